@@ -1,0 +1,22 @@
+"""The exceptions that coldspin raises."""
+
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input. The message gives the value, what is allowed and the remedy."""
+
+
+class KeywordError(InputError, TypeError):
+    """An unknown keyword: bad input, and also the TypeError that Python itself would raise."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run. `result` holds the best found so far."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__()
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)

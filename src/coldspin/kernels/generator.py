@@ -1,0 +1,52 @@
+"""Random bits in vector registers: eight SFC64 generators side by side.
+
+A generator is seeded afresh from (key, stream, sweep). Kernels therefore keep no random state,
+and a run's numbers do not depend on how it is cut into pieces or shared among threads.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import inlined
+from .vectors import Vector, join, lane_numbers, splat, view
+
+Generator = tuple[Vector, Vector, Vector, Vector]
+
+_WIDTH = 8
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def _scramble(x: Any) -> Any:
+    """SplitMix64's output function, for a scalar or a vector."""
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@inlined
+def seeded(key: np.uint64, stream: int, sweep: int) -> Generator:
+    base = _scramble(_scramble(key + np.uint64(stream) * _GOLDEN) + np.uint64(sweep) * _GOLDEN)
+    a = _scramble(lane_numbers(_WIDTH) * _GOLDEN + base)
+    b = _scramble(a + _GOLDEN)
+    return a, b, _scramble(b + _GOLDEN), splat(1, np.uint64, _WIDTH)
+
+
+@inlined
+def draw_bytes(generator: Generator) -> tuple[Generator, Vector]:
+    """The advanced generator, and 64 lanes of uniform uint8."""
+    a, b, c, counter = generator
+    bits = a + b + counter
+    generator = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + bits, counter + 1
+    return generator, view(bits, np.uint8)
+
+
+@inlined
+def draw_words(generator: Generator) -> tuple[Generator, Vector]:
+    """The advanced generator, and 64 lanes of uniform uint32."""
+    generator, a = draw_bytes(generator)
+    generator, b = draw_bytes(generator)
+    generator, c = draw_bytes(generator)
+    generator, d = draw_bytes(generator)
+    return generator, view(join(join(a, b), join(c, d)), np.uint32)

@@ -1,0 +1,39 @@
+"""States as rows of values, and as words that hold one unit of 64 states."""
+
+import numpy as np
+
+from .jit import Array
+from .vectors import LANES
+
+_SHIFTS = np.arange(8, dtype=np.uint8)[:, None]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = np.dtype(dtype).itemsize
+    for length in shape:
+        size *= length
+    memory = np.zeros(size + 64, np.uint8)
+    skip = -memory.__array_interface__["data"][0] % 64
+    return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+def pack(states: Array) -> Array:
+    """Words [block, unit] whose bit k is set where state 64 * block + k is positive."""
+    count, n = states.shape
+    planes = np.zeros((-(-count // LANES) * 8, n), np.uint8)
+    for bit in range(min(8, count)):
+        rows = (states[bit::8] > 0).view(np.uint8)
+        planes[: len(rows)] |= rows * np.uint8(1 << bit)
+    by_unit = planes.reshape(len(planes) // 8, 8, n).transpose(0, 2, 1)
+    return np.ascontiguousarray(by_unit).view("<u8")[:, :, 0]
+
+
+def unpack(words: Array, count: int) -> Array:
+    """The first `count` states in `words`, as rows of int8 bits."""
+    blocks, n = words.shape
+    by_unit = np.ascontiguousarray(words).view(np.uint8).reshape(blocks, n, 8)
+    planes = by_unit.transpose(0, 2, 1).reshape(8 * blocks, n)[: -(-count // 8)]
+    bits = np.ascontiguousarray(planes)[:, None, :] >> _SHIFTS
+    bits &= 1
+    return bits.reshape(8 * len(planes), n)[:count].view(np.int8)

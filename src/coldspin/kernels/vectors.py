@@ -1,0 +1,280 @@
+"""Explicit SIMD for Numba: a value type over LLVM vectors, which LLVM lowers for any CPU.
+
+Vectors support `+ - * / & | ^ << >>`. A scalar operand takes the vector's element type, and
+integers wrap around. A mask is a uint64 with one bit per lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64
+
+Vector: TypeAlias = Any
+"""What annotations call a vector: it exists in compiled code only."""
+
+
+class VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype = dtype
+        self.width = width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+    operation: Callable[..., Any] = intrinsic(prefer_literal=True)(typer)
+    return operation
+
+
+def _features(context: Any) -> list[str]:
+    """The instruction sets that Numba compiles for, such as "+avx2"."""
+    return str(context.codegen().magic_tuple()[2]).split(",")
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    order = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    return builder.shuffle_vector(first, second, order)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: VectorType) -> Any:
+    if isinstance(given, VectorType):
+        return value
+    scalar = context.cast(builder, value, given, wanted.dtype)
+    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    single = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return _shuffle(builder, single, empty, [0] * wanted.width)
+
+
+def _common_type(*operands: Any) -> VectorType | None:
+    vectors = {operand for operand in operands if isinstance(operand, VectorType)}
+    fitting = all(isinstance(operand, VectorType | types.Number) for operand in operands)
+    return vectors.pop() if fitting and len(vectors) == 1 else None
+
+
+def _operands(context: Any, builder: Any, values: Any, given: Any) -> list[Any]:
+    common = _common_type(*given)
+    assert common is not None
+    return [_as_vector(context, builder, v, t, common) for v, t in zip(values, given, strict=True)]
+
+
+def _define_operator(function: Any, signed: str, unsigned: str, real: str = "") -> None:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right = _operands(context, builder, args, signature.args)
+        dtype = signature.return_type.dtype
+        if isinstance(dtype, types.Float):
+            return getattr(builder, real)(left, right, flags=["contract"])
+        return getattr(builder, signed if dtype.signed else unsigned)(left, right)
+
+    type_callable(function)(lambda _: lambda left, right: _common_type(left, right))
+    lower_builtin(function, VectorType, VectorType)(lower)
+    lower_builtin(function, VectorType, types.Number)(lower)
+    lower_builtin(function, types.Number, VectorType)(lower)
+
+
+_define_operator(operator.add, "add", "add", "fadd")
+_define_operator(operator.sub, "sub", "sub", "fsub")
+_define_operator(operator.mul, "mul", "mul", "fmul")
+_define_operator(operator.truediv, "sdiv", "udiv", "fdiv")
+_define_operator(operator.and_, "and_", "and_")
+_define_operator(operator.or_, "or_", "or_")
+_define_operator(operator.xor, "xor", "xor")
+_define_operator(operator.lshift, "shl", "shl")
+_define_operator(operator.rshift, "ashr", "lshr")
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: VectorType) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    start = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [start]), context.get_value_type(vector).as_pointer())
+
+
+@_operation
+def load(_: Any, array: Any, start: Any, width: Any) -> Any:
+    """`width` elements of a C-contiguous array, from the flat index `start`. Unchecked."""
+    vector = VectorType(array.dtype, width.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, vector), align=1)
+
+    return vector(array, start, width), lower
+
+
+@_operation
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
+    """The reverse of `load`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
+
+    return (types.none(array, start, vector), lower) if array.dtype == vector.dtype else None
+
+
+@_operation
+def splat(_: Any, value: Any, dtype: Any, width: Any) -> Any:
+    """`value` as `dtype` in each of `width` lanes."""
+    vector = VectorType(dtype.dtype, width.literal_value)
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[0], value, vector)
+
+    return vector(value, dtype, width), lower
+
+
+@_operation
+def lane_numbers(_: Any, width: Any) -> Any:
+    """0, 1, 2 and so on, as uint64."""
+    vector = VectorType(types.uint64, width.literal_value)
+
+    def lower(context: Any, *_: Any) -> Any:
+        return ir.Constant(context.get_value_type(vector), list(range(vector.width)))
+
+    return vector(width), lower
+
+
+@_operation
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Each lane of a vector of signed integers as another integer or real type."""
+    result = VectorType(dtype.dtype, vector.width)
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        wanted = context.get_value_type(result)
+        if isinstance(result.dtype, types.Float):
+            return builder.sitofp(args[0], wanted)
+        wider = result.dtype.bitwidth > vector.dtype.bitwidth
+        return (builder.sext if wider else builder.trunc)(args[0], wanted)
+
+    return result(vector, dtype), lower
+
+
+@_operation
+def view(_: Any, vector: Any, dtype: Any) -> Any:
+    """The same bits, read as lanes of another type."""
+    result = VectorType(dtype.dtype, vector.width * vector.dtype.bitwidth // dtype.dtype.bitwidth)
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(result))
+
+    return result(vector, dtype), lower
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        picks = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(builder, *parts[k : k + 2], picks) for k in range(0, len(parts), 2)]
+    return parts[0]
+
+
+@_operation
+def join(_: Any, first: Any, second: Any) -> Any:
+    """The lanes of `first`, then those of `second`."""
+    result = VectorType(first.dtype, 2 * first.width)
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return _joined(builder, list(args))
+
+    return result(first, second), lower
+
+
+def _less(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+    if isinstance(dtype, types.Float):
+        return builder.fcmp_ordered("<", left, right)
+    return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)("<", left, right)
+
+
+@_operation
+def below(_: Any, left: Any, right: Any) -> Any:
+    """The mask of the lanes where `left < right`."""
+    vector: Any = _common_type(left, right)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = _less(builder, vector.dtype, *_operands(context, builder, args, signature.args))
+        mask = builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
+        if "+avx512bw" in _features(context):
+            return mask
+        # Without mask registers, LLVM carries flags across a branch one lane at a time. An empty
+        # assembly statement makes it keep the integer.
+        return builder.asm(ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False)
+
+    return types.uint64(left, right), lower
+
+
+@_operation
+def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes of the mask, and `other` elsewhere."""
+    vector: Any = _common_type(chosen, other)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.trunc(args[0], ir.IntType(vector.width))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), vector.width))
+        return builder.select(flags, *_operands(context, builder, args[1:], signature.args[1:]))
+
+    return vector(types.uint64, chosen, other), lower
+
+
+@_operation
+def smallest(_: Any, vector: Any) -> Any:
+    """The least value in any lane."""
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        value, half = args[0], vector.width // 2
+        while half:
+            low = _shuffle(builder, value, value, list(range(half)))
+            high = _shuffle(builder, value, value, list(range(half, 2 * half)))
+            value = builder.select(_less(builder, vector.dtype, low, high), low, high)
+            half //= 2
+        return builder.extract_element(value, cgutils.int32_t(0))
+
+    return vector.dtype(vector), lower
+
+
+@_operation
+def interleave(_: Any, first: Any, second: Any) -> Any:
+    """Lanes taken from `first` and `second` in turn."""
+    picks = [lane + side for lane in range(first.width) for side in (0, first.width)]
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return _shuffle(builder, args[0], args[1], picks)
+
+    return VectorType(first.dtype, 2 * first.width)(first, second), lower
+
+
+_BYTE_SHUFFLES = (
+    ("+avx512bw", 64, "llvm.x86.avx512.pshuf.b.512"),
+    ("+avx2", 32, "llvm.x86.avx2.pshuf.b"),
+)
+
+
+@_operation
+def lookup(_: Any, table: Any, indices: Any) -> Any:
+    """`table[indices]`, for a table of 16 bytes and 64 byte lanes that hold 0 to 15."""
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        entries, picks = args
+        # LLVM has no portable instruction for this, and does not find the wide ones by itself.
+        for feature, width, name in _BYTE_SHUFFLES:
+            if feature in _features(context):
+                tiled = _shuffle(builder, entries, entries, list(range(16)) * (width // 16))
+                kind = ir.FunctionType(tiled.type, [tiled.type, tiled.type])
+                function = cgutils.get_or_insert_function(builder.module, kind, name)
+                spans = [list(range(first, first + width)) for first in range(0, LANES, width)]
+                parts = [_shuffle(builder, picks, picks, span) for span in spans]
+                return _joined(builder, [builder.call(function, [tiled, part]) for part in parts])
+        result = picks
+        for lane in map(cgutils.int32_t, range(LANES)):
+            entry = builder.extract_element(entries, builder.extract_element(picks, lane))
+            result = builder.insert_element(result, entry, lane)
+        return result
+
+    return VectorType(table.dtype, LANES)(table, indices), lower
