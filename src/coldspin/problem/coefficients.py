@@ -1,0 +1,107 @@
+"""Coefficients as arrays that lose nothing: int64, float64, or Python ints where int64 is short."""
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from ..checks import shown
+from ..errors import InputError
+from ..kernels.jit import Array
+
+_INT64_ROOM = 2**62
+_LARGEST_TOTAL = 1e300
+
+
+def as_array(values: Any, name: str) -> Array:
+    """An array of what the user gave, with large integers intact."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {name} must all have the same length.") from None
+    # NumPy rounds a large int in a list that holds a float, and makes text of numbers beside text.
+    rounded = array.dtype.kind == "f" and np.abs(array).max(initial=0) >= 2.0**53
+    if not isinstance(values, np.ndarray) and (rounded or array.dtype.kind in "US"):
+        return np.array(values, dtype=object)
+    return array
+
+
+def checked(values: Array | Sequence[Any], where: Callable[[int], str]) -> Array:
+    """A flat array of finite real numbers. `where` names the entry at a position."""
+    if not isinstance(values, np.ndarray):
+        plain = set(map(type, values)) <= {int, float, np.float64, np.int64}
+        values = as_array(values, "the values") if plain else np.fromiter(values, object)
+    if values.dtype.kind not in "biuf":
+        return _from_objects(values.tolist(), where)
+    if values.dtype.kind != "f":
+        return values.astype(np.int64 if _largest(values) < _INT64_ROOM else object, copy=False)
+    finite = np.isfinite(values)
+    if not finite.all():
+        position = int(finite.argmin())
+        raise _not_a_number(where(position), values[position])
+    return values.astype(np.float64, copy=False)
+
+
+def _not_a_number(place: str, value: object) -> InputError:
+    return InputError(f"{place} is {shown(value)}, but coefficients must be finite real numbers.")
+
+
+def _from_objects(values: list[Any], where: Callable[[int], str]) -> Array:
+    for position, value in enumerate(values):
+        real = isinstance(value, numbers.Real | Decimal | np.bool_)
+        if not real or not (isinstance(value, int) or math.isfinite(value)):
+            raise _not_a_number(where(position), value)
+        if abs(int(value)) > _LARGEST_TOTAL:
+            raise InputError(
+                f"{where(position)} is above the limit of 1e300. Scale the problem down."
+            )
+    exact = [
+        isinstance(v, numbers.Integral) or (abs(v) < _INT64_ROOM and v == int(v)) for v in values
+    ]
+    if all(exact):
+        return np.array([int(value) for value in values], dtype=object)
+    return np.array(values, dtype=np.float64)
+
+
+def _largest(values: Array) -> float:
+    return max(float(values.max(initial=0)), -float(values.min(initial=0)))
+
+
+def magnitude(values: Array) -> float:
+    """The sum of the absolute values."""
+    with np.errstate(over="ignore"):
+        return float(np.abs(values).sum(dtype=np.float64))
+
+
+def _is_whole(values: Array) -> bool:
+    if values.dtype.kind != "f":
+        return True
+    return bool((np.rint(values) == values).all()) and _largest(values) < _INT64_ROOM
+
+
+def unified(arrays: Sequence[Array]) -> list[Array]:
+    """The arrays in one type that holds any sum of their entries, exactly if all are whole."""
+    total = sum(map(magnitude, arrays))
+    if total > _LARGEST_TOTAL:
+        raise InputError("The coefficients add up to more than 1e300. Scale the problem down.")
+    if not all(map(_is_whole, arrays)):
+        return [values.astype(np.float64, copy=False) for values in arrays]
+    if total < _INT64_ROOM:
+        return [values.astype(np.int64, copy=False) for values in arrays]
+    return [v if v.dtype == object else v.astype(np.int64).astype(object) for v in arrays]
+
+
+def times(values: Array, factor: int) -> Array:
+    if values.dtype == np.int64 and _largest(values) * abs(factor) >= _INT64_ROOM:
+        values = values.astype(object)
+    with np.errstate(over="ignore"):
+        return values * factor
+
+
+def divided(values: Array, divisor: int) -> Array:
+    if values.dtype.kind != "f" and not (values % divisor).any():
+        return values // divisor
+    return values.astype(np.float64) / divisor

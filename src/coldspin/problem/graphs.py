@@ -1,0 +1,99 @@
+"""Users' graphs (NetworkX, adjacency matrices, edge lists) as weighted edges."""
+
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ..checks import shown
+from ..errors import InputError
+from ..kernels.jit import Array
+from .coefficients import checked
+from .labels import Labels
+from .polynomial import Terms
+from .tables import is_sparse, number_units, read_table, upper_triangle
+
+_AS_TUPLES = "If these are edges, give them as a list of tuples (u, v) or (u, v, weight)."
+
+
+def read_graph(graph: Any) -> tuple[Labels, Terms]:
+    if hasattr(graph, "is_directed") and hasattr(graph, "edges"):
+        if graph.is_directed():
+            raise InputError("A cut needs an undirected graph. Use graph.to_undirected().")
+        return _from_edges(graph.edges(data="weight", default=1), graph.nodes)
+    if isinstance(graph, Mapping):
+        labels, (edges,) = number_units(read_table(graph, "graph", 2))
+        return labels, edges
+    if is_sparse(graph):
+        return _from_adjacency(graph)
+    if isinstance(graph, str | bytes) or not isinstance(graph, Iterable):
+        raise InputError(
+            "graph must be a NetworkX graph, an adjacency matrix or a list of edges, not "
+            f"{shown(graph)}. For a file, use coldspin.read."
+        )
+    rows = np.asarray(graph) if hasattr(graph, "__array__") else list(graph)
+    if _is_adjacency(rows):
+        return _from_adjacency(rows)
+    if isinstance(rows, np.ndarray) and rows.dtype.kind in "iuf" and rows.shape[1:] in ((2,), (3,)):
+        return _from_edge_array(rows)
+    return _from_edges(rows.tolist() if isinstance(rows, np.ndarray) else rows)
+
+
+def _is_adjacency(rows: Any) -> bool:
+    size = len(rows)
+    if size == 0 or not all(hasattr(row, "__len__") and len(row) == size for row in rows):
+        return False
+    if size not in (2, 3):
+        return True
+    # Two or three edges make a square too. A matrix is told by its zero diagonal.
+    if all(isinstance(row, tuple) for row in rows):
+        return False
+    square = np.fromiter(chain.from_iterable(rows), object).reshape(size, size)
+    if all(entry == 0 for entry in square.diagonal()):
+        return True
+    if (square == square.T).all():
+        raise InputError(
+            f"graph {shown(square.tolist())} could be an adjacency matrix or a list of edges. "
+            f"{_AS_TUPLES} If it is a matrix, set its diagonal to zero."
+        )
+    return False
+
+
+def _from_adjacency(matrix: Any) -> tuple[Labels, Terms]:
+    labels, (entries,) = number_units(read_table(matrix, "graph", 2))
+    first, second = entries.units[entries.coefficients != 0].T
+    if (first <= second).all() or (first >= second).all():
+        return labels, entries
+    return labels, upper_triangle(entries, labels, "graph", f"Or give one triangle. {_AS_TUPLES}")
+
+
+def _from_edge_array(rows: Array) -> tuple[Labels, Terms]:
+    ends = rows[:, :2]
+    if not ((np.abs(ends) < 2.0**63) & (np.rint(ends) == ends)).all():
+        raise InputError(
+            f"graph has shape {rows.shape}, but is neither a symmetric matrix nor a table of edges "
+            f"between whole node numbers. {_AS_TUPLES}"
+        )
+    nodes, units = np.unique(ends.astype(np.int64).ravel(), return_inverse=True)
+    weights = rows[:, 2] if rows.shape[1] == 3 else np.ones(len(rows), np.int64)
+    weights = checked(weights, lambda k: f"The weight in row {k} of graph")
+    return Labels(nodes.tolist()), Terms(units.reshape(-1, 2), weights)
+
+
+def _from_edges(edges: Iterable[Any], nodes: Iterable[Any] = ()) -> tuple[Labels, Terms]:
+    ends, weights = [], []
+    for edge in edges:
+        if not isinstance(edge, tuple | list | np.ndarray) or len(edge) not in (2, 3):
+            raise InputError(
+                "graph must be a square matrix or a list of edges (u, v) or (u, v, weight), "
+                f"but it holds {shown(edge)}."
+            )
+        ends += [edge[0], edge[1]]
+        weight = edge[2] if len(edge) == 3 else 1
+        weights.append(weight.get("weight", 1) if isinstance(weight, dict) else weight)
+    labels = Labels.gather(chain(nodes, ends))
+    values = checked(
+        weights, lambda k: f"The weight of edge {shown(tuple(ends[2 * k : 2 * k + 2]))}"
+    )
+    return labels, Terms(labels.columns(ends, "graph").reshape(-1, 2), values)

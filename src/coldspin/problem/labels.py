@@ -1,0 +1,61 @@
+"""The names of a problem's variables, in column order."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..checks import shown
+from ..errors import InputError
+from ..kernels.jit import Array
+
+
+class Labels:
+    def __init__(self, names: Sequence[Hashable], *, as_first_seen: bool = False) -> None:
+        self.names = names
+        self._as_first_seen = as_first_seen
+
+    @classmethod
+    def gather(cls, seen: Iterable[Any]) -> "Labels":
+        """Sorted where the labels compare, and otherwise as first seen."""
+        try:
+            names = list(dict.fromkeys(seen))
+        except TypeError as error:
+            raise InputError(
+                f"Labels must be hashable, like strings or tuples ({error})."
+            ) from None
+        try:
+            ordered = sorted(names)
+            if all(a < b for a, b in pairwise(ordered)):  # Sets sort without having an order.
+                return cls(ordered)
+        except (TypeError, ValueError):
+            pass
+        if any(isinstance(name, float | np.floating) and np.isnan(name) for name in names):
+            raise InputError("A label is NaN, which equals nothing. Fill in or drop its terms.")
+        return cls(names, as_first_seen=True)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _columns(self) -> dict[Hashable, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    def columns(self, names: Iterable[Hashable], source: str) -> Array:
+        """The column of each name. `source` says where the names came from."""
+        try:
+            return np.fromiter(map(self._columns.__getitem__, names), np.int64)
+        except KeyError as error:
+            raise InputError(
+                f"{source} names {shown(error.args[0])}, which is not a variable of the problem. "
+                f"The labels are {shown(list(self.names[:7]))}."
+            ) from None
+
+    def search_order(self) -> Array | None:
+        """An order of the columns that ignores the order of the terms; None if theirs does."""
+        if not self._as_first_seen:
+            return None
+        texts = [repr(n.item() if isinstance(n, np.generic) else n) for n in self.names]
+        return np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)

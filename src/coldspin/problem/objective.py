@@ -1,0 +1,27 @@
+"""How the number that the user asked about follows from the energy."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The energy itself ("min"), minus the energy ("max"), or a cut of `total_weight` ("cut")."""
+
+    kind: Literal["min", "max", "cut"] = "min"
+    total_weight: float = 0
+
+    @property
+    def maximize(self) -> bool:
+        return self.kind != "min"
+
+    def of(self, energy: Any) -> Any:
+        """The objective of an energy or of an array of them, exact where the energy is."""
+        if self.kind == "min":
+            return energy
+        if self.kind == "max":
+            return 0 - energy  # Negation would turn 0.0 into -0.0.
+        doubled = self.total_weight - energy
+        return doubled / 2 if np.asarray(doubled).dtype.kind == "f" else doubled // 2

@@ -1,0 +1,201 @@
+"""An energy as a sum of products of numbered units, in one canonical form."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.evaluation import add_terms
+from ..kernels.jit import Array
+from ..kernels.packing import pack
+from ..kernels.vectors import LANES
+from .coefficients import divided, times, unified
+
+Vartype = Literal["spin", "binary"]
+
+MAX_VARIABLES = 100_000_000
+MAX_TERMS = 1_000_000_000
+
+_LIMB_BITS = 31
+
+
+class Terms(NamedTuple):
+    """Terms of one degree: a row of units and a coefficient for each."""
+
+    units: Array
+    coefficients: Array
+
+    @property
+    def degree(self) -> int:
+        return int(self.units.shape[1])
+
+    @classmethod
+    def constant(cls, value: Array) -> "Terms":
+        return cls(np.empty((len(value), 0), np.uint32), value)
+
+
+def check_size(variables: int, terms: int = 0) -> None:
+    for count, limit, what in (variables, MAX_VARIABLES, "variables"), (terms, MAX_TERMS, "terms"):
+        if count > limit:
+            raise InputError(f"{count:,} {what} are more than the limit of {limit:,}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """Groups of distinct non-zero terms, by rising degree and in sorted order.
+
+    All coefficients have the type `dtype`, which also holds any energy.
+    """
+
+    n: int
+    vartype: Vartype
+    groups: tuple[Terms, ...]
+
+    @classmethod
+    def collect(cls, n: int, vartype: Vartype, pieces: Iterable[Terms]) -> "Polynomial":
+        """Add up terms given in any order, with repeated units or not."""
+        pieces = [piece for piece in pieces if len(piece.coefficients)]
+        check_size(n, sum(len(piece.coefficients) for piece in pieces))
+        by_degree: dict[int, list[Terms]] = {}
+        for piece in _in_one_type(pieces):
+            for simple in _without_repeated_units(piece, vartype):
+                by_degree.setdefault(simple.degree, []).append(simple)
+        groups = (_merged(by_degree[degree], n) for degree in sorted(by_degree))
+        return cls(n, vartype, tuple(_in_one_type([g for g in groups if len(g.coefficients)])))
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Polynomial)
+            and (self.n, self.vartype, len(self.groups))
+            == (other.n, other.vartype, len(other.groups))
+            and all(
+                np.array_equal(a.units, b.units) and np.array_equal(a.coefficients, b.coefficients)
+                for a, b in zip(self.groups, other.groups, strict=True)
+            )
+        )
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.groups[0].coefficients.dtype if self.groups else np.dtype(np.int64)
+
+    @property
+    def num_terms(self) -> int:
+        return sum(len(group.coefficients) for group in self.groups)
+
+    def of_degree(self, degree: int) -> Terms:
+        for group in self.groups:
+            if group.degree == degree:
+                return group
+        return Terms(np.empty((0, degree), np.uint32), np.empty(0, self.dtype))
+
+    def evaluate(self, states: Array) -> Array:
+        """The energy of each row, in which a positive entry is a set bit or a spin of +1."""
+        words = pack(states)
+        if self.dtype != object:
+            return self._sum(self.groups, words, self.dtype)[: len(states)]
+        # Integers too large for int64 are summed a few bits at a time.
+        total = np.zeros(len(states), object)
+        rest, shift = [group.coefficients for group in self.groups], 0
+        while any(values.any() for values in rest):
+            limbs = [np.sign(values) * (np.abs(values) % 2**_LIMB_BITS) for values in rest]
+            groups = [
+                Terms(g.units, v.astype(np.int64)) for g, v in zip(self.groups, limbs, strict=True)
+            ]
+            total += (
+                self._sum(groups, words, np.dtype(np.int64))[: len(states)].astype(object) << shift
+            )
+            rest = [(values - limb) >> _LIMB_BITS for values, limb in zip(rest, limbs, strict=True)]
+            shift += _LIMB_BITS
+        return total
+
+    def _sum(self, groups: Iterable[Terms], words: Array, dtype: np.dtype) -> Array:
+        totals = np.zeros(len(words) * LANES, dtype)
+        for units, coefficients in groups:
+            add_terms(units, coefficients, self.vartype == "spin", words, totals)
+        return totals
+
+    def over(self, vartype: Vartype) -> "Polynomial":
+        """The same function, with s = 2x - 1."""
+        if vartype == self.vartype:
+            return self
+        pieces = []
+        for group in self.groups:
+            for kept in product((False, True), repeat=group.degree):
+                if vartype == "spin":
+                    values = divided(group.coefficients, 2**group.degree)
+                else:
+                    values = times(group.coefficients, 2 ** sum(kept) * (-1) ** kept.count(False))
+                pieces.append(Terms(group.units[:, np.array(kept, bool)], values))
+        return Polynomial.collect(self.n, vartype, pieces)
+
+    def restricted(self, free: Array, values: Array) -> "Polynomial":
+        """The function of the units `free`, renumbered in that order, with the rest at `values`."""
+        numbers = np.full(self.n, -1)
+        numbers[free] = np.arange(len(free))
+        factors = np.where(numbers < 0, values, 1)
+        pieces: list[Terms] = []
+        for units, coefficients in self.groups:
+            scaled = coefficients * factors[units].prod(axis=1).astype(self.dtype)
+            renumbered = numbers[units]
+            pieces += _split(Terms(renumbered, scaled), renumbered >= 0)
+        return Polynomial.collect(len(free), self.vartype, pieces)
+
+
+def _in_one_type(pieces: list[Terms]) -> list[Terms]:
+    values = unified([piece.coefficients for piece in pieces])
+    return [Terms(piece.units, v) for piece, v in zip(pieces, values, strict=True)]
+
+
+def _split(terms: Terms, kept: Array) -> Iterator[Terms]:
+    """The terms with only their kept units, by degree."""
+    if kept.all():
+        yield terms
+        return
+    degrees = sum(column.view(np.uint8).astype(np.int32) for column in kept.T)
+    for degree in np.flatnonzero(np.bincount(degrees)):
+        rows = np.flatnonzero(degrees == degree)
+        units = terms.units[rows][kept[rows]].reshape(len(rows), degree)
+        yield Terms(units, terms.coefficients[rows])
+
+
+def _without_repeated_units(terms: Terms, vartype: Vartype) -> Iterator[Terms]:
+    """Sort each term's units, and use s * s = 1 or x * x = x."""
+    units = terms.units.astype(np.uint32, order="C")
+    if terms.degree == 2:  # Sorting millions of short rows is slow.
+        units[:, 0], units[:, 1] = np.minimum(*units.T), np.maximum(*units.T)
+    else:
+        units.sort(axis=1)
+    kept = np.ones(units.shape, bool)
+    for column in range(1, terms.degree):
+        repeated = units[:, column] == units[:, column - 1]
+        if vartype == "spin":
+            repeated &= kept[:, column - 1]
+            kept[:, column - 1] &= ~repeated
+        kept[:, column] = ~repeated
+    return _split(Terms(units, terms.coefficients), kept)
+
+
+def _merged(pieces: list[Terms], n: int) -> Terms:
+    """Sort terms of one degree and add up the equal ones."""
+    units = np.concatenate([piece.units for piece in pieces])
+    values = np.concatenate([piece.coefficients for piece in pieces])
+    keys = np.zeros(len(values), np.int64)
+    for position, column in enumerate(units.T):
+        if position >= 2:  # Ranks in place of keys leave room for another unit.
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * n + column
+    if not (keys[1:] > keys[:-1]).all():
+        order = np.argsort(keys)
+        keys = keys[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        if values.dtype.kind == "f" and (keys[2:] == keys[:-2]).any():
+            # A sum of three floats depends on their order, which must not depend on the input's.
+            order = order[np.lexsort((values[order], keys))]
+        units, values = units.take(order[firsts], axis=0), np.add.reduceat(values[order], firsts)
+    if not values.all():
+        nonzero = np.flatnonzero(values)
+        units, values = units.take(nonzero, axis=0), values[nonzero]
+    return Terms(units, values)

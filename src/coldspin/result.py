@@ -1,0 +1,83 @@
+"""What a run reports, on the way and at the end."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from .kernels.jit import Array
+from .schedule import Schedule
+
+StopReason = Literal["completed", "time_limit", "target", "callback", "interrupted"]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A run's history: a point for each sweep, thinned evenly to at most 4,000.
+
+    `energy` is the lowest among the current states, and `best_energy` the lowest so far. Methods
+    without a temperature report 0.
+    """
+
+    sweep: Array
+    time: Array
+    temperature: Array
+    energy: Array
+    best_energy: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """What a callback gets: the figures of `Trace` at one moment, and a copy of the states."""
+
+    sweep: int
+    time: float
+    temperature: float
+    energy: float
+    best_energy: float
+    best_objective: float
+    states: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The outcome of `solve`.
+
+    `state`, `energy` and `objective` describe the best state seen. `states`, `energies` and
+    `objectives` have one row for each read, best first. `schedule` and `num_sweeps` give the
+    temperatures that were used, with nothing left open.
+    """
+
+    state: Array
+    energy: float
+    objective: float
+    states: Array
+    energies: Array
+    objectives: Array
+    labels: Sequence[Hashable]
+    method: str
+    stop_reason: StopReason
+    proven_optimal: bool
+    elapsed: float
+    seed: int
+    trace: Trace
+    schedule: Schedule | None
+    num_sweeps: int
+    violations: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def feasible(self) -> bool:
+        """Whether `state` breaks no constraint."""
+        return not self.violations
+
+    @cached_property
+    def assignment(self) -> dict[Hashable, int]:
+        """The value of each label in `state`."""
+        return dict(zip(self.labels, self.state.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: objective={self.objective}, energy={self.energy}, reads={len(self.states)}, "
+            f"stop_reason={self.stop_reason!r}, proven_optimal={self.proven_optimal}, "
+            f"elapsed={self.elapsed:.3g}, seed={self.seed}>"
+        )
