@@ -1,0 +1,1 @@
+"""The one loop, and what it needs: clock, threads, clamping, trace and progress."""

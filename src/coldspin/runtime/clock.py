@@ -1,0 +1,18 @@
+"""A stopwatch that stands still while kernels compile."""
+
+import time
+
+from ..kernels.jit import compilation_seconds
+
+
+def _now() -> float:
+    return time.perf_counter() - compilation_seconds()
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._began = _now()
+
+    @property
+    def elapsed(self) -> float:
+        return _now() - self._began

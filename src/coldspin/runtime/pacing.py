@@ -1,0 +1,47 @@
+"""How much work the loop hands out at a time."""
+
+from .run import Job, Run
+
+# Long enough to hide the cost of waking threads, and short enough for a prompt Ctrl-C.
+_STREAM_SECONDS = 0.005
+_PIECE_SECONDS = 0.1
+_MAX_STEPS = 50_000
+
+# Ranking and returning the states, for each value and for each term in 64 reads.
+_SECONDS_PER_VALUE = 0.8e-9
+_SECONDS_PER_TERM = 4e-9
+
+
+class Pacer:
+    """Without a time limit, pieces depend on the job alone, so a run stops at the same step
+    whatever the machine's load or the number of workers."""
+
+    def __init__(self, job: Job, run: Run) -> None:
+        seconds = min(_STREAM_SECONDS * run.streams, _PIECE_SECONDS)
+        self.piece = max(1, min(int(seconds / run.step_seconds), _MAX_STEPS))
+        self._step_seconds = run.step_seconds / min(run.streams, job.workers.count)
+        self._timed_steps = self._timed_seconds = 0.0
+        self._deadline = None
+        if job.time_limit is not None:
+            values, terms = run.reads * job.model.n, -(-run.reads // 64) * job.model.num_terms
+            self._deadline = (
+                job.time_limit - values * _SECONDS_PER_VALUE - terms * _SECONDS_PER_TERM
+            )
+
+    def record(self, steps: int, seconds: float) -> None:
+        # Recent pieces count most: some kernels speed up as they cool.
+        self._timed_steps = self._timed_steps / 2 + steps
+        self._timed_seconds = self._timed_seconds / 2 + seconds
+        self._step_seconds = max(self._timed_seconds / self._timed_steps, 1e-9)
+
+    def out_of_time(self, now: float) -> bool:
+        return self._deadline is not None and now >= self._deadline
+
+    def next_piece(self, now: float) -> tuple[int, int | None]:
+        """The steps to do next, and how many the time limit has left."""
+        if self._deadline is None:
+            return self.piece, None
+        affordable = int(min(max(self._deadline - now, 0) / self._step_seconds, 2.0**53))
+        # The estimate may be off, most of all before the first measurement.
+        share = affordable // (4 if self._timed_steps else 20)
+        return max(1, min(self.piece, share)), affordable

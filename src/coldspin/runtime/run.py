@@ -1,0 +1,93 @@
+"""The contract between the loop and a search method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.jit import Array
+from ..problem.polynomial import Polynomial
+from ..schedule import Schedule
+from .workers import Workers
+
+MAX_READS = 10_000_000
+MAX_STATE_BYTES = 2**32
+
+
+def check_reads(reads: int, n: int) -> None:
+    if reads * n > MAX_STATE_BYTES:
+        raise InputError(
+            f"{reads:,} reads of {n:,} variables are more than the limit of {MAX_STATE_BYTES:,} "
+            f"values. Ask for at most {MAX_STATE_BYTES // n:,} reads in one call."
+        )
+
+
+@dataclass(frozen=True)
+class Job:
+    """A search over the free units, with no labels. States are rows of bits, for spins too.
+
+    `starts` has one row for all reads or one for each. `read_budget` is the most reads that a
+    method should choose by itself.
+    """
+
+    model: Polynomial
+    num_reads: int | None
+    read_budget: int
+    starts: Array | None
+    seed: int
+    time_limit: float | None
+    has_target: bool
+    workers: Workers
+
+    def generator(self) -> np.random.Generator:
+        return np.random.Generator(np.random.SFC64(self.seed))
+
+
+class Steps(NamedTuple):
+    """The temperature and the lowest current energy after each step of a piece of work."""
+
+    temperatures: Array
+    energies: Array
+
+
+class Run(ABC):
+    """A method at work. It advances by steps, such as sweeps, and never reads the clock."""
+
+    step_seconds: float
+    """A rough cost of a step on one thread. It follows from the job alone, never from timing."""
+    streams: int
+    """How many threads can share a step."""
+    reads: int
+    start_energy: float
+    """The lowest energy before the first step."""
+    total_steps: int | None = None
+    """The length of the run, if it is known."""
+    fits_clock: bool = False
+    """Whether the run stretches to the time limit and ends by itself when that is near."""
+    finished: bool = False
+    proven_optimal: bool = False
+    schedule: Schedule | None = None
+
+    @abstractmethod
+    def advance(self, steps: int, affordable: int | None) -> Steps:
+        """Do from 1 to `steps` steps. `affordable` estimates how many the time limit has left."""
+
+    @abstractmethod
+    def states(self) -> Array:
+        """The current state of each read, in a new array."""
+
+    @abstractmethod
+    def best(self) -> Array:
+        """The best state seen so far, in a new array."""
+
+
+class Method(ABC):
+    """The settings of a search method: a frozen dataclass."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def start(self, job: Job) -> Run:
+        """Prepare a run, and call each of its kernels once so that this thread compiles them."""

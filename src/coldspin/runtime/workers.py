@@ -1,0 +1,45 @@
+"""Threads that share the streams of a run."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+MAX_WORKERS = 1024
+
+# Less work than this is done sooner than another thread wakes.
+_SECONDS_PER_THREAD = 2e-4
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Workers:
+    """The calling thread and `count - 1` others, which start when first needed."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: ThreadPoolExecutor | None = None
+
+    def share(self, items: int, seconds: float, work: Callable[[int, int, int], None]) -> None:
+        """Call `work(worker, first, end)` on disjoint ranges that cover `range(items)`.
+
+        `seconds` estimates the whole work on one thread.
+        """
+        used = max(1, min(self.count, items, int(seconds / _SECONDS_PER_THREAD)))
+        bounds = [items * worker // used for worker in range(used + 1)]
+        futures = []
+        for worker in range(1, used):
+            self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "coldspin")
+            futures.append(self._pool.submit(work, worker, *bounds[worker : worker + 2]))
+        work(0, *bounds[:2])
+        for future in futures:
+            future.result()
+
+    def close(self) -> None:
+        """Wait until no thread is at work."""
+        if self._pool is not None:
+            self._pool.shutdown()
+            self._pool = None

@@ -1,0 +1,36 @@
+"""Greedy search: each unit in turn takes its better value, until none changes."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..checks import strict_settings
+from ..kernels.acceptance import Rule
+from ..runtime.run import Job, Method, Run, Steps
+from .network import Network
+from .walk import Walk, choose_walkers
+
+
+@strict_settings
+@dataclass(frozen=True)
+class Greedy(Method):
+    """Descend from each start state to a local minimum. A tie leaves the unit as it is."""
+
+    name: ClassVar[str] = "greedy"
+
+    def start(self, job: Job) -> Run:
+        generator = job.generator()
+        # Descent is deterministic, so one start state needs one read.
+        reads = job.num_reads or (None if job.starts is None else 1)
+        walkers = choose_walkers(job, Network.of(job.model), generator, reads=reads)
+        return _Descent(job, walkers, Rule(gibbs=False, hesitation=0.0), generator)
+
+
+class _Descent(Walk):
+    def advance(self, steps: int, affordable: int | None) -> Steps:
+        before = self._walkers.energies
+        # Most descents end within a few sweeps; a long one gets longer pieces.
+        done = self._sweep(np.zeros(min(steps, 1 + self._sweeps_done // 4)))
+        self.finished = np.array_equal(before, self._walkers.energies)
+        return done

@@ -1,0 +1,111 @@
+"""A pairwise energy in the form that the sweep kernels take: bits and whole numbers.
+
+Integers keep ties exact and fields free of drift, and narrow ones fill a vector with more lanes.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from ..kernels.jit import Array
+from ..kernels.rows import Rows, fill_rows
+from ..problem.coefficients import magnitude
+from ..problem.polynomial import Polynomial
+
+# Rewriting spins as bits can multiply the total by eight, and int64 must still hold twice that.
+_TOTAL_BITS = 58
+_INT32_REACH = 2**30
+_MAX_DENOMINATOR = 2**15
+
+
+@dataclass(frozen=True)
+class Network:
+    """The problem's energy is `offset + quantum * e`, where e is the energy of `rows`."""
+
+    rows: Rows
+    reach: Array
+    """Each unit's largest possible |field|."""
+    quantum: float
+    offset: float
+
+    @classmethod
+    def of(cls, model: Polynomial) -> "Network":
+        """Exact for whole numbers and multiples of one step; otherwise rounded to 58 bits."""
+        constant, (units, linear), (pairs, couplings) = map(model.of_degree, range(3))
+        values, step = _as_integers(np.concatenate([linear, couplings]))
+        biases = np.zeros(model.n, np.int64)
+        biases[units[:, 0]] = values[: len(linear)]
+        degrees = np.bincount(pairs.ravel(), minlength=model.n)
+        starts = np.zeros(model.n + 1, np.uint32)
+        starts[1:] = np.cumsum(degrees + (degrees & 1))
+        rows = Rows(starts, np.zeros(starts[-1], np.uint32), np.zeros(starts[-1], np.int64), biases)
+        reach, spin = np.empty(model.n, np.int64), model.vartype == "spin"
+        factor = fill_rows(pairs, values[len(linear) :], spin, rows, starts.copy(), reach)
+        offset = constant.coefficients.sum() + (couplings.sum() - linear.sum() if spin else 0)
+        network = cls(rows, reach, step * factor, float(offset))
+        return network._as_int32() if network.max_reach <= _INT32_REACH else network
+
+    @property
+    def n(self) -> int:
+        return len(self.reach)
+
+    @property
+    def max_reach(self) -> int:
+        return int(self.reach.max(initial=0))
+
+    def energy(self, energies: Array) -> Array:
+        """The kernels' energies in the problem's own units."""
+        return self.offset + self.quantum * energies
+
+    def narrowed(self, tolerance: float) -> "Network":
+        """Rounded to int32, which is twice as fast, if a field's error is within `tolerance`."""
+        if self.rows.weights.dtype == np.int32:
+            return self
+        degrees = np.diff(self.rows.starts)
+        shift = (self.max_reach // _INT32_REACH).bit_length()
+        quantum = self.quantum * 2**shift
+        if quantum * math.sqrt(degrees.max() + 1) > tolerance:
+            return self
+        half = 1 << (shift - 1)
+        rows = self.rows._replace(
+            weights=(self.rows.weights + half) >> shift, biases=(self.rows.biases + half) >> shift
+        )
+        reach = np.where(self.reach > 0, (self.reach >> shift) + degrees + 2, 0)
+        return Network(rows, reach, quantum, self.offset)._as_int32()
+
+    def _as_int32(self) -> "Network":
+        weights, biases = self.rows.weights.astype(np.int32), self.rows.biases.astype(np.int32)
+        return replace(self, rows=self.rows._replace(weights=weights, biases=biases))
+
+
+def _as_integers(values: Array) -> tuple[Array, float]:
+    """Whole numbers, and the step that they count."""
+    total = magnitude(values)
+    if total == 0 or (values.dtype.kind != "f" and total < 2**_TOTAL_BITS):
+        return values.astype(np.int64, copy=False), 1.0
+    values = values.astype(np.float64, copy=False)
+    step = _common_step(values)
+    if step is None:
+        step = math.ldexp(1, max(math.frexp(total)[1] - _TOTAL_BITS, -1074))
+    return np.rint(values / step).astype(np.int64), step
+
+
+def _common_step(values: Array) -> float | None:
+    """A step that all values are small multiples of, as with 0.25, 0.1 or 1e-9."""
+    sizes = np.abs(values)
+    largest, parts = float(sizes.max()), 1
+    while True:
+        # The first few values are enough to turn down real weights.
+        for tried in (sizes[:16], sizes):
+            counts = tried / largest * parts
+            misfits = np.abs(counts - np.rint(counts)) > 1e-14 * counts
+            if misfits.any():
+                break
+        else:
+            return largest / parts
+        misfit = Fraction(counts[misfits.argmax()]).limit_denominator(_MAX_DENOMINATOR)
+        parts *= misfit.denominator
+        if misfit.denominator == 1 or parts > _MAX_DENOMINATOR:
+            return None

@@ -1,0 +1,146 @@
+"""The entry point: checks the arguments and hands a job to the loop."""
+
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+from ..checks import (
+    choice,
+    finite_number,
+    flag,
+    positive_number,
+    shown,
+    strict_keywords,
+    whole_number,
+)
+from ..errors import InputError
+from ..kernels.jit import Array
+from ..problem import Problem
+from ..problem.states import read_states
+from ..result import Result, Snapshot
+from ..runtime.clock import Clock
+from ..runtime.loop import Loop, Watch
+from ..runtime.progress import show_progress
+from ..runtime.run import MAX_READS, Job, Method, check_reads
+from ..runtime.subspace import Subspace
+from ..runtime.workers import MAX_WORKERS, Workers, available_cores
+from .annealing import Annealing
+from .exhaustive import Exhaustive
+from .greedy import Greedy
+
+METHODS: dict[str, type[Method]] = {
+    "auto": Annealing,
+    **{method.name: method for method in (Annealing, Greedy, Exhaustive)},
+}
+
+# Unless asked, a result's states take no more memory than this.
+_DEFAULT_STATE_BYTES = 2**28
+
+
+@strict_keywords
+def solve(
+    problem: Problem,
+    method: str | Method = "auto",
+    *,
+    time_limit: float | None = None,
+    target: float | None = None,
+    num_reads: int | None = None,
+    initial_states: Any = None,
+    clamp: Mapping[Any, int] | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    callback: Callable[[Snapshot], object] | None = None,
+    callback_interval: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Search for the state with the best objective.
+
+    Args:
+        problem: What to solve.
+        method: "auto", "annealing", "greedy", "exhaustive", or a method with settings.
+        time_limit: Seconds, without first-time compilation. An open schedule is fitted to it.
+        target: Stop once the objective is at least this good.
+        num_reads: How many states to return.
+        initial_states: One start state for all reads or a row for each, as arrays or dicts.
+        clamp: Labels to hold, and their values. They replace those of the start states.
+        seed: Any whole number from 0. Without a time limit, it fixes the result.
+        workers: The number of threads; all cores by default.
+        callback: Called with a `Snapshot` as the run goes on. It returns True to stop.
+        callback_interval: Sweeps between calls of the callback.
+        progress: Show progress on standard error.
+
+    Raises:
+        InputError: An argument is bad, or the method cannot finish.
+        Interrupted: Ctrl-C was pressed. Its `result` holds the best so far.
+    """
+    clock = Clock()
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"problem must be a Problem, not {shown(problem)}. Build one with Problem.from_qubo, "
+            "from_ising, from_weights or from_maxcut, or load one with coldspin.read."
+        )
+    settings = _method(method)
+    if time_limit is not None:
+        time_limit = positive_number("time_limit", time_limit)
+    if target is not None:
+        target = finite_number("target", target)
+    if num_reads is not None:
+        num_reads = whole_number("num_reads", num_reads, 1, MAX_READS)
+        check_reads(num_reads, problem.n)
+    # A drawn seed is small enough to survive as a number in JSON.
+    seed = secrets.randbits(48) if seed is None else whole_number("seed", seed, 0)
+    threads = (
+        available_cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
+    )
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function of one argument, not {shown(callback)}.")
+    if callback_interval is not None:
+        callback_interval = whole_number("callback_interval", callback_interval, 1)
+        if callback is None:
+            raise InputError("callback_interval is set, but there is no callback.")
+
+    subspace = Subspace(problem, clamp)
+    starts = None
+    if initial_states is not None:
+        starts, num_reads = _starts(problem, subspace, initial_states, num_reads)
+    job = Job(
+        model=subspace.model,
+        num_reads=num_reads,
+        read_budget=max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1)),
+        starts=starts,
+        seed=seed,
+        time_limit=time_limit,
+        has_target=target is not None,
+        workers=Workers(threads),
+    )
+    with show_progress(settings.name) if flag("progress", progress) else nullcontext() as report:
+        watch = Watch(target, callback, callback_interval, report)
+        return Loop(problem, subspace, settings, job, watch, clock).result()
+
+
+def _method(method: object) -> Method:
+    if isinstance(method, Method):
+        return method
+    if isinstance(method, type) and issubclass(method, Method):
+        raise InputError(f"method must be an instance: write {method.__name__}().")
+    return METHODS[choice("method", method, METHODS)]()
+
+
+def _starts(
+    problem: Problem, subspace: Subspace, given: Any, num_reads: int | None
+) -> tuple[Array, int | None]:
+    """The start states as rows of bits, and the number of reads that goes with them."""
+    states = read_states(
+        given, problem.variables, problem.vartype, "initial_states", subspace.clamped
+    )
+    if states.ndim == 1:
+        return subspace.to_bits(states[None]), num_reads
+    if len(states) == 0:
+        raise InputError("initial_states has no rows. Leave it out to start at random.")
+    if num_reads is not None and len(states) not in (1, num_reads):
+        raise InputError(
+            f"initial_states has {len(states)} rows, but num_reads is {num_reads}. "
+            "Give one state for all reads, or one for each."
+        )
+    return subspace.to_bits(states), num_reads or len(states)

@@ -1,0 +1,85 @@
+"""The part that annealing and greedy search share: reads that sweep at given temperatures."""
+
+import numpy as np
+
+from ..kernels.acceptance import Rule
+from ..kernels.jit import Array
+from ..kernels.packing import unpack
+from ..kernels.vectors import LANES
+from ..kernels.walk import Sweeps
+from ..runtime.run import Job, Run, Steps
+from .network import Network
+from .walkers import LaneWalkers, ReplicaWalkers, Walkers, block_seconds, is_dense, replica_seconds
+
+_DEFAULT_BLOCKS = 2
+_DEFAULT_REPLICAS = 16
+# Under a time limit, a few long anneals beat many short ones unless the extra reads are cheap.
+_TIMED_REPLICAS_PER_WORKER = 2
+_REPLICAS_WORTH_A_BLOCK = 12
+
+
+def random_bits(generator: np.random.Generator, reads: int, n: int) -> Array:
+    return unpack(generator.bit_generator.random_raw((-(-reads // LANES), n)), reads)
+
+
+def _default_reads(job: Job, lanes: bool, fits_clock: bool) -> int:
+    if fits_clock:
+        reads = job.workers.count * (LANES if lanes else _TIMED_REPLICAS_PER_WORKER)
+    else:
+        reads = _DEFAULT_BLOCKS * LANES if lanes else _DEFAULT_REPLICAS
+    if reads > job.read_budget:
+        return job.read_budget // LANES * LANES or job.read_budget
+    return reads
+
+
+def choose_walkers(
+    job: Job,
+    network: Network,
+    generator: np.random.Generator,
+    *,
+    reads: int | None,
+    random_order: bool = False,
+    fits_clock: bool = False,
+    shuffle_idle: bool = False,
+) -> Walkers:
+    """The cheapest kernel for the job. Lanes poll together, so random order needs replicas."""
+    dense = is_dense(network)
+    replicas_per_block = block_seconds(network) / replica_seconds(network, dense)
+    if reads is None:
+        lanes = not random_order and replicas_per_block < _REPLICAS_WORTH_A_BLOCK
+        reads = _default_reads(job, lanes, fits_clock)
+    if job.starts is None:
+        starts = random_bits(generator, reads, network.n)
+    else:
+        starts = np.broadcast_to(job.starts, (reads, network.n))
+        if shuffle_idle and not network.reach.all():
+            # A unit with no terms is a fair coin at any temperature. Metropolis would instead flip
+            # it back and forth.
+            starts = np.where(network.reach == 0, random_bits(generator, reads, network.n), starts)
+    if random_order or reads < replicas_per_block * -(-reads // LANES):
+        return ReplicaWalkers(network, starts, dense, random_order)
+    return LaneWalkers(network, starts)
+
+
+class Walk(Run):
+    def __init__(
+        self, job: Job, walkers: Walkers, rule: Rule, generator: np.random.Generator
+    ) -> None:
+        self._walkers, self._rule, self._workers = walkers, rule, job.workers
+        self._key = np.uint64(generator.bit_generator.random_raw())
+        self._sweeps_done = 0
+        self.step_seconds, self.streams = walkers.sweep_seconds, walkers.streams
+        self.reads = walkers.reads
+        self.start_energy = float(walkers.network.energy(walkers.energies.min()))
+        walkers.compile()
+
+    def _sweep(self, temperatures: Array) -> Steps:
+        sweeps = Sweeps(temperatures, self._sweeps_done, self._key, self._rule)
+        self._sweeps_done += len(temperatures)
+        return Steps(temperatures, self._walkers.sweep(sweeps, self._workers))
+
+    def states(self) -> Array:
+        return self._walkers.states()
+
+    def best(self) -> Array:
+        return self._walkers.best()

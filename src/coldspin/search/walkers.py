@@ -1,0 +1,210 @@
+"""Sets of reads that walk a network by single flips: in vector lanes, or one replica at a time."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.acceptance import TILE, Rule
+from ..kernels.jit import Array
+from ..kernels.lanes import start_lanes, sweep_lanes
+from ..kernels.packing import aligned_zeros, pack, unpack
+from ..kernels.replicas import start_replicas, sweep_replicas
+from ..kernels.vectors import LANES
+from ..kernels.walk import Chains, Sweeps
+from ..runtime.workers import Workers
+from .network import Network
+
+_HIGHEST = np.iinfo(np.int64).max
+# Added to the energy of a spare lane, so that it is never the best.
+_SPARE = 2**62
+# Room after each row of states, so that two threads never write to one cache line.
+_GAP_BYTES = 64
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    thresholds: Array
+    picks: Array
+    table: Array
+
+    @classmethod
+    def new(cls) -> "Scratch":
+        thresholds, picks, table = aligned_zeros((3, TILE * LANES), np.uint32)
+        return cls(thresholds.view(np.float32), picks, table.view(np.uint8))
+
+
+class Walkers(ABC):
+    """Reads with their states, their energies and the best state that they have seen."""
+
+    def __init__(self, network: Network, reads: int, states: Array, energies: Array) -> None:
+        self.network, self.reads, self.streams = network, reads, len(states)
+        best = np.zeros((self.streams, network.n), states.dtype), np.full(self.streams, _HIGHEST)
+        self._chains = Chains(states, energies, *best)
+        self._scratch = {0: Scratch.new()}
+
+    @property
+    @abstractmethod
+    def sweep_seconds(self) -> float:
+        """A rough cost of sweeping every read on one thread."""
+
+    @abstractmethod
+    def states(self) -> Array:
+        """The bits of each read, in a new array."""
+
+    @abstractmethod
+    def best(self) -> Array:
+        """The bits of the best state seen at the start or after any sweep."""
+
+    @abstractmethod
+    def _call_kernel(
+        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
+    ) -> None:
+        """Sweep the streams from `first` up to `end`."""
+
+    @property
+    def energies(self) -> Array:
+        """The current energy of each read, in the network's units."""
+        return self._chains.energies.ravel()[: self.reads].copy()
+
+    def compile(self) -> None:
+        nothing = Sweeps(np.empty(0), 0, np.uint64(0), Rule(False, 0.0))
+        self._call_kernel(nothing, 0, 0, self._scratch[0], np.empty(0, np.int64))
+
+    def sweep(self, sweeps: Sweeps, workers: Workers) -> Array:
+        """Do the sweeps, and return the lowest energy after each. Both are in the problem's units."""
+        with np.errstate(over="ignore"):
+            temperatures = np.minimum(sweeps.temperatures / self.network.quantum, 1e30)
+        # Float32 thresholds must stay above zero, or a tie could not flip.
+        temperatures[(temperatures < 1e-20) & (sweeps.temperatures > 0)] = 1e-20
+        sweeps = sweeps._replace(temperatures=temperatures)
+        lowest = np.full((min(workers.count, self.streams), len(temperatures)), _HIGHEST)
+
+        def work(worker: int, first: int, end: int) -> None:
+            if worker not in self._scratch:
+                self._scratch[worker] = Scratch.new()
+            self._call_kernel(sweeps, first, end, self._scratch[worker], lowest[worker])
+
+        workers.share(self.streams, self.sweep_seconds * len(temperatures), work)
+        return self.network.energy(lowest.min(axis=0))
+
+
+def _tile_bytes(network: Network) -> Array:
+    """The size of the integers that each tile's fields need."""
+    reach = np.maximum.reduceat(network.reach, np.arange(0, network.n, TILE))
+    widest = network.rows.weights.itemsize
+    return np.where(reach < 2**7, 1, np.where(reach < 2**15, 2, widest)).astype(np.uint8)
+
+
+def block_seconds(network: Network) -> float:
+    """A rough cost of sweeping 64 reads in lanes."""
+    width = float(_tile_bytes(network).mean()) if network.n else 1.0
+    return 1e-9 * (
+        100 + network.n * (5 + 4 * width) + len(network.rows.weights) * (0.2 + 0.2 * width)
+    )
+
+
+class LaneWalkers(Walkers):
+    def __init__(self, network: Network, starts: Array) -> None:
+        words = pack(starts)
+        states = np.zeros((len(words), network.n + _GAP_BYTES // 8), np.uint64)
+        states[:, : network.n] = words
+        energies = np.zeros((len(words), LANES), np.int64)
+        energies.ravel()[len(starts) :] = _SPARE
+        super().__init__(network, len(starts), states, energies)
+        self._tile_bytes = _tile_bytes(network)
+        self._best_lanes = np.zeros(self.streams, np.uint64)
+        self._sweep_seconds = self.streams * block_seconds(network)
+        start_lanes(network.rows, self._chains, self._best_lanes)
+
+    @property
+    def sweep_seconds(self) -> float:
+        return self._sweep_seconds
+
+    def states(self) -> Array:
+        return unpack(self._chains.states[:, : self.network.n], self.reads)
+
+    def best(self) -> Array:
+        block = self._chains.best_energies.argmin()
+        lanes = int(self._best_lanes[block])
+        return (self._chains.best_states[block] & np.uint64(lanes & -lanes) != 0).view(np.int8)
+
+    def _call_kernel(
+        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
+    ) -> None:
+        reads = self._chains, self._best_lanes
+        memory = scratch.thresholds, scratch.table, lowest
+        sweep_lanes(self.network.rows, self._tile_bytes, *reads, sweeps, first, end, *memory)
+
+
+def _dense_field_type(network: Network) -> type:
+    return np.int16 if network.max_reach < 2**15 else network.rows.weights.dtype.type
+
+
+def _flip_seconds(network: Network, dense: bool) -> float:
+    if dense:
+        return 1e-9 * (12 + network.n * np.dtype(_dense_field_type(network)).itemsize / 100)
+    return 1e-9 * (12 + 0.7 * len(network.rows.weights) / max(network.n, 1))
+
+
+def is_dense(network: Network) -> bool:
+    """Whether adding a whole row of a matrix is clearly cheaper than visiting the neighbours."""
+    return 2 * _flip_seconds(network, dense=True) < _flip_seconds(network, dense=False)
+
+
+def replica_seconds(network: Network, dense: bool) -> float:
+    """A rough cost of sweeping one replica, when about one poll in seven flips."""
+    return 6e-8 + network.n * (1.5e-9 + _flip_seconds(network, dense) / 7)
+
+
+def _matrix(network: Network) -> Array:
+    """The weights as rows of whole vectors."""
+    starts, neighbours, weights, _ = network.rows
+    dtype = _dense_field_type(network)
+    if dtype is np.int16 and np.abs(weights).max(initial=0) < 2**7:
+        dtype = np.int8
+    width = -(-network.n // LANES) * LANES
+    matrix = aligned_zeros((network.n, width), dtype)
+    for row, first, end in zip(matrix, starts.tolist(), starts[1:].tolist(), strict=False):
+        end -= end > first and weights[end - 1] == 0  # Padding would overwrite a real weight.
+        row[neighbours[first:end]] = weights[first:end]
+    return matrix
+
+
+class ReplicaWalkers(Walkers):
+    def __init__(self, network: Network, starts: Array, dense: bool, random_order: bool) -> None:
+        reads, n = starts.shape
+        states = np.zeros((reads, n + _GAP_BYTES), np.int8)
+        states[:, :n] = starts
+        super().__init__(network, reads, states, np.zeros((reads, 1), np.int64))
+        self._dense, self._random_order = dense, random_order
+        if dense:
+            self._matrix = _matrix(network)
+            self._fields = aligned_zeros((reads, self._matrix.shape[1]), _dense_field_type(network))
+        else:
+            self._matrix = np.empty((0, 0), network.rows.weights.dtype)
+            self._fields = np.empty((reads, n), network.rows.weights.dtype)
+        start_replicas(network.rows, self._matrix, self._chains, self._fields)
+
+    @property
+    def sweep_seconds(self) -> float:
+        return self.reads * replica_seconds(self.network, self._dense)
+
+    def states(self) -> Array:
+        return self._chains.states[:, : self.network.n].copy()
+
+    def best(self) -> Array:
+        best: Array = self._chains.best_states[self._chains.best_energies.argmin()].copy()
+        return best
+
+    def rises(self) -> Array:
+        """What flipping each unit of each read would add to the energy, in the network's units."""
+        return self._fields[:, : self.network.n] * (1 - 2 * self.states())
+
+    def _call_kernel(
+        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
+    ) -> None:
+        problem = self.network.rows, self._matrix, self._chains, self._fields
+        memory = scratch.thresholds, scratch.picks, lowest
+        sweep_replicas(*problem, sweeps, self._random_order, first, end, *memory)
