@@ -1,0 +1,5 @@
+"""`python -m coldspin`."""
+
+from .cli import app
+
+app(prog_name="coldspin")

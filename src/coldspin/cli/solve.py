@@ -1,0 +1,109 @@
+"""`coldspin solve`."""
+
+from typing import Annotated
+
+import typer
+
+from .. import search
+from ..checks import choice
+from ..errors import InputError, Interrupted
+from ..formats import read
+from ..problem import Problem
+from ..result import Result
+from ..runtime.run import Method
+from .common import INTERRUPTED, AsJson, File, Format, Maximize, plain_errors, show
+
+_LONGEST_SHOWN_STATE = 64
+
+
+def solve(
+    file: File,
+    format: Format = None,
+    maximize: Maximize = None,
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help=f"{', '.join(search.METHODS)}.")
+    ] = "auto",
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Fit the search to this time.")
+    ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="Stop at an objective this good.")
+    ] = None,
+    reads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Independent reads.")
+    ] = None,
+    sweeps: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Sweeps in each anneal.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Makes an untimed run repeatable.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Threads; all cores by default.")
+    ] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Search for the best state of a problem."""
+    with plain_errors():
+        settings, goal = _method(method, sweeps), None if target is None else _number(target)
+        problem = read(file, format, maximize)
+        try:
+            result = search.solve(
+                problem,
+                settings,
+                time_limit=time_limit,
+                target=goal,
+                num_reads=reads,
+                seed=seed,
+                workers=workers,
+                progress=not quiet,
+            )
+        except Interrupted as interrupt:
+            result = interrupt.result
+        show(_facts(problem, result, as_json), as_json)
+    if result.stop_reason == "interrupted":
+        raise typer.Exit(INTERRUPTED)
+
+
+def _number(text: str) -> float:
+    """A whole target stays an int: a float would round it above 2^53."""
+    try:
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError:
+        raise InputError(f"--target must be a number, not {text!r}.") from None
+
+
+def _method(name: str, sweeps: int | None) -> Method:
+    kind = search.METHODS[choice("method", name, search.METHODS)]
+    if sweeps is None:
+        return kind()
+    if kind is not search.Annealing:
+        raise InputError(f"--sweeps applies to annealing, not to {name}.")
+    return search.Annealing(num_sweeps=sweeps)
+
+
+def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, object]:
+    facts: dict[str, object] = {
+        "objective": result.objective,
+        "sense": "maximize" if problem.maximize else "minimize",
+        "energy": result.energy,
+        "feasible": result.feasible,
+        "proven_optimal": result.proven_optimal,
+        "method": result.method,
+        "reads": len(result.states),
+        "stop_reason": result.stop_reason,
+        "elapsed": result.elapsed if as_json else f"{result.elapsed:.3f} s",
+        "seed": result.seed,
+    }
+    if result.schedule is not None:
+        start, stop = result.schedule.temperatures(2).tolist()
+        facts["sweeps"] = result.num_sweeps
+        facts["temperatures"] = [start, stop] if as_json else f"{start:.3g} to {stop:.3g}"
+    if as_json:
+        facts["state"] = result.state.tolist()
+    elif problem.n <= _LONGEST_SHOWN_STATE:
+        facts["state"] = " ".join(map(str, result.state))
+    else:
+        facts["state"] = f"{problem.n} values; --json prints them"
+    return facts

@@ -1,0 +1,29 @@
+"""QOBLIB QUBOs: the Biq Mac layout, with the constant in a comment, `# ObjectiveOffset 3`."""
+
+import re
+
+from ..problem import Problem
+from ..problem.problem import from_pieces
+from ..problem.tables import constant
+from .biqmac import both_triangles
+from .text import Text, error_at
+from .triplets import number, read_entries, read_header
+
+_OFFSET = re.compile(r"#[^\S\n]*ObjectiveOffset(?![a-z])[^\S\n]*[:=]?([^#\n]*)", re.IGNORECASE)
+
+
+def read_qs(text: Text, maximize: bool) -> Problem:
+    offsets: set[float] = set()
+
+    def find_offset(lines: str, line: int) -> None:
+        seen = 0
+        for match in _OFFSET.finditer(lines):
+            line, seen = line + lines.count("\n", seen, match.start()), match.start()
+            offsets.add(number(match[1].strip(), line))
+            if len(offsets) > 1:
+                raise error_at(line, "this ObjectiveOffset differs from an earlier one.")
+
+    header = read_header(text, on_comments=find_offset)
+    labels, entries = read_entries(text, header, 1, on_comments=find_offset)
+    pieces = [both_triangles(entries), *(constant(offset, "ObjectiveOffset") for offset in offsets)]
+    return from_pieces(labels, "binary", pieces, maximize)

@@ -1,0 +1,166 @@
+"""The layout that several formats share: a header, then lines of `i j value`."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import shown
+from ..errors import InputError
+from ..kernels.jit import Array
+from ..problem.coefficients import checked, unified
+from ..problem.labels import Labels
+from ..problem.polynomial import Terms, check_size
+from .text import Text, error_at
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_COMMENT = re.compile(r"#.*|^[^\S\n]*[cC].*", re.MULTILINE)
+_COUNT = re.compile(r"[0-9]{1,30}")
+
+# Limits on what is not an entry, so that a file that never ends is refused.
+_MAX_PREAMBLE_LINES = 100_000
+_SPARE_CHARACTERS = 2**24
+_CHARACTERS_PER_ENTRY = 256
+
+CommentReader = Callable[[str, int], None]
+"""Takes some whole lines that may hold comments, and the number of the first."""
+
+
+class Header(NamedTuple):
+    n: int
+    entries: int
+
+
+def number(token: str, line: int) -> int | float:
+    """A decimal number, as an exact int if it is whole."""
+    if not _NUMBER.fullmatch(token):
+        hint = (
+            " Write decimals with a point, and separate values with spaces." if "," in token else ""
+        )
+        raise error_at(line, f"{shown(token)} is not a finite number.{hint}")
+    value = float(token)
+    if abs(value) > 1e300:
+        raise error_at(line, f"{shown(token)} is above the limit of 1e300.")
+    if abs(value) >= 2**53 and "e" not in token.lower():
+        return int(Decimal(token))
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def counts(tokens: list[str]) -> list[int] | None:
+    return [int(t) for t in tokens] if all(_COUNT.fullmatch(t) for t in tokens) else None
+
+
+def plain_header(tokens: list[str]) -> Header | None:
+    """`n m`, and perhaps a stray word. A third number would make it an entry."""
+    numbers = counts(tokens[:2])
+    if numbers is None or len(numbers) < 2 or any(_NUMBER.match(t) for t in tokens[2:3]):
+        return None
+    return Header(*numbers)
+
+
+def read_header(
+    text: Text,
+    parse: Callable[[list[str]], Header | None] = plain_header,
+    expected: str = "the numbers of variables and of entries, 'n m'",
+    on_comments: CommentReader | None = None,
+) -> Header:
+    """Pass over comments, blank lines and a title, and parse the header."""
+    complaint = None
+    while text.line < _MAX_PREAMBLE_LINES and text.characters < _SPARE_CHARACTERS:
+        line = text.read_line()
+        if not line:
+            break
+        if on_comments is not None:
+            on_comments(line, text.line)
+        tokens = _COMMENT.sub("", line).split()
+        if not tokens:
+            continue
+        header = parse(tokens)
+        if header is not None:
+            try:
+                check_size(*header)
+            except InputError as error:
+                raise error_at(text.line, str(error)) from None
+            return header
+        complaint = complaint or error_at(
+            text.line, f"expected a header with {expected}, but found {shown(line.strip())}."
+        )
+        if _NUMBER.match(tokens[0]):
+            break
+    raise complaint or InputError(f"found no header with {expected} in {text.line:,} lines.")
+
+
+def read_entries(
+    text: Text,
+    header: Header,
+    base: int,
+    *,
+    value_optional: bool = False,
+    on_comments: CommentReader | None = None,
+) -> tuple[Labels, Terms]:
+    """The rest of the file, which must hold as many entries as the header declares."""
+    nodes = range(base, base + header.n)
+    pieces, found = [Terms(np.empty((0, 2), np.uint32), np.empty(0, np.int64))], 0
+    declared = f"the header declares {header.entries} entries, but the file has"
+    while chunk := text.read_lines():
+        first_line = text.line + 1 - chunk.count("\n") - (not chunk.endswith("\n"))
+        if "#" in chunk or "c" in chunk or "C" in chunk:
+            if on_comments is not None:
+                on_comments(chunk, first_line)
+            chunk = _COMMENT.sub("", chunk)
+        if chunk.strip():
+            lines = chunk.split("\n")
+            piece = _quickly(lines, nodes, value_optional)
+            piece = piece or _line_by_line(lines, first_line, nodes, value_optional)
+            found += len(piece.coefficients)
+            if found <= header.entries:
+                pieces.append(piece)
+        if text.characters > _SPARE_CHARACTERS + _CHARACTERS_PER_ENTRY * min(found, header.entries):
+            more = f"at least {found}" if found > header.entries else "mostly comments and blanks"
+            raise error_at(text.line, f"{declared} {more}, and goes on.")
+    if found != header.entries:
+        hint = " It may be truncated." if found < header.entries else ""
+        raise InputError(f"{declared} {found}.{hint}")
+    values = np.concatenate(unified([piece.coefficients for piece in pieces]))
+    return Labels(nodes), Terms(np.concatenate([piece.units for piece in pieces]), values)
+
+
+def _quickly(lines: list[str], nodes: range, value_optional: bool) -> Terms | None:
+    """Regular lines, through NumPy's parser. None if any needs a closer look."""
+    try:
+        table: Array = np.loadtxt(lines, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    if table.shape[1] != 3 and not (value_optional and table.shape[1] == 2):
+        return None
+    # NaN fails these comparisons too.
+    if not (np.abs(table).max() < 2**53):
+        return None
+    ends = np.ascontiguousarray(table[:, :2])
+    if ends.min() < nodes.start or ends.max() >= nodes.stop or (np.rint(ends) != ends).any():
+        return None
+    values = table[:, 2].copy() if table.shape[1] == 3 else np.ones(len(table))
+    return Terms((ends - nodes.start).astype(np.uint32), values)
+
+
+def _line_by_line(lines: list[str], first_line: int, nodes: range, value_optional: bool) -> Terms:
+    ends, values = [], []
+    for line_number, line in enumerate(lines, first_line):
+        tokens = line.split()
+        if not tokens:
+            continue
+        numbers = [number(token, line_number) for token in tokens[:4]]
+        if len(tokens) != 3 and not (value_optional and len(tokens) == 2):
+            raise error_at(line_number, f"expected 'i j value', but found {shown(line.strip())}.")
+        for node in numbers[:2]:
+            if not isinstance(node, int) or node not in nodes:
+                raise error_at(
+                    line_number,
+                    f"variable {shown(node)} is out of range: the header declares {len(nodes)} "
+                    f"variables, and this format numbers them from {nodes.start}.",
+                )
+            ends.append(node - nodes.start)
+        values.append(numbers[2] if len(numbers) == 3 else 1)
+    return Terms(np.array(ends, np.uint32).reshape(-1, 2), checked(values, str))
