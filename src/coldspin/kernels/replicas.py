@@ -4,18 +4,26 @@ A poll costs one comparison and only a flip touches the neighbours, which suits 
 problems. The fields are integers, so they never drift.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .acceptance import TILE, fill_thresholds
-from .generator import draw_words, seeded
+from .generator import Generator, draw_words, seeded
 from .jit import Array, Kernel, inlined
 from .rows import Rows
 from .vectors import LANES, convert, load, store
 from .walk import Chains, Sweeps, keep_if_best
 
 _BATCH = TILE * LANES
+
+
+class Polling(NamedTuple):
+    """A sweep polls each unit in turn, or n units that each replica draws at random. With `pairs`
+    it also polls each unit together with a random neighbour."""
+
+    at_random: bool = False
+    pairs: bool = False
 
 
 @inlined
@@ -47,6 +55,45 @@ def start_replicas(rows: Rows, matrix: Array, chains: Chains, all_fields: Array)
         keep_if_best(chains, replica, energy)
 
 
+@inlined
+def _flip(rows: Rows, matrix: Array, state: Array, fields: Array, unit: Any) -> None:
+    _spread(rows, matrix, fields, unit, 1 - 2 * state[unit])
+    state[unit] ^= 1
+
+
+@inlined
+def _fill_picks(generator: Generator, count: int, picks: Array) -> Generator:
+    for k in range(count):
+        generator, bits = draw_words(generator)
+        store(picks, k * LANES, bits)
+    return generator
+
+
+@inlined
+def _below(pick: np.uint32, end: Any) -> Any:
+    """A uniform uint32 as a number below `end`."""
+    return (pick * np.uint64(end)) >> np.uint64(32)
+
+
+@inlined
+def _poll_pair(
+    rows: Rows, matrix: Array, state: Array, fields: Array, unit: Any, pick: Any, threshold: float
+) -> int:
+    """Offer to flip a unit together with a random neighbour, and return the change in energy."""
+    first, end = rows.starts[unit], rows.starts[unit + np.uint64(1)]
+    entry = first + _below(pick, end - first)
+    if first == end or rows.weights[entry] == 0:
+        return 0
+    other = np.uint64(rows.neighbours[entry])
+    sign, other_sign = 1 - 2 * state[unit], 1 - 2 * state[other]
+    rise: int = sign * fields[unit] + other_sign * (fields[other] + sign * rows.weights[entry])
+    if not np.float32(rise) < threshold:
+        return 0
+    for flipped in (unit, other):
+        _flip(rows, matrix, state, fields, flipped)
+    return rise
+
+
 @Kernel
 def sweep_replicas(
     rows: Rows,
@@ -54,18 +101,15 @@ def sweep_replicas(
     chains: Chains,
     all_fields: Array,
     sweeps: Sweeps,
-    random_order: bool,
+    polling: Polling,
     first_replica: int,
     end_replica: int,
     thresholds: Array,
     picks: Array,
     lowest: Array,
 ) -> None:
-    """Sweep some replicas, lowering `lowest` to the least energy after each sweep.
-
-    A sweep is n polls: of each unit in turn, or of units drawn at random by each replica.
-    """
-    n = len(rows.biases)
+    """Sweep some replicas, lowering `lowest` to the least energy after each sweep."""
+    n, rule = len(rows.biases), sweeps.rule
     for replica in range(first_replica, end_replica):
         state, fields = chains.states[replica], all_fields[replica]
         energy = chains.energies[replica, 0]
@@ -73,23 +117,22 @@ def sweep_replicas(
             temperature = sweeps.temperatures[step]
             generator = seeded(sweeps.key, replica, sweeps.first + step)
             for first in range(0, n, _BATCH):
-                polls = min(_BATCH, n - first)
-                count = (polls + LANES - 1) // LANES
-                generator = fill_thresholds(generator, sweeps.rule, temperature, count, thresholds)
-                for k in range(count if random_order else 0):
-                    generator, bits = draw_words(generator)
-                    store(picks, k * LANES, bits)
-                for poll in range(np.uint64(polls)):
-                    if random_order:
-                        unit = (picks[poll] * np.uint64(n)) >> np.uint64(32)
-                    else:
-                        unit = np.uint64(first) + poll
-                    sign = 1 - 2 * state[unit]
-                    rise = sign * fields[unit]
+                polls = np.uint64(min(_BATCH, n - first))
+                count = (np.int64(polls) + LANES - 1) // LANES
+                generator = fill_thresholds(generator, rule, temperature, count, thresholds)
+                generator = _fill_picks(generator, count * polling.at_random, picks)
+                for poll in range(polls):
+                    unit = _below(picks[poll], n) if polling.at_random else np.uint64(first) + poll
+                    rise = (1 - 2 * state[unit]) * fields[unit]
                     if np.float32(rise) < thresholds[poll]:
-                        state[unit] ^= 1
                         energy += rise
-                        _spread(rows, matrix, fields, unit, sign)
+                        _flip(rows, matrix, state, fields, unit)
+                if polling.pairs:
+                    generator = fill_thresholds(generator, rule, temperature, count, thresholds)
+                    generator = _fill_picks(generator, count, picks)
+                    for poll in range(polls):
+                        unit, pick, limit = np.uint64(first) + poll, picks[poll], thresholds[poll]
+                        energy += _poll_pair(rows, matrix, state, fields, unit, pick, limit)
             keep_if_best(chains, replica, energy)
             lowest[step] = min(lowest[step], energy)
         chains.energies[replica, 0] = energy

@@ -1,17 +1,20 @@
 """Stochastic simulated annealing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ..checks import choice, strict_settings, whole_number
+from ..checks import choice, flag, strict_settings, whole_number
 from ..errors import InputError
 from ..kernels.acceptance import Rule
+from ..kernels.replicas import Polling
 from ..runtime.run import Job, Method, Run, Steps
 from ..schedule import Geometric, Schedule, Tabulated
 from .cooling import Cooling, fill_in
 from .network import Network
+from .probe import probe
 from .temperatures import automatic_schedule
 from .walk import Walk, choose_walkers
 
@@ -19,7 +22,7 @@ _DEFAULT_SWEEPS = 1000
 _MAX_SWEEPS = 10**15
 
 # In sweep order, flipping every tie would march all domain walls in step, and they would never meet.
-_HESITATION = 0.1
+_HESITATION = 0.05
 
 # Before the one long anneal of a timed run come short ones: four times longer each while a target
 # may be met early, or else a single one, so that Ctrl-C in a long run has a cooled answer.
@@ -41,6 +44,8 @@ class Annealing(Method):
         order: "sweep" polls the units in turn; "random" polls them at random, and is slower.
         rule: "metropolis" or "gibbs".
         sweeps_per_temperature: How long each temperature is held.
+        pair_moves: Whether sweeps also flip neighbours two at a time. By default they do if the
+            schedule is automatic, the order is "sweep", and penalty terms block single flips.
     """
 
     name: ClassVar[str] = "annealing"
@@ -50,10 +55,13 @@ class Annealing(Method):
     order: Literal["sweep", "random"] = "sweep"
     rule: Literal["metropolis", "gibbs"] = "metropolis"
     sweeps_per_temperature: int = 1
+    pair_moves: bool | None = None
 
     def __post_init__(self) -> None:
         choice("order", self.order, ("sweep", "random"))
         choice("rule", self.rule, ("metropolis", "gibbs"))
+        if self.pair_moves is not None:
+            object.__setattr__(self, "pair_moves", flag("pair_moves", self.pair_moves))
         hold = whole_number("sweeps_per_temperature", self.sweeps_per_temperature, 1, _MAX_SWEEPS)
         sweeps = self.num_sweeps
         if sweeps is not None:
@@ -80,6 +88,22 @@ class Annealing(Method):
         return _Anneal(self, job)
 
 
+def _plan(
+    settings: Annealing, network: Network, count: int | None
+) -> tuple[Schedule, int | None, Polling]:
+    """Settle what the user left open, probing the problem only if something is."""
+    at_random, pairs = settings.order == "random", settings.pair_moves
+    gaps = cache(lambda: probe(network))
+    if pairs is None:
+        pairs = settings.schedule is None and not at_random and len(gaps().paired) > 0
+
+    def automatic() -> Tabulated:
+        used = gaps() if pairs else replace(gaps(), paired=np.empty(0))
+        return automatic_schedule(used, network.quantum)
+
+    return *fill_in(settings.schedule, count, automatic), Polling(at_random, pairs)
+
+
 def _tolerance(schedule: Schedule, count: int) -> float:
     """How far a field may be off: far below the working temperatures, and below the last one."""
     temperatures = np.sort(schedule.at(np.linspace(0, 1, 64), count))
@@ -93,9 +117,7 @@ class _Anneal(Walk):
         network = Network.of(job.model)
         self._hold = hold = settings.sweeps_per_temperature
         count = None if settings.num_sweeps is None else settings.num_sweeps // hold
-        self.schedule, count = fill_in(
-            settings.schedule, count, lambda: automatic_schedule(network)
-        )
+        self.schedule, count, polling = _plan(settings, network, count)
         self.fits_clock = count is None and job.time_limit is not None and network.max_reach > 0
         if count is None:
             count = max(_DEFAULT_SWEEPS // hold, 2)
@@ -110,17 +132,17 @@ class _Anneal(Walk):
         if self._trial:
             self._cooling = Cooling(self.schedule, self._trial, hold)
 
-        random_order, generator = settings.order == "random", job.generator()
+        generator = job.generator()
         walkers = choose_walkers(
             job,
             network.narrowed(_tolerance(self.schedule, count)),
             generator,
             reads=job.num_reads,
-            random_order=random_order,
+            polling=polling,
             fits_clock=self.fits_clock,
             shuffle_idle=count > 0,
         )
-        rule = Rule(settings.rule == "gibbs", 0.0 if random_order else _HESITATION)
+        rule = Rule(settings.rule == "gibbs", 0.0 if polling.at_random else _HESITATION)
         super().__init__(job, walkers, rule, generator)
 
     def advance(self, steps: int, affordable: int | None) -> Steps:

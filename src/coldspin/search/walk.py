@@ -5,12 +5,14 @@ import numpy as np
 from ..kernels.acceptance import Rule
 from ..kernels.jit import Array
 from ..kernels.packing import unpack
+from ..kernels.replicas import Polling
 from ..kernels.vectors import LANES
 from ..kernels.walk import Sweeps
 from ..runtime.run import Job, Run, Steps
 from .network import Network
 from .walkers import LaneWalkers, ReplicaWalkers, Walkers, block_seconds, is_dense, replica_seconds
 
+_IN_TURN = Polling()
 _DEFAULT_BLOCKS = 2
 _DEFAULT_REPLICAS = 16
 # Under a time limit, a few long anneals beat many short ones unless the extra reads are cheap.
@@ -38,15 +40,15 @@ def choose_walkers(
     generator: np.random.Generator,
     *,
     reads: int | None,
-    random_order: bool = False,
+    polling: Polling = _IN_TURN,
     fits_clock: bool = False,
     shuffle_idle: bool = False,
 ) -> Walkers:
-    """The cheapest kernel for the job. Lanes poll together, so random order needs replicas."""
-    dense = is_dense(network)
+    """The cheapest kernel for the job. Lanes poll together, so random polls need replicas."""
+    dense, lanes_suit = is_dense(network), polling == _IN_TURN
     replicas_per_block = block_seconds(network) / replica_seconds(network, dense)
     if reads is None:
-        lanes = not random_order and replicas_per_block < _REPLICAS_WORTH_A_BLOCK
+        lanes = lanes_suit and replicas_per_block < _REPLICAS_WORTH_A_BLOCK
         reads = _default_reads(job, lanes, fits_clock)
     if job.starts is None:
         starts = random_bits(generator, reads, network.n)
@@ -56,8 +58,8 @@ def choose_walkers(
             # A unit with no terms is a fair coin at any temperature. Metropolis would instead flip
             # it back and forth.
             starts = np.where(network.reach == 0, random_bits(generator, reads, network.n), starts)
-    if random_order or reads < replicas_per_block * -(-reads // LANES):
-        return ReplicaWalkers(network, starts, dense, random_order)
+    if not lanes_suit or reads < replicas_per_block * -(-reads // LANES):
+        return ReplicaWalkers(network, starts, dense, polling)
     return LaneWalkers(network, starts)
 
 

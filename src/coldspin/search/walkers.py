@@ -9,7 +9,7 @@ from ..kernels.acceptance import TILE, Rule
 from ..kernels.jit import Array
 from ..kernels.lanes import start_lanes, sweep_lanes
 from ..kernels.packing import aligned_zeros, pack, unpack
-from ..kernels.replicas import start_replicas, sweep_replicas
+from ..kernels.replicas import Polling, start_replicas, sweep_replicas
 from ..kernels.vectors import LANES
 from ..kernels.walk import Chains, Sweeps
 from ..runtime.workers import Workers
@@ -173,12 +173,12 @@ def _matrix(network: Network) -> Array:
 
 
 class ReplicaWalkers(Walkers):
-    def __init__(self, network: Network, starts: Array, dense: bool, random_order: bool) -> None:
+    def __init__(self, network: Network, starts: Array, dense: bool, polling: Polling) -> None:
         reads, n = starts.shape
         states = np.zeros((reads, n + _GAP_BYTES), np.int8)
         states[:, :n] = starts
         super().__init__(network, reads, states, np.zeros((reads, 1), np.int64))
-        self._dense, self._random_order = dense, random_order
+        self._dense, self._polling = dense, polling
         if dense:
             self._matrix = _matrix(network)
             self._fields = aligned_zeros((reads, self._matrix.shape[1]), _dense_field_type(network))
@@ -189,7 +189,7 @@ class ReplicaWalkers(Walkers):
 
     @property
     def sweep_seconds(self) -> float:
-        return self.reads * replica_seconds(self.network, self._dense)
+        return self.reads * replica_seconds(self.network, self._dense) * (1 + self._polling.pairs)
 
     def states(self) -> Array:
         return self._chains.states[:, : self.network.n].copy()
@@ -207,4 +207,4 @@ class ReplicaWalkers(Walkers):
     ) -> None:
         problem = self.network.rows, self._matrix, self._chains, self._fields
         memory = scratch.thresholds, scratch.picks, lowest
-        sweep_replicas(*problem, sweeps, self._random_order, first, end, *memory)
+        sweep_replicas(*problem, sweeps, self._polling, first, end, *memory)

@@ -1,0 +1,81 @@
+"""A look at a few local minima: what it costs to leave them, by one flip or by two.
+
+Coefficients alone would mislead, because penalty terms are large yet cancel in every good state.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels.acceptance import Rule
+from ..kernels.jit import Array
+from ..kernels.replicas import Polling
+from ..kernels.walk import Sweeps
+from ..runtime.workers import Workers
+from .network import Network
+from .walk import random_bits
+from .walkers import ReplicaWalkers
+
+_SWEEPS = 4
+_MAX_UNITS = 50_000
+_MAX_PAIRS = 20_000
+# A gap this far below the median is lost in the rounding of a float64 energy.
+_NEGLIGIBLE = 1e-13
+# A unit is locked if it is this much cheaper to flip with some neighbour than alone.
+_LOCKED_RATIO = 16
+_LOCKED_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Positive rises in energy, in the network's units."""
+
+    every: Array
+    contested: Array
+    """Of the units on which two minima disagree, the hard ones, each by its cheaper side."""
+    paired: Array
+    """Of flips in pairs, if many contested units can only move that way; otherwise empty."""
+
+
+def probe(network: Network) -> Gaps:
+    """The gaps depend on the network alone: the probe has a seed of its own."""
+    couples = min(max(500 // max(network.n, 1), 1), 8)
+    starts = random_bits(np.random.Generator(np.random.SFC64(0)), 2 * couples, network.n)
+    walkers = ReplicaWalkers(network, starts, False, Polling())
+    walkers.sweep(Sweeps(np.zeros(_SWEEPS), 0, np.uint64(0), Rule(False, 0.0)), Workers(1))
+    states, rises = walkers.states().reshape(2, -1), walkers.rises().reshape(2, -1)
+
+    every = _thinned(rises[rises > 0], _MAX_UNITS).astype(np.float64)
+    if len(every) == 0:
+        return Gaps(np.array([max(network.max_reach, 1.0)], np.float64), every, every)
+    floor = _NEGLIGIBLE * np.partition(every, len(every) // 2)[len(every) // 2]
+    places = _thinned(np.flatnonzero(states[0] != states[1]), _MAX_UNITS)
+    gaps = np.where(rises[:, places] > floor, rises[:, places], math.inf).min(axis=0)
+    places, gaps = places[gaps < math.inf], gaps[gaps < math.inf]
+    paired = _pair_gaps(network, states[0], rises[0], places, gaps)
+    return Gaps(every[every > floor], gaps, paired[paired > floor])
+
+
+def _thinned(values: Array, most: int) -> Array:
+    return values[:: len(values) // most + 1]
+
+
+def _pair_gaps(network: Network, states: Array, rises: Array, places: Array, gaps: Array) -> Array:
+    """`states` and `rises` hold several minima end to end, and `places` points into them."""
+    if gaps.max(initial=0) <= _LOCKED_RATIO:
+        return np.empty(0)
+    starts, neighbours, weights, _ = network.rows
+    most = max(_MAX_PAIRS * network.n // max(len(weights), 1), 32)
+    places, gaps = _thinned(places, most), _thinned(gaps, most)
+    units = places % network.n
+    firsts = starts[units].astype(np.int64)
+    degrees = starts[units + 1] - firsts
+    owners = np.repeat(np.arange(len(units)), degrees)
+    entries = np.arange(len(owners)) + (firsts + degrees - np.cumsum(degrees))[owners]
+    own, other = places[owners], (places - units)[owners] + neighbours[entries]
+    shared = np.where(states[own] == states[other], 1, -1) * weights[entries]
+    changes = np.abs(shared + rises[own] + rises[other])
+    cheap = (weights[entries] != 0) & (changes > 0) & (changes < gaps[owners] / _LOCKED_RATIO)
+    locked = np.count_nonzero(np.bincount(owners[cheap]))
+    return changes[cheap].astype(np.float64) if locked > _LOCKED_SHARE * len(units) else np.empty(0)
