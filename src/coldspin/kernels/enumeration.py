@@ -9,7 +9,7 @@ block starts from the coefficients, so rounding errors do not build up.
 import numpy as np
 
 from .jit import Array, Kernel, inlined
-from .vectors import load, select, smallest, splat, store, below
+from .vectors import below, load, select, smallest, splat, store
 
 LANE_BITS = 4
 BLOCK_BITS = 12

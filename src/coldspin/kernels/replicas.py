@@ -117,8 +117,8 @@ def sweep_replicas(
             temperature = sweeps.temperatures[step]
             generator = seeded(sweeps.key, replica, sweeps.first + step)
             for first in range(0, n, _BATCH):
-                polls = np.uint64(min(_BATCH, n - first))
-                count = (np.int64(polls) + LANES - 1) // LANES
+                size = min(_BATCH, n - first)
+                polls, count = np.uint64(size), (size + LANES - 1) // LANES
                 generator = fill_thresholds(generator, rule, temperature, count, thresholds)
                 generator = _fill_picks(generator, count * polling.at_random, picks)
                 for poll in range(polls):

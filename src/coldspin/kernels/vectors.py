@@ -34,8 +34,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
-    operation: Callable[..., Any] = intrinsic(prefer_literal=True)(typer)
-    return operation
+    return intrinsic(prefer_literal=True)(typer)
 
 
 def _features(context: Any) -> list[str]:
@@ -172,7 +171,7 @@ def view(_: Any, vector: Any, dtype: Any) -> Any:
 def _joined(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
         picks = list(range(2 * parts[0].type.count))
-        parts = [_shuffle(builder, *parts[k : k + 2], picks) for k in range(0, len(parts), 2)]
+        parts = [_shuffle(builder, parts[k], parts[k + 1], picks) for k in range(0, len(parts), 2)]
     return parts[0]
 
 

@@ -48,7 +48,7 @@ def read_assignment(
 def read_states(
     given: Any, labels: Labels, vartype: Vartype, source: str, optional: Array | None = None
 ) -> Array:
-    """One state as a vector or several as rows, in a new array. Maps may omit `optional` columns."""
+    """A new vector for one state, or rows for several. Maps may omit `optional` columns."""
     if isinstance(given, Mapping):
         columns, values = read_assignment(given, labels, vartype, source)
         state, known = np.ones(len(labels), np.int8), np.zeros(len(labels), bool)

@@ -47,7 +47,7 @@ def read_table(given: Any, name: str, degree: int) -> Table:
     # A pandas Series is a labelled vector without being a Mapping.
     if isinstance(given, Mapping) or (degree == 1 and hasattr(given, "keys")):
         return _from_mapping(dict(given), name, degree)
-    array = given if is_sparse(given) else as_array(given, name)
+    array: Any = given if is_sparse(given) else as_array(given, name)
     if array.shape == (0,):
         return _from_mapping({}, name, degree)
     if array.ndim != degree or len(set(array.shape)) > 1:

@@ -39,8 +39,8 @@ class Recorder:
     def trace(self, time: float, best_energy: float) -> Trace:
         """The history, ending at the exact `best_energy` in place of the kernels' rounded one."""
         points = np.concatenate(self._chunks, axis=1)
-        last = [[self.sweep], [time], [self.temperature], [self.energy], [best_energy]]
-        sweep, times, temperature, energy, best = np.hstack(
+        last = np.array([self.sweep, time, self.temperature, self.energy, best_energy])
+        sweep, times, temperature, energy, best = np.column_stack(
             [points[:, points[0] < self.sweep], last]
         )
         energy, best = np.maximum(energy, best_energy), np.maximum(best, best_energy)

@@ -21,7 +21,7 @@ from .walk import Walk, choose_walkers
 _DEFAULT_SWEEPS = 1000
 _MAX_SWEEPS = 10**15
 
-# In sweep order, flipping every tie would march all domain walls in step, and they would never meet.
+# In sweep order, flipping every tie would march all domain walls in step, never to meet.
 _HESITATION = 0.05
 
 # Before the one long anneal of a timed run come short ones: four times longer each while a target

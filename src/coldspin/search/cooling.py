@@ -64,8 +64,7 @@ class Cooling:
     def _fractions(self, numbers: Array) -> Array:
         number, fraction = self._anchor
         share = (numbers - number) / max(self._count - 1 - number, 1)
-        fractions: Array = fraction * (1 - share) + share
-        return fractions
+        return fraction * (1 - share) + share
 
     def take(self, sweeps: int) -> Array:
         """The next temperatures, one for each of up to `sweeps` sweeps."""

@@ -24,7 +24,7 @@ _SPARE_STATES = {"i": 0, "f": 16, "O": 4096}
 @strict_settings
 @dataclass(frozen=True)
 class Exhaustive(Method):
-    """Visit every state of up to 40 free variables. The reads are the lowest states, one by default."""
+    """Visit every state of up to 40 free variables. The reads are the lowest states."""
 
     name: ClassVar[str] = "exhaustive"
 
@@ -135,5 +135,4 @@ class _Enumeration(Run):
 
     def best(self) -> Array:
         bits = np.concatenate([self._lowest()[0], self._starts])
-        best: Array = bits[self._model.evaluate(bits).argmin()].copy()
-        return best
+        return bits[self._model.evaluate(bits).argmin()].copy()

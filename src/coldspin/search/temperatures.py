@@ -48,5 +48,4 @@ def _density(gaps: Array, bins: int) -> Array:
     places = np.minimum((np.log(gaps) / _BIN).astype(np.intp), bins - 1)
     window = np.ones(round(math.log(_HOT / _COLD) / _BIN))
     active = np.convolve(np.bincount(places, minlength=bins), window) ** _POWER
-    shares: Array = active / active.sum()
-    return shares
+    return active / active.sum()

@@ -73,7 +73,7 @@ class Walkers(ABC):
         self._call_kernel(nothing, 0, 0, self._scratch[0], np.empty(0, np.int64))
 
     def sweep(self, sweeps: Sweeps, workers: Workers) -> Array:
-        """Do the sweeps, and return the lowest energy after each. Both are in the problem's units."""
+        """Do the sweeps, and return the lowest energy after each, in the problem's units."""
         with np.errstate(over="ignore"):
             temperatures = np.minimum(sweeps.temperatures / self.network.quantum, 1e30)
         # Float32 thresholds must stay above zero, or a tie could not flip.
@@ -195,8 +195,7 @@ class ReplicaWalkers(Walkers):
         return self._chains.states[:, : self.network.n].copy()
 
     def best(self) -> Array:
-        best: Array = self._chains.best_states[self._chains.best_energies.argmin()].copy()
-        return best
+        return self._chains.best_states[self._chains.best_energies.argmin()].copy()
 
     def rises(self) -> Array:
         """What flipping each unit of each read would add to the energy, in the network's units."""

@@ -1,0 +1,1 @@
+"""coldspin beside its peers. Run `python -m benchmarks DATA_FOLDER` on an idle machine."""

@@ -1,0 +1,44 @@
+"""Print the tables of docs/benchmarks.md."""
+
+import argparse
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+# One worker means one thread for the peers too. OpenMP reads this when they are imported.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+from . import annealing, overheads
+from .instances import Instances
+
+TABLES = {
+    "speed": annealing.speed,
+    "quality": annealing.quality,
+    "one-read": annealing.one_read,
+    "threads": annealing.threads,
+    "exhaustive": overheads.exhaustive,
+    "size": overheads.size,
+    "start-up": overheads.start_up,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder of problems; see docs/benchmarks.md")
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, help="tables to print")
+    parser.add_argument("--format", help="of the files, where there is no reference.csv")
+    arguments = parser.parse_args()
+    instances = Instances(arguments.data, arguments.format)
+    packages = "numba", "numpy", "dwave-samplers", "dimod", "openjij"
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    print(f"Python {platform.python_version()}, {versions}; {os.cpu_count()} cores")
+    for name in arguments.only:
+        print(f"\n## {name}\n")
+        for number, row in enumerate(TABLES[name](instances)):
+            print("| " + " | ".join(map(str, row)) + " |", flush=True)
+            if number == 0:
+                print("|" + " --- |" * len(row))
+
+
+main()

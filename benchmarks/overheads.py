@@ -1,0 +1,74 @@
+"""Tables on exhaustive search, large problems and start-up."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import dimod
+
+import coldspin as cs
+
+from .instances import Instances, spin_glass
+from .peers import best_time, to_bqm
+
+_EXAMPLE = Path(__file__).parents[1] / "examples" / "torus.mc"
+
+
+def exhaustive(_: Instances) -> Iterator[tuple]:
+    yield "solver", "variables, dense and Gaussian", "seconds", "million states a second", "ratio"
+    bqm = to_bqm(spin_glass(20, 2000, gaussian=True))
+    seconds = best_time(lambda: dimod.ExactSolver().sample(bqm).record.energy).seconds
+    peer_rate = 2**20 / seconds
+    yield "dimod ExactSolver", 20, f"{seconds:.2f}", f"{peer_rate / 1e6:.2f}", 1
+    for n, workers in (20, 1), (32, 1), (32, 2):
+        problem = spin_glass(n, 5 * n * n, gaussian=True)
+        seconds = min(cs.solve(problem, "exhaustive", workers=workers).elapsed for _ in range(3))
+        rate = 2**n / seconds
+        name = f"coldspin, workers={workers}"
+        yield name, n, f"{seconds:.3g}", f"{rate / 1e6:.0f}", f"{rate / peer_rate:.0f}"
+
+
+def _anneal_large(n: int, gaussian: bool) -> tuple:
+    began = time.perf_counter()
+    problem = spin_glass(n, 3 * n, gaussian)
+    built = time.perf_counter() - began
+    result = cs.solve(problem, cs.Annealing(50), seed=1)
+    sweep = (result.trace.time[-2] - result.trace.time[0]) / 48
+    # Linux only. Unlike getrusage, this does not inherit the parent's peak.
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    per_coupling = 1e9 * sweep / (3 * n) / len(result.states)
+    return f"{built:.2f}", f"{result.elapsed:.2f}", f"{per_coupling:.3f}", peak // 1024
+
+
+def size(_: Instances) -> Iterator[tuple]:
+    yield "spins", "weights", "build, s", "50 sweeps, s", "ns a coupling and read", "peak MB"
+    for gaussian in False, True:
+        for n in 100_000, 1_000_000:
+            with multiprocessing.get_context("spawn").Pool(1) as fresh_process:
+                figures = fresh_process.apply(_anneal_large, (n, gaussian))
+            yield f"{n:,}", "Gaussian" if gaussian else "±1", *figures
+
+
+def start_up(_: Instances) -> Iterator[tuple]:
+    yield "command", "seconds"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+
+        def seconds(*arguments: str, repeat: float) -> str:
+            def call():
+                subprocess.run(
+                    [sys.executable, *arguments], env=environment, check=True, capture_output=True
+                )
+
+            return f"{best_time(call, repeat).seconds:.2f}"
+
+        solve = "-m", "coldspin", "solve", str(_EXAMPLE)
+        yield "`coldspin solve examples/torus.mc`, first run", seconds(*solve, repeat=0)
+        yield "the same, once compiled", seconds(*solve, repeat=5)
+        imports = "import numba, scipy.sparse"
+        yield f'`python -c "{imports}"`', seconds("-c", imports, repeat=5)
