@@ -1,5 +1,5 @@
 """`python -m coldspin`."""
 
-from .cli import app
+from .cli import main
 
-app(prog_name="coldspin")
+main()

@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -26,9 +27,20 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _main(
+def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
     """Fast stochastic search on Ising, QUBO and max-cut problems."""
+
+
+def main() -> None:
+    # Numba makes many long-lived objects as it loads. Scanning them for garbage, meanwhile and at
+    # exit, would take a fifth of a small run's time.
+    gc.freeze()
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="coldspin")
+    finally:
+        gc.freeze()

@@ -6,14 +6,25 @@ units, and a subset-sum transform (Walsh-Hadamard for spins) turns that table in
 block starts from the coefficients, so rounding errors do not build up.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .jit import Array, Kernel, inlined
-from .vectors import below, load, select, smallest, splat, store
+from .vectors import Vector, below, load, select, smallest, splat, store
 
-LANE_BITS = 4
 BLOCK_BITS = 12
-WIDTH = 1 << LANE_BITS
+WIDTH = 16
+BLOCK_SIZE = 1 << BLOCK_BITS
+
+
+class BlockTerms(NamedTuple):
+    """Terms in row order, with a mask of their units beyond the block and a value for each lane."""
+
+    row_starts: Array
+    outer_masks: Array
+    by_lane: Array
+    spin: bool
 
 
 @inlined
@@ -26,22 +37,50 @@ def _is_odd(bits: int) -> int:
 
 
 @inlined
-def _block_energies(masks: Array, by_lane: Array, spin: bool, block: int, table: Array) -> None:
-    size = len(table)
-    for at in range(0, size, WIDTH):
-        store(table, at, splat(0, table.dtype, WIDTH))
-    for term in range(len(masks)):
-        outer, at = masks[term] >> BLOCK_BITS, masks[term] & (size - WIDTH)
-        factor = 1 - 2 * _is_odd(outer & block) if spin else np.int64((outer & block) == outer)
-        store(table, at, load(table, at, WIDTH) + load(by_lane, term * WIDTH, WIDTH) * factor)
-    stride = WIDTH
-    while stride < size:
-        for first in range(0, size, 2 * stride):
+def _gather(terms: BlockTerms, block: int, table: Array) -> None:
+    """Put in each row the sum of its terms, given the values of the block's own units."""
+    row_starts, outer_masks, by_lane, spin = terms
+    for row in range(np.uint64(BLOCK_SIZE // WIDTH)):
+        total = splat(0, table.dtype, WIDTH)
+        for term in range(row_starts[row], row_starts[row + np.uint64(1)]):
+            outer = outer_masks[term]
+            factor = 1 - 2 * _is_odd(outer & block) if spin else np.int64(outer & block == outer)
+            total = total + load(by_lane, term * np.uint64(WIDTH), WIDTH) * factor
+        store(table, row * np.uint64(WIDTH), total)
+
+
+@inlined
+def _butterfly(without: Vector, within: Vector, spin: bool) -> tuple[Vector, Vector]:
+    """From the terms without and with a unit, the energies at its two values."""
+    return (without + within, without - within) if spin else (without, without + within)
+
+
+@inlined
+def _lesser(a: Vector, b: Vector) -> Vector:
+    return select(below(a, b), a, b)
+
+
+@inlined
+def _transform(table: Array, spin: bool) -> Vector:
+    """Turn terms into energies, two units at a time. Return the least energy in each lane."""
+    stride, least = WIDTH, load(table, 0, WIDTH)
+    while stride < BLOCK_SIZE:
+        last = 4 * stride == BLOCK_SIZE
+        for first in range(0, BLOCK_SIZE, 4 * stride):
             for at in range(first, first + stride, WIDTH):
-                low, high = load(table, at, WIDTH), load(table, at + stride, WIDTH)
-                store(table, at, low + high if spin else low)
-                store(table, at + stride, low - high if spin else low + high)
-        stride *= 2
+                a, b = load(table, at, WIDTH), load(table, at + stride, WIDTH)
+                c, d = load(table, at + 2 * stride, WIDTH), load(table, at + 3 * stride, WIDTH)
+                (a, b), (c, d) = _butterfly(a, b, spin), _butterfly(c, d, spin)
+                (a, c), (b, d) = _butterfly(a, c, spin), _butterfly(b, d, spin)
+                store(table, at, a)
+                store(table, at + stride, b)
+                store(table, at + 2 * stride, c)
+                store(table, at + 3 * stride, d)
+                if last:
+                    four = _lesser(_lesser(a, b), _lesser(c, d))
+                    least = _lesser(least, four) if at else four
+        stride *= 4
+    return least
 
 
 @inlined
@@ -66,9 +105,7 @@ def _replace_worst(energies: Array, states: Array, energy: float, state: int) ->
 
 @Kernel
 def keep_lowest(
-    masks: Array,
-    by_lane: Array,
-    spin: bool,
+    terms: BlockTerms,
     num_states: int,
     first_block: int,
     table: Array,
@@ -76,19 +113,12 @@ def keep_lowest(
     heap_states: Array,
     lowest: Array,
 ) -> None:
-    """Visit a block for each entry of `lowest`, which gets its least energy, and update the heap.
-
-    `masks` holds each term's units as bits, and `by_lane` its value in each lane of row 0.
-    """
+    """Visit a block for each entry of `lowest`, which gets its least energy; update the heap."""
     for step in range(len(lowest)):
         block = first_block + step
-        _block_energies(masks, by_lane, spin, block, table)
-        least = load(table, 0, WIDTH)
-        for at in range(0, len(table), WIDTH):
-            row = load(table, at, WIDTH)
-            least = select(below(row, least), row, least)
-        lowest[step] = smallest(least)
+        _gather(terms, block, table)
+        lowest[step] = smallest(_transform(table, terms.spin))
         if lowest[step] < heap_energies[0]:
-            for at in range(min(len(table), num_states)):
+            for at in range(min(BLOCK_SIZE, num_states)):
                 if table[at] < heap_energies[0]:
                     _replace_worst(heap_energies, heap_states, table[at], block << BLOCK_BITS | at)

@@ -15,16 +15,16 @@ _COMPILING = "Compiling kernels for this CPU. This takes some seconds, and later
 @contextmanager
 def show_progress(title: str) -> Iterator[Report]:
     """A bar in a terminal or a notebook. A log gets plain lines, at growing intervals."""
-    # Rich is slow to import, and most calls never show anything.
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-    console = Console(stderr=True)
-    if not (console.is_interactive or console.is_jupyter):
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
         with on_first_compilation(lambda: print(_COMPILING, file=sys.stderr, flush=True)):
             yield _LineReport(title)
         return
 
+    # Rich is slow to import, and most calls never show a bar.
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    console = Console(stderr=True)
     columns = TextColumn(title), BarColumn(), TaskProgressColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=console, redirect_stdout=False, redirect_stderr=False)
     task = bar.add_task("", total=None)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 MAX_WORKERS = 1024
 
 # Less work than this is done sooner than another thread wakes.
-_SECONDS_PER_THREAD = 2e-4
+_SECONDS_PER_THREAD = 5e-4
 
 
 def available_cores() -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import strict_settings
 from ..errors import InputError
-from ..kernels.enumeration import BLOCK_BITS, LANE_BITS, WIDTH, keep_lowest
+from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, WIDTH, BlockTerms, keep_lowest
 from ..kernels.jit import Array
 from ..kernels.packing import aligned_zeros
 from ..problem.coefficients import magnitude
@@ -38,22 +38,24 @@ class Exhaustive(Method):
         return _Enumeration(job)
 
 
-def _terms_by_lane(model: Polynomial, shift: int) -> tuple[Array, Array]:
-    """Each term's units as a bit mask, and its value for each setting of the lowest units."""
-    masks = np.concatenate(
-        [
-            np.empty(0, np.int64),
-            *((1 << g.units.astype(np.int64)).sum(axis=1) for g in model.groups),
-        ]
-    )
-    values = np.concatenate([np.empty(0, model.dtype), *(g.coefficients for g in model.groups)])
+def _block_terms(model: Polynomial, shift: int) -> BlockTerms:
+    groups = model.groups or [model.of_degree(0)]
+    masks = np.concatenate([(1 << group.units.astype(np.int64)).sum(axis=1) for group in groups])
+    values = np.concatenate([group.coefficients for group in groups])
     if model.dtype == object:
         values = (values >> shift).astype(np.int64)
-    own = masks[:, None] & (WIDTH - 1)
-    shared = own & np.arange(WIDTH)
-    if model.vartype == "spin":
-        return masks, np.where(np.bitwise_count(shared) & 1, -values[:, None], values[:, None])
-    return masks, np.where(shared == own, values[:, None], 0)
+    rows = masks % BLOCK_SIZE // WIDTH
+    order = np.argsort(rows, kind="stable")
+    row_starts = np.searchsorted(rows[order], np.arange(BLOCK_SIZE // WIDTH + 1))
+    masks, values = masks[order], values[order, None]
+    in_lanes = masks[:, None] % WIDTH
+    active, spin = in_lanes & np.arange(WIDTH), model.vartype == "spin"
+    by_lane = aligned_zeros(active.shape, values.dtype.type)
+    if spin:
+        by_lane[:] = np.where(np.bitwise_count(active) & 1, -values, values)
+    else:
+        by_lane[:] = np.where(active == in_lanes, values, 0)
+    return BlockTerms(row_starts.astype(np.uint64), masks >> BLOCK_BITS, by_lane, spin)
 
 
 class _Enumeration(Run):
@@ -70,30 +72,28 @@ class _Enumeration(Run):
             self._shift = (
                 int(sum(magnitude(g.coefficients) for g in job.model.groups)).bit_length() - 61
             )
-        self._masks, self._by_lane = _terms_by_lane(job.model, self._shift)
-        self._block_size = 2 ** min(max(job.model.n, LANE_BITS), BLOCK_BITS)
+        self._terms = _block_terms(job.model, self._shift)
         self._blocks = self.total_steps = max(self._num_states >> BLOCK_BITS, 1)
         self._blocks_done = 0
-        self.step_seconds = self._block_size * _SECONDS_PER_STATE
+        self.step_seconds = BLOCK_SIZE * _SECONDS_PER_STATE
         self.streams = 4
         self._memory: dict[int, tuple[Array, Array, Array]] = {}
 
         self._starts = self._bits(np.zeros(1, np.int64)) if job.starts is None else job.starts
         self.start_energy = float(self._model.evaluate(self._starts).min())
-        self._visit(0, 0, np.empty(0, self._by_lane.dtype))
+        self._visit(0, 0, np.empty(0, self._terms.by_lane.dtype))
 
     def _visit(self, worker: int, first_block: int, lowest: Array) -> None:
         if worker not in self._memory:
-            dtype = self._by_lane.dtype
+            dtype = self._terms.by_lane.dtype
             highest = np.inf if dtype.kind == "f" else np.iinfo(np.int64).max
             heap = np.full(self._kept, highest, dtype), np.full(self._kept, -1)
-            self._memory[worker] = aligned_zeros((self._block_size,), dtype.type), *heap
-        terms = self._masks, self._by_lane, self._model.vartype == "spin"
-        keep_lowest(*terms, self._num_states, first_block, *self._memory[worker], lowest)
+            self._memory[worker] = aligned_zeros((BLOCK_SIZE,), dtype.type), *heap
+        keep_lowest(self._terms, self._num_states, first_block, *self._memory[worker], lowest)
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
         done = self._blocks_done
-        lowest = np.empty(min(steps, self._blocks - done), self._by_lane.dtype)
+        lowest = np.empty(min(steps, self._blocks - done), self._terms.by_lane.dtype)
         self._job.workers.share(
             len(lowest),
             len(lowest) * self.step_seconds,
@@ -122,7 +122,7 @@ class _Enumeration(Run):
         if self._shift == 0 or self._kept == self._num_states:
             return True
         bits, energies = self._lowest()
-        least_unkept = (int(energies[-1]) - len(self._masks)) << self._shift
+        least_unkept = (int(energies[-1]) - self._model.num_terms) << self._shift
         return bool(self._model.evaluate(bits).min() <= least_unkept)
 
     def states(self) -> Array:

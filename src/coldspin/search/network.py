@@ -105,7 +105,8 @@ def _common_step(values: Array) -> float | None:
                 break
         else:
             return largest / parts
-        misfit = Fraction(counts[misfits.argmax()]).limit_denominator(_MAX_DENOMINATOR)
-        parts *= misfit.denominator
-        if misfit.denominator == 1 or parts > _MAX_DENOMINATOR:
+        misfit = float(counts[misfits.argmax()])
+        nearest = Fraction(misfit).limit_denominator(_MAX_DENOMINATOR // parts)
+        if nearest.denominator == 1 or abs(float(nearest) - misfit) > 1e-14 * misfit:
             return None
+        parts *= nearest.denominator
