@@ -47,17 +47,16 @@ def _is_adjacency(rows: Any) -> bool:
     if size not in (2, 3):
         return True
     # Two or three edges make a square too. A matrix is told by its zero diagonal.
-    if all(isinstance(row, tuple) for row in rows):
-        return False
     square = np.fromiter(chain.from_iterable(rows), object).reshape(size, size)
-    if all(entry == 0 for entry in square.diagonal()):
-        return True
-    if (square == square.T).all():
+    hollow, symmetric = bool((square.diagonal() == 0).all()), bool((square == square.T).all())
+    if all(isinstance(row, tuple) for row in rows):
+        return size == 3 and hollow and symmetric
+    if symmetric and not hollow:
         raise InputError(
             f"graph {shown(square.tolist())} could be an adjacency matrix or a list of edges. "
             f"{_AS_TUPLES} If it is a matrix, set its diagonal to zero."
         )
-    return False
+    return hollow
 
 
 def _from_adjacency(matrix: Any) -> tuple[Labels, Terms]:

@@ -42,6 +42,6 @@ class Pacer:
         if self._deadline is None:
             return self.piece, None
         affordable = int(min(max(self._deadline - now, 0) / self._step_seconds, 2.0**53))
-        # The estimate may be off, most of all before the first measurement.
-        share = affordable // (4 if self._timed_steps else 20)
-        return max(1, min(self.piece, share)), affordable
+        # The estimate may be off, so pieces start small and shrink again toward the end.
+        trusted = int(8 * self._timed_steps) or min(8, affordable // 20)
+        return max(1, min(self.piece, trusted, affordable // 4)), affordable

@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from coldspin.runtime import clock
+from coldspin.search.walkers import Walkers
+
+# The first example of a test may have to compile a kernel.
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+class SimulatedTime:
+    """A clock that only sweeps move, so that tests of time limits do not depend on the machine."""
+
+    now = 0.0
+    sweep_seconds = 1e-4
+
+
+@pytest.fixture
+def simulated_time(monkeypatch):
+    time, sweep = SimulatedTime(), Walkers.sweep
+
+    def timed_sweep(self, sweeps, workers):
+        time.now += time.sweep_seconds * len(sweeps.temperatures)
+        return sweep(self, sweeps, workers)
+
+    monkeypatch.setattr(clock, "_now", lambda: time.now)
+    monkeypatch.setattr(Walkers, "sweep", timed_sweep)
+    return time

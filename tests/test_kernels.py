@@ -1,0 +1,79 @@
+"""The parts that the sweep kernels are built from."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coldspin.kernels.acceptance import Rule, accept_by_table, make_table, minus_log
+from coldspin.kernels.generator import draw_bytes, seeded
+from coldspin.kernels.packing import pack, unpack
+from coldspin.kernels.vectors import load, store
+
+
+@numba.njit
+def logarithms(values, out):
+    for at in range(0, len(values), 64):
+        store(out, at, minus_log(load(values, at, 64), 31))
+
+
+def test_the_logarithm_is_accurate_over_every_uniform_draw():
+    values = np.geomspace(1, 2**31, 64 * 4000).astype(np.float32)
+    out = np.empty_like(values)
+    logarithms(values, out)
+    assert np.abs(out + np.log(values.astype(float) / 2**31)).max() < 4e-6
+
+
+@numba.njit
+def generate(state, out):
+    generator = seeded(np.uint64(5), 2, 3)
+    for k in range(4):
+        store(state, 8 * k, generator[k])
+    for at in range(0, len(out), 64):
+        generator, bits = draw_bytes(generator)
+        store(out, at, bits)
+
+
+def test_each_lane_is_numpys_sfc64():
+    state, out = np.empty((4, 8), np.uint64), np.empty(64 * 50, np.uint8)
+    generate(state, out)
+    assert len(np.unique(state[:3])) == 24
+    for lane in range(8):
+        expected = np.random.SFC64()
+        expected.state = expected.state | {"state": {"state": state[:, lane].copy()}}
+        assert np.array_equal(out.view(np.uint64)[lane::8], expected.random_raw(50))
+
+
+@numba.njit
+def count_accepted(rule, temperature, rises, draws, scratch, counts):
+    generator, table = seeded(np.uint64(1), 0, 0), make_table(rule, temperature, scratch)
+    for _ in range(draws):
+        generator, mask = accept_by_table(generator, rule, temperature, table, load(rises, 0, 64))
+        for lane in range(64):
+            counts[lane] += (mask >> np.uint64(lane)) & np.uint64(1)
+
+
+@pytest.mark.parametrize(
+    ("temperature", "rises"),
+    [
+        (2.1, range(-2, 30)),  # Past the table's end.
+        (0.6, range(16)),
+        (0.085, [1]),  # A chance of 8e-6, below the table's last bit.
+    ],
+)
+def test_table_acceptance_has_metropolis_probabilities(temperature, rises):
+    draws, counts = 2_000_000, np.zeros(64, np.uint64)
+    lanes = np.resize(np.array(rises, np.int8), 64)
+    count_accepted(Rule(False, 0.05), temperature, lanes, draws, np.empty(32, np.uint8), counts)
+    for rise in rises:
+        chance = np.exp(-0.05) if rise == 0 else min(1, np.exp(-rise / temperature))
+        trials = draws * np.count_nonzero(lanes == rise)
+        deviation = np.sqrt(trials * chance * (1 - chance))
+        assert abs(int(counts[lanes == rise].sum()) - trials * chance) <= 5 * deviation + 2
+
+
+@given(st.integers(0, 200), st.integers(0, 20))
+def test_packing_round_trips(count, n):
+    bits = np.random.default_rng(count).integers(2, size=(count, n), dtype=np.int8)
+    assert np.array_equal(unpack(pack(2 * bits - 1), count), bits)

@@ -1,0 +1,59 @@
+"""Other CPUs, and installations that cannot keep a cache. Each test compiles afresh."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import llvmlite.binding
+import pytest
+
+import coldspin
+
+TESTS = Path(__file__).parent
+EXAMPLE = TESTS.parent / "examples" / "torus.mc"
+
+
+def python(*arguments, **environment):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    done = subprocess.run(
+        [sys.executable, *arguments], env=inherited | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 CPUs")
+@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx2"), ("generic", "")])
+def test_kernels_are_right_without_avx512(cpu, features):
+    if features and not llvmlite.binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("this CPU cannot run AVX2")
+    files = (str(TESTS / f"test_{name}.py") for name in ("kernels", "equilibrium", "exhaustive"))
+    # Numba keeps the host's features unless they are given too.
+    done = python("-m", "pytest", "-q", *files, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
+    assert " passed" in done.stdout
+
+
+def test_a_read_only_installation_works_and_compiles_once(tmp_path):
+    package = tmp_path / "site" / "coldspin"
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(coldspin.__file__).parent, package, ignore=ignore)
+    # A file in a folder's place stops even root from writing there.
+    blocked = package / "kernels" / "__pycache__"
+    blocked.touch()
+
+    def compiles(home):
+        places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(home))
+        arguments = "solve", str(EXAMPLE), "--method", "greedy", "--reads", "1"
+        done = python("-m", "coldspin", *arguments, PYTHONPATH=str(package.parent), **places)
+        assert done.stdout.startswith("objective")
+        return "Compiling" in done.stderr
+
+    assert compiles(blocked)
+    assert compiles(tmp_path / "home")
+    assert not compiles(tmp_path / "home")
+    with (package / "kernels" / "vectors.py").open("a") as inlined_module:
+        inlined_module.write("# An upgrade must not run stale kernels.\n")
+    assert compiles(tmp_path / "home")
