@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from coldspin.engine.walkers import Walkers
 from coldspin.runtime import clock
-from coldspin.search.walkers import Walkers
 
 # The first example of a test may have to compile a kernel.
 settings.register_profile(
@@ -27,9 +27,9 @@ class SimulatedTime:
 def simulated_time(monkeypatch):
     time, sweep = SimulatedTime(), Walkers.sweep
 
-    def timed_sweep(self, sweeps, workers):
+    def timed_sweep(self, sweeps, *rest):
         time.now += time.sweep_seconds * len(sweeps.temperatures)
-        return sweep(self, sweeps, workers)
+        return sweep(self, sweeps, *rest)
 
     monkeypatch.setattr(clock, "_now", lambda: time.now)
     monkeypatch.setattr(Walkers, "sweep", timed_sweep)

@@ -17,6 +17,8 @@ def all_states(problem):
 
 
 def energy(problem, state):
+    if "black box" in repr(problem):
+        return problem.energy(state)
     value = dict(zip(problem.labels, map(int, state), strict=True))
     return sum(c * math.prod(value[label] for label in key) for key, c in problem.terms.items())
 
@@ -90,3 +92,64 @@ def problems(draw, values=None, max_n=6):
         return cs.Problem.from_ising(linear, pairs, draw(values))
     diagonal = {(i, i): value for i, value in linear.items()}
     return cs.Problem.from_qubo(pairs | diagonal, draw(values), maximize=draw(st.booleans()))
+
+
+def products(n, values=WHOLE):
+    keys = st.lists(st.integers(0, n - 1), max_size=n + 1).map(tuple)
+    return st.dictionaries(keys, values, max_size=12)
+
+
+def clauses(n, most=12):
+    literals = st.integers(-n, n).filter(bool)
+    return st.lists(st.lists(literals, max_size=n + 1), max_size=most)
+
+
+VARTYPES = st.sampled_from(["spin", "binary"])
+
+
+@st.composite
+def polynomials(draw, values=None, max_n=7):
+    values = draw(st.sampled_from([WHOLE, REAL])) if values is None else values
+    terms = draw(products(max_n, values))
+    return cs.Problem.from_terms(terms, draw(VARTYPES), maximize=draw(st.booleans()))
+
+
+@st.composite
+def formulas(draw, values=None, max_n=7):
+    values = draw(st.sampled_from([WHOLE, REAL])) if values is None else values
+    soft = draw(clauses(max_n))
+    problem = cs.Problem.from_clauses(soft, [abs(draw(values)) for _ in soft])
+    return problem.to_spin() if draw(st.booleans()) else problem
+
+
+def as_black_box(problem, vectorized=False):
+    """The same objective, with its terms hidden."""
+    return cs.Problem.from_function(
+        problem.objective, problem.n, problem.vartype, problem.maximize, vectorized
+    )
+
+
+@st.composite
+def black_boxes(draw):
+    return as_black_box(draw(problems(max_n=2)), draw(st.booleans()))
+
+
+def random_products(n, count, degrees, vartype="spin", seed=0):
+    generator = np.random.default_rng(seed)
+    terms = {(unit,): 0 for unit in range(n)}
+    for degree in generator.choice(degrees, count):
+        key = tuple(generator.choice(n, degree, replace=False).tolist())
+        terms[key] = int(generator.choice([-2, -1, 1, 2]))
+    return cs.Problem.from_terms(terms, vartype)
+
+
+def random_clauses(n, count, lengths=(3,), seed=0):
+    generator = np.random.default_rng(seed)
+    return [
+        ((generator.choice(n, k, replace=False) + 1) * generator.choice([-1, 1], k)).tolist()
+        for k in generator.choice(lengths, count)
+    ]
+
+
+def is_broken(clause, state):
+    return not any((state[abs(literal) - 1] > 0) == (literal > 0) for literal in clause)

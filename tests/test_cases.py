@@ -11,7 +11,9 @@ from reference import all_energies, all_states, glass, glass_problem
 import coldspin as cs
 from coldspin import Problem
 
-every_method = pytest.mark.parametrize("method", ["annealing", "greedy", "exhaustive"])
+every_method = pytest.mark.parametrize(
+    "method", ["annealing", "mean-field", "greedy", "exhaustive"]
+)
 
 
 def anneal(problem, **options):

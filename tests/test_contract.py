@@ -9,7 +9,16 @@ import warnings
 import numpy as np
 import pytest
 from hypothesis import given
-from reference import all_energies, glass, glass_problem, problems
+from hypothesis import strategies as st
+from reference import (
+    all_energies,
+    black_boxes,
+    formulas,
+    glass,
+    glass_problem,
+    polynomials,
+    problems,
+)
 
 import coldspin as cs
 
@@ -19,6 +28,8 @@ METHODS = {
     "chapter's annealing": cs.Annealing(schedule=cs.Geometric(ratio=0.95), order="random"),
     "gibbs": cs.Annealing(200, cs.Linear(), rule="gibbs"),
     "pair moves": cs.Annealing(200, pair_moves=True),
+    "mean field": cs.MeanField(200),
+    "chapter's mean field": cs.MeanField(200, update="tanh"),
     "greedy": cs.Greedy(),
     "exhaustive": cs.Exhaustive(),
 }
@@ -33,8 +44,10 @@ def assert_same(a, b):
     assert np.array_equal(a.trace.energy, b.trace.energy)
 
 
-@given(problem=problems())
+@given(problem=st.one_of(problems(), polynomials(), formulas(), black_boxes()))
 def test_results_are_consistent(method, problem):
+    if isinstance(method, cs.MeanField) and "black box" in repr(problem):
+        return
     result = cs.solve(problem, method, seed=1)
     assert result.states.dtype == result.state.dtype == np.int8
     assert np.array_equal(result.energies, problem.energy(result.states))

@@ -2,15 +2,23 @@
 
 import numpy as np
 import pytest
-from reference import all_energies, assert_distributed, boltzmann, glass, state_numbers
+from reference import (
+    all_energies,
+    assert_distributed,
+    boltzmann,
+    glass,
+    random_clauses,
+    random_products,
+    state_numbers,
+)
 
 import coldspin as cs
+from coldspin.engine.network import Network
+from coldspin.engine.walkers import LaneWalkers, ReplicaWalkers
 from coldspin.kernels.acceptance import Rule
 from coldspin.kernels.replicas import Polling
 from coldspin.kernels.walk import Sweeps
 from coldspin.runtime.workers import Workers
-from coldspin.search.network import Network
-from coldspin.search.walkers import LaneWalkers, ReplicaWalkers
 
 READS = 64 * 400
 TIED = {(0, 1): 1, (1, 2): -1, (2, 3): 1, (3, 4): 1, (0, 4): 1, (1, 3): -1}
@@ -35,6 +43,9 @@ CASES = {
     "int32": (scaled(10**6), 1.5e6, (2**15, 2**31)),
     "int64": (scaled(10**12), 1.5e12, (2**31, 2**63)),
     "real": (cs.Problem.from_ising({1: 0.3}, glass(5, gaussian=True)), 1.2, (2**31, 2**63)),
+    "products of spins": (random_products(6, 14, range(1, 7)), 2.5, (0, 2**7)),
+    "products of bits": (random_products(6, 20, range(1, 7), "binary"), 1.1, (0, 2**7)),
+    "clauses": (cs.Problem.from_clauses(random_clauses(6, 30, range(1, 7))), 0.8, (0, 2**7)),
 }
 
 KERNELS = {

@@ -5,7 +5,7 @@ from .formats import read
 from .problem import Problem
 from .result import Result, Snapshot, Trace
 from .schedule import Geometric, Linear, Tabulated
-from .search import Annealing, Exhaustive, Greedy, solve
+from .search import Annealing, Exhaustive, Greedy, MeanField, solve
 
 __version__ = "0.1.0"
 
@@ -17,6 +17,7 @@ __all__ = [
     "InputError",
     "Interrupted",
     "Linear",
+    "MeanField",
     "Problem",
     "Result",
     "Snapshot",

@@ -37,6 +37,7 @@ class Snapshot:
     best_energy: float
     best_objective: float
     states: Array
+    means: Array | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +46,8 @@ class Result:
 
     `state`, `energy` and `objective` describe the best state seen. `states`, `energies` and
     `objectives` have one row for each read, best first. `schedule` and `num_sweeps` give the
-    temperatures that were used, with nothing left open.
+    temperatures that were used, with nothing left open. `means` holds the continuous values that
+    `MeanField` rounded to get each row.
     """
 
     state: Array
@@ -64,6 +66,7 @@ class Result:
     schedule: Schedule | None
     num_sweeps: int
     violations: Mapping[str, float] = field(default_factory=dict)
+    means: Array | None = None
 
     @property
     def feasible(self) -> bool:

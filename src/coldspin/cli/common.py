@@ -12,6 +12,7 @@ import typer
 from ..errors import InputError
 from ..formats import FORMATS
 
+INFEASIBLE = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 

@@ -12,22 +12,28 @@ def info(
     """Describe a problem without solving it."""
     with plain_errors():
         problem = read(file, format, maximize)
-        constant, linear, pairs = map(problem.model.of_degree, range(3))
-        degrees = np.bincount(pairs.units.ravel())
-        sizes = np.abs(np.concatenate([linear.coefficients, pairs.coefficients]))
-        offset = sum(constant.coefficients.tolist())
+        groups = problem.formula("info").over_literals()
+        counts = {group.degree: len(group.units) for group in groups}
+        varying = [group for group in groups if group.degree]
+        sizes = np.abs(np.concatenate([np.empty(0, int), *(g.coefficients for g in varying)]))
+        linked = [group.units.ravel() >> 1 for group in varying if group.degree > 1]
+        degrees = np.bincount(np.concatenate([np.empty(0, int), *linked]))
+        couplings = counts.get(2, 0)
         facts = {
             "format": format_of(file, format),
             "sense": "maximize" if problem.maximize else "minimize",
             "vartype": problem.vartype,
             "variables": problem.n,
-            "linear_terms": len(linear.units),
-            "couplings": len(pairs.units),
-            "density": float(f"{2 * len(pairs.units) / max(problem.n * (problem.n - 1), 1):.3g}"),
+            "linear_terms": counts.get(1, 0),
+            "couplings": couplings,
+            "longer_terms": sum(count for degree, count in counts.items() if degree > 2),
+            "longest_term": max(counts, default=0),
+            "constraints": 0 if problem.hard is None else len(problem.hard.clauses),
+            "density": float(f"{2 * couplings / max(problem.n * (problem.n - 1), 1):.3g}"),
             "largest_degree": int(degrees.max(initial=0)),
-            "whole_numbers": problem.model.dtype.kind != "f",
+            "whole_numbers": sizes.dtype.kind != "f",
             "smallest_magnitude": sizes.min(keepdims=True).item() if len(sizes) else None,
             "largest_magnitude": sizes.max(keepdims=True).item() if len(sizes) else None,
-            "energy_offset": offset,
+            "energy_offset": groups[0].coefficients.item() if 0 in counts else 0,
         }
         show(facts, as_json)

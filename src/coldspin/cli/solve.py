@@ -1,5 +1,6 @@
 """`coldspin solve`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -8,12 +9,14 @@ from .. import search
 from ..checks import choice
 from ..errors import InputError, Interrupted
 from ..formats import read
+from ..formats.text import printable
 from ..problem import Problem
 from ..result import Result
 from ..runtime.run import Method
-from .common import INTERRUPTED, AsJson, File, Format, Maximize, plain_errors, show
+from .common import INFEASIBLE, INTERRUPTED, AsJson, File, Format, Maximize, plain_errors, show
 
 _LONGEST_SHOWN_STATE = 64
+_MOST_NAMED = 10
 
 
 def solve(
@@ -62,8 +65,18 @@ def solve(
         except Interrupted as interrupt:
             result = interrupt.result
         show(_facts(problem, result, as_json), as_json)
+    if not result.feasible:
+        print(f"No feasible state was found. {_broken(result)}", file=sys.stderr)
     if result.stop_reason == "interrupted":
         raise typer.Exit(INTERRUPTED)
+    if not result.feasible:
+        raise typer.Exit(INFEASIBLE)
+
+
+def _broken(result: Result) -> str:
+    names = [printable(name) for name in result.violations]
+    rest = len(names) - _MOST_NAMED
+    return f"The best breaks {', '.join(names[:_MOST_NAMED])}{f' and {rest} more' * (rest > 0)}."
 
 
 def _number(text: str) -> float:
@@ -78,9 +91,9 @@ def _method(name: str, sweeps: int | None) -> Method:
     kind = search.METHODS[choice("method", name, search.METHODS)]
     if sweeps is None:
         return kind()
-    if kind is not search.Annealing:
-        raise InputError(f"--sweeps applies to annealing, not to {name}.")
-    return search.Annealing(num_sweeps=sweeps)
+    if name not in ("auto", "annealing", "mean-field"):
+        raise InputError(f"--sweeps applies to annealing and mean-field, not to {name}.")
+    return (search.MeanField if name == "mean-field" else search.Annealing)(num_sweeps=sweeps)
 
 
 def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, object]:
@@ -101,6 +114,7 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, object]
         facts["sweeps"] = result.num_sweeps
         facts["temperatures"] = [start, stop] if as_json else f"{start:.3g} to {stop:.3g}"
     if as_json:
+        facts["violations"] = dict(result.violations)
         facts["state"] = result.state.tolist()
     elif problem.n <= _LONGEST_SHOWN_STATE:
         facts["state"] = " ".join(map(str, result.state))

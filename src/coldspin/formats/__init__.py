@@ -9,6 +9,7 @@ from ..checks import choice, flag, shown, strict_keywords
 from ..errors import InputError
 from ..problem import Problem
 from .biqmac import read_biqmac
+from .dimacs import read_cnf, read_wcnf
 from .maxcut import read_maxcut
 from .qbsolv import read_qbsolv
 from .qs import read_qs
@@ -26,6 +27,8 @@ FORMATS = {
     "biqmac": Format(read_biqmac, (".sparse",), maximize=False),
     "qs": Format(read_qs, (".qs",), maximize=False),
     "qbsolv": Format(read_qbsolv, (".qubo",), maximize=False),
+    "cnf": Format(read_cnf, (".cnf",), maximize=False),
+    "wcnf": Format(read_wcnf, (".wcnf",), maximize=False),
 }
 
 
@@ -52,7 +55,7 @@ def read(
 
     Args:
         path: The file. Its variables keep their numbers as labels.
-        format: "maxcut", "biqmac", "qs" or "qbsolv", if the extension does not settle it.
+        format: Its name, such as "maxcut", if the extension does not settle it.
         maximize: Overrides the format's own sense.
     """
     if not isinstance(path, str | os.PathLike):

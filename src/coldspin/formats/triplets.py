@@ -21,7 +21,7 @@ _COUNT = re.compile(r"[0-9]{1,30}")
 
 # Limits on what is not an entry, so that a file that never ends is refused.
 _MAX_PREAMBLE_LINES = 100_000
-_SPARE_CHARACTERS = 2**24
+SPARE_CHARACTERS = 2**24
 _CHARACTERS_PER_ENTRY = 256
 
 CommentReader = Callable[[str, int], None]
@@ -68,7 +68,7 @@ def read_header(
 ) -> Header:
     """Pass over comments, blank lines and a title, and parse the header."""
     complaint = None
-    while text.line < _MAX_PREAMBLE_LINES and text.characters < _SPARE_CHARACTERS:
+    while text.line < _MAX_PREAMBLE_LINES and text.characters < SPARE_CHARACTERS:
         line = text.read_line()
         if not line:
             break
@@ -117,7 +117,7 @@ def read_entries(
             found += len(piece.coefficients)
             if found <= header.entries:
                 pieces.append(piece)
-        if text.characters > _SPARE_CHARACTERS + _CHARACTERS_PER_ENTRY * min(found, header.entries):
+        if text.characters > SPARE_CHARACTERS + _CHARACTERS_PER_ENTRY * min(found, header.entries):
             more = f"at least {found}" if found > header.entries else "mostly comments and blanks"
             raise error_at(text.line, f"{declared} {more}, and goes on.")
     if found != header.entries:

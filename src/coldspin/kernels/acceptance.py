@@ -35,6 +35,10 @@ class Rule(NamedTuple):
     hesitation: float
 
 
+DESCENT = Rule(gibbs=False, hesitation=0.0)
+"""At a temperature of zero, this flips a unit only if that lowers the energy."""
+
+
 @inlined
 def minus_log(x: Vector, shift: int) -> Vector:
     """-ln(x / 2**shift) for positive float32, within 4e-6."""

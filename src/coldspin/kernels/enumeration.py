@@ -19,10 +19,12 @@ BLOCK_SIZE = 1 << BLOCK_BITS
 
 
 class BlockTerms(NamedTuple):
-    """Terms in row order, with a mask of their units beyond the block and a value for each lane."""
+    """Terms in row order, with a value for each lane. Of a term's units beyond the block, there is
+    a mask, and another of those that a product of literals wants set."""
 
     row_starts: Array
     outer_masks: Array
+    outer_wanted: Array
     by_lane: Array
     spin: bool
 
@@ -39,12 +41,12 @@ def _is_odd(bits: int) -> int:
 @inlined
 def _gather(terms: BlockTerms, block: int, table: Array) -> None:
     """Put in each row the sum of its terms, given the values of the block's own units."""
-    row_starts, outer_masks, by_lane, spin = terms
+    row_starts, outer_masks, outer_wanted, by_lane, spin = terms
     for row in range(np.uint64(BLOCK_SIZE // WIDTH)):
         total = splat(0, table.dtype, WIDTH)
         for term in range(row_starts[row], row_starts[row + np.uint64(1)]):
-            outer = outer_masks[term]
-            factor = 1 - 2 * _is_odd(outer & block) if spin else np.int64(outer & block == outer)
+            outer = outer_masks[term] & block
+            factor = 1 - 2 * _is_odd(outer) if spin else np.int64(outer == outer_wanted[term])
             total = total + load(by_lane, term * np.uint64(WIDTH), WIDTH) * factor
         store(table, row * np.uint64(WIDTH), total)
 

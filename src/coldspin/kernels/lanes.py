@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .acceptance import TILE, accept_by_table, fill_thresholds, make_table, suits_table
+from .circuit import Circuit, add_products
 from .generator import Generator, seeded
 from .jit import Array, Kernel, inlined
 from .rows import Rows
@@ -20,7 +21,7 @@ _ONE = np.uint64(1)
 
 
 @inlined
-def _field(rows: Rows, words: Array, unit: Any, dtype: Any) -> Vector:
+def field_of(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype: Any) -> Vector:
     """Partial sums may wrap around: only the total has to fit `dtype`."""
     starts, neighbours, weights, biases = rows
     even, odd = splat(biases[unit], dtype, LANES), splat(0, dtype, LANES)
@@ -29,22 +30,28 @@ def _field(rows: Rows, words: Array, unit: Any, dtype: Any) -> Vector:
         even = select(words[neighbours[k]], even + weights[k], even)
         odd = select(words[neighbours[k + _ONE]], odd + weights[k + _ONE], odd)
         k += _ONE + _ONE
-    return even + odd
+    return add_products(circuit, words, unit, even + odd)
 
 
 @inlined
-def _rises(rows: Rows, words: Array, unit: Any, dtype: Any) -> Vector:
-    field = _field(rows, words, unit, dtype)
+def _rises(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype: Any) -> Vector:
+    field = field_of(rows, circuit, words, unit, dtype)
     return select(words[unit], 0 - field, field)
 
 
 @inlined
 def _tile_by_threshold(
-    rows: Rows, words: Array, units: range, thresholds: Array, dtype: Any, total_dtype: Any
+    rows: Rows,
+    circuit: Circuit | None,
+    words: Array,
+    units: range,
+    thresholds: Array,
+    dtype: Any,
+    total_dtype: Any,
 ) -> Vector:
     change = splat(0, total_dtype, LANES)
     for unit in units:
-        rises = _rises(rows, words, unit, dtype)
+        rises = _rises(rows, circuit, words, unit, dtype)
         limits = load(thresholds, unit % np.uint64(TILE) * np.uint64(LANES), LANES)
         flips = below(convert(rises, np.float32), limits)
         words[unit] ^= flips
@@ -55,6 +62,7 @@ def _tile_by_threshold(
 @inlined
 def _tile_by_table(
     rows: Rows,
+    circuit: Circuit | None,
     words: Array,
     units: range,
     generator: Generator,
@@ -65,7 +73,7 @@ def _tile_by_table(
     rule, temperature, table = setting
     change = splat(0, total_dtype, LANES)
     for unit in units:
-        rises = _rises(rows, words, unit, dtype)
+        rises = _rises(rows, circuit, words, unit, dtype)
         generator, flips = accept_by_table(generator, rule, temperature, table, rises)
         words[unit] ^= flips
         change = change + convert(select(flips, rises, 0), total_dtype)
@@ -73,7 +81,7 @@ def _tile_by_table(
 
 
 @inlined
-def _record(chains: Chains, best_lanes: Array, block: int, energies: Vector) -> int:
+def record_lanes(chains: Chains, best_lanes: Array, block: int, energies: Vector) -> int:
     store(chains.energies, block * LANES, energies)
     lowest: int = smallest(energies)
     if keep_if_best(chains, block, lowest):
@@ -82,21 +90,24 @@ def _record(chains: Chains, best_lanes: Array, block: int, energies: Vector) -> 
 
 
 @Kernel
-def start_lanes(rows: Rows, chains: Chains, best_lanes: Array) -> None:
-    """Add the energies of the states to `chains.energies`."""
+def start_lanes(
+    rows: Rows, circuit: Circuit | None, starts: Array, chains: Chains, best_lanes: Array
+) -> None:
+    """Set the states, which are zero, to `starts`, and add their energies to `chains.energies`."""
     for block in range(len(chains.states)):
         words = chains.states[block]
-        doubled = splat(0, np.int64, LANES)
+        energies = load(chains.energies, block * LANES, LANES)
         for unit in range(np.uint64(len(rows.biases))):
-            field = convert(_field(rows, words, unit, rows.weights.dtype), np.int64)
-            doubled = select(words[unit], doubled + field + rows.biases[unit], doubled)
-        energies = load(chains.energies, block * LANES, LANES) + (doubled >> 1)
-        _record(chains, best_lanes, block, energies)
+            field = convert(field_of(rows, circuit, words, unit, rows.weights.dtype), np.int64)
+            words[unit] = starts[block, unit]
+            energies = select(words[unit], energies + field, energies)
+        record_lanes(chains, best_lanes, block, energies)
 
 
 @Kernel
 def sweep_lanes(
     rows: Rows,
+    circuit: Circuit | None,
     tile_bytes: Array,
     chains: Chains,
     best_lanes: Array,
@@ -123,25 +134,25 @@ def sweep_lanes(
                 width = tile_bytes[tile]
                 if tabled and width == 1:
                     generator, change = _tile_by_table(
-                        rows, words, units, generator, setting, np.int8, np.int16
+                        rows, circuit, words, units, generator, setting, np.int8, np.int16
                     )
                 elif tabled and width == 2:
                     generator, change = _tile_by_table(
-                        rows, words, units, generator, setting, np.int16, np.int32
+                        rows, circuit, words, units, generator, setting, np.int16, np.int32
                     )
                 else:
                     generator = fill_thresholds(generator, rule, temperature, size, thresholds)
                     if width == 1:
                         change = _tile_by_threshold(
-                            rows, words, units, thresholds, np.int8, np.int16
+                            rows, circuit, words, units, thresholds, np.int8, np.int16
                         )
                     elif width == 2:
                         change = _tile_by_threshold(
-                            rows, words, units, thresholds, np.int16, np.int32
+                            rows, circuit, words, units, thresholds, np.int16, np.int32
                         )
                     else:
                         change = _tile_by_threshold(
-                            rows, words, units, thresholds, rows.weights.dtype, np.int64
+                            rows, circuit, words, units, thresholds, rows.weights.dtype, np.int64
                         )
                 energies = energies + change
-            lowest[step] = min(lowest[step], _record(chains, best_lanes, block, energies))
+            lowest[step] = min(lowest[step], record_lanes(chains, best_lanes, block, energies))

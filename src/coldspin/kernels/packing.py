@@ -37,3 +37,7 @@ def unpack(words: Array, count: int) -> Array:
     bits = np.ascontiguousarray(planes)[:, None, :] >> _SHIFTS
     bits &= 1
     return bits.reshape(8 * len(planes), n)[:count].view(np.int8)
+
+
+def random_bits(generator: np.random.Generator, reads: int, n: int) -> Array:
+    return unpack(generator.bit_generator.random_raw((-(-reads // LANES), n)), reads)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .acceptance import TILE, fill_thresholds
 from .generator import Generator, draw_words, seeded
+from .incidence import Incidence, clear_counts, long_field, recount
 from .jit import Array, Kernel, inlined
 from .rows import Rows
 from .vectors import LANES, convert, load, store
@@ -26,9 +27,32 @@ class Polling(NamedTuple):
     pairs: bool = False
 
 
+class Replica(NamedTuple):
+    """A replica's bits, the pairwise part of its fields, and the counts of its long terms."""
+
+    state: Array
+    fields: Array
+    counts: Array
+
+
 @inlined
-def _spread(rows: Rows, matrix: Array, fields: Array, unit: Any, sign: int) -> None:
-    """Add `sign` times a unit's weights to the fields, from the dense matrix if there is one."""
+def rise_of(incidence: Incidence | None, replica: Replica, unit: Any) -> int:
+    bit = replica.state[unit]
+    rise: int = (1 - 2 * bit) * (
+        replica.fields[unit] + long_field(incidence, replica.counts, unit, bit)
+    )
+    return rise
+
+
+@inlined
+def flip(
+    rows: Rows, matrix: Array, incidence: Incidence | None, replica: Replica, unit: Any
+) -> None:
+    """Flip a unit and update the fields, from the dense matrix if there is one."""
+    state, fields, counts = replica
+    recount(incidence, counts, unit, state[unit])
+    sign = 1 - 2 * state[unit]
+    state[unit] ^= 1
     if len(matrix) == 0:
         for k in range(np.uint64(rows.starts[unit]), np.uint64(rows.starts[unit + np.uint64(1)])):
             fields[rows.neighbours[k]] += sign * rows.weights[k]
@@ -40,25 +64,38 @@ def _spread(rows: Rows, matrix: Array, fields: Array, unit: Any, sign: int) -> N
 
 
 @Kernel
-def start_replicas(rows: Rows, matrix: Array, chains: Chains, all_fields: Array) -> None:
-    """Work out the fields and the energies of the states."""
-    for replica in range(len(chains.states)):
-        state, fields = chains.states[replica], all_fields[replica]
+def start_replicas(
+    rows: Rows,
+    matrix: Array,
+    incidence: Incidence | None,
+    starts: Array,
+    chains: Chains,
+    all_fields: Array,
+    all_counts: Array,
+) -> None:
+    """Set the states, which are zero, to `starts`, and work out their fields and energies."""
+    for number in range(len(starts)):
+        replica = Replica(chains.states[number], all_fields[number], all_counts[number])
         for i in range(len(rows.biases)):
-            fields[i] = rows.biases[i]
+            replica.fields[i] = rows.biases[i]
+        clear_counts(incidence, replica.counts)
         energy = 0
         for unit in range(np.uint64(len(rows.biases))):
-            if state[unit]:
-                energy += fields[unit]
-                _spread(rows, matrix, fields, unit, 1)
-        chains.energies[replica, 0] = energy
-        keep_if_best(chains, replica, energy)
+            if starts[number, unit]:
+                energy += rise_of(incidence, replica, unit)
+                flip(rows, matrix, incidence, replica, unit)
+        chains.energies[number, 0] = energy
+        keep_if_best(chains, number, energy)
 
 
-@inlined
-def _flip(rows: Rows, matrix: Array, state: Array, fields: Array, unit: Any) -> None:
-    _spread(rows, matrix, fields, unit, 1 - 2 * state[unit])
-    state[unit] ^= 1
+@Kernel
+def fill_rises(
+    incidence: Incidence, states: Array, all_fields: Array, all_counts: Array, rises: Array
+) -> None:
+    for number in range(len(rises)):
+        replica = Replica(states[number], all_fields[number], all_counts[number])
+        for unit in range(np.uint64(rises.shape[1])):
+            rises[number, unit] = rise_of(incidence, replica, unit)
 
 
 @inlined
@@ -77,20 +114,29 @@ def _below(pick: np.uint32, end: Any) -> Any:
 
 @inlined
 def _poll_pair(
-    rows: Rows, matrix: Array, state: Array, fields: Array, unit: Any, pick: Any, threshold: float
+    rows: Rows,
+    matrix: Array,
+    incidence: Incidence | None,
+    replica: Replica,
+    unit: Any,
+    pick: Any,
+    threshold: float,
 ) -> int:
     """Offer to flip a unit together with a random neighbour, and return the change in energy."""
     first, end = rows.starts[unit], rows.starts[unit + np.uint64(1)]
     entry = first + _below(pick, end - first)
     if first == end or rows.weights[entry] == 0:
         return 0
-    other = np.uint64(rows.neighbours[entry])
-    sign, other_sign = 1 - 2 * state[unit], 1 - 2 * state[other]
-    rise: int = sign * fields[unit] + other_sign * (fields[other] + sign * rows.weights[entry])
+    other, bit = np.uint64(rows.neighbours[entry]), replica.state[unit]
+    rise: int = rise_of(incidence, replica, unit)
+    rise += (1 - 2 * bit) * (1 - 2 * replica.state[other]) * rows.weights[entry]
+    recount(incidence, replica.counts, unit, bit)
+    rise += rise_of(incidence, replica, other)
+    recount(incidence, replica.counts, unit, 1 - bit)
     if not np.float32(rise) < threshold:
         return 0
     for flipped in (unit, other):
-        _flip(rows, matrix, state, fields, flipped)
+        flip(rows, matrix, incidence, replica, flipped)
     return rise
 
 
@@ -98,8 +144,10 @@ def _poll_pair(
 def sweep_replicas(
     rows: Rows,
     matrix: Array,
+    incidence: Incidence | None,
     chains: Chains,
     all_fields: Array,
+    all_counts: Array,
     sweeps: Sweeps,
     polling: Polling,
     first_replica: int,
@@ -110,12 +158,12 @@ def sweep_replicas(
 ) -> None:
     """Sweep some replicas, lowering `lowest` to the least energy after each sweep."""
     n, rule = len(rows.biases), sweeps.rule
-    for replica in range(first_replica, end_replica):
-        state, fields = chains.states[replica], all_fields[replica]
-        energy = chains.energies[replica, 0]
+    for number in range(first_replica, end_replica):
+        replica = Replica(chains.states[number], all_fields[number], all_counts[number])
+        energy = chains.energies[number, 0]
         for step in range(len(sweeps.temperatures)):
             temperature = sweeps.temperatures[step]
-            generator = seeded(sweeps.key, replica, sweeps.first + step)
+            generator = seeded(sweeps.key, number, sweeps.first + step)
             for first in range(0, n, _BATCH):
                 size = min(_BATCH, n - first)
                 polls, count = np.uint64(size), (size + LANES - 1) // LANES
@@ -123,16 +171,16 @@ def sweep_replicas(
                 generator = _fill_picks(generator, count * polling.at_random, picks)
                 for poll in range(polls):
                     unit = _below(picks[poll], n) if polling.at_random else np.uint64(first) + poll
-                    rise = (1 - 2 * state[unit]) * fields[unit]
+                    rise = rise_of(incidence, replica, unit)
                     if np.float32(rise) < thresholds[poll]:
                         energy += rise
-                        _flip(rows, matrix, state, fields, unit)
+                        flip(rows, matrix, incidence, replica, unit)
                 if polling.pairs:
                     generator = fill_thresholds(generator, rule, temperature, count, thresholds)
                     generator = _fill_picks(generator, count, picks)
                     for poll in range(polls):
                         unit, pick, limit = np.uint64(first) + poll, picks[poll], thresholds[poll]
-                        energy += _poll_pair(rows, matrix, state, fields, unit, pick, limit)
-            keep_if_best(chains, replica, energy)
+                        energy += _poll_pair(rows, matrix, incidence, replica, unit, pick, limit)
+            keep_if_best(chains, number, energy)
             lowest[step] = min(lowest[step], energy)
-        chains.energies[replica, 0] = energy
+        chains.energies[number, 0] = energy

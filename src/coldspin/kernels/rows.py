@@ -19,13 +19,19 @@ class Rows(NamedTuple):
 
 @Kernel
 def fill_rows(
-    pairs: Array, couplings: Array, spin: bool, rows: Rows, cursors: Array, reach: Array
+    pairs: Array,
+    couplings: Array,
+    spin: bool,
+    factor: int,
+    rows: Rows,
+    cursors: Array,
+    reach: Array,
 ) -> int:
     """Fill in `rows`, whose starts are set and whose biases hold the linear coefficients.
 
-    Spins are rewritten as bits and the common factor, which is returned, is divided out. One
-    function thus gives the same rows over spins and over bits. `reach` gets each unit's largest
-    possible |field|.
+    Spins are rewritten as bits, and the factor that the coefficients have in common with `factor`
+    is divided out and returned. One function thus gives the same rows over spins and over bits.
+    `reach` gets each unit's largest possible |field|.
     """
     starts, neighbours, weights, biases = rows
     for i in range(len(biases)):
@@ -39,7 +45,6 @@ def fill_rows(
             biases[i] -= 2 * couplings[k] if spin else 0
             cursors[i] += 1
 
-    factor = 0
     for k in range(len(biases) + len(couplings)):
         size = abs(
             biases[k] if k < len(biases) else couplings[k - len(biases)] * (4 if spin else 1)

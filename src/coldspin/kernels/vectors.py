@@ -223,6 +223,19 @@ def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 
 @_operation
+def clip(_: Any, vector: Any, bound: Any) -> Any:
+    """Each lane, limited to the range from -bound to bound."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, high = _operands(context, builder, args, signature.args)
+        low = builder.fneg(high)
+        value = builder.select(_less(builder, vector.dtype, value, high), value, high)
+        return builder.select(_less(builder, vector.dtype, low, value), value, low)
+
+    return vector(vector, bound), lower
+
+
+@_operation
 def smallest(_: Any, vector: Any) -> Any:
     """The least value in any lane."""
 

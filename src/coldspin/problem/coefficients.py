@@ -29,31 +29,33 @@ def as_array(values: Any, name: str) -> Array:
     return array
 
 
-def checked(values: Array | Sequence[Any], where: Callable[[int], str]) -> Array:
+def checked(
+    values: Array | Sequence[Any], where: Callable[[int], str], what: str = "coefficients"
+) -> Array:
     """A flat array of finite real numbers. `where` names the entry at a position."""
     if not isinstance(values, np.ndarray):
         plain = set(map(type, values)) <= {int, float, np.float64, np.int64}
         values = as_array(values, "the values") if plain else np.fromiter(values, object)
     if values.dtype.kind not in "biuf":
-        return _from_objects(values.tolist(), where)
+        return _from_objects(values.tolist(), where, what)
     if values.dtype.kind != "f":
         return values.astype(np.int64 if _largest(values) < _INT64_ROOM else object, copy=False)
     finite = np.isfinite(values)
     if not finite.all():
         position = int(finite.argmin())
-        raise _not_a_number(where(position), values[position])
+        raise _not_a_number(where(position), values[position], what)
     return values.astype(np.float64, copy=False)
 
 
-def _not_a_number(place: str, value: object) -> InputError:
-    return InputError(f"{place} is {shown(value)}, but coefficients must be finite real numbers.")
+def _not_a_number(place: str, value: object, what: str) -> InputError:
+    return InputError(f"{place} is {shown(value)}, but {what} must be finite real numbers.")
 
 
-def _from_objects(values: list[Any], where: Callable[[int], str]) -> Array:
+def _from_objects(values: list[Any], where: Callable[[int], str], what: str) -> Array:
     for position, value in enumerate(values):
         real = isinstance(value, numbers.Real | Decimal | np.bool_)
         if not real or not (isinstance(value, int) or math.isfinite(value)):
-            raise _not_a_number(where(position), value)
+            raise _not_a_number(where(position), value, what)
         if abs(int(value)) > _LARGEST_TOTAL:
             raise InputError(
                 f"{where(position)} is above the limit of 1e300. Scale the problem down."
@@ -94,8 +96,9 @@ def unified(arrays: Sequence[Array]) -> list[Array]:
     return [v if v.dtype == object else v.astype(np.int64).astype(object) for v in arrays]
 
 
-def times(values: Array, factor: int) -> Array:
-    if values.dtype == np.int64 and _largest(values) * abs(factor) >= _INT64_ROOM:
+def times(values: Array, factor: float) -> Array:
+    whole = values.dtype == np.int64 and isinstance(factor, int)
+    if whole and _largest(values) * abs(factor) >= _INT64_ROOM:
         values = values.astype(object)
     with np.errstate(over="ignore"):
         return values * factor

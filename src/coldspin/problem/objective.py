@@ -25,3 +25,8 @@ class Objective:
             return 0 - energy  # Negation would turn 0.0 into -0.0.
         doubled = self.total_weight - energy
         return doubled / 2 if np.asarray(doubled).dtype.kind == "f" else doubled // 2
+
+    def energy_of(self, objective: float) -> float:
+        if self.kind == "cut":
+            return self.total_weight - 2 * objective
+        return -objective if self.kind == "max" else objective

@@ -20,6 +20,7 @@ MAX_VARIABLES = 100_000_000
 MAX_TERMS = 1_000_000_000
 
 _LIMB_BITS = 31
+_MAX_EXPANSION = 2**21
 
 
 class Terms(NamedTuple):
@@ -43,6 +44,27 @@ def check_size(variables: int, terms: int = 0) -> None:
             raise InputError(f"{count:,} {what} are more than the limit of {limit:,}.")
 
 
+def check_expansion(doublings: list[Array]) -> None:
+    """Refuse to multiply out terms that would each become 2**doublings, if that is too many."""
+    counts = np.concatenate([[], *doublings])
+    if np.exp2(np.minimum(counts, 64)).sum() > _MAX_EXPANSION + 16 * len(counts):
+        raise InputError(
+            f"Multiplying out this problem's products would turn one of them into "
+            f"2^{int(counts.max())} terms. It can be solved and evaluated as it is."
+        )
+
+
+def by_degree(units: Array, lengths: Array, values: Array) -> list[Terms]:
+    """Terms whose units are given end to end."""
+    starts = np.cumsum(lengths) - lengths
+    order = np.argsort(lengths, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(order) else []
+    return [
+        Terms(units[starts[rows, None] + np.arange(lengths[rows[0]])], values[rows])
+        for rows in groups
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Polynomial:
     """Groups of distinct non-zero terms, by rising degree and in sorted order.
@@ -58,12 +80,12 @@ class Polynomial:
     def collect(cls, n: int, vartype: Vartype, pieces: Iterable[Terms]) -> "Polynomial":
         """Add up terms given in any order, with repeated units or not."""
         pieces = [piece for piece in pieces if len(piece.coefficients)]
-        check_size(n, sum(len(piece.coefficients) for piece in pieces))
-        by_degree: dict[int, list[Terms]] = {}
+        check_size(0, sum(len(piece.coefficients) for piece in pieces))
+        alike: dict[int, list[Terms]] = {}
         for piece in _in_one_type(pieces):
             for simple in _without_repeated_units(piece, vartype):
-                by_degree.setdefault(simple.degree, []).append(simple)
-        groups = (_merged(by_degree[degree], n) for degree in sorted(by_degree))
+                alike.setdefault(simple.degree, []).append(simple)
+        groups = (_merged(alike[degree], n) for degree in sorted(alike))
         return cls(n, vartype, tuple(_in_one_type([g for g in groups if len(g.coefficients)])))
 
     def __eq__(self, other: object) -> bool:
@@ -85,6 +107,20 @@ class Polynomial:
     def num_terms(self) -> int:
         return sum(len(group.coefficients) for group in self.groups)
 
+    @property
+    def degree(self) -> int:
+        return self.groups[-1].degree if self.groups else 0
+
+    def over_literals(self) -> tuple[Terms, ...]:
+        """The terms, numbered as `Conjunctions` numbers them."""
+        return tuple(Terms(2 * units, values) for units, values in self.groups)
+
+    def split(self) -> tuple["Polynomial", list[Terms]]:
+        """The pairwise part, and the longer terms over literals."""
+        short = tuple(group for group in self.groups if group.degree <= 2)
+        long = Polynomial(self.n, self.vartype, self.groups[len(short) :])
+        return Polynomial(self.n, self.vartype, short), list(long.over_literals())
+
     def of_degree(self, degree: int) -> Terms:
         for group in self.groups:
             if group.degree == degree:
@@ -93,20 +129,20 @@ class Polynomial:
 
     def evaluate(self, states: Array) -> Array:
         """The energy of each row, in which a positive entry is a set bit or a spin of +1."""
-        words = pack(states)
+        return self.evaluate_words(pack(states))[: len(states)]
+
+    def evaluate_words(self, words: Array) -> Array:
         if self.dtype != object:
-            return self._sum(self.groups, words, self.dtype)[: len(states)]
+            return self._sum(self.groups, words, self.dtype)
         # Integers too large for int64 are summed a few bits at a time.
-        total = np.zeros(len(states), object)
+        total = np.zeros(len(words) * LANES, object)
         rest, shift = [group.coefficients for group in self.groups], 0
         while any(values.any() for values in rest):
             limbs = [np.sign(values) * (np.abs(values) % 2**_LIMB_BITS) for values in rest]
             groups = [
                 Terms(g.units, v.astype(np.int64)) for g, v in zip(self.groups, limbs, strict=True)
             ]
-            total += (
-                self._sum(groups, words, np.dtype(np.int64))[: len(states)].astype(object) << shift
-            )
+            total += self._sum(groups, words, np.dtype(np.int64)).astype(object) << shift
             rest = [(values - limb) >> _LIMB_BITS for values, limb in zip(rest, limbs, strict=True)]
             shift += _LIMB_BITS
         return total
@@ -121,6 +157,8 @@ class Polynomial:
         """The same function, with s = 2x - 1."""
         if vartype == self.vartype:
             return self
+        if self.degree > 2:
+            check_expansion([np.full(len(g.units), g.degree) for g in self.groups])
         pieces = []
         for group in self.groups:
             for kept in product((False, True), repeat=group.degree):
@@ -135,7 +173,7 @@ class Polynomial:
         """The function of the units `free`, renumbered in that order, with the rest at `values`."""
         numbers = np.full(self.n, -1)
         numbers[free] = np.arange(len(free))
-        factors = np.where(numbers < 0, values, 1)
+        factors = np.where((numbers >= 0) | (values > 0), 1, -1 if self.vartype == "spin" else 0)
         pieces: list[Terms] = []
         for units, coefficients in self.groups:
             scaled = coefficients * factors[units].prod(axis=1).astype(self.dtype)
@@ -168,6 +206,8 @@ def _without_repeated_units(terms: Terms, vartype: Vartype) -> Iterator[Terms]:
         units[:, 0], units[:, 1] = np.minimum(*units.T), np.maximum(*units.T)
     else:
         units.sort(axis=1)
+    if terms.degree > 2 and (units[:, 1:] != units[:, :-1]).all():
+        return iter([Terms(units, terms.coefficients)])
     kept = np.ones(units.shape, bool)
     for column in range(1, terms.degree):
         repeated = units[:, column] == units[:, column - 1]
@@ -185,7 +225,9 @@ def _merged(pieces: list[Terms], n: int) -> Terms:
     keys = np.zeros(len(values), np.int64)
     for position, column in enumerate(units.T):
         if position >= 2:  # Ranks in place of keys leave room for another unit.
-            keys = np.unique(keys, return_inverse=True)[1]
+            distinct, keys = np.unique(keys, return_inverse=True)
+            if len(distinct) == len(keys):
+                break
         keys = keys * n + column
     if not (keys[1:] > keys[:-1]).all():
         order = np.argsort(keys)

@@ -1,6 +1,6 @@
 """The one class for every kind of problem."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -8,15 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import flag, shown, strict_keywords
+from ..checks import choice, flag, shown, strict_keywords, whole_number
 from ..errors import InputError
-from .coefficients import divided
+from ..kernels.jit import Array
+from .blackbox import BlackBox, UserFunction
+from .clauses import Clauses, HardClauses, read_clauses, read_weights
+from .coefficients import divided, times
+from .conjunctions import Conjunctions
 from .graphs import read_graph
 from .labels import Labels
 from .objective import Objective
-from .polynomial import Polynomial, Terms, Vartype
+from .polynomial import MAX_VARIABLES, Polynomial, Terms, Vartype
 from .states import read_states
-from .tables import constant, number_units, read_table, upper_triangle
+from .tables import constant, number_units, read_table, read_terms, upper_triangle
+
+Formula = Polynomial | Conjunctions
+Model = Formula | BlackBox
+"""An energy over numbered units. It reads a positive value as a set bit or a spin of +1."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,9 +35,12 @@ class Problem:
     hashable labels, NumPy arrays, SciPy sparse arrays or nested lists.
     """
 
-    model: Polynomial
+    model: Model
     variables: Labels
+    vartype: Vartype
+    """The values of the variables: "spin" for -1 and +1, "binary" for 0 and 1."""
     goal: Objective = field(default_factory=Objective)
+    hard: HardClauses | None = None
 
     @classmethod
     @strict_keywords
@@ -46,7 +57,7 @@ class Problem:
             )
         remedy = "Give each weight both ways round, or use from_ising, where the triangles add up."
         pieces = upper_triangle(weights, labels, "w", remedy), biases
-        return cls(Polynomial.collect(len(labels), "spin", _negated(pieces)), labels)
+        return cls(Polynomial.collect(len(labels), "spin", _negated(pieces)), labels, "spin")
 
     @classmethod
     @strict_keywords
@@ -72,15 +83,55 @@ class Problem:
         """
         return from_edges(*read_graph(graph), maximize=True)
 
+    @classmethod
+    @strict_keywords
+    def from_terms(
+        cls, terms: Mapping[Any, float], vartype: Vartype, maximize: bool = False
+    ) -> "Problem":
+        """A sum of products of any degree, such as {("a", "b", "c"): -1, ("a",): 3, (): 2}."""
+        labels, pieces = read_terms(terms)
+        return from_pieces(labels, _vartype(vartype), pieces, flag("maximize", maximize))
+
+    @classmethod
+    @strict_keywords
+    def from_clauses(cls, clauses: Any, weights: Any = None, hard: Any = ()) -> "Problem":
+        """The weight of the broken clauses, over bits labelled from 1.
+
+        Args:
+            clauses: Lists of DIMACS literals: [1, -3] holds if bit 1 is set or bit 3 is not.
+            weights: The cost of breaking each clause; 1 by default.
+            hard: Further clauses, which a feasible state must satisfy.
+        """
+        soft, musts = read_clauses(clauses, "clauses"), read_clauses(hard, "hard")
+        n = max(soft.last_variable, musts.last_variable)
+        required = HardClauses(n, musts, np.arange(len(musts)))
+        return from_formula(soft, read_weights(weights, len(soft)), required, maximize=False)
+
+    @classmethod
+    @strict_keywords
+    def from_function(
+        cls,
+        f: Callable[[Array], Any],
+        n: int,
+        vartype: Vartype,
+        maximize: bool = False,
+        vectorized: bool = False,
+    ) -> "Problem":
+        """Any function of `n` variables. It must give the same number for the same state.
+
+        `f` gets a new int64 vector or, if `vectorized`, rows of states, with a number due for each.
+        """
+        if not callable(f):
+            raise InputError(f"f must be a function of a state, not {shown(f)}.")
+        n, maximize = whole_number("n", n, 0, MAX_VARIABLES), flag("maximize", maximize)
+        sign = -1 if maximize else 1
+        user = UserFunction(f, _vartype(vartype), flag("vectorized", vectorized), sign)
+        return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
+
     @property
     def n(self) -> int:
         """The number of variables."""
         return self.model.n
-
-    @property
-    def vartype(self) -> Vartype:
-        """ "spin" for values -1 and +1, "binary" for 0 and 1."""
-        return self.model.vartype
 
     @property
     def maximize(self) -> bool:
@@ -94,14 +145,34 @@ class Problem:
 
     @property
     def terms(self) -> Mapping[tuple[Hashable, ...], float]:
-        """The energy's non-zero coefficients by their labels; the key () holds the constant."""
+        """The energy's non-zero coefficients by their labels; the key () holds the constant.
+
+        Clauses are multiplied out for this alone, and very long ones are refused.
+        """
         return MappingProxyType(self._terms)
+
+    def formula(self, purpose: str) -> Formula:
+        """The model, for a purpose that needs its terms."""
+        if isinstance(self.model, BlackBox):
+            raise InputError(f"{purpose} needs the terms of the energy, and a black box has none.")
+        return self.model
+
+    def for_search(self) -> Model:
+        """The energy plus, for each broken hard clause, more than all the rest can add up to."""
+        if self.hard is None:
+            return self.model
+        assert isinstance(self.model, Conjunctions)
+        soft = self.model.over_literals()
+        sizes = [abs(value) for group in soft for value in group.coefficients.tolist()]
+        penalty = sum(sizes) + max(sizes, default=1)
+        hard = [Terms(units, times(k, penalty)) for units, k in self.hard.broken.over_literals()]
+        return Conjunctions.collect(self.n, [*soft, *hard])
 
     @cached_property
     def _terms(self) -> dict[tuple[Hashable, ...], float]:
         return {
             tuple(map(self.labels.__getitem__, row)): value
-            for units, coefficients in self.model.groups
+            for units, coefficients in self.formula("problem.terms").over(self.vartype).groups
             for row, value in zip(units.tolist(), coefficients.tolist(), strict=True)
         }
 
@@ -118,27 +189,56 @@ class Problem:
         """Like `energy`, but the number that was asked about, such as the weight of a cut."""
         return self.goal.of(self.energy(states))
 
+    def violations(self, state: Any) -> dict[str, float]:
+        """The constraints that one state breaks, by name, and by how much."""
+        array = read_states(state, self.variables, self.vartype, "state")
+        if array.ndim != 1:
+            raise InputError(f"violations takes one state, not {len(array)} rows.")
+        return {} if self.hard is None else self.hard.violations(array)
+
+    def infeasibility(self, states: Array) -> Array:
+        """How far each of some checked rows is from feasible; 0 if it is feasible."""
+        return np.zeros(len(states)) if self.hard is None else self.hard.broken.evaluate(states)
+
     def to_spin(self) -> "Problem":
         """The same problem over spins, with s = 2x - 1."""
-        return replace(self, model=self.model.over("spin"))
+        return self._over("spin")
 
     def to_binary(self) -> "Problem":
         """The same problem over bits, with x = (s + 1) / 2."""
-        return replace(self, model=self.model.over("binary"))
+        return self._over("binary")
+
+    def _over(self, vartype: Vartype) -> "Problem":
+        # Longer products keep their form: rewriting one of degree d takes 2^d terms.
+        if isinstance(self.model, Polynomial) and self.model.degree <= 2:
+            return replace(self, model=self.model.over(vartype), vartype=vartype)
+        return replace(self, vartype=vartype)
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.model, self.vartype, self.goal, self.hard, self.labels
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Problem) and (
-            (self.model, self.goal, self.labels) == (other.model, other.goal, other.labels)
-        )
+        return isinstance(other, Problem) and self._identity() == other._identity()
 
     def __hash__(self) -> int:
         return hash((self.n, self.vartype, self.model.num_terms))
 
     def __repr__(self) -> str:
         sense = "maximize" if self.maximize else "minimize"
-        return (
-            f"<Problem: {sense}, {self.n} {self.vartype} variables, {self.model.num_terms} terms>"
-        )
+        size = "black box" if isinstance(self.model, BlackBox) else f"{self.model.num_terms} terms"
+        hard = "" if self.hard is None else f", {len(self.hard.clauses)} hard clauses"
+        return f"<Problem: {sense}, {self.n} {self.vartype} variables, {size}{hard}>"
+
+
+def _vartype(given: object) -> Vartype:
+    """dimod's spellings, such as "SPIN" and dimod.BINARY, are taken too."""
+    name = getattr(given, "name", given)
+    name = choice("vartype", name.lower() if isinstance(name, str) else name, ("spin", "binary"))
+    return "spin" if name == "spin" else "binary"
+
+
+def _goal(maximize: bool) -> Objective:
+    return Objective("max" if maximize else "min")
 
 
 def _negated(pieces: Iterable[Terms]) -> list[Terms]:
@@ -148,7 +248,14 @@ def _negated(pieces: Iterable[Terms]) -> list[Terms]:
 def from_pieces(labels: Labels, vartype: Vartype, pieces: list[Terms], maximize: bool) -> Problem:
     """The problem whose objective is the sum of the pieces."""
     model = Polynomial.collect(len(labels), vartype, _negated(pieces) if maximize else pieces)
-    return Problem(model, labels, Objective("max" if maximize else "min"))
+    return Problem(model, labels, vartype, _goal(maximize))
+
+
+def from_formula(soft: Clauses, weights: Array, hard: HardClauses, maximize: bool) -> Problem:
+    """The problem whose objective is the weight of the broken soft clauses."""
+    model = Conjunctions.collect(hard.n, soft.when_broken(-weights if maximize else weights))
+    labels = Labels(range(1, hard.n + 1))
+    return Problem(model, labels, "binary", _goal(maximize), hard if len(hard.clauses) else None)
 
 
 def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
@@ -160,6 +267,6 @@ def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
     units, weights = model.of_degree(2)
     total = weights.sum(keepdims=True)
     if maximize:
-        return Problem(model, labels, Objective("cut", total.item()))
+        return Problem(model, labels, "spin", Objective("cut", total.item()))
     halves = [Terms(units, divided(-weights, 2)), Terms.constant(divided(total, 2))]
     return from_pieces(labels, "spin", halves, maximize=False)

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..kernels.jit import Array
 from .coefficients import as_array, checked, divided, unified
 from .labels import Labels
-from .polynomial import Terms, check_size
+from .polynomial import Terms, by_degree, check_size
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,25 @@ def _from_mapping(given: dict[Any, Any], name: str, degree: int) -> Table:
         if not isinstance(key, tuple) or len(key) != 2:
             raise InputError(f"The keys of {name} must be pairs of labels, not {shown(key)}.")
     return Table(name, degree, list(chain.from_iterable(keys)), values, None)
+
+
+def read_terms(given: Any) -> tuple[Labels, list[Terms]]:
+    """A dict from tuples of labels, of any length, to coefficients."""
+    if not isinstance(given, Mapping):
+        raise InputError(
+            f"terms must be a dict such as {{('a', 'b', 'c'): -1, (): 2}}, not {shown(given)}."
+        )
+    keys = list(given)
+    for key in keys:
+        if not isinstance(key, tuple | frozenset):
+            raise InputError(
+                f"The keys of terms must be tuples of labels, not {shown(key)}. "
+                f"Write a linear term as ({shown(key)},)."
+            )
+    values = checked(list(given.values()), lambda k: f"terms[{shown(keys[k])}]")
+    names = list(chain.from_iterable(keys))
+    labels, lengths = Labels.gather(names), np.fromiter(map(len, keys), np.int64)
+    return labels, by_degree(labels.columns(names, "terms"), lengths, values)
 
 
 def number_units(*tables: Table) -> tuple[Labels, list[Terms]]:

@@ -68,7 +68,11 @@ class Loop:
                 size = min(size, interval - recorder.sweep % interval)
             steps = run.advance(size, affordable)
             recorder.add(steps, began, self._clock.elapsed)
-            due = interval is not None and (recorder.sweep % interval == 0 or run.finished)
+            due = (
+                interval is not None
+                and len(steps.energies)
+                and (recorder.sweep % interval == 0 or run.finished)
+            )
             if due and self._callback_stops():
                 return "callback"
             if not run.finished:
@@ -96,6 +100,7 @@ class Loop:
             best_energy=recorder.best_energy,
             best_objective=self._problem.goal.of(recorder.best_energy),
             states=self._subspace.to_states(self._run.states()),
+            means=self._subspace.to_means(self._run.means()),
         )
         answer = self._watch.callback(snapshot)
         return isinstance(answer, bool | np.bool_ | int) and bool(answer)
@@ -107,6 +112,8 @@ class Loop:
             return False
         self._checked_energy = energy
         best = self._subspace.to_states(self._run.best()[None])
+        if self._problem.infeasibility(best).item():
+            return False
         objective = self._problem.goal.of(self._problem.model.evaluate(best).item())
         shortfall = target - objective if self._problem.maximize else objective - target
         # A target that the user added up in another order may differ in its last digits.
@@ -126,14 +133,17 @@ class Loop:
         run, problem = self._run, self._problem
         states = self._subspace.to_states(run.states())
         energies = problem.model.evaluate(states)
+        infeasibility, means = problem.infeasibility(states), self._subspace.to_means(run.means())
         order = np.argsort(energies, kind="stable")
+        order = order[np.argsort(infeasibility[order], kind="stable")]
         states, energies = states[order], energies[order]
         state, energy = states[0].copy(), energies[:1].item()
         seen = self._subspace.to_states(run.best()[None])
         if not np.array_equal(seen[0], state):
             seen_energy = problem.model.evaluate(seen).item()
-            if seen_energy < energy:
+            if (problem.infeasibility(seen)[0], seen_energy) < (infeasibility.min(), energy):
                 state, energy = seen[0], seen_energy
+        violations = {} if problem.hard is None else problem.violations(state)
         objective = problem.goal.of(energy)
         self._report(1 if run.finished else self._fraction_done(), objective)
         elapsed = self._clock.elapsed
@@ -147,10 +157,12 @@ class Loop:
             labels=problem.variables.names,
             method=self._method.name,
             stop_reason=reason,
-            proven_optimal=run.proven_optimal,
+            proven_optimal=run.proven_optimal and not violations,
             elapsed=elapsed,
             seed=self._job.seed,
             trace=self._recorder.trace(elapsed, float(energy)),
             schedule=run.schedule,
             num_sweeps=self._recorder.sweep,
+            violations=violations,
+            means=None if means is None else means[order],
         )

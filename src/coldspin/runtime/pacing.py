@@ -29,6 +29,8 @@ class Pacer:
             )
 
     def record(self, steps: int, seconds: float) -> None:
+        if steps == 0:
+            return
         # Recent pieces count most: some kernels speed up as they cool.
         self._timed_steps = self._timed_steps / 2 + steps
         self._timed_seconds = self._timed_seconds / 2 + seconds

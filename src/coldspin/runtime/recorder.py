@@ -22,6 +22,11 @@ class Recorder:
     def add(self, steps: Steps, began: float, ended: float) -> None:
         count = len(steps.energies)
         best = np.minimum(np.minimum.accumulate(steps.energies), self.best_energy)
+        best[-1:] = self.best_energy = min(
+            float(best.min(initial=self.best_energy)), float(steps.best_energy)
+        )
+        if count == 0:
+            return
         if (self.sweep + count) // self._stride >= _MAX_POINTS:
             while (self.sweep + count) // self._stride >= _MAX_POINTS:
                 self._stride *= 2
@@ -34,7 +39,7 @@ class Recorder:
             self._chunks.append(np.array([self.sweep + 1 + kept, times, *figures]))
         self.sweep += count
         self.temperature = float(steps.temperatures[-1])
-        self.energy, self.best_energy = float(steps.energies[-1]), float(best[-1])
+        self.energy = float(steps.energies[-1])
 
     def trace(self, time: float, best_energy: float) -> Trace:
         """The history, ending at the exact `best_energy` in place of the kernels' rounded one."""

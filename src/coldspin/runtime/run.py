@@ -1,5 +1,6 @@
 """The contract between the loop and a search method."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -8,8 +9,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.jit import Array
-from ..problem.polynomial import Polynomial
+from ..kernels.packing import random_bits
+from ..problem.problem import Model
 from ..schedule import Schedule
+from .clock import Clock
 from .workers import Workers
 
 MAX_READS = 10_000_000
@@ -32,17 +35,27 @@ class Job:
     method should choose by itself.
     """
 
-    model: Polynomial
+    model: Model
     num_reads: int | None
     read_budget: int
     starts: Array | None
     seed: int
     time_limit: float | None
-    has_target: bool
+    target_energy: float | None
     workers: Workers
+    clock: Clock
 
     def generator(self) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(self.seed))
+
+    def start_bits(self, generator: np.random.Generator, reads: int) -> Array:
+        if self.starts is None:
+            return random_bits(generator, reads, self.model.n)
+        return np.broadcast_to(self.starts, (reads, self.model.n))
+
+    def has_spent(self, share: float) -> bool:
+        """Whether this share of the time limit is gone. For steps that may be very slow."""
+        return self.time_limit is not None and self.clock.elapsed >= share * self.time_limit
 
 
 class Steps(NamedTuple):
@@ -50,10 +63,12 @@ class Steps(NamedTuple):
 
     temperatures: Array
     energies: Array
+    best_energy: float = math.inf
+    """The lowest energy seen, where that may not be among `energies`."""
 
 
 class Run(ABC):
-    """A method at work. It advances by steps, such as sweeps, and never reads the clock."""
+    """A method at work. It advances by steps, such as sweeps."""
 
     step_seconds: float
     """A rough cost of a step on one thread. It follows from the job alone, never from timing."""
@@ -72,7 +87,7 @@ class Run(ABC):
 
     @abstractmethod
     def advance(self, steps: int, affordable: int | None) -> Steps:
-        """Do from 1 to `steps` steps. `affordable` estimates how many the time limit has left."""
+        """Do up to `steps` steps. `affordable` estimates how many the time limit has left."""
 
     @abstractmethod
     def states(self) -> Array:
@@ -81,6 +96,10 @@ class Run(ABC):
     @abstractmethod
     def best(self) -> Array:
         """The best state seen so far, in a new array."""
+
+    def means(self) -> Array | None:
+        """The continuous value of each unit of each read, from -1 to 1, if the method has them."""
+        return None
 
 
 class Method(ABC):

@@ -23,7 +23,7 @@ class Subspace:
         if len(self.clamped):
             order = np.arange(problem.n) if self._free is None else self._free
             self._free = order[~np.isin(order, self.clamped)]
-        whole = problem.model
+        whole = problem.for_search()
         self.model = whole if self._free is None else whole.restricted(self._free, self._values)
 
     def to_bits(self, states: Array) -> Array:
@@ -34,9 +34,18 @@ class Subspace:
         if self._spin:
             bits += bits
             bits -= 1
+        return self._with_clamped(bits)
+
+    def to_means(self, means: Array | None) -> Array | None:
+        """Values from -1 to 1 as whole rows, in the range of the problem's own values."""
+        if means is None:
+            return None
+        return self._with_clamped(means if self._spin else (means + 1) / 2)
+
+    def _with_clamped(self, rows: Array) -> Array:
         if self._free is None:
-            return bits
-        states = np.tile(self._values, (len(bits), 1))
-        for state, row in zip(states, bits, strict=True):
+            return rows
+        states = np.tile(self._values.astype(rows.dtype), (len(rows), 1))
+        for state, row in zip(states, rows, strict=True):
             state[self._free] = row
         return states

@@ -7,29 +7,30 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ..checks import choice, flag, strict_settings, whole_number
-from ..errors import InputError
+from ..engine.network import Network
+from ..engine.probe import probe
+from ..engine.temperatures import automatic_schedule
 from ..kernels.acceptance import Rule
 from ..kernels.replicas import Polling
+from ..problem.blackbox import BlackBox
 from ..runtime.run import Job, Method, Run, Steps
-from ..schedule import Geometric, Schedule, Tabulated
-from .cooling import Cooling, fill_in
-from .network import Network
-from .probe import probe
-from .temperatures import automatic_schedule
+from ..schedule import Schedule, Tabulated
+from .cooling import (
+    DEFAULT_SWEEPS,
+    FIRST_TRIAL,
+    MAX_SWEEPS,
+    Passes,
+    checked_length,
+    fill_in,
+    rounding_tolerance,
+)
+from .function_walk import FunctionAnneal
 from .walk import Walk, choose_walkers
-
-_DEFAULT_SWEEPS = 1000
-_MAX_SWEEPS = 10**15
 
 # In sweep order, flipping every tie would march all domain walls in step, never to meet.
 _HESITATION = 0.05
-
-# Before the one long anneal of a timed run come short ones: four times longer each while a target
-# may be met early, or else a single one, so that Ctrl-C in a long run has a cooled answer.
-_FIRST_TRIAL = 256
-_TRIAL_GROWTH = 4
-_TRIAL_SHARE = 1 / 8
-_LONG_RUN_SECONDS = 10
+# Black boxes often have wide plains, which more hesitation turns into a better random walk.
+_FUNCTION_HESITATION = 0.3
 
 
 @strict_settings
@@ -39,7 +40,7 @@ class Annealing(Method):
 
     Args:
         num_sweeps: The length of each read; a sweep is n polls. By default it follows from the
-            schedule or the time limit, and is otherwise 1,000.
+            schedule or the time limit, and is otherwise 1,000, or 250 for a black box.
         schedule: `Geometric`, `Linear`, an array of temperatures, or None for automatic ones.
         order: "sweep" polls the units in turn; "random" polls them at random, and is slower.
         rule: "metropolis" or "gibbs".
@@ -62,30 +63,26 @@ class Annealing(Method):
         choice("rule", self.rule, ("metropolis", "gibbs"))
         if self.pair_moves is not None:
             object.__setattr__(self, "pair_moves", flag("pair_moves", self.pair_moves))
-        hold = whole_number("sweeps_per_temperature", self.sweeps_per_temperature, 1, _MAX_SWEEPS)
-        sweeps = self.num_sweeps
-        if sweeps is not None:
-            sweeps = whole_number("num_sweeps", sweeps, 0, _MAX_SWEEPS)
-            if sweeps % hold:
-                raise InputError(
-                    f"num_sweeps={sweeps} must be a multiple of sweeps_per_temperature={hold}."
-                )
-        schedule = self.schedule
-        length = schedule.length if isinstance(schedule, Geometric) else None
-        if schedule is not None and not isinstance(schedule, Schedule):
-            schedule = Tabulated(schedule)
-            length = len(schedule.values)
-        if length is not None and sweeps not in (None, length * hold):
-            raise InputError(
-                f"The schedule has {length} temperatures, which make {length * hold} sweeps, but "
-                f"num_sweeps is {sweeps}. Leave num_sweeps out, or set sweeps_per_temperature."
-            )
+        hold = whole_number("sweeps_per_temperature", self.sweeps_per_temperature, 1, MAX_SWEEPS)
+        sweeps, schedule = checked_length(self.num_sweeps, self.schedule, hold)
         object.__setattr__(self, "schedule", schedule)
         object.__setattr__(self, "sweeps_per_temperature", hold)
-        object.__setattr__(self, "num_sweeps", sweeps if length is None else length * hold)
+        object.__setattr__(self, "num_sweeps", sweeps)
 
     def start(self, job: Job) -> Run:
-        return _Anneal(self, job)
+        hold = self.sweeps_per_temperature
+        count = None if self.num_sweeps is None else self.num_sweeps // hold
+        if not isinstance(job.model, BlackBox):
+            return _Anneal(self, job, Network.of(job.model), count)
+        moves = (
+            _rule(self, _FUNCTION_HESITATION),
+            Polling(self.order == "random", bool(self.pair_moves)),
+        )
+        return FunctionAnneal(job.model, job, self.schedule, count, hold, moves)
+
+
+def _rule(settings: Annealing, hesitation: float) -> Rule:
+    return Rule(settings.rule == "gibbs", hesitation if settings.order == "sweep" else 0.0)
 
 
 def _plan(
@@ -104,56 +101,33 @@ def _plan(
     return *fill_in(settings.schedule, count, automatic), Polling(at_random, pairs)
 
 
-def _tolerance(schedule: Schedule, count: int) -> float:
-    """How far a field may be off: far below the working temperatures, and below the last one."""
-    temperatures = np.sort(schedule.at(np.linspace(0, 1, 64), count))
-    return float(min(temperatures[0], 0.005 * temperatures[6]))
-
-
 class _Anneal(Walk):
     schedule: Schedule
 
-    def __init__(self, settings: Annealing, job: Job) -> None:
-        network = Network.of(job.model)
-        self._hold = hold = settings.sweeps_per_temperature
-        count = None if settings.num_sweeps is None else settings.num_sweeps // hold
+    def __init__(self, settings: Annealing, job: Job, network: Network, count: int | None) -> None:
+        hold = settings.sweeps_per_temperature
         self.schedule, count, polling = _plan(settings, network, count)
         self.fits_clock = count is None and job.time_limit is not None and network.max_reach > 0
         if count is None:
-            count = max(_DEFAULT_SWEEPS // hold, 2)
-        self._cooling = Cooling(self.schedule, count, hold)
+            count = max(DEFAULT_SWEEPS // hold, 2)
         self.total_steps = None if self.fits_clock else count * hold
         self.finished = count == 0
-
-        self._trial, self._repeat_trials = 0, job.has_target
-        if self.fits_clock and settings.schedule is None and hold == 1:
-            long_run = (job.time_limit or 0) >= _LONG_RUN_SECONDS
-            self._trial = _FIRST_TRIAL if job.has_target or long_run else 0
-        if self._trial:
-            self._cooling = Cooling(self.schedule, self._trial, hold)
+        trials = self.fits_clock and settings.schedule is None and hold == 1
+        self._passes = Passes(self.schedule, count, hold, job, FIRST_TRIAL * trials)
 
         generator = job.generator()
         walkers = choose_walkers(
             job,
-            network.narrowed(_tolerance(self.schedule, count)),
+            network.narrowed(rounding_tolerance(self.schedule, count)),
             generator,
             reads=job.num_reads,
             polling=polling,
             fits_clock=self.fits_clock,
             shuffle_idle=count > 0,
         )
-        rule = Rule(settings.rule == "gibbs", 0.0 if polling.at_random else _HESITATION)
-        super().__init__(job, walkers, rule, generator)
+        super().__init__(job, walkers, _rule(settings, _HESITATION), generator)
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
-        if self.fits_clock and affordable is not None:
-            if self._cooling.remaining > affordable * _TRIAL_SHARE:
-                self._trial = 0
-            if not self._trial:
-                self._cooling.refit(affordable)
-        done = self._sweep(self._cooling.take(steps))
-        if self._trial and not self._cooling.remaining:
-            self._trial = self._trial * _TRIAL_GROWTH if self._repeat_trials else 0
-            self._cooling = Cooling(self.schedule, self._trial or _DEFAULT_SWEEPS, self._hold)
-        self.finished = not self._cooling.remaining
+        done = self._sweep(self._passes.take(steps, affordable if self.fits_clock else None))
+        self.finished = self._passes.finished
         return done

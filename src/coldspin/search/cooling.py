@@ -3,19 +3,63 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from ..checks import whole_number
 from ..errors import InputError
 from ..kernels.jit import Array
+from ..runtime.run import Job
 from ..schedule import Geometric, Linear, Schedule, Tabulated
+
+DEFAULT_SWEEPS = 1000
+MAX_SWEEPS = 10**15
+FIRST_TRIAL = 256
 
 # If the user's one end lies beyond the other, automatic end, the run still cools by this factor.
 _LEAST_COOLING = 3.0
 
+_TRIAL_GROWTH = 4
+_TRIAL_SHARE = 1 / 8
+_LONG_RUN_SECONDS = 10
+
+
+def checked_length(sweeps: Any, schedule: Any, hold: int) -> tuple[int | None, Schedule | None]:
+    """The number of sweeps, if the user's settings fix it, and the schedule as a `Schedule`."""
+    if sweeps is not None:
+        sweeps = whole_number("num_sweeps", sweeps, 0, MAX_SWEEPS)
+        if sweeps % hold:
+            raise InputError(
+                f"num_sweeps={sweeps} must be a multiple of sweeps_per_temperature={hold}."
+            )
+    length = schedule.length if isinstance(schedule, Geometric) else None
+    if schedule is not None and not isinstance(schedule, Schedule):
+        schedule = Tabulated(schedule)
+        length = len(schedule.values)
+    if length is not None and sweeps not in (None, length * hold):
+        raise InputError(
+            f"The schedule has {length} temperatures, which make {length * hold} sweeps, but "
+            f"num_sweeps is {sweeps}. Leave num_sweeps out, or make the two agree."
+        )
+    return sweeps if length is None else length * hold, schedule
+
+
+def rounding_tolerance(schedule: Schedule, count: int) -> float:
+    """How far a field may be off: far below the working temperatures, and below the last one."""
+    temperatures = np.sort(schedule.at(np.linspace(0, 1, 64), count))
+    return float(min(temperatures[0], 0.005 * temperatures[6]))
+
+
+def is_open(schedule: Schedule | None) -> bool:
+    """Whether the schedule may need automatic temperatures."""
+    if isinstance(schedule, Geometric | Linear):
+        return schedule.start is None or schedule.stop is None
+    return schedule is None
+
 
 def fill_in(
-    schedule: Schedule | None, count: int | None, automatic: Callable[[], Tabulated]
+    schedule: Schedule | None, count: int | None, automatic: Callable[[], Schedule]
 ) -> tuple[Schedule, int | None]:
     """The schedule with its ends chosen, and its number of temperatures if that follows."""
     if schedule is None:
@@ -26,16 +70,16 @@ def fill_in(
     if isinstance(schedule, Geometric) and schedule.ratio is not None and count is not None:
         return _with_ratio(schedule, schedule.ratio ** max(count - 1, 0), automatic), count
     if start is None or stop is None:
-        default = automatic()
-        start = start or max(default.start, (stop or 0) * _LEAST_COOLING)
-        stop = stop or min(default.stop, start / _LEAST_COOLING)
+        hottest, coldest = automatic().temperatures(2).tolist()
+        start = start or max(hottest, (stop or 0) * _LEAST_COOLING)
+        stop = stop or min(coldest, start / _LEAST_COOLING)
     if count == 1 and schedule.start is None:
         start = stop
     schedule = replace(schedule, start=start, stop=stop)
     return schedule, (schedule.length if isinstance(schedule, Geometric) else None) or count
 
 
-def _with_ratio(schedule: Geometric, fall: float, automatic: Callable[[], Tabulated]) -> Geometric:
+def _with_ratio(schedule: Geometric, fall: float, automatic: Callable[[], Schedule]) -> Geometric:
     """`fall` is the last temperature over the first."""
     if schedule.start is None and schedule.stop is not None:
         start = schedule.stop / fall if fall else math.inf
@@ -44,7 +88,7 @@ def _with_ratio(schedule: Geometric, fall: float, automatic: Callable[[], Tabula
                 f"{schedule} would start infinitely hot. Use fewer sweeps or a higher ratio."
             )
         return replace(schedule, start=start)
-    start = schedule.start or automatic().start
+    start = schedule.start or float(automatic().temperatures(2)[0])
     return replace(schedule, start=start, stop=schedule.stop or start * fall or None)
 
 
@@ -82,3 +126,36 @@ class Cooling:
         if current < self._count - 1:
             self._anchor = current, float(self._fractions(np.array(current)))
             self._count = max((self._done + sweeps) // self._hold, current + 2)
+
+
+class Passes:
+    """The passes of a run through its schedule: one, fitted to the time limit if there is one.
+
+    Given a `trial` length, short passes come first: four times longer each while a target may be
+    met early, or else a single one, so that Ctrl-C in a long run has a cooled answer.
+    """
+
+    def __init__(self, schedule: Schedule, count: int, hold: int, job: Job, trial: int = 0) -> None:
+        self._schedule, self._count, self._hold = schedule, count, hold
+        self._repeat = job.target_energy is not None
+        self._trial = trial if self._repeat or (job.time_limit or 0) >= _LONG_RUN_SECONDS else 0
+        self._cooling = Cooling(schedule, self._trial or count, hold)
+        self._timed = False
+
+    @property
+    def finished(self) -> bool:
+        return not self._trial and not self._cooling.remaining
+
+    def take(self, sweeps: int, affordable: int | None) -> Array:
+        """The next temperatures of one pass. `affordable` is None unless the clock sets the end."""
+        if self._trial and not self._cooling.remaining:
+            self._trial = self._trial * _TRIAL_GROWTH if self._repeat else 0
+            self._cooling = Cooling(self._schedule, self._trial or self._count, self._hold)
+        if affordable is not None:
+            # Before any step has been timed, `affordable` is a guess.
+            if self._timed and self._cooling.remaining > affordable * _TRIAL_SHARE:
+                self._trial = 0
+            if not self._trial:
+                self._cooling.refit(affordable)
+        self._timed = True
+        return self._cooling.take(sweeps)

@@ -6,17 +6,17 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import strict_settings
+from ..engine.blocks import MAX_UNITS, SECONDS_PER_STATE, block_terms, numbered_bits
 from ..errors import InputError
-from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, WIDTH, BlockTerms, keep_lowest
+from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, keep_lowest
 from ..kernels.jit import Array
 from ..kernels.packing import aligned_zeros
+from ..problem.blackbox import BlackBox
 from ..problem.coefficients import magnitude
-from ..problem.polynomial import Polynomial
+from ..problem.problem import Formula
 from ..runtime.run import Job, Method, Run, Steps
+from . import function_scan
 
-MAX_UNITS = 40
-
-_SECONDS_PER_STATE = 5e-10
 # States kept beyond the reads, in case the exact energies rank them otherwise.
 _SPARE_STATES = {"i": 0, "f": 16, "O": 4096}
 
@@ -29,53 +29,38 @@ class Exhaustive(Method):
     name: ClassVar[str] = "exhaustive"
 
     def start(self, job: Job) -> Run:
-        if job.model.n > MAX_UNITS:
+        model, limit = job.model, MAX_UNITS
+        if isinstance(model, BlackBox):
+            limit = function_scan.MAX_UNITS[model.user.vectorized]
+        if model.n > limit:
             raise InputError(
-                f"Exhaustive search of {job.model.n} free variables would visit 2^{job.model.n} "
-                f"states and cannot finish; the limit is {MAX_UNITS} variables. Use annealing, or "
-                "clamp some variables."
+                f"Exhaustive search of {model.n} free variables would visit 2^{model.n} states "
+                f"and cannot finish; the limit is {limit} variables. Use annealing, or clamp some "
+                "variables."
             )
-        return _Enumeration(job)
-
-
-def _block_terms(model: Polynomial, shift: int) -> BlockTerms:
-    groups = model.groups or [model.of_degree(0)]
-    masks = np.concatenate([(1 << group.units.astype(np.int64)).sum(axis=1) for group in groups])
-    values = np.concatenate([group.coefficients for group in groups])
-    if model.dtype == object:
-        values = (values >> shift).astype(np.int64)
-    rows = masks % BLOCK_SIZE // WIDTH
-    order = np.argsort(rows, kind="stable")
-    row_starts = np.searchsorted(rows[order], np.arange(BLOCK_SIZE // WIDTH + 1))
-    masks, values = masks[order], values[order, None]
-    in_lanes = masks[:, None] % WIDTH
-    active, spin = in_lanes & np.arange(WIDTH), model.vartype == "spin"
-    by_lane = aligned_zeros(active.shape, values.dtype.type)
-    if spin:
-        by_lane[:] = np.where(np.bitwise_count(active) & 1, -values, values)
-    else:
-        by_lane[:] = np.where(active == in_lanes, values, 0)
-    return BlockTerms(row_starts.astype(np.uint64), masks >> BLOCK_BITS, by_lane, spin)
+        if isinstance(model, BlackBox):
+            return function_scan.FunctionScan(model, job)
+        return _Enumeration(model, job)
 
 
 class _Enumeration(Run):
     """A step is a block of states. Each thread keeps a heap of the lowest that it has seen."""
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._model = job, job.model
-        self._num_states = 2**job.model.n
+    def __init__(self, model: Formula, job: Job) -> None:
+        self._job, self._model = job, model
+        self._num_states = 2**model.n
         self.reads = min(job.num_reads or 1, self._num_states)
-        self._kept = min(self.reads + _SPARE_STATES[job.model.dtype.kind], self._num_states)
+        self._kept = min(self.reads + _SPARE_STATES[model.dtype.kind], self._num_states)
         # Only integers whose sum overflows int64 lose their lowest bits.
         self._shift = 0
-        if job.model.dtype == object:
-            self._shift = (
-                int(sum(magnitude(g.coefficients) for g in job.model.groups)).bit_length() - 61
-            )
-        self._terms = _block_terms(job.model, self._shift)
+        if model.dtype == object:
+            total = sum(magnitude(group.coefficients) for group in model.over_literals())
+            self._shift = max(int(total).bit_length() - 61, 0)
+        dtype = np.float64 if model.dtype.kind == "f" else np.int64
+        self._terms = block_terms(model, dtype, self._shift)
         self._blocks = self.total_steps = max(self._num_states >> BLOCK_BITS, 1)
         self._blocks_done = 0
-        self.step_seconds = BLOCK_SIZE * _SECONDS_PER_STATE
+        self.step_seconds = BLOCK_SIZE * SECONDS_PER_STATE
         self.streams = 4
         self._memory: dict[int, tuple[Array, Array, Array]] = {}
 
@@ -114,9 +99,7 @@ class _Enumeration(Run):
         return self._bits(numbers[order]), energies[order]
 
     def _bits(self, numbers: Array) -> Array:
-        octets = numbers.astype("<u8").view(np.uint8).reshape(len(numbers), 8)
-        bits = np.unpackbits(octets, axis=1, count=self._model.n, bitorder="little").view(np.int8)
-        return 1 - bits if self._model.vartype == "spin" else bits
+        return numbered_bits(numbers, self._model.n, self._model.vartype == "spin")
 
     def _rounding_hides_nothing(self) -> bool:
         if self._shift == 0 or self._kept == self._num_states:

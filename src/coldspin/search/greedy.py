@@ -6,9 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import strict_settings
-from ..kernels.acceptance import Rule
+from ..engine.network import Network
+from ..kernels.acceptance import DESCENT
+from ..problem.blackbox import BlackBox
 from ..runtime.run import Job, Method, Run, Steps
-from .network import Network
+from .function_walk import FunctionDescent
 from .walk import Walk, choose_walkers
 
 
@@ -20,11 +22,13 @@ class Greedy(Method):
     name: ClassVar[str] = "greedy"
 
     def start(self, job: Job) -> Run:
-        generator = job.generator()
         # Descent is deterministic, so one start state needs one read.
         reads = job.num_reads or (None if job.starts is None else 1)
+        if isinstance(job.model, BlackBox):
+            return FunctionDescent(job.model, job, reads)
+        generator = job.generator()
         walkers = choose_walkers(job, Network.of(job.model), generator, reads=reads)
-        return _Descent(job, walkers, Rule(gibbs=False, hesitation=0.0), generator)
+        return _Descent(job, walkers, DESCENT, generator)
 
 
 class _Descent(Walk):

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from ..checks import (
@@ -17,6 +18,7 @@ from ..checks import (
 from ..errors import InputError
 from ..kernels.jit import Array
 from ..problem import Problem
+from ..problem.blackbox import BlackBox
 from ..problem.states import read_states
 from ..result import Result, Snapshot
 from ..runtime.clock import Clock
@@ -28,10 +30,11 @@ from ..runtime.workers import MAX_WORKERS, Workers, available_cores
 from .annealing import Annealing
 from .exhaustive import Exhaustive
 from .greedy import Greedy
+from .mean_field import MeanField
 
 METHODS: dict[str, type[Method]] = {
     "auto": Annealing,
-    **{method.name: method for method in (Annealing, Greedy, Exhaustive)},
+    **{method.name: method for method in (Annealing, MeanField, Greedy, Exhaustive)},
 }
 
 # Unless asked, a result's states take no more memory than this.
@@ -58,7 +61,7 @@ def solve(
 
     Args:
         problem: What to solve.
-        method: "auto", "annealing", "greedy", "exhaustive", or a method with settings.
+        method: A method with settings, or the name of one, such as "annealing" or "greedy".
         time_limit: Seconds, without first-time compilation. An open schedule is fitted to it.
         target: Stop once the objective is at least this good.
         num_reads: How many states to return.
@@ -78,7 +81,7 @@ def solve(
     if not isinstance(problem, Problem):
         raise InputError(
             f"problem must be a Problem, not {shown(problem)}. Build one with Problem.from_qubo, "
-            "from_ising, from_weights or from_maxcut, or load one with coldspin.read."
+            "from_ising, from_terms or the like, or load one with coldspin.read."
         )
     settings = _method(method)
     if time_limit is not None:
@@ -100,6 +103,8 @@ def solve(
         if callback is None:
             raise InputError("callback_interval is set, but there is no callback.")
 
+    if isinstance(problem.model, BlackBox):
+        problem = replace(problem, model=problem.model.remembering())
     subspace = Subspace(problem, clamp)
     starts = None
     if initial_states is not None:
@@ -111,8 +116,9 @@ def solve(
         starts=starts,
         seed=seed,
         time_limit=time_limit,
-        has_target=target is not None,
+        target_energy=None if target is None else problem.goal.energy_of(target),
         workers=Workers(threads),
+        clock=clock,
     )
     with show_progress(settings.name) if flag("progress", progress) else nullcontext() as report:
         watch = Watch(target, callback, callback_interval, report)

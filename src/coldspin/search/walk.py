@@ -2,15 +2,23 @@
 
 import numpy as np
 
+from ..engine.network import Network
+from ..engine.walkers import (
+    LaneWalkers,
+    Move,
+    ReplicaWalkers,
+    Walkers,
+    block_seconds,
+    is_dense,
+    replica_seconds,
+)
 from ..kernels.acceptance import Rule
 from ..kernels.jit import Array
-from ..kernels.packing import unpack
+from ..kernels.packing import random_bits
 from ..kernels.replicas import Polling
 from ..kernels.vectors import LANES
 from ..kernels.walk import Sweeps
 from ..runtime.run import Job, Run, Steps
-from .network import Network
-from .walkers import LaneWalkers, ReplicaWalkers, Walkers, block_seconds, is_dense, replica_seconds
 
 _IN_TURN = Polling()
 _DEFAULT_BLOCKS = 2
@@ -18,10 +26,6 @@ _DEFAULT_REPLICAS = 16
 # Under a time limit, a few long anneals beat many short ones unless the extra reads are cheap.
 _TIMED_REPLICAS_PER_WORKER = 2
 _REPLICAS_WORTH_A_BLOCK = 12
-
-
-def random_bits(generator: np.random.Generator, reads: int, n: int) -> Array:
-    return unpack(generator.bit_generator.random_raw((-(-reads // LANES), n)), reads)
 
 
 def _default_reads(job: Job, lanes: bool, fits_clock: bool) -> int:
@@ -43,21 +47,21 @@ def choose_walkers(
     polling: Polling = _IN_TURN,
     fits_clock: bool = False,
     shuffle_idle: bool = False,
+    lanes_only: bool = False,
 ) -> Walkers:
     """The cheapest kernel for the job. Lanes poll together, so random polls need replicas."""
     dense, lanes_suit = is_dense(network), polling == _IN_TURN
-    replicas_per_block = block_seconds(network) / replica_seconds(network, dense)
+    replicas_per_block = (
+        0 if lanes_only else block_seconds(network) / replica_seconds(network, dense)
+    )
     if reads is None:
         lanes = lanes_suit and replicas_per_block < _REPLICAS_WORTH_A_BLOCK
         reads = _default_reads(job, lanes, fits_clock)
-    if job.starts is None:
-        starts = random_bits(generator, reads, network.n)
-    else:
-        starts = np.broadcast_to(job.starts, (reads, network.n))
-        if shuffle_idle and not network.reach.all():
-            # A unit with no terms is a fair coin at any temperature. Metropolis would instead flip
-            # it back and forth.
-            starts = np.where(network.reach == 0, random_bits(generator, reads, network.n), starts)
+    starts = job.start_bits(generator, reads)
+    if job.starts is not None and shuffle_idle and not network.reach.all():
+        # A unit with no terms is a fair coin at any temperature. Metropolis would instead flip it
+        # back and forth.
+        starts = np.where(network.reach == 0, random_bits(generator, reads, network.n), starts)
     if not lanes_suit or reads < replicas_per_block * -(-reads // LANES):
         return ReplicaWalkers(network, starts, dense, polling)
     return LaneWalkers(network, starts)
@@ -75,10 +79,10 @@ class Walk(Run):
         self.start_energy = float(walkers.network.energy(walkers.energies.min()))
         walkers.compile()
 
-    def _sweep(self, temperatures: Array) -> Steps:
+    def _sweep(self, temperatures: Array, move: Move | None = None) -> Steps:
         sweeps = Sweeps(temperatures, self._sweeps_done, self._key, self._rule)
         self._sweeps_done += len(temperatures)
-        return Steps(temperatures, self._walkers.sweep(sweeps, self._workers))
+        return Steps(temperatures, self._walkers.sweep(sweeps, self._workers, move))
 
     def states(self) -> Array:
         return self._walkers.states()

@@ -1,4 +1,4 @@
-"""A pairwise energy in the form that the sweep kernels take: bits and whole numbers.
+"""An energy in the form that the sweep kernels take: bits and whole numbers.
 
 Integers keep ties exact and fields free of drift, and narrow ones fill a vector with more lanes.
 """
@@ -9,42 +9,59 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..kernels.circuit import Circuit
+from ..kernels.incidence import Incidence
 from ..kernels.jit import Array
 from ..kernels.rows import Rows, fill_rows
 from ..problem.coefficients import magnitude
-from ..problem.polynomial import Polynomial
+from ..problem.problem import Formula
+from .products import Products
 
 # Rewriting spins as bits can multiply the total by eight, and int64 must still hold twice that.
 _TOTAL_BITS = 58
-_INT32_REACH = 2**30
+_INT32_REACH = 2**30 - 1
 _MAX_DENOMINATOR = 2**15
 
 
 @dataclass(frozen=True)
 class Network:
-    """The problem's energy is `offset + quantum * e`, where e is the energy of `rows`."""
+    """The problem's energy is `offset + quantum * e`, and e that of `rows` plus `products`."""
 
     rows: Rows
     reach: Array
     """Each unit's largest possible |field|."""
     quantum: float
     offset: float
+    products: Products | None = None
 
     @classmethod
-    def of(cls, model: Polynomial) -> "Network":
+    def of(cls, model: Formula) -> "Network":
         """Exact for whole numbers and multiples of one step; otherwise rounded to 58 bits."""
-        constant, (units, linear), (pairs, couplings) = map(model.of_degree, range(3))
-        values, step = _as_integers(np.concatenate([linear, couplings]))
+        short, long = model.split()
+        constant, (units, linear), (pairs, couplings) = map(short.of_degree, range(3))
+        spin = model.vartype == "spin"
+        # A product of d spins is (-1)^d times (1 - 2 * the parity of their bits).
+        signed = [g.coefficients * (-1) ** (g.degree * spin) for g in long]
+        values, step = _as_integers(np.concatenate([linear, couplings, *signed]))
+        values, of_long = np.split(values, [len(linear) + len(couplings)])
+        of_long = -2 * of_long if spin else of_long
         biases = np.zeros(model.n, np.int64)
         biases[units[:, 0]] = values[: len(linear)]
         degrees = np.bincount(pairs.ravel(), minlength=model.n)
         starts = np.zeros(model.n + 1, np.uint32)
         starts[1:] = np.cumsum(degrees + (degrees & 1))
         rows = Rows(starts, np.zeros(starts[-1], np.uint32), np.zeros(starts[-1], np.int64), biases)
-        reach, spin = np.empty(model.n, np.int64), model.vartype == "spin"
-        factor = fill_rows(pairs, values[len(linear) :], spin, rows, starts.copy(), reach)
-        offset = constant.coefficients.sum() + (couplings.sum() - linear.sum() if spin else 0)
-        network = cls(rows, reach, step * factor, float(offset))
+        reach, factor = np.empty(model.n, np.int64), int(np.gcd.reduce(of_long)) if long else 0
+        factor = fill_rows(pairs, values[len(linear) :], spin, factor, rows, starts.copy(), reach)
+        offset, products = constant.coefficients.sum(), None
+        if spin:
+            offset += couplings.sum() - linear.sum() + sum(part.sum() for part in signed)
+        else:
+            offset += sum(g.coefficients[(g.units & 1).all(axis=1)].sum() for g in long)
+        if long:
+            products = Products(model.n, tuple(long), spin).with_values(of_long // factor)
+            reach += products.reach()
+        network = cls(rows, reach, step * factor, float(offset), products)
         return network._as_int32() if network.max_reach <= _INT32_REACH else network
 
     @property
@@ -55,6 +72,19 @@ class Network:
     def max_reach(self) -> int:
         return int(self.reach.max(initial=0))
 
+    @property
+    def circuit(self) -> Circuit | None:
+        return None if self.products is None else self.products.circuit
+
+    @property
+    def incidence(self) -> Incidence | None:
+        return None if self.products is None else self.products.incidence
+
+    @property
+    def long_entries(self) -> int:
+        """The total length of the terms of degree three and more."""
+        return 0 if self.products is None else int(self.products.degrees.sum())
+
     def energy(self, energies: Array) -> Array:
         """The kernels' energies in the problem's own units."""
         return self.offset + self.quantum * energies
@@ -63,7 +93,8 @@ class Network:
         """Rounded to int32, which is twice as fast, if a field's error is within `tolerance`."""
         if self.rows.weights.dtype == np.int32:
             return self
-        degrees = np.diff(self.rows.starts)
+        products = self.products
+        degrees = np.diff(self.rows.starts) + (0 if products is None else products.degrees)
         shift = (self.max_reach // _INT32_REACH).bit_length()
         quantum = self.quantum * 2**shift
         if quantum * math.sqrt(degrees.max() + 1) > tolerance:
@@ -73,11 +104,16 @@ class Network:
             weights=(self.rows.weights + half) >> shift, biases=(self.rows.biases + half) >> shift
         )
         reach = np.where(self.reach > 0, (self.reach >> shift) + degrees + 2, 0)
-        return Network(rows, reach, quantum, self.offset)._as_int32()
+        if products is not None:
+            products = products.with_values((products.values + half) >> shift)
+        return Network(rows, reach, quantum, self.offset, products)._as_int32()
 
     def _as_int32(self) -> "Network":
         weights, biases = self.rows.weights.astype(np.int32), self.rows.biases.astype(np.int32)
-        return replace(self, rows=self.rows._replace(weights=weights, biases=biases))
+        rows, products = self.rows._replace(weights=weights, biases=biases), self.products
+        if products is not None:
+            products = products.with_values(products.values.astype(np.int32))
+        return replace(self, rows=rows, products=products)
 
 
 def _as_integers(values: Array) -> tuple[Array, float]:

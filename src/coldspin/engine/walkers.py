@@ -1,15 +1,16 @@
 """Sets of reads that walk a network by single flips: in vector lanes, or one replica at a time."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.acceptance import TILE, Rule
+from ..kernels.acceptance import DESCENT, TILE
 from ..kernels.jit import Array
 from ..kernels.lanes import start_lanes, sweep_lanes
 from ..kernels.packing import aligned_zeros, pack, unpack
-from ..kernels.replicas import Polling, start_replicas, sweep_replicas
+from ..kernels.replicas import Polling, fill_rises, start_replicas, sweep_replicas
 from ..kernels.vectors import LANES
 from ..kernels.walk import Chains, Sweeps
 from ..runtime.workers import Workers
@@ -20,6 +21,10 @@ _HIGHEST = np.iinfo(np.int64).max
 _SPARE = 2**62
 # Room after each row of states, so that two threads never write to one cache line.
 _GAP_BYTES = 64
+
+
+Move = Callable[[Sweeps, int, int, Array], None]
+"""Takes the place of the flips: it sweeps a range of streams, and lowers each sweep's energy."""
 
 
 class Scratch(NamedTuple):
@@ -41,7 +46,7 @@ class Walkers(ABC):
     def __init__(self, network: Network, reads: int, states: Array, energies: Array) -> None:
         self.network, self.reads, self.streams = network, reads, len(states)
         best = np.zeros((self.streams, network.n), states.dtype), np.full(self.streams, _HIGHEST)
-        self._chains = Chains(states, energies, *best)
+        self.chains = Chains(states, energies, *best)
         self._scratch = {0: Scratch.new()}
 
     @property
@@ -66,13 +71,12 @@ class Walkers(ABC):
     @property
     def energies(self) -> Array:
         """The current energy of each read, in the network's units."""
-        return self._chains.energies.ravel()[: self.reads].copy()
+        return self.chains.energies.ravel()[: self.reads].copy()
 
-    def compile(self) -> None:
-        nothing = Sweeps(np.empty(0), 0, np.uint64(0), Rule(False, 0.0))
-        self._call_kernel(nothing, 0, 0, self._scratch[0], np.empty(0, np.int64))
+    def compile(self, move: Move | None = None) -> None:
+        self.sweep(Sweeps(np.empty(0), 0, np.uint64(0), DESCENT), Workers(1), move)
 
-    def sweep(self, sweeps: Sweeps, workers: Workers) -> Array:
+    def sweep(self, sweeps: Sweeps, workers: Workers, move: Move | None = None) -> Array:
         """Do the sweeps, and return the lowest energy after each, in the problem's units."""
         with np.errstate(over="ignore"):
             temperatures = np.minimum(sweeps.temperatures / self.network.quantum, 1e30)
@@ -82,6 +86,8 @@ class Walkers(ABC):
         lowest = np.full((min(workers.count, self.streams), len(temperatures)), _HIGHEST)
 
         def work(worker: int, first: int, end: int) -> None:
+            if move is not None:
+                return move(sweeps, first, end, lowest[worker])
             if worker not in self._scratch:
                 self._scratch[worker] = Scratch.new()
             self._call_kernel(sweeps, first, end, self._scratch[worker], lowest[worker])
@@ -100,42 +106,42 @@ def _tile_bytes(network: Network) -> Array:
 def block_seconds(network: Network) -> float:
     """A rough cost of sweeping 64 reads in lanes."""
     width = float(_tile_bytes(network).mean()) if network.n else 1.0
-    return 1e-9 * (
-        100 + network.n * (5 + 4 * width) + len(network.rows.weights) * (0.2 + 0.2 * width)
-    )
+    entries = len(network.rows.weights) + 2 * network.long_entries
+    return 1e-9 * (100 + network.n * (5 + 4 * width) + entries * (0.2 + 0.2 * width))
 
 
 class LaneWalkers(Walkers):
     def __init__(self, network: Network, starts: Array) -> None:
         words = pack(starts)
-        states = np.zeros((len(words), network.n + _GAP_BYTES // 8), np.uint64)
-        states[:, : network.n] = words
+        slots = 0 if network.products is None else network.products.slots
+        states = np.zeros((len(words), network.n + slots + _GAP_BYTES // 8), np.uint64)
         energies = np.zeros((len(words), LANES), np.int64)
         energies.ravel()[len(starts) :] = _SPARE
         super().__init__(network, len(starts), states, energies)
         self._tile_bytes = _tile_bytes(network)
-        self._best_lanes = np.zeros(self.streams, np.uint64)
+        self.best_lanes = np.zeros(self.streams, np.uint64)
         self._sweep_seconds = self.streams * block_seconds(network)
-        start_lanes(network.rows, self._chains, self._best_lanes)
+        start_lanes(network.rows, network.circuit, words, self.chains, self.best_lanes)
 
     @property
     def sweep_seconds(self) -> float:
         return self._sweep_seconds
 
     def states(self) -> Array:
-        return unpack(self._chains.states[:, : self.network.n], self.reads)
+        return unpack(self.chains.states[:, : self.network.n], self.reads)
 
     def best(self) -> Array:
-        block = self._chains.best_energies.argmin()
-        lanes = int(self._best_lanes[block])
-        return (self._chains.best_states[block] & np.uint64(lanes & -lanes) != 0).view(np.int8)
+        block = self.chains.best_energies.argmin()
+        lanes = int(self.best_lanes[block])
+        return (self.chains.best_states[block] & np.uint64(lanes & -lanes) != 0).view(np.int8)
 
     def _call_kernel(
         self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
     ) -> None:
-        reads = self._chains, self._best_lanes
+        reads = self.chains, self.best_lanes
         memory = scratch.thresholds, scratch.table, lowest
-        sweep_lanes(self.network.rows, self._tile_bytes, *reads, sweeps, first, end, *memory)
+        problem = self.network.rows, self.network.circuit, self._tile_bytes
+        sweep_lanes(*problem, *reads, sweeps, first, end, *memory)
 
 
 def _dense_field_type(network: Network) -> type:
@@ -155,7 +161,8 @@ def is_dense(network: Network) -> bool:
 
 def replica_seconds(network: Network, dense: bool) -> float:
     """A rough cost of sweeping one replica, when about one poll in seven flips."""
-    return 6e-8 + network.n * (1.5e-9 + _flip_seconds(network, dense) / 7)
+    pairwise = network.n * (1.5e-9 + _flip_seconds(network, dense) / 7)
+    return 6e-8 + pairwise + 1.5e-9 * network.long_entries
 
 
 def _matrix(network: Network) -> Array:
@@ -176,34 +183,42 @@ class ReplicaWalkers(Walkers):
     def __init__(self, network: Network, starts: Array, dense: bool, polling: Polling) -> None:
         reads, n = starts.shape
         states = np.zeros((reads, n + _GAP_BYTES), np.int8)
-        states[:, :n] = starts
         super().__init__(network, reads, states, np.zeros((reads, 1), np.int64))
         self._dense, self._polling = dense, polling
         if dense:
             self._matrix = _matrix(network)
-            self._fields = aligned_zeros((reads, self._matrix.shape[1]), _dense_field_type(network))
+            self.fields = aligned_zeros((reads, self._matrix.shape[1]), _dense_field_type(network))
         else:
             self._matrix = np.empty((0, 0), network.rows.weights.dtype)
-            self._fields = np.empty((reads, n), network.rows.weights.dtype)
-        start_replicas(network.rows, self._matrix, self._chains, self._fields)
+            self.fields = np.empty((reads, n), network.rows.weights.dtype)
+        terms = 0 if network.products is None else len(network.products.values)
+        self.counts = np.empty((reads, terms), np.int32)
+        self.problem = network.rows, self._matrix, network.incidence
+        bits = np.array(starts, np.int8, order="C")
+        start_replicas(*self.problem, bits, self.chains, self.fields, self.counts)
 
     @property
     def sweep_seconds(self) -> float:
         return self.reads * replica_seconds(self.network, self._dense) * (1 + self._polling.pairs)
 
     def states(self) -> Array:
-        return self._chains.states[:, : self.network.n].copy()
+        return self.chains.states[:, : self.network.n].copy()
 
     def best(self) -> Array:
-        return self._chains.best_states[self._chains.best_energies.argmin()].copy()
+        return self.chains.best_states[self.chains.best_energies.argmin()].copy()
 
     def rises(self) -> Array:
         """What flipping each unit of each read would add to the energy, in the network's units."""
-        return self._fields[:, : self.network.n] * (1 - 2 * self.states())
+        incidence = self.network.incidence
+        if incidence is None:
+            return self.fields[:, : self.network.n] * (1 - 2 * self.states())
+        rises = np.empty((self.reads, self.network.n), np.int64)
+        fill_rises(incidence, self.chains.states, self.fields, self.counts, rises)
+        return rises
 
     def _call_kernel(
         self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
     ) -> None:
-        problem = self.network.rows, self._matrix, self._chains, self._fields
+        reads = self.chains, self.fields, self.counts
         memory = scratch.thresholds, scratch.picks, lowest
-        sweep_replicas(*problem, sweeps, self._polling, first, end, *memory)
+        sweep_replicas(*self.problem, *reads, sweeps, self._polling, first, end, *memory)

@@ -4,17 +4,17 @@ Coefficients alone would mislead, because penalty terms are large yet cancel in 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..kernels.acceptance import Rule
+from ..kernels.acceptance import DESCENT
 from ..kernels.jit import Array
+from ..kernels.packing import random_bits
 from ..kernels.replicas import Polling
 from ..kernels.walk import Sweeps
 from ..runtime.workers import Workers
 from .network import Network
-from .walk import random_bits
 from .walkers import ReplicaWalkers
 
 _SWEEPS = 4
@@ -43,18 +43,26 @@ def probe(network: Network) -> Gaps:
     couples = min(max(500 // max(network.n, 1), 1), 8)
     starts = random_bits(np.random.Generator(np.random.SFC64(0)), 2 * couples, network.n)
     walkers = ReplicaWalkers(network, starts, False, Polling())
-    walkers.sweep(Sweeps(np.zeros(_SWEEPS), 0, np.uint64(0), Rule(False, 0.0)), Workers(1))
+    walkers.sweep(Sweeps(np.zeros(_SWEEPS), 0, np.uint64(0), DESCENT), Workers(1))
     states, rises = walkers.states().reshape(2, -1), walkers.rises().reshape(2, -1)
+    gaps, places = gaps_between(states, rises, fallback=max(network.max_reach, 1.0))
+    paired = _pair_gaps(network, states[0], rises[0], places, gaps.contested)
+    return replace(gaps, paired=paired[paired > _floor(gaps.every)] if len(paired) else paired)
 
-    every = _thinned(rises[rises > 0], _MAX_UNITS).astype(np.float64)
+
+def gaps_between(states: Array, rises: Array, fallback: float) -> tuple[Gaps, Array]:
+    """The single-flip gaps of two minima, and the contested units. A plain has the `fallback`."""
+    every, none = _thinned(rises[rises > 0], _MAX_UNITS).astype(np.float64), np.empty(0)
     if len(every) == 0:
-        return Gaps(np.array([max(network.max_reach, 1.0)], np.float64), every, every)
-    floor = _NEGLIGIBLE * np.partition(every, len(every) // 2)[len(every) // 2]
+        return Gaps(np.array([fallback], np.float64), none, none), np.empty(0, np.intp)
+    floor = _floor(every)
     places = _thinned(np.flatnonzero(states[0] != states[1]), _MAX_UNITS)
     gaps = np.where(rises[:, places] > floor, rises[:, places], math.inf).min(axis=0)
-    places, gaps = places[gaps < math.inf], gaps[gaps < math.inf]
-    paired = _pair_gaps(network, states[0], rises[0], places, gaps)
-    return Gaps(every[every > floor], gaps, paired[paired > floor])
+    return Gaps(every[every > floor], gaps[gaps < math.inf], none), places[gaps < math.inf]
+
+
+def _floor(gaps: Array) -> float:
+    return _NEGLIGIBLE * float(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
 
 
 def _thinned(values: Array, most: int) -> Array:

@@ -1,0 +1,136 @@
+"""Continuous values for a set of walkers, whose bits then follow the signs of those values."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ..kernels.jit import Array
+from ..kernels.momentum import Particles, drive_lanes, drive_replicas
+from ..kernels.packing import aligned_zeros, pack
+from ..kernels.relaxation import Means, relax_lanes
+from ..kernels.vectors import LANES
+from ..kernels.walk import Sweeps
+from ..schedule import Linear
+from .network import Network
+from .walkers import LaneWalkers, ReplicaWalkers, Walkers
+
+# A field of one standard deviation pushes this hard, and the pull to zero falls between these.
+_PUSH = 0.9
+_FIRST_PULL, _LAST_PULL = 1.05, 0.1
+_START_SPREAD = 0.1
+
+
+class Continuous(ABC):
+    cost: float
+    """Of a sweep, beside one of annealing."""
+
+    @abstractmethod
+    def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
+        """Sweep the streams from `first` up to `end`."""
+
+    @abstractmethod
+    def means(self) -> Array:
+        """A row of values from -1 to 1 for each read."""
+
+    def converged_at(self) -> int | None:
+        """The number of sweeps after which every read had converged, if all have."""
+        return None
+
+
+def _by_stream(walkers: Walkers, rows: Array) -> Array:
+    """Rows of reads as [stream, unit, lane]."""
+    lanes = LANES if isinstance(walkers, LaneWalkers) else 1
+    rows = np.pad(rows, ((0, walkers.streams * lanes - len(rows)), (0, 0)))
+    return rows.reshape(walkers.streams, lanes, walkers.network.n).transpose(0, 2, 1)
+
+
+def _by_read(walkers: Walkers, values: Array) -> Array:
+    streams, n, lanes = values.shape
+    return np.array(values.transpose(0, 2, 1).reshape(streams * lanes, n)[: walkers.reads])
+
+
+def _row_sums(starts: Array, values: Array) -> Array:
+    sums = np.add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1].astype(np.intp))
+    return np.where(starts[1:] > starts[:-1], sums, 0)
+
+
+def _spreads(network: Network) -> tuple[Array, float]:
+    """The standard deviation of each unit's field over random states, and a typical one."""
+    squares = _row_sums(network.rows.starts, np.square(network.rows.weights, dtype=np.float64))
+    if (circuit := network.circuit) is not None:
+        squares += _row_sums(circuit.tap_starts, np.square(circuit.weights, dtype=np.float64))
+    spreads = np.where(squares > 0, np.sqrt(squares) / 2, np.abs(network.rows.biases) / 2)
+    typical = float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0
+    return np.where(spreads > 0, spreads, typical), typical
+
+
+def momentum_schedule(network: Network) -> Linear:
+    """It starts near the temperature at which a typical unit leaves zero."""
+    per_pull = network.quantum * _spreads(network)[1] / (2 * _PUSH)
+    return Linear(_FIRST_PULL * per_pull, _LAST_PULL * per_pull)
+
+
+class Momentum(Continuous):
+    """Each unit's forces are scaled to its own weights, so hubs and leaves order together."""
+
+    cost = 2.0
+
+    def __init__(self, walkers: Walkers, generator: np.random.Generator) -> None:
+        self._walkers = walkers
+        signs = _by_stream(walkers, 2 * walkers.states() - 1)
+        streams, n, lanes = signs.shape
+        motion = aligned_zeros((streams, n, 2, lanes), np.float32)
+        generator.random(out=motion, dtype=np.float32)
+        motion *= _START_SPREAD
+        motion[:, :, 0] *= signs
+        motion[:, :, 1] -= _START_SPREAD / 2
+        spreads, typical = _spreads(walkers.network)
+        gains = (-_PUSH / spreads).astype(np.float32)
+        self._particles = Particles(motion, gains, 2 * _PUSH / typical)
+
+    def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
+        walkers, network = self._walkers, self._walkers.network
+        particles, heat = self._particles, sweeps.temperatures
+        if isinstance(walkers, ReplicaWalkers):
+            reads = walkers.chains, walkers.fields, walkers.counts
+            drive_replicas(*walkers.problem, *reads, particles, heat, first, end, lowest)
+        elif isinstance(walkers, LaneWalkers):
+            problem = network.rows, network.circuit, network.max_reach < 2**15
+            lanes = walkers.chains, walkers.best_lanes
+            drive_lanes(*problem, *lanes, particles, heat, first, end, lowest)
+
+    def means(self) -> Array:
+        return _by_read(self._walkers, self._particles.motion[:, :, 0])
+
+
+class Relaxation(Continuous):
+    """The values start at the corners that the walkers hold."""
+
+    cost = 6.0
+
+    def __init__(self, walkers: LaneWalkers, tolerance: float) -> None:
+        self._walkers, network = walkers, walkers.network
+        values = aligned_zeros((*walkers.chains.states.shape, LANES), np.float32)
+        values[:, : network.n] = _by_stream(walkers, 2 * walkers.states() - 1)
+        rows, circuit = network.rows, network.circuit
+        centres = 2 * rows.biases.astype(np.int64) + _row_sums(
+            rows.starts, rows.weights.astype(np.int64)
+        )
+        if circuit is not None:
+            centres += 2 * circuit.biases.astype(np.int64)
+            centres += _row_sums(circuit.tap_starts, circuit.weights.astype(np.int64))
+        live = pack(np.ones((walkers.reads, 1), np.int8))[:, 0].copy()
+        converged = np.zeros(walkers.streams, np.int64)
+        self._means = Means(values, centres.astype(np.float32), live, tolerance, converged)
+
+    def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
+        walkers, network = self._walkers, self._walkers.network
+        problem = network.rows, network.circuit, network.reach
+        reads = walkers.chains, walkers.best_lanes, self._means
+        relax_lanes(*problem, *reads, sweeps.temperatures, sweeps.first, first, end, lowest)
+
+    def means(self) -> Array:
+        return _by_read(self._walkers, self._means.values[:, : self._walkers.network.n])
+
+    def converged_at(self) -> int | None:
+        return int(self._means.converged.max()) if self._means.converged.all() else None

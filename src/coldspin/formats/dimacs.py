@@ -1,0 +1,163 @@
+"""DIMACS formulas: cnf, and wcnf with a `p` line or, as written since 2022, without one."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import shown
+from ..errors import InputError
+from ..problem import Problem
+from ..problem.clauses import Clauses, HardClauses
+from ..problem.coefficients import checked
+from ..problem.polynomial import MAX_VARIABLES, check_size
+from ..problem.problem import from_formula
+from .text import Text, error_at
+from .triplets import SPARE_CHARACTERS, counts, number
+
+MAX_LITERALS = 200_000_000
+
+_LITERAL = re.compile(r"[-+]?[0-9]{1,30}")
+_STARTS_A_CLAUSE = re.compile(r"[-+]?[0-9]|[hH]$")
+_CHARACTERS_PER_TOKEN = 128
+
+
+class _Header(NamedTuple):
+    n: int
+    clauses: int
+    weighted: bool
+    top: float | None
+
+
+def _header(tokens: list[str], line: int) -> _Header:
+    kind, numbers = " ".join(tokens[1:2]).lower(), counts(tokens[2:4])
+    lengths = {"cnf": (4,), "wcnf": (4, 5)}.get(kind, ())
+    if numbers is None or len(tokens) not in lengths:
+        found = shown(" ".join(tokens))
+        raise error_at(line, f"expected 'p cnf n m' or 'p wcnf n m [top]', but found {found}.")
+    try:
+        check_size(*numbers)
+    except InputError as error:
+        raise error_at(line, str(error)) from None
+    top = number(tokens[4], line) if len(tokens) == 5 else None
+    return _Header(numbers[0], numbers[1], kind == "wcnf", top)
+
+
+class _Formula:
+    """Collects clauses from lines of tokens. A 0 ends a clause; the end of a line does not."""
+
+    def __init__(self, weighted: bool) -> None:
+        self.header: _Header | None = None
+        self.weighted = weighted
+        self.literals, self.ends = array("i"), array("q")
+        self.weights: list[float | None] = []
+        """None marks a hard clause."""
+        self.open_since: int | None = None
+
+    def add(self, tokens: list[str], line: int) -> None:
+        limit = MAX_VARIABLES if self.header is None else self.header.n
+        for token in tokens:
+            if self.open_since is None:
+                self.open_since = line
+                self.weights.append(self._weight(token, line) if self.weighted else 1)
+                if self.weighted:
+                    continue
+            if not _LITERAL.fullmatch(token):
+                raise error_at(line, f"{shown(token)} is not a literal, such as 7 or -7.")
+            literal = int(token)
+            if abs(literal) > limit:
+                bound = "the limit is" if self.header is None else "the header declares"
+                raise error_at(line, f"variable {abs(literal)} is out of range: {bound} {limit}.")
+            if literal:
+                self.literals.append(literal)
+            else:
+                self.ends.append(len(self.literals))
+                self.open_since = None
+
+    def _weight(self, token: str, line: int) -> float | None:
+        if token in ("h", "H"):
+            return None
+        weight = number(token, line)
+        if weight < 0:
+            raise error_at(line, f"the weight {shown(weight)} is negative.")
+        top = None if self.header is None else self.header.top
+        return None if top is not None and weight >= top else weight
+
+    def problem(self, maximize: bool) -> Problem:
+        found = len(self.ends)
+        if self.header is not None and found != self.header.clauses:
+            hint = " It may be truncated." if found < self.header.clauses else ""
+            raise InputError(
+                f"the header declares {self.header.clauses} clauses, but the file has {found} that "
+                f"end in 0.{hint}"
+            )
+        if self.open_since is not None:
+            raise error_at(
+                self.open_since, "the last clause does not end in 0. It may be truncated."
+            )
+        clauses = Clauses(
+            np.array(self.literals, np.int64), np.diff(self.ends, prepend=0).astype(int)
+        )
+        hard = np.array([weight is None for weight in self.weights], bool)
+        weights = checked([weight for weight in self.weights if weight is not None], str)
+        n = clauses.last_variable if self.header is None else self.header.n
+        required = HardClauses(n, clauses.chosen(hard), np.flatnonzero(hard) + 1)
+        return from_formula(clauses.chosen(~hard), weights, required, maximize)
+
+
+def _lines(text: Text, formula: _Formula) -> Iterator[tuple[int, list[str]]]:
+    """The number and the tokens of each line that is not a comment."""
+    line = 0
+    while chunk := text.read_lines():
+        first, line = line + 1, text.line
+        for place, content in enumerate(chunk.split("\n"), first):
+            tokens = content.split()
+            if tokens and tokens[0][0] not in "cC#":
+                yield place, tokens[: tokens.index("c")] if "c" in tokens else tokens
+        size, header = len(formula.literals) + len(formula.ends), formula.header
+        if size > MAX_LITERALS:
+            raise error_at(line, f"there are more literals than the limit of {MAX_LITERALS:,}.")
+        if text.characters > SPARE_CHARACTERS + _CHARACTERS_PER_TOKEN * size:
+            raise error_at(line, "the file is mostly comments and blanks, and goes on.")
+        if header is not None and len(formula.ends) > 2 * header.clauses + 10**6:
+            raise error_at(
+                line,
+                f"the header declares {header.clauses} clauses, but the file has at least "
+                f"{len(formula.ends)}, and goes on.",
+            )
+
+
+def _read(text: Text, maximize: bool, weighted: bool) -> Problem:
+    formula, title = _Formula(weighted), None
+    for line, tokens in _lines(text, formula):
+        begun = formula.header is not None or bool(formula.weights)
+        if tokens[0] == "%" and begun:  # SATLIB's files end with this and a stray 0.
+            break
+        if tokens[0] in ("p", "P"):
+            if begun:
+                raise error_at(line, "the 'p' line must come once, before the clauses.")
+            formula.header = _header(tokens, line)
+            formula.weighted = formula.header.weighted
+        elif begun or (weighted and _STARTS_A_CLAUSE.match(tokens[0])):
+            formula.add(tokens, line)
+        else:
+            title = title or error_at(
+                line,
+                f"expected the header 'p {'wcnf n m [top]' if weighted else 'cnf n m'}'"
+                f"{' or a clause' if weighted else ''}, but found {shown(' '.join(tokens))}.",
+            )
+            if tokens[-1] == "0":  # It is a clause, and no title.
+                raise title
+    if formula.header is None and not formula.weights:
+        raise title or InputError("found neither a header nor a clause.")
+    return formula.problem(maximize)
+
+
+def read_cnf(text: Text, maximize: bool) -> Problem:
+    return _read(text, maximize, weighted=False)
+
+
+def read_wcnf(text: Text, maximize: bool) -> Problem:
+    return _read(text, maximize, weighted=True)

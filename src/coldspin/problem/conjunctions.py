@@ -1,0 +1,86 @@
+"""An energy as a sum of products of literals, which is how clauses are held without expanding."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..kernels.jit import Array
+from ..kernels.packing import pack
+from .polynomial import Polynomial, Terms, Vartype, check_expansion
+
+
+@dataclass(frozen=True)
+class Conjunctions:
+    """A polynomial over 2n literals: literal 2u is bit u, and literal 2u + 1 is 1 minus bit u."""
+
+    vartype: ClassVar[Vartype] = "binary"
+
+    products: Polynomial
+
+    @classmethod
+    def collect(cls, n: int, pieces: Iterable[Terms]) -> "Conjunctions":
+        products = Polynomial.collect(2 * n, "binary", pieces)
+        groups = []
+        for literals, values in products.groups:
+            possible = (literals[:, 1:] ^ literals[:, :-1] != 1).all(axis=1)
+            if possible.any():
+                groups.append(Terms(literals[possible], values[possible]))
+        return cls(Polynomial(2 * n, "binary", tuple(groups)))
+
+    @property
+    def n(self) -> int:
+        return self.products.n // 2
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.products.dtype
+
+    @property
+    def num_terms(self) -> int:
+        return self.products.num_terms
+
+    @property
+    def degree(self) -> int:
+        return self.products.degree
+
+    def evaluate(self, states: Array) -> Array:
+        words = pack(states)
+        literals = np.stack([words, ~words], axis=2).reshape(len(words), 2 * self.n)
+        return self.products.evaluate_words(literals)[: len(states)]
+
+    def restricted(self, free: Array, values: Array) -> "Conjunctions":
+        literals = np.stack([2 * free, 2 * free + 1], axis=1).ravel()
+        truths = np.stack([values > 0, values <= 0], axis=1).ravel()
+        return Conjunctions(self.products.restricted(literals, truths))
+
+    def over_literals(self) -> tuple[Terms, ...]:
+        return self.products.groups
+
+    def split(self) -> tuple[Polynomial, list[Terms]]:
+        """The pairwise part multiplied out, and the longer terms over literals."""
+        groups = self.products.groups
+        short = _multiplied_out(self.n, [group for group in groups if group.degree <= 2])
+        return short, [group for group in groups if group.degree > 2]
+
+    def over(self, vartype: Vartype) -> Polynomial:
+        """The same function as a plain polynomial."""
+        check_expansion([(literals & 1).sum(axis=1) for literals, _ in self.products.groups])
+        return _multiplied_out(self.n, self.products.groups).over(vartype)
+
+
+def _multiplied_out(n: int, groups: Iterable[Terms]) -> Polynomial:
+    pending, plain = list(groups), []
+    while pending:
+        literals, values = pending.pop()
+        negated = (literals & 1).astype(bool)
+        done = ~negated.any(axis=1)
+        plain.append(Terms(literals[done] >> 1, values[done]))
+        if not done.all():
+            # (1 - x) * rest = rest - x * rest, for the first negated literal of each term.
+            literals, values, negated = literals[~done], values[~done], negated[~done]
+            first = np.arange(literals.shape[1]) == negated.argmax(axis=1)[:, None]
+            rest = literals[~first].reshape(len(values), -1)
+            pending += [Terms(rest, values), Terms(literals ^ first, -values)]
+    return Polynomial.collect(n, "binary", plain)
