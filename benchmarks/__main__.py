@@ -9,7 +9,7 @@ from pathlib import Path
 # One worker means one thread for the peers too. OpenMP reads this when they are imported.
 os.environ["OMP_NUM_THREADS"] = "1"
 
-from . import annealing, overheads
+from . import annealing, equilibrium, methods, overheads
 from .instances import Instances
 
 TABLES = {
@@ -20,6 +20,13 @@ TABLES = {
     "exhaustive": overheads.exhaustive,
     "size": overheads.size,
     "start-up": overheads.start_up,
+    "mean-field": methods.mean_field,
+    "higher-order": methods.higher_order,
+    "formulas": methods.formulas,
+    "samples": equilibrium.samples,
+    "networks": equilibrium.networks,
+    "errors": equilibrium.errors,
+    "large-z": equilibrium.large,
 }
 
 

@@ -15,7 +15,7 @@ READS = 64
 _GSET = "G1", "G22", "G55", "G63", "G81"
 
 
-def _mean(energies: np.ndarray) -> str:
+def mean_with_error(energies: np.ndarray) -> str:
     error = energies.std(ddof=1) / np.sqrt(len(energies))
     digits = 2 if error < 0.5 else 1 if error < 50 else 0
     return f"{energies.mean():.{digits}f} ± {error:.{digits}f}"
@@ -40,7 +40,7 @@ def speed(instances: Instances) -> Iterator[tuple]:
         faster = [other.seconds / ours.seconds for other in others]
         if name in _GSET:
             ratios.append(faster)
-        means = [_mean(run.energies) for run in (ours, *others)]
+        means = [mean_with_error(run.energies) for run in (ours, *others)]
         yield name, f"{1000 * ours.seconds:.0f}", *(f"{ratio:.0f}" for ratio in faster), *means
     if ratios:
         means = np.exp(np.log(ratios).mean(axis=0))
@@ -54,7 +54,7 @@ def quality(instances: Instances) -> Iterator[tuple]:
         problem = instances[name]
         reads = READS if problem.n > 500 else 8 * READS
         calls = (annealer(problem, reads) for annealer in (peers.coldspin, peers.dwave, peers.jij))
-        yield name, reads, *(_mean(call()) for call in calls)
+        yield name, reads, *(mean_with_error(call()) for call in calls)
 
 
 def one_read(instances: Instances) -> Iterator[tuple]:

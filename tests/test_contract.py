@@ -160,17 +160,11 @@ def test_a_callbacks_exception_reaches_the_caller(method):
         cs.solve(PROBLEM, method, callback=lambda _: 1 / 0)
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_gives_the_best_so_far(method):
     threads = threading.active_count()
-    # A test runner in the background starts with SIGINT ignored.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(cs.Interrupted) as caught:
-            cs.solve(
-                PROBLEM, method, callback=lambda _: _thread.interrupt_main(), callback_interval=1
-            )
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(cs.Interrupted) as caught:
+        cs.solve(PROBLEM, method, callback=lambda _: _thread.interrupt_main(), callback_interval=1)
     result = caught.value.result
     assert isinstance(caught.value, KeyboardInterrupt)
     assert (result.stop_reason, result.proven_optimal) == ("interrupted", False)

@@ -49,7 +49,7 @@ CASES = {
 }
 
 KERNELS = {
-    "lanes": LaneWalkers,
+    "lanes": LaneWalkers.of,
     "sparse": lambda *given: ReplicaWalkers(*given, False, Polling()),
     "sparse, at random": lambda *given: ReplicaWalkers(*given, False, Polling(at_random=True)),
     "sparse, in pairs": lambda *given: ReplicaWalkers(*given, False, Polling(pairs=True)),

@@ -1,6 +1,16 @@
 """Fast stochastic search on Ising, QUBO and max-cut problems."""
 
-from .errors import InputError, Interrupted
+from .equilibrium import (
+    DensityOfStates,
+    Distribution,
+    LogPartition,
+    Samples,
+    density_of_states,
+    distribution,
+    log_partition,
+    sample,
+)
+from .errors import ConvergenceWarning, InputError, Interrupted
 from .formats import read
 from .problem import Problem
 from .result import Result, Snapshot, Trace
@@ -11,18 +21,27 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Annealing",
+    "ConvergenceWarning",
+    "DensityOfStates",
+    "Distribution",
     "Exhaustive",
     "Geometric",
     "Greedy",
     "InputError",
     "Interrupted",
     "Linear",
+    "LogPartition",
     "MeanField",
     "Problem",
     "Result",
+    "Samples",
     "Snapshot",
     "Tabulated",
     "Trace",
+    "density_of_states",
+    "distribution",
+    "log_partition",
     "read",
+    "sample",
     "solve",
 ]

@@ -11,8 +11,12 @@ class KeywordError(InputError, TypeError):
     """An unknown keyword: bad input, and also the TypeError that Python itself would raise."""
 
 
+class ConvergenceWarning(UserWarning):
+    """Samples or an estimate did not converge in the time allowed."""
+
+
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. `result` holds the best found so far."""
+    """Ctrl-C stopped a run. `result` holds the best found so far, or None if there is none."""
 
     def __init__(self, result: Any) -> None:
         super().__init__()

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .equilibrium import logz, sample
 from .info import info
 from .solve import solve
 
@@ -17,6 +18,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(solve)
+app.command()(sample)
+app.command()(logz)
 app.command()(info)
 
 

@@ -2,14 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
-from ..errors import InputError
+from ..errors import ConvergenceWarning, InputError, Interrupted
 from ..formats import FORMATS
 
 INFEASIBLE = 1
@@ -31,6 +32,11 @@ Maximize = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Makes an untimed run repeatable.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; all cores by default.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
+
+R = TypeVar("R")
 
 
 @contextmanager
@@ -47,6 +53,24 @@ def plain_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED) from None
+
+
+@contextmanager
+def even_if_interrupted(run: Callable[[], R]) -> Iterator[R]:
+    """The result of a run, or what Ctrl-C left of it. Warnings become plain lines."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        try:
+            result, interrupted = run(), False
+        except Interrupted as interrupt:
+            if interrupt.result is None:
+                raise
+            result, interrupted = interrupt.result, True
+    yield result
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    if interrupted:
+        raise typer.Exit(INTERRUPTED)
 
 
 def show(facts: Mapping[str, object], as_json: bool) -> None:

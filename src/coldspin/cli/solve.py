@@ -1,19 +1,32 @@
 """`coldspin solve`."""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from .. import search
 from ..checks import choice
-from ..errors import InputError, Interrupted
+from ..errors import InputError
 from ..formats import read
 from ..formats.text import printable
 from ..problem import Problem
 from ..result import Result
 from ..runtime.run import Method
-from .common import INFEASIBLE, INTERRUPTED, AsJson, File, Format, Maximize, plain_errors, show
+from .common import (
+    INFEASIBLE,
+    AsJson,
+    File,
+    Format,
+    Maximize,
+    Quiet,
+    Seed,
+    Workers,
+    even_if_interrupted,
+    plain_errors,
+    show,
+)
 
 _LONGEST_SHOWN_STATE = 64
 _MOST_NAMED = 10
@@ -38,37 +51,30 @@ def solve(
     sweeps: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Sweeps in each anneal.")
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Makes an untimed run repeatable.")
-    ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Threads; all cores by default.")
-    ] = None,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    seed: Seed = None,
+    workers: Workers = None,
+    quiet: Quiet = False,
     as_json: AsJson = False,
 ) -> None:
     """Search for the best state of a problem."""
     with plain_errors():
         settings, goal = _method(method, sweeps), None if target is None else _number(target)
         problem = read(file, format, maximize)
-        try:
-            result = search.solve(
-                problem,
-                settings,
-                time_limit=time_limit,
-                target=goal,
-                num_reads=reads,
-                seed=seed,
-                workers=workers,
-                progress=not quiet,
-            )
-        except Interrupted as interrupt:
-            result = interrupt.result
-        show(_facts(problem, result, as_json), as_json)
-    if not result.feasible:
-        print(f"No feasible state was found. {_broken(result)}", file=sys.stderr)
-    if result.stop_reason == "interrupted":
-        raise typer.Exit(INTERRUPTED)
+        run = partial(
+            search.solve,
+            problem,
+            settings,
+            time_limit=time_limit,
+            target=goal,
+            num_reads=reads,
+            seed=seed,
+            workers=workers,
+            progress=not quiet,
+        )
+        with even_if_interrupted(run) as result:
+            show(_facts(problem, result, as_json), as_json)
+            if not result.feasible:
+                print(f"No feasible state was found. {_broken(result)}", file=sys.stderr)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
 

@@ -11,7 +11,7 @@ from ..kernels.relaxation import Means, relax_lanes
 from ..kernels.vectors import LANES
 from ..kernels.walk import Sweeps
 from ..schedule import Linear
-from .network import Network
+from .network import Network, row_sums
 from .walkers import LaneWalkers, ReplicaWalkers, Walkers
 
 # A field of one standard deviation pushes this hard, and the pull to zero falls between these.
@@ -49,16 +49,11 @@ def _by_read(walkers: Walkers, values: Array) -> Array:
     return np.array(values.transpose(0, 2, 1).reshape(streams * lanes, n)[: walkers.reads])
 
 
-def _row_sums(starts: Array, values: Array) -> Array:
-    sums = np.add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1].astype(np.intp))
-    return np.where(starts[1:] > starts[:-1], sums, 0)
-
-
 def _spreads(network: Network) -> tuple[Array, float]:
     """The standard deviation of each unit's field over random states, and a typical one."""
-    squares = _row_sums(network.rows.starts, np.square(network.rows.weights, dtype=np.float64))
+    squares = row_sums(network.rows.starts, np.square(network.rows.weights, dtype=np.float64))
     if (circuit := network.circuit) is not None:
-        squares += _row_sums(circuit.tap_starts, np.square(circuit.weights, dtype=np.float64))
+        squares += row_sums(circuit.tap_starts, np.square(circuit.weights, dtype=np.float64))
     spreads = np.where(squares > 0, np.sqrt(squares) / 2, np.abs(network.rows.biases) / 2)
     typical = float(np.median(spreads[spreads > 0])) if spreads.any() else 1.0
     return np.where(spreads > 0, spreads, typical), typical
@@ -112,16 +107,11 @@ class Relaxation(Continuous):
         self._walkers, network = walkers, walkers.network
         values = aligned_zeros((*walkers.chains.states.shape, LANES), np.float32)
         values[:, : network.n] = _by_stream(walkers, 2 * walkers.states() - 1)
-        rows, circuit = network.rows, network.circuit
-        centres = 2 * rows.biases.astype(np.int64) + _row_sums(
-            rows.starts, rows.weights.astype(np.int64)
-        )
-        if circuit is not None:
-            centres += 2 * circuit.biases.astype(np.int64)
-            centres += _row_sums(circuit.tap_starts, circuit.weights.astype(np.int64))
         live = pack(np.ones((walkers.reads, 1), np.int8))[:, 0].copy()
         converged = np.zeros(walkers.streams, np.int64)
-        self._means = Means(values, centres.astype(np.float32), live, tolerance, converged)
+        self._means = Means(
+            values, network.centres().astype(np.float32), live, tolerance, converged
+        )
 
     def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
         walkers, network = self._walkers, self._walkers.network

@@ -85,6 +85,29 @@ class Network:
         """The total length of the terms of degree three and more."""
         return 0 if self.products is None else int(self.products.degrees.sum())
 
+    def centres(self) -> Array:
+        """Twice each unit's field when every signal is half set."""
+        rows, circuit = self.rows, self.circuit
+        centres = 2 * rows.biases.astype(np.int64) + row_sums(
+            rows.starts, rows.weights.astype(np.int64)
+        )
+        if circuit is not None:
+            centres += 2 * circuit.biases.astype(np.int64)
+            centres += row_sums(circuit.tap_starts, circuit.weights.astype(np.int64))
+        return centres
+
+    def mirror_weights(self) -> Array | None:
+        """Flipping every unit adds half the sum of these over clear bits, less that over set ones.
+
+        None if a long term makes that change other than linear.
+        """
+        products = self.products
+        if products is None or (
+            products.parity and all(g.degree % 2 == 0 for g in products.groups)
+        ):
+            return self.centres()
+        return None
+
     def energy(self, energies: Array) -> Array:
         """The kernels' energies in the problem's own units."""
         return self.offset + self.quantum * energies
@@ -114,6 +137,11 @@ class Network:
         if products is not None:
             products = products.with_values(products.values.astype(np.int32))
         return replace(self, rows=rows, products=products)
+
+
+def row_sums(starts: Array, values: Array) -> Array:
+    sums = np.add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1].astype(np.intp))
+    return np.where(starts[1:] > starts[:-1], sums, 0)
 
 
 def _as_integers(values: Array) -> tuple[Array, float]:

@@ -111,17 +111,23 @@ def block_seconds(network: Network) -> float:
 
 
 class LaneWalkers(Walkers):
-    def __init__(self, network: Network, starts: Array) -> None:
-        words = pack(starts)
+    def __init__(self, network: Network, words: Array, reads: int) -> None:
+        """`words` are the packed start states."""
         slots = 0 if network.products is None else network.products.slots
         states = np.zeros((len(words), network.n + slots + _GAP_BYTES // 8), np.uint64)
         energies = np.zeros((len(words), LANES), np.int64)
-        energies.ravel()[len(starts) :] = _SPARE
-        super().__init__(network, len(starts), states, energies)
-        self._tile_bytes = _tile_bytes(network)
+        energies.ravel()[reads:] = _SPARE
+        super().__init__(network, reads, states, energies)
+        self.tile_bytes = _tile_bytes(network)
         self.best_lanes = np.zeros(self.streams, np.uint64)
         self._sweep_seconds = self.streams * block_seconds(network)
-        start_lanes(network.rows, network.circuit, words, self.chains, self.best_lanes)
+        start_lanes(
+            network.rows, network.circuit, np.ascontiguousarray(words), self.chains, self.best_lanes
+        )
+
+    @classmethod
+    def of(cls, network: Network, starts: Array) -> "LaneWalkers":
+        return cls(network, pack(starts), len(starts))
 
     @property
     def sweep_seconds(self) -> float:
@@ -140,7 +146,7 @@ class LaneWalkers(Walkers):
     ) -> None:
         reads = self.chains, self.best_lanes
         memory = scratch.thresholds, scratch.table, lowest
-        problem = self.network.rows, self.network.circuit, self._tile_bytes
+        problem = self.network.rows, self.network.circuit, self.tile_bytes
         sweep_lanes(*problem, *reads, sweeps, first, end, *memory)
 
 

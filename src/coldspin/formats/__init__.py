@@ -14,6 +14,7 @@ from .maxcut import read_maxcut
 from .qbsolv import read_qbsolv
 from .qs import read_qs
 from .text import COMPRESSIONS, Text, open_text
+from .uai import read_uai
 
 
 class Format(NamedTuple):
@@ -29,6 +30,7 @@ FORMATS = {
     "qbsolv": Format(read_qbsolv, (".qubo",), maximize=False),
     "cnf": Format(read_cnf, (".cnf",), maximize=False),
     "wcnf": Format(read_wcnf, (".wcnf",), maximize=False),
+    "uai": Format(read_uai, (".uai",), maximize=False),
 }
 
 

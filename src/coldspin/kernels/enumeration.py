@@ -124,3 +124,10 @@ def keep_lowest(
             for at in range(min(BLOCK_SIZE, num_states)):
                 if table[at] < heap_energies[0]:
                     _replace_worst(heap_energies, heap_states, table[at], block << BLOCK_BITS | at)
+
+
+@Kernel
+def fill_energies(terms: BlockTerms, first_block: int, tables: Array) -> None:
+    for step in range(len(tables)):
+        _gather(terms, first_block + step, tables[step])
+        _transform(tables[step], terms.spin)

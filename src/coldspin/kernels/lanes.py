@@ -60,6 +60,18 @@ def _tile_by_threshold(
 
 
 @inlined
+def sweep_tile(
+    rows: Rows, circuit: Circuit | None, words: Array, units: range, thresholds: Array, width: int
+) -> Vector:
+    """Poll a tile whose fields need `width` bytes, and return the change in each lane's energy."""
+    if width == 1:
+        return _tile_by_threshold(rows, circuit, words, units, thresholds, np.int8, np.int16)
+    if width == 2:
+        return _tile_by_threshold(rows, circuit, words, units, thresholds, np.int16, np.int32)
+    return _tile_by_threshold(rows, circuit, words, units, thresholds, rows.weights.dtype, np.int64)
+
+
+@inlined
 def _tile_by_table(
     rows: Rows,
     circuit: Circuit | None,
@@ -142,17 +154,6 @@ def sweep_lanes(
                     )
                 else:
                     generator = fill_thresholds(generator, rule, temperature, size, thresholds)
-                    if width == 1:
-                        change = _tile_by_threshold(
-                            rows, circuit, words, units, thresholds, np.int8, np.int16
-                        )
-                    elif width == 2:
-                        change = _tile_by_threshold(
-                            rows, circuit, words, units, thresholds, np.int16, np.int32
-                        )
-                    else:
-                        change = _tile_by_threshold(
-                            rows, circuit, words, units, thresholds, rows.weights.dtype, np.int64
-                        )
+                    change = sweep_tile(rows, circuit, words, units, thresholds, width)
                 energies = energies + change
             lowest[step] = min(lowest[step], record_lanes(chains, best_lanes, block, energies))

@@ -151,6 +151,10 @@ class Problem:
         """
         return MappingProxyType(self._terms)
 
+    @property
+    def constraints(self) -> tuple[HardClauses, ...]:
+        return () if self.hard is None else (self.hard,)
+
     def formula(self, purpose: str) -> Formula:
         """The model, for a purpose that needs its terms."""
         if isinstance(self.model, BlackBox):
@@ -228,6 +232,15 @@ class Problem:
         size = "black box" if isinstance(self.model, BlackBox) else f"{self.model.num_terms} terms"
         hard = "" if self.hard is None else f", {len(self.hard.clauses)} hard clauses"
         return f"<Problem: {sense}, {self.n} {self.vartype} variables, {size}{hard}>"
+
+
+def checked_problem(given: object) -> Problem:
+    if not isinstance(given, Problem):
+        raise InputError(
+            f"problem must be a Problem, not {shown(given)}. Build one with Problem.from_qubo, "
+            "from_ising, from_terms or the like, or load one with coldspin.read."
+        )
+    return given
 
 
 def _vartype(given: object) -> Vartype:

@@ -127,7 +127,7 @@ class Loop:
 
     def _report(self, fraction: float | None, objective: float) -> None:
         if self._watch.report is not None:
-            self._watch.report(fraction, self._clock.elapsed, objective)
+            self._watch.report(fraction, self._clock.elapsed, f"best {objective:.12g}")
 
     def _finish(self, reason: StopReason) -> Result:
         run, problem = self._run, self._problem

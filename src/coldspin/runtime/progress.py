@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from ..kernels.jit import on_first_compilation
 
-Report = Callable[[float | None, float, float], None]
-"""Takes the fraction done (None if unknown), the seconds elapsed and the best objective."""
+Report = Callable[[float | None, float, str], None]
+"""Takes the fraction done (None if unknown), the seconds elapsed and a note."""
 
 _COMPILING = "Compiling kernels for this CPU. This takes some seconds, and later runs reuse them."
 
@@ -29,16 +29,16 @@ def show_progress(title: str) -> Iterator[Report]:
     bar = Progress(*columns, console=console, redirect_stdout=False, redirect_stderr=False)
     task = bar.add_task("", total=None)
 
-    def report(fraction: float | None, elapsed: float, best: float) -> None:
+    def report(fraction: float | None, elapsed: float, note: str) -> None:
         total = None if fraction is None else 1
-        bar.update(task, total=total, completed=fraction, description=_figures(elapsed, best))
+        bar.update(task, total=total, completed=fraction, description=_figures(elapsed, note))
 
     with bar, on_first_compilation(lambda: console.print(_COMPILING)):
         yield report
 
 
-def _figures(elapsed: float, best: float) -> str:
-    return f"{elapsed:.1f} s  best {best:.12g}"
+def _figures(elapsed: float, note: str) -> str:
+    return f"{elapsed:.1f} s  {note}".rstrip()
 
 
 class _LineReport:
@@ -46,8 +46,8 @@ class _LineReport:
         self._title = title
         self._due = 0.0
 
-    def __call__(self, fraction: float | None, elapsed: float, best: float) -> None:
+    def __call__(self, fraction: float | None, elapsed: float, note: str) -> None:
         if elapsed >= self._due or fraction == 1:
             self._due = max(elapsed + 0.5, elapsed * 1.25)
             done = "" if fraction is None else f"{fraction:4.0%}  "
-            print(f"{self._title} {done}{_figures(elapsed, best)}", file=sys.stderr, flush=True)
+            print(f"{self._title} {done}{_figures(elapsed, note)}", file=sys.stderr, flush=True)

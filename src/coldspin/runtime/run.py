@@ -1,12 +1,14 @@
 """The contract between the loop and a search method."""
 
 import math
+import secrets
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from ..checks import whole_number
 from ..errors import InputError
 from ..kernels.jit import Array
 from ..kernels.packing import random_bits
@@ -17,6 +19,11 @@ from .workers import Workers
 
 MAX_READS = 10_000_000
 MAX_STATE_BYTES = 2**32
+
+
+def checked_seed(seed: object) -> int:
+    # A drawn seed is small enough to survive as a number in JSON.
+    return secrets.randbits(48) if seed is None else whole_number("seed", seed, 0)
 
 
 def check_reads(reads: int, n: int) -> None:

@@ -6,6 +6,8 @@ import numpy as np
 
 from ..kernels.jit import Array
 from ..problem import Problem
+from ..problem.blackbox import BlackBox
+from ..problem.problem import Formula, Model
 from ..problem.states import read_assignment
 
 
@@ -23,8 +25,24 @@ class Subspace:
         if len(self.clamped):
             order = np.arange(problem.n) if self._free is None else self._free
             self._free = order[~np.isin(order, self.clamped)]
-        whole = problem.for_search()
-        self.model = whole if self._free is None else whole.restricted(self._free, self._values)
+        self._problem, self.model = problem, self._restricted(problem.model)
+
+    def _restricted(self, whole: Model) -> Model:
+        return whole if self._free is None else whole.restricted(self._free, self._values)
+
+    @property
+    def formula(self) -> Formula:
+        assert not isinstance(self.model, BlackBox)
+        return self.model
+
+    @property
+    def penalised(self) -> Model:
+        return self._restricted(self._problem.for_search()) if self._problem.hard else self.model
+
+    @property
+    def ranks(self) -> Array:
+        """The place of each free unit among the free columns."""
+        return np.arange(self.model.n) if self._free is None else self._free.argsort().argsort()
 
     def to_bits(self, states: Array) -> Array:
         return ((states if self._free is None else states[:, self._free]) > 0).view(np.int8)

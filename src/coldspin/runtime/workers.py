@@ -1,8 +1,14 @@
 """Threads that share the streams of a run."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ..checks import whole_number
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 MAX_WORKERS = 1024
 
@@ -10,7 +16,10 @@ MAX_WORKERS = 1024
 _SECONDS_PER_THREAD = 5e-4
 
 
-def available_cores() -> int:
+def thread_count(workers: object) -> int:
+    """The user's number of workers, or else the cores that this process may use."""
+    if workers is not None:
+        return whole_number("workers", workers, 1, MAX_WORKERS)
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -37,6 +46,16 @@ class Workers:
         work(0, *bounds[:2])
         for future in futures:
             future.result()
+
+    def map(self, work: Callable[[T], R], items: Sequence[T], seconds: float) -> list[R]:
+        """The results of `work` on each item, in order. One item takes about `seconds`."""
+        results: dict[int, list[R]] = {}
+
+        def part(worker: int, first: int, end: int) -> None:
+            results[worker] = [work(item) for item in items[first:end]]
+
+        self.share(len(items), seconds * len(items), part)
+        return [result for worker in sorted(results) for result in results[worker]]
 
     def close(self) -> None:
         """Wait until no thread is at work."""

@@ -93,7 +93,7 @@ def _tanh_schedule(network: Network) -> Tabulated:
 
     def collapses(temperature: float) -> bool:
         generator = np.random.Generator(np.random.SFC64(0))
-        walkers = LaneWalkers(network, random_bits(generator, LANES, network.n))
+        walkers = LaneWalkers.of(network, random_bits(generator, LANES, network.n))
         values = Relaxation(walkers, 0.0)
         held = Sweeps(np.full(_COLLAPSE_SWEEPS, temperature), 0, np.uint64(0), DESCENT)
         walkers.sweep(held, Workers(1), values)

@@ -1,6 +1,5 @@
 """The entry point: checks the arguments and hands a job to the loop."""
 
-import secrets
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -19,14 +18,15 @@ from ..errors import InputError
 from ..kernels.jit import Array
 from ..problem import Problem
 from ..problem.blackbox import BlackBox
+from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, Snapshot
 from ..runtime.clock import Clock
 from ..runtime.loop import Loop, Watch
 from ..runtime.progress import show_progress
-from ..runtime.run import MAX_READS, Job, Method, check_reads
+from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
 from ..runtime.subspace import Subspace
-from ..runtime.workers import MAX_WORKERS, Workers, available_cores
+from ..runtime.workers import Workers, thread_count
 from .annealing import Annealing
 from .exhaustive import Exhaustive
 from .greedy import Greedy
@@ -78,11 +78,7 @@ def solve(
         Interrupted: Ctrl-C was pressed. Its `result` holds the best so far.
     """
     clock = Clock()
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"problem must be a Problem, not {shown(problem)}. Build one with Problem.from_qubo, "
-            "from_ising, from_terms or the like, or load one with coldspin.read."
-        )
+    problem = checked_problem(problem)
     settings = _method(method)
     if time_limit is not None:
         time_limit = positive_number("time_limit", time_limit)
@@ -91,11 +87,7 @@ def solve(
     if num_reads is not None:
         num_reads = whole_number("num_reads", num_reads, 1, MAX_READS)
         check_reads(num_reads, problem.n)
-    # A drawn seed is small enough to survive as a number in JSON.
-    seed = secrets.randbits(48) if seed is None else whole_number("seed", seed, 0)
-    threads = (
-        available_cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
-    )
+    seed, threads = checked_seed(seed), thread_count(workers)
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one argument, not {shown(callback)}.")
     if callback_interval is not None:
@@ -110,7 +102,7 @@ def solve(
     if initial_states is not None:
         starts, num_reads = _starts(problem, subspace, initial_states, num_reads)
     job = Job(
-        model=subspace.model,
+        model=subspace.penalised,
         num_reads=num_reads,
         read_budget=max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1)),
         starts=starts,

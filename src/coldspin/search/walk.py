@@ -64,7 +64,7 @@ def choose_walkers(
         starts = np.where(network.reach == 0, random_bits(generator, reads, network.n), starts)
     if not lanes_suit or reads < replicas_per_block * -(-reads // LANES):
         return ReplicaWalkers(network, starts, dense, polling)
-    return LaneWalkers(network, starts)
+    return LaneWalkers.of(network, starts)
 
 
 class Walk(Run):

@@ -1,0 +1,79 @@
+"""The number of states on each energy level."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import strict_keywords
+from ..errors import InputError
+from ..kernels.jit import Array
+from ..problem import Problem
+from .levels import Levels, check_enumerable
+from .session import open_session
+
+MAX_LEVELS = 2**24
+
+# Real energies this close, beside the largest, differ by the order of their sums alone.
+_SAME_LEVEL = 4e-15
+
+
+@dataclass(frozen=True, eq=False)
+class DensityOfStates:
+    """`counts[k]` feasible states that keep the clamp have `energies[k]`. The energies rise."""
+
+    energies: Array
+    counts: Array
+
+
+def _counted(energies: Array) -> tuple[Array, Array]:
+    if energies.dtype == np.int64 and len(energies) and np.ptp(energies) < 4 * len(energies):
+        lowest = energies.min()
+        counts = np.bincount(energies - lowest)
+        return np.flatnonzero(counts) + lowest, counts[counts > 0]
+    return np.unique(energies, return_counts=True)
+
+
+def _merged(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    energies, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    if len(energies) == 0:
+        return energies, counts
+    order = np.argsort(energies, kind="stable")
+    energies = energies[order]
+    slack = _SAME_LEVEL * np.abs(energies[[0, -1]]).max() if energies.dtype.kind == "f" else 0
+    firsts = np.flatnonzero(np.append(True, np.diff(energies) > slack))
+    return energies[firsts], np.add.reduceat(counts[order], firsts)
+
+
+@strict_keywords
+def density_of_states(
+    problem: Problem,
+    *,
+    clamp: Mapping[Any, int] | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> DensityOfStates:
+    """Count the states of up to 36 free variables, in memory that follows the number of levels."""
+    with open_session("density of states", problem, clamp, workers, progress) as session:
+        model = session.subspace.model
+        check_enumerable(model, "Counting", "Use log_partition with an array of temperatures")
+        levels = Levels(session, model)
+
+        def of_chunk(first: int) -> tuple[Array, Array]:
+            energies, feasible = levels.chunk(first)
+            return _counted(energies if feasible is None else energies[feasible])
+
+        parts, waiting, known = [], 0, 2**18
+        for part in levels.map(of_chunk):
+            parts.append(part)
+            waiting += len(part[0]) + 100
+            if waiting > known:
+                parts, waiting = [_merged(parts)], 0
+                known = max(known, len(parts[0][0]))
+            if known > MAX_LEVELS:
+                raise InputError(
+                    f"There are more energy levels than the limit of {MAX_LEVELS:,}. Round the "
+                    "coefficients, or use distribution, which needs no list of levels."
+                )
+        return DensityOfStates(*_merged(parts))
