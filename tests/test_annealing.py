@@ -126,13 +126,13 @@ def test_a_time_limit_cuts_off_an_explicit_length(simulated_time):
 def test_an_easy_target_does_not_wait_for_a_long_anneal(simulated_time):
     problem = glass_problem(300)
     target = cs.solve(problem, cs.Annealing(300), seed=2).energy
-    result = cs.solve(problem, time_limit=1000, target=target, seed=1)
+    result = cs.solve(problem, "annealing", time_limit=1000, target=target, seed=1)
     assert result.stop_reason == "target"
     assert result.elapsed < 10
 
 
 def test_a_missed_target_ends_cold_at_the_limit(simulated_time):
-    result = cs.solve(PROBLEM, time_limit=2, target=-1000)
+    result = cs.solve(PROBLEM, "annealing", time_limit=2, target=-1000)
     assert (result.stop_reason, result.elapsed) == ("time_limit", pytest.approx(2, abs=0.01))
     assert result.trace.temperature[-1] == result.schedule.stop
 

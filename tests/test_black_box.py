@@ -16,7 +16,9 @@ from reference import (
 import coldspin as cs
 from coldspin import Problem
 
-every_method = pytest.mark.parametrize("method", ["annealing", "greedy", "exhaustive"])
+every_method = pytest.mark.parametrize(
+    "method", ["auto", "annealing", "genetic", "greedy", "exhaustive"]
+)
 both_forms = pytest.mark.parametrize("vectorized", [False, True])
 WEIGHTS = np.triu(np.random.default_rng(0).normal(size=(12, 12)), 1)
 

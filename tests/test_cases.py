@@ -12,7 +12,7 @@ import coldspin as cs
 from coldspin import Problem
 
 every_method = pytest.mark.parametrize(
-    "method", ["annealing", "mean-field", "greedy", "exhaustive"]
+    "method", ["auto", "annealing", "mean-field", "genetic", "greedy", "exhaustive"]
 )
 
 
@@ -219,7 +219,10 @@ def test_zero_sweeps_return_the_start_state(reads):
 @pytest.mark.parametrize("reads", [3, 130])
 def test_reads_and_seeds_differ(reads):
     problem, start = glass_problem(300), np.ones(300)
-    runs = [cs.solve(problem, num_reads=reads, initial_states=start, seed=s) for s in (0, 2**40)]
+    runs = [
+        cs.solve(problem, "annealing", num_reads=reads, initial_states=start, seed=s)
+        for s in (0, 2**40)
+    ]
     assert len(np.unique(np.vstack([run.states for run in runs]), axis=0)) == 2 * reads
 
 

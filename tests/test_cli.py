@@ -42,7 +42,7 @@ def test_json_is_one_object_that_matches_the_library():
         (["--method", "exhaustive"], {"objective": -5, "state": [1, 0], "proven_optimal": True}),
         (["--maximize"], {"objective": 0, "sense": "maximize"}),
         (["--target", "-4.5"], {"stop_reason": "target"}),
-        (["--time-limit", "0.01"], {"stop_reason": "time_limit"}),
+        (["--time-limit", "0.01", "--method", "annealing"], {"stop_reason": "time_limit"}),
     ],
 )
 def test_options(tmp_path, options, expected):

@@ -21,21 +21,34 @@ from reference import (
 )
 
 import coldspin as cs
+from coldspin.search import auto, presolve
 
 METHODS = {
     "auto": "auto",
+    "auto, searching": "searching",
     "annealing": cs.Annealing(200),
     "chapter's annealing": cs.Annealing(schedule=cs.Geometric(ratio=0.95), order="random"),
     "gibbs": cs.Annealing(200, cs.Linear(), rule="gibbs"),
     "pair moves": cs.Annealing(200, pair_moves=True),
     "mean field": cs.MeanField(200),
     "chapter's mean field": cs.MeanField(200, update="tanh"),
+    "genetic": cs.Genetic(num_generations=5),
+    "chapter's genetic": cs.Genetic(mutation="flip", num_generations=40),
     "greedy": cs.Greedy(),
     "exhaustive": cs.Exhaustive(),
 }
-pytestmark = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+pytestmark = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS, indirect=True)
 
 PROBLEM = glass_problem(22, gaussian=True)
+
+
+@pytest.fixture
+def method(request, monkeypatch):
+    if request.param != "searching":
+        return request.param
+    monkeypatch.setattr(auto, "_is_enumerable", lambda n, _: n == 0)
+    monkeypatch.setattr(presolve, "_LARGEST_COMPONENT", 0)
+    return "auto"
 
 
 def assert_same(a, b):

@@ -32,6 +32,8 @@ METHODS = [
     cs.Annealing(order="random"),
     "mean-field",
     cs.MeanField(update="tanh"),
+    "auto",
+    "genetic",
     "greedy",
     "exhaustive",
 ]

@@ -252,6 +252,7 @@ def test_ctrl_c_gives_the_last_round(monkeypatch):
     problem = glass_problem(100)
     with pytest.raises(cs.Interrupted) as caught:
         cs.log_partition(problem, exact=False, tolerance=1e-9, seed=1)
+    monkeypatch.undo()
     assert caught.value.result.value == pytest.approx(cs.log_partition(problem).value, abs=1)
 
 

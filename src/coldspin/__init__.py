@@ -15,16 +15,18 @@ from .formats import read
 from .problem import Problem
 from .result import Result, Snapshot, Trace
 from .schedule import Geometric, Linear, Tabulated
-from .search import Annealing, Exhaustive, Greedy, MeanField, solve
+from .search import Annealing, Auto, Exhaustive, Genetic, Greedy, MeanField, solve
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Annealing",
+    "Auto",
     "ConvergenceWarning",
     "DensityOfStates",
     "Distribution",
     "Exhaustive",
+    "Genetic",
     "Geometric",
     "Greedy",
     "InputError",

@@ -47,7 +47,7 @@ class Result:
     `state`, `energy` and `objective` describe the best state seen. `states`, `energies` and
     `objectives` have one row for each read, best first. `schedule` and `num_sweeps` give the
     temperatures that were used, with nothing left open. `means` holds the continuous values that
-    `MeanField` rounded to get each row.
+    `MeanField` rounded to get each row. `stages` names what was done, which "auto" decides.
     """
 
     state: Array
@@ -58,6 +58,7 @@ class Result:
     objectives: Array
     labels: Sequence[Hashable]
     method: str
+    stages: tuple[str, ...]
     stop_reason: StopReason
     proven_optimal: bool
     elapsed: float

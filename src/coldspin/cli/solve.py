@@ -110,6 +110,7 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, object]
         "feasible": result.feasible,
         "proven_optimal": result.proven_optimal,
         "method": result.method,
+        "stages": result.stages if as_json else ", ".join(result.stages),
         "reads": len(result.states),
         "stop_reason": result.stop_reason,
         "elapsed": result.elapsed if as_json else f"{result.elapsed:.3f} s",

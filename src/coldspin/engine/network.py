@@ -6,6 +6,7 @@ Integers keep ties exact and fields free of drift, and narrow ones fill a vector
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -108,7 +109,7 @@ class Network:
             return self.centres()
         return None
 
-    def energy(self, energies: Array) -> Array:
+    def energy(self, energies: Any) -> Any:
         """The kernels' energies in the problem's own units."""
         return self.offset + self.quantum * energies
 

@@ -8,15 +8,18 @@ from ..kernels.acceptance import Rule
 from ..kernels.jit import Array
 from ..kernels.replicas import Polling
 from ..problem.blackbox import BlackBox
+from ..problem.problem import Model
 from ..runtime.run import Job
 
 
 class Queries:
     """Evaluates states and keeps the best. One evaluation may be slow, so each can be the last."""
 
-    def __init__(self, box: BlackBox, job: Job) -> None:
-        self.box, self._job = box, job
-        self.best, self.best_energy = np.zeros(box.n, np.int8), math.inf
+    def __init__(self, model: Model, job: Job) -> None:
+        self.model, self._job = model, job
+        self._plain = model if isinstance(model, BlackBox) and not model.user.vectorized else None
+        self.vectorized = self._plain is None
+        self.best, self.best_energy = np.zeros(model.n, np.int8), math.inf
         self._target = -math.inf if job.target_energy is None else job.target_energy
 
     def enough(self, share: float = 1) -> bool:
@@ -24,19 +27,20 @@ class Queries:
         return self.best_energy <= self._target or self._job.has_spent(share)
 
     def of_one(self, bits: Array) -> float:
-        energy = self.box.of_bits(bits)
+        assert self._plain is not None
+        energy = self._plain.of_bits(bits)
         if energy < self.best_energy:
             self.best, self.best_energy = bits.copy(), energy
         return energy
 
     def of_rows(self, rows: Array) -> Array:
         """The energies of all rows or, once that is enough, of the first ones."""
-        if not self.box.user.vectorized:
+        if not self.vectorized:
             energies = [self.of_one(rows[0])]
             while len(energies) < len(rows) and not self.enough():
                 energies.append(self.of_one(rows[len(energies)]))
             return np.array(energies, object)
-        values = self.box.evaluate(rows)
+        values = self.model.evaluate(rows)
         lowest = values.argmin()
         if values[lowest] < self.best_energy:
             self.best, self.best_energy = rows[lowest].copy(), values[[lowest]].item()
@@ -79,7 +83,7 @@ class FunctionWalkers:
             others = (units + generator.integers(1, n, size=shape)) % n
             units, partners = np.vstack([units, units]), np.vstack([partners, others])
         limits = _thresholds(generator.random(units.shape), rule, temperature)
-        poll = self._poll_together if self._queries.box.user.vectorized else self._poll_in_turn
+        poll = self._poll_together if self._queries.vectorized else self._poll_in_turn
         return all(map(poll, units, partners, limits))
 
     def _poll_in_turn(self, units: Array, partners: Array, limits: Array) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.acceptance import DESCENT, TILE
+from ..kernels.copying import copy_lanes
 from ..kernels.jit import Array
 from ..kernels.lanes import start_lanes, sweep_lanes
 from ..kernels.packing import aligned_zeros, pack, unpack
@@ -55,8 +56,16 @@ class Walkers(ABC):
         """A rough cost of sweeping every read on one thread."""
 
     @abstractmethod
-    def states(self) -> Array:
-        """The bits of each read, in a new array."""
+    def states(self, count: int | None = None) -> Array:
+        """The bits of each read, or of the first `count`, in a new array."""
+
+    @abstractmethod
+    def load(self, states: Array) -> None:
+        """Put the reads in these states."""
+
+    @abstractmethod
+    def copy(self, sources: Array, targets: Array) -> None:
+        """Put some reads in the states of others."""
 
     @abstractmethod
     def best(self) -> Array:
@@ -72,6 +81,10 @@ class Walkers(ABC):
     def energies(self) -> Array:
         """The current energy of each read, in the network's units."""
         return self.chains.energies.ravel()[: self.reads].copy()
+
+    @property
+    def best_energy(self) -> int:
+        return int(self.chains.best_energies.min())
 
     def compile(self, move: Move | None = None) -> None:
         self.sweep(Sweeps(np.empty(0), 0, np.uint64(0), DESCENT), Workers(1), move)
@@ -115,15 +128,26 @@ class LaneWalkers(Walkers):
         """`words` are the packed start states."""
         slots = 0 if network.products is None else network.products.slots
         states = np.zeros((len(words), network.n + slots + _GAP_BYTES // 8), np.uint64)
-        energies = np.zeros((len(words), LANES), np.int64)
-        energies.ravel()[reads:] = _SPARE
-        super().__init__(network, reads, states, energies)
+        super().__init__(network, reads, states, np.zeros((len(words), LANES), np.int64))
         self.tile_bytes = _tile_bytes(network)
         self.best_lanes = np.zeros(self.streams, np.uint64)
         self._sweep_seconds = self.streams * block_seconds(network)
+        self._start(words)
+
+    def _start(self, words: Array) -> None:
+        chains, network = self.chains, self.network
+        chains.states[:], chains.energies[:] = 0, 0
+        chains.energies.ravel()[self.reads :] = _SPARE
         start_lanes(
-            network.rows, network.circuit, np.ascontiguousarray(words), self.chains, self.best_lanes
+            network.rows, network.circuit, np.ascontiguousarray(words), chains, self.best_lanes
         )
+
+    def load(self, states: Array) -> None:
+        self._start(pack(states))
+
+    def copy(self, sources: Array, targets: Array) -> None:
+        copy_lanes(self.chains.states, self.network.n, sources, targets)
+        self.chains.energies.ravel()[targets] = self.chains.energies.ravel()[sources]
 
     @classmethod
     def of(cls, network: Network, starts: Array) -> "LaneWalkers":
@@ -133,8 +157,9 @@ class LaneWalkers(Walkers):
     def sweep_seconds(self) -> float:
         return self._sweep_seconds
 
-    def states(self) -> Array:
-        return unpack(self.chains.states[:, : self.network.n], self.reads)
+    def states(self, count: int | None = None) -> Array:
+        count = count or self.reads
+        return unpack(self.chains.states[: -(-count // LANES), : self.network.n], count)
 
     def best(self) -> Array:
         block = self.chains.best_energies.argmin()
@@ -200,15 +225,22 @@ class ReplicaWalkers(Walkers):
         terms = 0 if network.products is None else len(network.products.values)
         self.counts = np.empty((reads, terms), np.int32)
         self.problem = network.rows, self._matrix, network.incidence
-        bits = np.array(starts, np.int8, order="C")
+        self.load(starts)
+
+    def load(self, states: Array) -> None:
+        self.chains.states[:], bits = 0, np.array(states, np.int8, order="C")
         start_replicas(*self.problem, bits, self.chains, self.fields, self.counts)
+
+    def copy(self, sources: Array, targets: Array) -> None:
+        for rows in self.chains.states, self.chains.energies, self.fields, self.counts:
+            rows[targets] = rows[sources]
 
     @property
     def sweep_seconds(self) -> float:
         return self.reads * replica_seconds(self.network, self._dense) * (1 + self._polling.pairs)
 
-    def states(self) -> Array:
-        return self.chains.states[:, : self.network.n].copy()
+    def states(self, count: int | None = None) -> Array:
+        return self.chains.states[:count, : self.network.n].copy()
 
     def best(self) -> Array:
         return self.chains.best_states[self.chains.best_energies.argmin()].copy()

@@ -11,7 +11,6 @@ import numpy as np
 from ..engine.network import Network
 from ..engine.resampling import log_sum, replacements
 from ..engine.walkers import LaneWalkers, Scratch, block_seconds
-from ..kernels.copying import copy_lanes
 from ..kernels.evaluation import add_terms
 from ..kernels.jit import Array
 from ..kernels.packing import pack
@@ -123,7 +122,5 @@ class Population:
         logs = self._log_weights
         efficiency = np.exp(2 * log_sum(logs) - log_sum(2 * logs)).mean() / logs.shape[1]
         if always or efficiency < _LEAST_EFFICIENCY:
-            sources, targets = replacements(logs, self._generator)
-            copy_lanes(self._walkers.chains.states, self.network.n, sources, targets)
-            self.energies.ravel()[targets] = self.energies.ravel()[sources]
+            self._walkers.copy(*replacements(logs, self._generator))
             logs[:] = self.group_logs[:, None]

@@ -45,6 +45,10 @@ class Conjunctions:
     def degree(self) -> int:
         return self.products.degree
 
+    @property
+    def groups(self) -> tuple[Terms, ...]:
+        return self.products.groups
+
     def evaluate(self, states: Array) -> Array:
         words = pack(states)
         literals = np.stack([words, ~words], axis=2).reshape(len(words), 2 * self.n)

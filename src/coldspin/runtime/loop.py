@@ -57,7 +57,7 @@ class Loop:
     def _iterate(self) -> StopReason:
         run, recorder = self._run, self._recorder
         interval = self._callback_interval()
-        began = self._clock.elapsed
+        began, called = self._clock.elapsed, 0
         while not self._meets_target():
             if run.finished:
                 return "time_limit" if run.fits_clock else "completed"
@@ -68,13 +68,11 @@ class Loop:
                 size = min(size, interval - recorder.sweep % interval)
             steps = run.advance(size, affordable)
             recorder.add(steps, began, self._clock.elapsed)
-            due = (
-                interval is not None
-                and len(steps.energies)
-                and (recorder.sweep % interval == 0 or run.finished)
-            )
-            if due and self._callback_stops():
-                return "callback"
+            due = interval is not None and (recorder.sweep % interval == 0 or run.finished)
+            if due and recorder.sweep > called:
+                called = recorder.sweep
+                if self._callback_stops():
+                    return "callback"
             if not run.finished:
                 self._report(self._fraction_done(), self._problem.goal.of(recorder.best_energy))
             now = self._clock.elapsed
@@ -156,6 +154,7 @@ class Loop:
             objectives=problem.goal.of(energies.copy()),
             labels=problem.variables.names,
             method=self._method.name,
+            stages=tuple(run.stages or [self._method.name]),
             stop_reason=reason,
             proven_optimal=run.proven_optimal and not violations,
             elapsed=elapsed,

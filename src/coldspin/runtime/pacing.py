@@ -10,6 +10,15 @@ _MAX_STEPS = 50_000
 # Ranking and returning the states, for each value and for each term in 64 reads.
 _SECONDS_PER_VALUE = 0.8e-9
 _SECONDS_PER_TERM = 4e-9
+# Larger arrays come straight from the operating system, a page at a time.
+_REUSED_VALUES, _SECONDS_PER_FRESH_VALUE = 2**25, 4e-9
+
+
+def deadline(job: Job, reads: int) -> float:
+    """When to stop searching, so that ranking and returning the reads still fits the limit."""
+    values, terms = reads * job.model.n, -(-reads // 64) * job.model.num_terms
+    fresh = max(values - _REUSED_VALUES, 0) * _SECONDS_PER_FRESH_VALUE
+    return (job.time_limit or 0) - values * _SECONDS_PER_VALUE - fresh - terms * _SECONDS_PER_TERM
 
 
 class Pacer:
@@ -21,12 +30,7 @@ class Pacer:
         self.piece = max(1, min(int(seconds / run.step_seconds), _MAX_STEPS))
         self._step_seconds = run.step_seconds / min(run.streams, job.workers.count)
         self._timed_steps = self._timed_seconds = 0.0
-        self._deadline = None
-        if job.time_limit is not None:
-            values, terms = run.reads * job.model.n, -(-run.reads // 64) * job.model.num_terms
-            self._deadline = (
-                job.time_limit - values * _SECONDS_PER_VALUE - terms * _SECONDS_PER_TERM
-            )
+        self._deadline = None if job.time_limit is None else deadline(job, run.reads)
 
     def record(self, steps: int, seconds: float) -> None:
         if steps == 0:

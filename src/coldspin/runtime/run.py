@@ -3,6 +3,7 @@
 import math
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -58,7 +59,9 @@ class Job:
     def start_bits(self, generator: np.random.Generator, reads: int) -> Array:
         if self.starts is None:
             return random_bits(generator, reads, self.model.n)
-        return np.broadcast_to(self.starts, (reads, self.model.n))
+        if len(self.starts) == 1:
+            return np.broadcast_to(self.starts, (reads, self.model.n))
+        return self.starts[np.arange(reads) % len(self.starts)]
 
     def has_spent(self, share: float) -> bool:
         """Whether this share of the time limit is gone. For steps that may be very slow."""
@@ -72,6 +75,9 @@ class Steps(NamedTuple):
     energies: Array
     best_energy: float = math.inf
     """The lowest energy seen, where that may not be among `energies`."""
+
+
+NO_STEPS = Steps(np.empty(0), np.empty(0))
 
 
 class Run(ABC):
@@ -91,6 +97,8 @@ class Run(ABC):
     finished: bool = False
     proven_optimal: bool = False
     schedule: Schedule | None = None
+    stages: Sequence[str] = ()
+    """What a run of several stages has done so far."""
 
     @abstractmethod
     def advance(self, steps: int, affordable: int | None) -> Steps:

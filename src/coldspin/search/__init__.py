@@ -1,9 +1,11 @@
 """`solve`, and one module for each search method."""
 
 from .annealing import Annealing
+from .auto import Auto
 from .exhaustive import Exhaustive
+from .genetic import Genetic
 from .greedy import Greedy
 from .mean_field import MeanField
 from .solve import METHODS, solve
 
-__all__ = ["METHODS", "Annealing", "Exhaustive", "Greedy", "MeanField", "solve"]
+__all__ = ["METHODS", "Annealing", "Auto", "Exhaustive", "Genetic", "Greedy", "MeanField", "solve"]

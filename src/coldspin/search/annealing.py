@@ -25,10 +25,8 @@ from .cooling import (
     rounding_tolerance,
 )
 from .function_walk import FunctionAnneal
-from .walk import Walk, choose_walkers
+from .walk import HESITATION, Walk, choose_walkers
 
-# In sweep order, flipping every tie would march all domain walls in step, never to meet.
-_HESITATION = 0.05
 # Black boxes often have wide plains, which more hesitation turns into a better random walk.
 _FUNCTION_HESITATION = 0.3
 
@@ -125,7 +123,7 @@ class _Anneal(Walk):
             fits_clock=self.fits_clock,
             shuffle_idle=count > 0,
         )
-        super().__init__(job, walkers, _rule(settings, _HESITATION), generator)
+        super().__init__(job, walkers, _rule(settings, HESITATION), generator)
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
         done = self._sweep(self._passes.take(steps, affordable if self.fits_clock else None))

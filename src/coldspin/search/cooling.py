@@ -95,11 +95,11 @@ def _with_ratio(schedule: Geometric, fall: float, automatic: Callable[[], Schedu
 class Cooling:
     """One pass through `count` temperatures of a schedule, each held for `hold` sweeps."""
 
-    def __init__(self, schedule: Schedule, count: int, hold: int) -> None:
+    def __init__(self, schedule: Schedule, count: int, hold: int, begin: float = 0.0) -> None:
         self._schedule, self._count, self._hold = schedule, count, hold
         self._done = 0
         # A temperature's number and its fraction of the schedule. Later ones are evenly spaced.
-        self._anchor = 0, 0.0
+        self._anchor = 0, begin
 
     @property
     def remaining(self) -> int:

@@ -28,7 +28,7 @@ class FunctionScan(FunctionRun):
         self._found: list[tuple[Array, Array]] = []
 
     def _bits(self, numbers: Array) -> Array:
-        return numbered_bits(numbers, self._queries.box.n, spin=False)
+        return numbered_bits(numbers, self._queries.model.n, spin=False)
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
         numbers = np.arange(self._visited, min(self._visited + self._block, self._num_states))

@@ -12,7 +12,7 @@ from ..kernels.jit import Array
 from ..kernels.packing import random_bits
 from ..kernels.replicas import Polling
 from ..problem.blackbox import BlackBox
-from ..runtime.run import Job, Run, Steps
+from ..runtime.run import NO_STEPS, Job, Run, Steps
 from ..schedule import Schedule, Tabulated
 from .cooling import Passes, fill_in, is_open
 
@@ -93,7 +93,7 @@ class FunctionAnneal(_FunctionWalk):
 
     def _probe(self) -> Tabulated:
         generator = np.random.Generator(np.random.SFC64(0))
-        starts = random_bits(generator, 2, self._queries.box.n)
+        starts = random_bits(generator, 2, self._queries.model.n)
         walkers = FunctionWalkers(self._queries, starts, generator, _PROBE_SHARE)
         for _ in range(_PROBE_SWEEPS):
             walkers.sweep(0, DESCENT, Polling())
@@ -104,7 +104,7 @@ class FunctionAnneal(_FunctionWalk):
     def advance(self, steps: int, affordable: int | None) -> Steps:
         if self._passes is None:
             self._plan(self._probe)
-            return Steps(np.empty(0), np.empty(0), self._queries.best_energy)
+            return NO_STEPS._replace(best_energy=self._queries.best_energy)
         (temperature,) = self._passes.take(1, affordable if self.fits_clock else None)
         whole = self._walkers.sweep(temperature, *self._moves)
         self.finished = self._passes.finished and (whole or self.fits_clock)

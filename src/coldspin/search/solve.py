@@ -28,13 +28,14 @@ from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
 from ..runtime.subspace import Subspace
 from ..runtime.workers import Workers, thread_count
 from .annealing import Annealing
+from .auto import Auto
 from .exhaustive import Exhaustive
+from .genetic import Genetic
 from .greedy import Greedy
 from .mean_field import MeanField
 
 METHODS: dict[str, type[Method]] = {
-    "auto": Annealing,
-    **{method.name: method for method in (Annealing, MeanField, Greedy, Exhaustive)},
+    method.name: method for method in (Auto, Annealing, MeanField, Genetic, Greedy, Exhaustive)
 }
 
 # Unless asked, a result's states take no more memory than this.

@@ -20,6 +20,9 @@ from ..kernels.vectors import LANES
 from ..kernels.walk import Sweeps
 from ..runtime.run import Job, Run, Steps
 
+# In sweep order, flipping every tie would march all domain walls in step, never to meet.
+HESITATION = 0.05
+
 _IN_TURN = Polling()
 _DEFAULT_BLOCKS = 2
 _DEFAULT_REPLICAS = 16
@@ -28,9 +31,9 @@ _TIMED_REPLICAS_PER_WORKER = 2
 _REPLICAS_WORTH_A_BLOCK = 12
 
 
-def _default_reads(job: Job, lanes: bool, fits_clock: bool) -> int:
+def _default_reads(job: Job, lanes: bool, fits_clock: bool, timed_replicas: int) -> int:
     if fits_clock:
-        reads = job.workers.count * (LANES if lanes else _TIMED_REPLICAS_PER_WORKER)
+        reads = job.workers.count * (LANES if lanes else timed_replicas)
     else:
         reads = _DEFAULT_BLOCKS * LANES if lanes else _DEFAULT_REPLICAS
     if reads > job.read_budget:
@@ -48,6 +51,8 @@ def choose_walkers(
     fits_clock: bool = False,
     shuffle_idle: bool = False,
     lanes_only: bool = False,
+    timed_replicas: int = _TIMED_REPLICAS_PER_WORKER,
+    at_least: int | None = None,
 ) -> Walkers:
     """The cheapest kernel for the job. Lanes poll together, so random polls need replicas."""
     dense, lanes_suit = is_dense(network), polling == _IN_TURN
@@ -56,7 +61,7 @@ def choose_walkers(
     )
     if reads is None:
         lanes = lanes_suit and replicas_per_block < _REPLICAS_WORTH_A_BLOCK
-        reads = _default_reads(job, lanes, fits_clock)
+        reads = max(_default_reads(job, lanes, fits_clock, timed_replicas), at_least or 0)
     starts = job.start_bits(generator, reads)
     if job.starts is not None and shuffle_idle and not network.reach.all():
         # A unit with no terms is a fair coin at any temperature. Metropolis would instead flip it

@@ -1,0 +1,135 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import (
+    REAL,
+    all_energies,
+    all_states,
+    glass,
+    glass_problem,
+    is_broken,
+    random_clauses,
+)
+
+import coldspin as cs
+from coldspin import Problem
+from coldspin.engine.reduction import without_dominated, without_thin
+from coldspin.kernels.packing import pack, unpack
+
+
+def torus(size, seed=0):
+    signs = iter(np.random.default_rng(seed).choice([-1, 1], 2 * size**2).tolist())
+    sites = itertools.product(range(size), repeat=2)
+    steps = (((i, j), to) for i, j in sites for to in (((i + 1) % size, j), (i, (j + 1) % size)))
+    return Problem.from_ising({}, {bond: next(signs) for bond in steps})
+
+
+@st.composite
+def sparse_problems(draw):
+    values = draw(st.sampled_from([st.integers(-4, 4), st.integers(-(2**50), 2**50), REAL]))
+    pairs = draw(st.dictionaries(st.tuples(*[st.integers(0, 7)] * 2), values, max_size=16))
+    return Problem.from_ising(draw(st.dictionaries(st.integers(0, 7), values)), pairs).to_binary()
+
+
+@given(sparse_problems(), st.sampled_from([without_dominated, without_thin]))
+def test_a_reduction_gives_the_removed_units_their_best_values(problem, reduce):
+    reduced = reduce(problem.model, 1)
+    if reduced is not None:
+        model, step = reduced
+        kept = np.array(list(itertools.product([0, 1], repeat=model.n)), np.int8)
+        energies = problem.energy(unpack(step.expand(pack(kept)), len(kept)))
+        assert model.evaluate(kept) == pytest.approx(energies, rel=1e-13, abs=1e-10)
+        assert energies.min() == pytest.approx(min(all_energies(problem)), rel=1e-13, abs=1e-10)
+
+
+def test_a_tiny_problem_is_proven_at_once():
+    result = cs.solve(glass_problem(20, degree=10), time_limit=60, num_reads=3)
+    assert (result.proven_optimal, result.stages, len(result.states)) == (True, ("exhaustive",), 3)
+    assert len(cs.solve(glass_problem(2), num_reads=9).states) == 9
+
+
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_a_tree_is_solved_by_reduction(gaussian):
+    generator = np.random.default_rng(0)
+    weights = generator.normal(size=5000) if gaussian else generator.integers(1, 9, 5000)
+    tree = Problem.from_ising(
+        {}, {(int(generator.integers(k + 1)), k + 1): w for k, w in enumerate(weights)}
+    )
+    result = cs.solve(tree)
+    assert result.energy == pytest.approx(-np.abs(weights).sum())
+    assert (result.proven_optimal, result.stages) == (True, ("reduction to 0 of 5001 variables",))
+
+
+def test_separate_components_are_solved_one_by_one():
+    parts = [glass(14, degree=12, seed=seed) for seed in range(30)]
+    whole = {((k, i), (k, j)): w for k, part in enumerate(parts) for (i, j), w in part.items()}
+    result = cs.solve(Problem.from_ising({}, whole))
+    assert result.energy == sum(cs.solve(Problem.from_ising({}, part)).energy for part in parts)
+    assert result.proven_optimal
+
+
+def test_a_lower_bound_ends_the_run():
+    planted = [c for c in random_clauses(100, 400) if not is_broken(c, [1] * 100)]
+    result = cs.solve(Problem.from_clauses(planted), time_limit=60, seed=1)
+    assert (result.energy, result.proven_optimal, result.stop_reason) == (0, True, "completed")
+
+
+def test_the_plan_follows_the_structure(simulated_time):
+    dense = Problem.from_ising({}, np.triu(np.random.default_rng(0).normal(size=(200, 200)), 1))
+    plane, expander, matrix = (
+        cs.solve(problem, time_limit=0.3, seed=1, workers=2)
+        for problem in (torus(40), glass_problem(500, degree=8), dense)
+    )
+    assert plane.stages == ("annealing", "genetic search")
+    assert "population annealing" in expander.stages
+    assert "mean field" in matrix.stages
+    for result in plane, expander, matrix:
+        assert (result.stop_reason, result.proven_optimal) == ("time_limit", False)
+        assert 0.28 < result.elapsed < 0.302
+        assert result.energies[0] == result.energy
+
+
+@pytest.mark.parametrize("method", ["auto", "genetic"])
+def test_sharing_beats_independent_reads_at_equal_sweeps(method):
+    problem = torus(50)
+    result = cs.solve(problem, method, seed=1)
+    assert result.energy < cs.solve(problem, cs.Annealing(result.num_sweeps), seed=1).energy
+    assert result.trace.best_energy[-2] == pytest.approx(result.energy, abs=4)
+
+
+@pytest.mark.parametrize("method", ["auto", "genetic"])
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_the_seed_fixes_a_search_for_any_workers(method, gaussian):
+    problem = glass_problem(600, degree=5, gaussian=gaussian)
+    first, second = (cs.solve(problem, method, seed=1, workers=workers) for workers in (1, 2))
+    assert np.array_equal(first.states, second.states)
+
+
+@pytest.mark.parametrize("method", ["auto", "genetic"])
+@pytest.mark.parametrize("large", [1e6, 1e6 + 0.123])
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_scales_do_not_matter(method, large, scale):
+    couplings = glass(80, degree=8)
+    best = cs.solve(Problem.from_ising({}, couplings), cs.Annealing(3000), seed=1).energy
+    mixed = {key: w * scale for key, w in (couplings | {(80, 81): large}).items()}
+    assert cs.solve(
+        Problem.from_ising({}, mixed), method, seed=1
+    ).energy / scale + large == pytest.approx(best)
+
+
+@pytest.mark.parametrize("method", ["auto", "genetic"])
+def test_penalties_on_one_hot_groups(method):
+    costs = np.random.default_rng(0).uniform(size=(30, 4))
+    one_hot = np.kron(np.eye(30), 100 * (np.ones((4, 4)) - 2 * np.eye(4)))
+    problem = Problem.from_qubo(one_hot + np.diag(costs.ravel()), offset=3000)
+    assert cs.solve(problem, method, seed=1).energy == pytest.approx(costs.min(axis=1).sum())
+
+
+def test_a_start_state_survives_the_reduction():
+    problem = glass_problem(400)
+    start = cs.solve(problem, cs.Annealing(5000), seed=1).state
+    assert cs.solve(problem, initial_states=start, time_limit=1e-9).energy <= problem.energy(start)
+    assert len(all_states(glass_problem(2))) == len(cs.solve(problem, num_reads=4).states)
