@@ -9,7 +9,7 @@ from pathlib import Path
 # One worker means one thread for the peers too. OpenMP reads this when they are imported.
 os.environ["OMP_NUM_THREADS"] = "1"
 
-from . import annealing, equilibrium, methods, overheads
+from . import annealing, constraints, equilibrium, methods, overheads
 from .instances import Instances
 
 TABLES = {
@@ -23,6 +23,8 @@ TABLES = {
     "mean-field": methods.mean_field,
     "higher-order": methods.higher_order,
     "formulas": methods.formulas,
+    "constrained": constraints.constrained,
+    "portfolios": constraints.portfolios,
     "samples": equilibrium.samples,
     "networks": equilibrium.networks,
     "errors": equilibrium.errors,

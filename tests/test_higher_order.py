@@ -93,7 +93,7 @@ def test_exhaustive_search_ranks_every_state(problem, clamp):
     assert result.energies.tolist() == sorted(problem.energy(states))[:3000]
 
 
-@pytest.mark.parametrize("method", ["annealing", "mean-field", "exhaustive"])
+@pytest.mark.parametrize("method", ["annealing", "genetic", "mean-field", "exhaustive"])
 @given(soft=clauses(6), hard=clauses(6, 8))
 def test_a_feasible_state_ranks_first(method, soft, hard):
     problem = Problem.from_clauses(soft, hard=hard)

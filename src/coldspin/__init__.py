@@ -12,7 +12,7 @@ from .equilibrium import (
 )
 from .errors import ConvergenceWarning, InputError, Interrupted
 from .formats import read
-from .problem import Problem
+from .problem import Constraint, Problem, one_hot
 from .result import Result, Snapshot, Trace
 from .schedule import Geometric, Linear, Tabulated
 from .search import Annealing, Auto, Exhaustive, Genetic, Greedy, MeanField, solve
@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Annealing",
     "Auto",
+    "Constraint",
     "ConvergenceWarning",
     "DensityOfStates",
     "Distribution",
@@ -43,6 +44,7 @@ __all__ = [
     "density_of_states",
     "distribution",
     "log_partition",
+    "one_hot",
     "read",
     "sample",
     "solve",

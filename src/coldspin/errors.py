@@ -11,6 +11,10 @@ class KeywordError(InputError, TypeError):
     """An unknown keyword: bad input, and also the TypeError that Python itself would raise."""
 
 
+class MissingExtra(ModuleNotFoundError):
+    """A feature needs an optional dependency. The message names the extra that brings it."""
+
+
 class ConvergenceWarning(UserWarning):
     """Samples or an estimate did not converge in the time allowed."""
 

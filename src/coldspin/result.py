@@ -66,7 +66,7 @@ class Result:
     trace: Trace
     schedule: Schedule | None
     num_sweeps: int
-    violations: Mapping[str, float] = field(default_factory=dict)
+    violations: Mapping[Hashable, float] = field(default_factory=dict)
     means: Array | None = None
 
     @property

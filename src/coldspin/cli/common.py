@@ -10,7 +10,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from ..errors import ConvergenceWarning, InputError, Interrupted
+from ..errors import ConvergenceWarning, InputError, Interrupted, MissingExtra
 from ..formats import FORMATS
 
 INFEASIBLE = 1
@@ -44,7 +44,7 @@ def plain_errors() -> Iterator[None]:
     """Turn bad input and Ctrl-C into one message and an exit code."""
     try:
         yield
-    except InputError as error:
+    except (InputError, MissingExtra) as error:
         print(f"Error: {error}", file=sys.stderr)
         raise typer.Exit(BAD_INPUT) from None
     except MemoryError:

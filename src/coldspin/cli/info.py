@@ -28,7 +28,7 @@ def info(
             "couplings": couplings,
             "longer_terms": sum(count for degree, count in counts.items() if degree > 2),
             "longest_term": max(counts, default=0),
-            "constraints": 0 if problem.hard is None else len(problem.hard.clauses),
+            "constraints": problem.num_constraints,
             "density": float(f"{2 * couplings / max(problem.n * (problem.n - 1), 1):.3g}"),
             "largest_degree": int(degrees.max(initial=0)),
             "whole_numbers": sizes.dtype.kind != "f",

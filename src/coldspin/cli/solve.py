@@ -80,7 +80,7 @@ def solve(
 
 
 def _broken(result: Result) -> str:
-    names = [printable(name) for name in result.violations]
+    names = [printable(str(name)) for name in result.violations]
     rest = len(names) - _MOST_NAMED
     return f"The best breaks {', '.join(names[:_MOST_NAMED])}{f' and {rest} more' * (rest > 0)}."
 
@@ -121,7 +121,7 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, object]
         facts["sweeps"] = result.num_sweeps
         facts["temperatures"] = [start, stop] if as_json else f"{start:.3g} to {stop:.3g}"
     if as_json:
-        facts["violations"] = dict(result.violations)
+        facts["violations"] = {str(name): by for name, by in result.violations.items()}
         facts["state"] = result.state.tolist()
     elif problem.n <= _LONGEST_SHOWN_STATE:
         facts["state"] = " ".join(map(str, result.state))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, WIDTH, BlockTerms
+from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, WIDTH, BlockLimits, BlockTerms
 from ..kernels.jit import Array
 from ..kernels.packing import aligned_zeros
+from ..problem.constraints import Inequalities
 from ..problem.polynomial import Terms
 from ..problem.problem import Formula
 
@@ -43,6 +44,20 @@ def block_terms(model: Formula, dtype: type, shift: int = 0) -> BlockTerms:
     else:
         by_lane[:] = np.where(active == wanted[:, None] % WIDTH, values, 0)
     return BlockTerms(row_starts, masks >> BLOCK_BITS, wanted >> BLOCK_BITS, by_lane, spin)
+
+
+def block_limits(rows: Inequalities, model: Formula, penalty: Array) -> BlockLimits:
+    matrix = np.zeros((len(rows.lower), max(model.n, BLOCK_BITS)), np.int64)
+    matrix[rows.owners, rows.units] = rows.values
+    lower, upper = rows.lower, rows.upper
+    if model.vartype == "spin":  # There a state's number has the bits of the spins that are -1.
+        matrix, lower, upper = -matrix, lower - matrix.sum(axis=1), upper - matrix.sum(axis=1)
+    inner = matrix[:, :BLOCK_BITS]
+    by_lane, by_row = (
+        inner @ numbered_bits(numbers, BLOCK_BITS, False).T
+        for numbers in (np.arange(WIDTH), np.arange(0, BLOCK_SIZE, WIDTH))
+    )
+    return BlockLimits(by_lane, by_row, matrix[:, BLOCK_BITS:].copy(), lower, upper, penalty)
 
 
 def numbered_bits(numbers: Array, n: int, spin: bool) -> Array:

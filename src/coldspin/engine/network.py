@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.circuit import Circuit
+from ..kernels.constrained import INFEASIBLE
 from ..kernels.incidence import Incidence
 from ..kernels.jit import Array
 from ..kernels.rows import Rows, fill_rows
@@ -110,8 +111,8 @@ class Network:
         return None
 
     def energy(self, energies: Any) -> Any:
-        """The kernels' energies in the problem's own units."""
-        return self.offset + self.quantum * energies
+        """The kernels' energies in the problem's own units, with infinity for the infeasible."""
+        return np.where(energies < INFEASIBLE, self.offset + self.quantum * energies, math.inf)
 
     def narrowed(self, tolerance: float) -> "Network":
         """Rounded to int32, which is twice as fast, if a field's error is within `tolerance`."""

@@ -9,7 +9,11 @@ from ..kernels.jit import Array
 from ..kernels.replicas import Polling
 from ..problem.blackbox import BlackBox
 from ..problem.problem import Model
-from ..runtime.run import Job
+from ..runtime.run import Job, Steps
+from .repair import UNSCORED, Repairer
+
+# Enough to swap two rows of a permutation.
+_MOST_FLIPS = 3
 
 
 class Queries:
@@ -19,18 +23,27 @@ class Queries:
         self.model, self._job = model, job
         self._plain = model if isinstance(model, BlackBox) and not model.user.vectorized else None
         self.vectorized = self._plain is None
-        self.best, self.best_energy = np.zeros(model.n, np.int8), math.inf
+        self.best, self._best_rank = np.zeros(model.n, np.int8), math.inf
+        self._repairer = None
+        if job.constraints is not None:
+            self._repairer = Repairer(job.constraints, model.n, job.generator())
         self._target = -math.inf if job.target_energy is None else job.target_energy
 
     def enough(self, share: float = 1) -> bool:
         """Whether the target is met, or this share of the time limit is spent."""
         return self.best_energy <= self._target or self._job.has_spent(share)
 
+    def repair(self, bits: Array, fixed: int | None = None) -> None:
+        """Mend the constraints after a flip, whose unit stays `fixed`, or after any change."""
+        if self._repairer is not None:
+            self._repairer.repair(bits, fixed, len(bits) if fixed is None else _MOST_FLIPS)
+
     def of_one(self, bits: Array) -> float:
         assert self._plain is not None
-        energy = self._plain.of_bits(bits)
-        if energy < self.best_energy:
-            self.best, self.best_energy = bits.copy(), energy
+        rank = 0 if self._repairer is None else self._repairer.ranks(bits[None]).item()
+        energy = rank or self._plain.of_bits(bits)
+        if energy < self._best_rank:
+            self.best, self._best_rank = bits.copy(), energy
         return energy
 
     def of_rows(self, rows: Array) -> Array:
@@ -40,11 +53,24 @@ class Queries:
             while len(energies) < len(rows) and not self.enough():
                 energies.append(self.of_one(rows[len(energies)]))
             return np.array(energies, object)
-        values = self.model.evaluate(rows)
+        if self._repairer is None:
+            values = self.model.evaluate(rows)
+        else:
+            values = self._repairer.ranks(rows).astype(object)
+            values[values == 0] = self.model.evaluate(rows[values == 0])
         lowest = values.argmin()
-        if values[lowest] < self.best_energy:
-            self.best, self.best_energy = rows[lowest].copy(), values[[lowest]].item()
+        if values[lowest] < self._best_rank:
+            self.best, self._best_rank = rows[lowest].copy(), values[[lowest]].item()
         return values
+
+    @property
+    def best_energy(self) -> float:
+        return self._best_rank if self._best_rank < UNSCORED else math.inf
+
+    def step(self, temperature: float, energies: Array) -> Steps:
+        lowest = float(energies.min())
+        current = np.array([lowest if lowest < UNSCORED else math.inf])
+        return Steps(np.array([temperature], float), current, self.best_energy)
 
 
 def _thresholds(uniform: Array, rule: Rule, temperature: float) -> Array:
@@ -95,6 +121,7 @@ class FunctionWalkers:
             moved = self._padded[read].copy()
             moved[unit] ^= 1
             moved[partner] ^= 1
+            queries.repair(moved[:n], unit)
             energy = queries.of_one(moved[:n])
             rise = energy - self.energies[read]
             if rise < limit:
@@ -108,6 +135,8 @@ class FunctionWalkers:
         moved, reads = self._padded.copy(), np.arange(self.reads)
         moved[reads, units] ^= 1
         moved[reads, partners] ^= 1
+        for row, unit in zip(moved, units.tolist(), strict=True):
+            self._queries.repair(row[:-1], unit)
         energies = self._queries.of_rows(moved[:, :-1])
         rises = (energies - self.energies).astype(np.float64)
         taken = rises < limits

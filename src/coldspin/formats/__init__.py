@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..checks import choice, flag, shown, strict_keywords
 from ..errors import InputError
 from ..problem import Problem
 from .biqmac import read_biqmac
 from .dimacs import read_cnf, read_wcnf
+from .lp import read_lp
 from .maxcut import read_maxcut
 from .qbsolv import read_qbsolv
 from .qs import read_qs
@@ -18,9 +19,10 @@ from .uai import read_uai
 
 
 class Format(NamedTuple):
-    reader: Callable[[Text, bool], Problem]
+    reader: Callable[[Text, Any], Problem]
     extensions: tuple[str, ...]
-    maximize: bool
+    maximize: bool | None
+    """None if each file says."""
 
 
 FORMATS = {
@@ -31,6 +33,7 @@ FORMATS = {
     "cnf": Format(read_cnf, (".cnf",), maximize=False),
     "wcnf": Format(read_wcnf, (".wcnf",), maximize=False),
     "uai": Format(read_uai, (".uai",), maximize=False),
+    "lp": Format(read_lp, (".lp",), maximize=None),
 }
 
 

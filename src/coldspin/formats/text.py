@@ -14,6 +14,7 @@ from ..errors import InputError
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 MAX_LINE = 2**20
+MAX_WHOLE = 2**28
 _CHUNK = 2**18
 
 
@@ -41,6 +42,15 @@ class Text:
     def read_lines(self) -> str:
         """Many whole lines, or "" at the end."""
         return self._finish_line(self._stream.read(_CHUNK))
+
+    def read_all(self) -> str:
+        """The rest of the file, for a library that wants it whole."""
+        chunks = []
+        while chunk := self.read_lines():
+            chunks.append(chunk)
+            if self.characters > MAX_WHOLE:
+                raise InputError(f"it is longer than the limit of {MAX_WHOLE:,} characters.")
+        return "".join(chunks)
 
     def _finish_line(self, start: str) -> str:
         rest = self._stream.readline(MAX_LINE)

@@ -29,6 +29,20 @@ class BlockTerms(NamedTuple):
     spin: bool
 
 
+class BlockLimits(NamedTuple):
+    """A constraint's sum is that of its entries for the lane, the table row and the block's bits.
+
+    A state pays `penalty` for each constraint that it breaks.
+    """
+
+    by_lane: Array
+    by_row: Array
+    by_outer_bit: Array
+    lower: Array
+    upper: Array
+    penalty: Array
+
+
 @inlined
 def _is_odd(bits: int) -> int:
     """The parity of the number of ones in up to 32 bits."""
@@ -86,6 +100,24 @@ def _transform(table: Array, spin: bool) -> Vector:
 
 
 @inlined
+def _penalise(limits: BlockLimits, block: int, table: Array) -> Vector:
+    """Return the least energy in each lane."""
+    for k in range(len(limits.lower)):
+        outer = 0
+        for bit in range(limits.by_outer_bit.shape[1]):
+            outer += limits.by_outer_bit[k, bit] * (block >> bit & 1)
+        lanes = load(limits.by_lane, k * WIDTH, WIDTH) + outer
+        for row in range(BLOCK_SIZE // WIDTH):
+            sums, energies = lanes + limits.by_row[k, row], load(table, row * WIDTH, WIDTH)
+            broken = below(sums, limits.lower[k]) | below(limits.upper[k], sums)
+            store(table, row * WIDTH, select(broken, energies + limits.penalty[0], energies))
+    least = load(table, 0, WIDTH)
+    for at in range(WIDTH, BLOCK_SIZE, WIDTH):
+        least = _lesser(least, load(table, at, WIDTH))
+    return least
+
+
+@inlined
 def _is_worse(energies: Array, states: Array, a: int, b: int) -> bool:
     return bool(energies[a] > energies[b] or (energies[a] == energies[b] and states[a] > states[b]))
 
@@ -108,6 +140,7 @@ def _replace_worst(energies: Array, states: Array, energy: float, state: int) ->
 @Kernel
 def keep_lowest(
     terms: BlockTerms,
+    limits: BlockLimits | None,
     num_states: int,
     first_block: int,
     table: Array,
@@ -119,7 +152,10 @@ def keep_lowest(
     for step in range(len(lowest)):
         block = first_block + step
         _gather(terms, block, table)
-        lowest[step] = smallest(_transform(table, terms.spin))
+        least = _transform(table, terms.spin)
+        if limits is not None:
+            least = _penalise(limits, block, table)
+        lowest[step] = smallest(least)
         if lowest[step] < heap_energies[0]:
             for at in range(min(BLOCK_SIZE, num_states)):
                 if table[at] < heap_energies[0]:

@@ -1,5 +1,6 @@
 """Problems: immutable values, checked once at construction."""
 
+from .constraints import Constraint, one_hot
 from .problem import Problem
 
-__all__ = ["Problem"]
+__all__ = ["Constraint", "Problem", "one_hot"]

@@ -1,6 +1,6 @@
 """Clauses of DIMACS literals: v says that variable v is true, and -v that it is false."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..kernels.jit import Array
 from .coefficients import as_array, checked
 from .conjunctions import Conjunctions
+from .constraints import Inequalities
 from .polynomial import Terms, by_degree, check_size
 
 
@@ -53,7 +54,29 @@ class HardClauses:
         ones = np.ones(len(self.clauses), np.int64)
         return Conjunctions.collect(self.n, self.clauses.when_broken(ones))
 
-    def violations(self, state: Array) -> dict[str, float]:
+    def __len__(self) -> int:
+        return len(self.clauses)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"hard clause {number}" for number in self.numbers.tolist()]
+
+    def count_broken(self, states: Array) -> Array:
+        return self.broken.evaluate(states)
+
+    def over_bits(self) -> Inequalities:
+        """Each clause says that its true literals number at least one."""
+        count, owners = len(self), np.repeat(np.arange(len(self)), self.clauses.lengths)
+        distinct = np.unique(np.stack([owners, self.clauses.literals], axis=1), axis=0)
+        owners, literals = distinct.T
+        keys, slots = np.unique(owners * self.n + np.abs(literals) - 1, return_inverse=True)
+        values = np.bincount(slots, np.sign(literals), len(keys)).astype(np.int64)
+        rows, units = np.divmod(keys[values != 0], max(self.n, 1))
+        lower = 1 - np.bincount(owners[literals < 0], minlength=count)
+        starts = np.searchsorted(rows, np.arange(count + 1))
+        return Inequalities(starts, units, values[values != 0], lower, lower + self.clauses.lengths)
+
+    def violations(self, state: Array) -> dict[Hashable, float]:
         literals, lengths = self.clauses.literals, self.clauses.lengths
         true = (state[np.abs(literals) - 1] > 0) == (literals > 0)
         owners = np.repeat(np.arange(len(lengths)), lengths)

@@ -1,8 +1,10 @@
 """The one class for every kind of problem."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from types import MappingProxyType
 from typing import Any
 
@@ -15,6 +17,8 @@ from .blackbox import BlackBox, UserFunction
 from .clauses import Clauses, HardClauses, read_clauses, read_weights
 from .coefficients import divided, times
 from .conjunctions import Conjunctions
+from .constraints import Inequalities, LinearRows, as_constraints
+from .dimod_models import read_model, write_model
 from .graphs import read_graph
 from .labels import Labels
 from .objective import Objective
@@ -40,7 +44,7 @@ class Problem:
     vartype: Vartype
     """The values of the variables: "spin" for -1 and +1, "binary" for 0 and 1."""
     goal: Objective = field(default_factory=Objective)
-    hard: HardClauses | None = None
+    constraints: tuple[HardClauses | LinearRows, ...] = ()
 
     @classmethod
     @strict_keywords
@@ -128,6 +132,21 @@ class Problem:
         user = UserFunction(f, _vartype(vartype), flag("vectorized", vectorized), sign)
         return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
 
+    @classmethod
+    @strict_keywords
+    def from_dimod(cls, model: Any) -> "Problem":
+        """dimod's quadratic, polynomial or constrained model, over bits or spins."""
+        labels, vartype, pieces, constraints = read_model(model)
+        return from_pieces(labels, vartype, pieces, maximize=False).subject_to(*constraints)
+
+    def to_dimod(self) -> Any:
+        """The energy as a BinaryQuadraticModel, BinaryPolynomial or ConstrainedQuadraticModel."""
+        energy = self.formula("to_dimod").over(self.vartype)
+        constraints = [(rows_over(part, self.vartype), part.names) for part in self.constraints]
+        return write_model(
+            energy, self.labels, self.terms if energy.degree > 2 else None, constraints
+        )
+
     @property
     def n(self) -> int:
         """The number of variables."""
@@ -152,8 +171,23 @@ class Problem:
         return MappingProxyType(self._terms)
 
     @property
-    def constraints(self) -> tuple[HardClauses, ...]:
-        return () if self.hard is None else (self.hard,)
+    def num_constraints(self) -> int:
+        return sum(map(len, self.constraints))
+
+    def subject_to(self, *constraints: Any) -> "Problem":
+        """A copy with more constraints: `Constraint`, `one_hot` or SciPy's LinearConstraint."""
+        given = enumerate(as_constraints(constraints), self.num_constraints)
+        added = [each.bound_to(self.variables, self.vartype, number) for number, each in given]
+        hard = [part for part in self.constraints if isinstance(part, HardClauses)]
+        linear = [part for part in self.constraints if isinstance(part, LinearRows)] + added
+        names = Counter(name for part in (*self.constraints, *added) for name in part.names)
+        for name, count in names.most_common(1):
+            if count > 1:
+                raise InputError(
+                    f"{count} constraints are named {shown(name)}. Give each its own name."
+                )
+        alike = groupby(linear, lambda part: (part.vartype, part.rows.values.dtype))
+        return replace(self, constraints=(*hard, *(LinearRows.joined(list(p)) for _, p in alike)))
 
     def formula(self, purpose: str) -> Formula:
         """The model, for a purpose that needs its terms."""
@@ -161,15 +195,24 @@ class Problem:
             raise InputError(f"{purpose} needs the terms of the energy, and a black box has none.")
         return self.model
 
-    def for_search(self) -> Model:
+    def with_penalties(self, purpose: str) -> Model:
         """The energy plus, for each broken hard clause, more than all the rest can add up to."""
-        if self.hard is None:
+        if not self.constraints:
             return self.model
-        assert isinstance(self.model, Conjunctions)
+        clauses, *others = self.constraints
+        if (
+            others
+            or not isinstance(clauses, HardClauses)
+            or not isinstance(self.model, Conjunctions)
+        ):
+            raise InputError(
+                f"{purpose} cannot honour linear constraints: it has no moves that keep them. Use "
+                '"auto", annealing, greedy, genetic or exhaustive search.'
+            )
         soft = self.model.over_literals()
         sizes = [abs(value) for group in soft for value in group.coefficients.tolist()]
         penalty = sum(sizes) + max(sizes, default=1)
-        hard = [Terms(units, times(k, penalty)) for units, k in self.hard.broken.over_literals()]
+        hard = [Terms(units, times(k, penalty)) for units, k in clauses.broken.over_literals()]
         return Conjunctions.collect(self.n, [*soft, *hard])
 
     @cached_property
@@ -193,16 +236,20 @@ class Problem:
         """Like `energy`, but the number that was asked about, such as the weight of a cut."""
         return self.goal.of(self.energy(states))
 
-    def violations(self, state: Any) -> dict[str, float]:
+    def violations(self, state: Any) -> dict[Hashable, float]:
         """The constraints that one state breaks, by name, and by how much."""
         array = read_states(state, self.variables, self.vartype, "state")
         if array.ndim != 1:
             raise InputError(f"violations takes one state, not {len(array)} rows.")
-        return {} if self.hard is None else self.hard.violations(array)
+        return {
+            name: by for part in self.constraints for name, by in part.violations(array).items()
+        }
 
     def infeasibility(self, states: Array) -> Array:
-        """How far each of some checked rows is from feasible; 0 if it is feasible."""
-        return np.zeros(len(states)) if self.hard is None else self.hard.broken.evaluate(states)
+        """The number of constraints that each of some checked rows breaks."""
+        return sum(
+            (part.count_broken(states) for part in self.constraints), np.zeros(len(states), int)
+        )
 
     def to_spin(self) -> "Problem":
         """The same problem over spins, with s = 2x - 1."""
@@ -219,7 +266,7 @@ class Problem:
         return replace(self, vartype=vartype)
 
     def _identity(self) -> tuple[object, ...]:
-        return self.model, self.vartype, self.goal, self.hard, self.labels
+        return self.model, self.vartype, self.goal, self.constraints, self.labels
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Problem) and self._identity() == other._identity()
@@ -230,8 +277,24 @@ class Problem:
     def __repr__(self) -> str:
         sense = "maximize" if self.maximize else "minimize"
         size = "black box" if isinstance(self.model, BlackBox) else f"{self.model.num_terms} terms"
-        hard = "" if self.hard is None else f", {len(self.hard.clauses)} hard clauses"
-        return f"<Problem: {sense}, {self.n} {self.vartype} variables, {size}{hard}>"
+        limits = f", {self.num_constraints} constraints" if self.constraints else ""
+        return f"<Problem: {sense}, {self.n} {self.vartype} variables, {size}{limits}>"
+
+
+def rows_over(part: HardClauses | LinearRows, vartype: Vartype) -> Inequalities:
+    """Constraints as sums of the values of this vartype."""
+    if isinstance(part, LinearRows):
+        rows, own = part.rows, part.vartype
+    else:
+        rows, own = part.over_bits()._replace(upper=np.full(len(part), np.inf)), "binary"
+    if own == vartype:
+        return rows
+    totals = rows.sums(rows.values)
+    if vartype == "binary":
+        return rows._replace(
+            values=2 * rows.values, lower=rows.lower + totals, upper=rows.upper + totals
+        )
+    return rows._replace(lower=2 * rows.lower - totals, upper=2 * rows.upper - totals)
 
 
 def checked_problem(given: object) -> Problem:
@@ -268,7 +331,7 @@ def from_formula(soft: Clauses, weights: Array, hard: HardClauses, maximize: boo
     """The problem whose objective is the weight of the broken soft clauses."""
     model = Conjunctions.collect(hard.n, soft.when_broken(-weights if maximize else weights))
     labels = Labels(range(1, hard.n + 1))
-    return Problem(model, labels, "binary", _goal(maximize), hard if len(hard.clauses) else None)
+    return Problem(model, labels, "binary", _goal(maximize), (hard,) if len(hard) else ())
 
 
 def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:

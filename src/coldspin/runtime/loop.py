@@ -74,7 +74,7 @@ class Loop:
                 if self._callback_stops():
                     return "callback"
             if not run.finished:
-                self._report(self._fraction_done(), self._problem.goal.of(recorder.best_energy))
+                self._report(self._fraction_done(), recorder.best_energy)
             now = self._clock.elapsed
             self._pacer.record(len(steps.energies), now - began)
             began = now
@@ -123,9 +123,12 @@ class Loop:
         by_time = [self._clock.elapsed / limit] if limit else []
         return min(max(by_steps + by_time), 0.999) if by_steps or by_time else None
 
-    def _report(self, fraction: float | None, objective: float) -> None:
+    def _report(self, fraction: float | None, energy: float) -> None:
         if self._watch.report is not None:
-            self._watch.report(fraction, self._clock.elapsed, f"best {objective:.12g}")
+            best = f"best {self._problem.goal.of(energy):.12g}"
+            self._watch.report(
+                fraction, self._clock.elapsed, best if energy < math.inf else "none feasible"
+            )
 
     def _finish(self, reason: StopReason) -> Result:
         run, problem = self._run, self._problem
@@ -141,9 +144,11 @@ class Loop:
             seen_energy = problem.model.evaluate(seen).item()
             if (problem.infeasibility(seen)[0], seen_energy) < (infeasibility.min(), energy):
                 state, energy = seen[0], seen_energy
-        violations = {} if problem.hard is None else problem.violations(state)
+        violations = problem.violations(state) if problem.constraints else {}
         objective = problem.goal.of(energy)
-        self._report(1 if run.finished else self._fraction_done(), objective)
+        self._report(
+            1 if run.finished else self._fraction_done(), math.inf if violations else energy
+        )
         elapsed = self._clock.elapsed
         return Result(
             state=state,

@@ -3,7 +3,7 @@
 import math
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -13,6 +13,7 @@ from ..checks import whole_number
 from ..errors import InputError
 from ..kernels.jit import Array
 from ..kernels.packing import random_bits
+from ..problem.constraints import Inequalities
 from ..problem.problem import Model
 from ..schedule import Schedule
 from .clock import Clock
@@ -44,6 +45,9 @@ class Job:
     """
 
     model: Model
+    constraints: Inequalities | None
+    with_penalties: Callable[[str], Model]
+    """The model with hard clauses as penalties, for a named method that cannot do better."""
     num_reads: int | None
     read_budget: int
     starts: Array | None

@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import shown
+from ..errors import InputError
 from ..kernels.jit import Array
 from ..problem import Problem
 from ..problem.blackbox import BlackBox
+from ..problem.constraints import Inequalities, stacked
 from ..problem.problem import Formula, Model
 from ..problem.states import read_assignment
 
@@ -26,6 +29,7 @@ class Subspace:
             order = np.arange(problem.n) if self._free is None else self._free
             self._free = order[~np.isin(order, self.clamped)]
         self._problem, self.model = problem, self._restricted(problem.model)
+        self.constraints = self._restricted_rows()
 
     def _restricted(self, whole: Model) -> Model:
         return whole if self._free is None else whole.restricted(self._free, self._values)
@@ -35,9 +39,34 @@ class Subspace:
         assert not isinstance(self.model, BlackBox)
         return self.model
 
-    @property
-    def penalised(self) -> Model:
-        return self._restricted(self._problem.for_search()) if self._problem.hard else self.model
+    def with_penalties(self, purpose: str) -> Model:
+        problem = self._problem
+        return (
+            self._restricted(problem.with_penalties(purpose)) if problem.constraints else self.model
+        )
+
+    def _restricted_rows(self) -> Inequalities | None:
+        """The constraints over the free bits. A clamp must leave each within reach."""
+        parts = self._problem.constraints
+        rows = stacked([part.over_bits() for part in parts]) if parts else None
+        if rows is None or self._free is None:
+            return rows
+        numbers = np.full(self._problem.n, -1)
+        numbers[self._free] = np.arange(len(self._free))
+        free = numbers[rows.units] >= 0
+        held = rows.sums(rows.values * (self._values[rows.units] > 0))
+        starts = np.append(0, np.cumsum(rows.sums(free.astype(int))))
+        left = Inequalities(
+            starts,
+            numbers[rows.units[free]],
+            rows.values[free],
+            rows.lower - held,
+            rows.upper - held,
+        )
+        for row in np.flatnonzero(left.out_of_reach & ~rows.out_of_reach)[:1]:
+            name = [name for part in parts for name in part.names][row]
+            raise InputError(f"The clamp breaks {shown(name)}, whatever the other variables are.")
+        return left
 
     @property
     def ranks(self) -> Array:

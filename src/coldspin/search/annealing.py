@@ -8,9 +8,9 @@ import numpy as np
 
 from ..checks import choice, flag, strict_settings, whole_number
 from ..engine.network import Network
-from ..engine.probe import probe
 from ..engine.temperatures import automatic_schedule
 from ..kernels.acceptance import Rule
+from ..kernels.limits import Limits
 from ..kernels.replicas import Polling
 from ..problem.blackbox import BlackBox
 from ..runtime.run import Job, Method, Run, Steps
@@ -25,7 +25,7 @@ from .cooling import (
     rounding_tolerance,
 )
 from .function_walk import FunctionAnneal
-from .walk import HESITATION, Walk, choose_walkers
+from .walk import HESITATION, Walk, choose_walkers, gaps_of, limits_of
 
 # Black boxes often have wide plains, which more hesitation turns into a better random walk.
 _FUNCTION_HESITATION = 0.3
@@ -84,11 +84,11 @@ def _rule(settings: Annealing, hesitation: float) -> Rule:
 
 
 def _plan(
-    settings: Annealing, network: Network, count: int | None
+    settings: Annealing, network: Network, limits: Limits | None, count: int | None
 ) -> tuple[Schedule, int | None, Polling]:
     """Settle what the user left open, probing the problem only if something is."""
     at_random, pairs = settings.order == "random", settings.pair_moves
-    gaps = cache(lambda: probe(network))
+    gaps = cache(lambda: gaps_of(network, limits))
     if pairs is None:
         pairs = settings.schedule is None and not at_random and len(gaps().paired) > 0
 
@@ -103,9 +103,12 @@ class _Anneal(Walk):
     schedule: Schedule
 
     def __init__(self, settings: Annealing, job: Job, network: Network, count: int | None) -> None:
-        hold = settings.sweeps_per_temperature
-        self.schedule, count, polling = _plan(settings, network, count)
-        self.fits_clock = count is None and job.time_limit is not None and network.max_reach > 0
+        # Groups change a start state that breaks them, which a run of no sweeps must not.
+        hold, limits = settings.sweeps_per_temperature, limits_of(job, with_groups=count != 0)
+        self.schedule, count, polling = _plan(settings, network, limits, count)
+        self.fits_clock = (
+            count is None and job.time_limit is not None and bool(network.max_reach or limits)
+        )
         if count is None:
             count = max(DEFAULT_SWEEPS // hold, 2)
         self.total_steps = None if self.fits_clock else count * hold
@@ -119,6 +122,7 @@ class _Anneal(Walk):
             network.narrowed(rounding_tolerance(self.schedule, count)),
             generator,
             reads=job.num_reads,
+            limits=limits,
             polling=polling,
             fits_clock=self.fits_clock,
             shuffle_idle=count > 0,

@@ -19,12 +19,12 @@ from .planned import PlannedRun
 from .presolve import Presolved
 from .strategy import Strategy
 
-_ALWAYS_EXHAUSTIVE = 24
+_EXHAUSTIVE_SECONDS = 0.01
 _ALWAYS_EXHAUSTIVE_FUNCTION = 10
 _LARGEST_EXHAUSTIVE = 36
 _EXHAUSTIVE_SHARE = 1 / 4
 
-_DEFAULT_SWEEPS = 2000
+_DEFAULT_SWEEPS, _CONSTRAINED_SWEEPS = 2000, 750
 
 
 @strict_settings
@@ -51,18 +51,18 @@ class Auto(Method):
         if _is_enumerable(core.n, job):
             stages += [Exhaustive.name] * (core.n > 0)
             return _Combined(job, Exhaustive().start(inner), presolved, stages)
-        herd = Herd(
-            Network.of(core), inner, None, None if job.time_limit else _DEFAULT_SWEEPS, job.model
-        )
+        sweeps = _DEFAULT_SWEEPS if job.constraints is None else _CONSTRAINED_SWEEPS
+        herd = Herd(Network.of(core), inner, None, None if job.time_limit else sweeps, job.model)
         return _Combined(
             job, PlannedRun(inner, herd, Strategy(herd, stages).plan()), presolved, stages
         )
 
 
 def _is_enumerable(n: int, job: Job) -> bool:
+    rows = 0 if job.constraints is None else len(job.constraints.lower)
+    seconds = 2.0 ** min(n, 64) * SECONDS_PER_STATE * (1 + job.model.num_terms / 2000 + rows / 2)
     if job.time_limit is None or n > _LARGEST_EXHAUSTIVE:
-        return n <= _ALWAYS_EXHAUSTIVE
-    seconds = 2**n * SECONDS_PER_STATE * (1 + job.model.num_terms / 2000)
+        return n <= 16 or seconds < _EXHAUSTIVE_SECONDS
     return n <= 16 or seconds < _EXHAUSTIVE_SHARE * job.time_limit
 
 

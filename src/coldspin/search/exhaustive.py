@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import strict_settings
-from ..engine.blocks import MAX_UNITS, SECONDS_PER_STATE, block_terms, numbered_bits
+from ..engine.blocks import MAX_UNITS, SECONDS_PER_STATE, block_limits, block_terms, numbered_bits
 from ..errors import InputError
 from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, keep_lowest
 from ..kernels.jit import Array
@@ -50,22 +50,32 @@ class _Enumeration(Run):
         self._job, self._model = job, model
         self._num_states = 2**model.n
         self.reads = min(job.num_reads or 1, self._num_states)
-        self._kept = min(self.reads + _SPARE_STATES[model.dtype.kind], self._num_states)
+        rows, total = job.constraints, sum(magnitude(group.coefficients) for group in model.groups)
         # Only integers whose sum overflows int64 lose their lowest bits.
-        self._shift = 0
-        if model.dtype == object:
-            total = sum(magnitude(group.coefficients) for group in model.over_literals())
-            self._shift = max(int(total).bit_length() - 61, 0)
-        dtype = np.float64 if model.dtype.kind == "f" else np.int64
+        self._shift, dtype = 0, np.float64 if model.dtype.kind == "f" else np.int64
+        if dtype is np.int64:
+            self._shift = max(
+                int(total * (1 if rows is None else 1 + 4 * len(rows.lower))).bit_length() - 62, 0
+            )
+        spare = _SPARE_STATES["O" if self._shift else "f" if dtype is np.float64 else "i"]
+        self._kept = min(self.reads + spare, self._num_states)
         self._terms = block_terms(model, dtype, self._shift)
+        self._limits = None
+        if rows is not None:
+            penalty = 4 * total / 2**self._shift + (dtype is np.int64 or not total)
+            self._limits = block_limits(rows, model, np.array([penalty], dtype))
         self._blocks = self.total_steps = max(self._num_states >> BLOCK_BITS, 1)
         self._blocks_done = 0
-        self.step_seconds = BLOCK_SIZE * SECONDS_PER_STATE
+        self.step_seconds = (
+            BLOCK_SIZE * SECONDS_PER_STATE * (1 if rows is None else 1 + len(rows.lower) / 2)
+        )
         self.streams = 4
         self._memory: dict[int, tuple[Array, Array, Array]] = {}
 
         self._starts = self._bits(np.zeros(1, np.int64)) if job.starts is None else job.starts
-        self.start_energy = float(self._model.evaluate(self._starts).min())
+        self.start_energy = float(
+            np.where(self._broken(self._starts), np.inf, self._model.evaluate(self._starts)).min()
+        )
         self._visit(0, 0, np.empty(0, self._terms.by_lane.dtype))
 
     def _visit(self, worker: int, first_block: int, lowest: Array) -> None:
@@ -74,7 +84,9 @@ class _Enumeration(Run):
             highest = np.inf if dtype.kind == "f" else np.iinfo(np.int64).max
             heap = np.full(self._kept, highest, dtype), np.full(self._kept, -1)
             self._memory[worker] = aligned_zeros((BLOCK_SIZE,), dtype.type), *heap
-        keep_lowest(self._terms, self._num_states, first_block, *self._memory[worker], lowest)
+        keep_lowest(
+            self._terms, self._limits, self._num_states, first_block, *self._memory[worker], lowest
+        )
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
         done = self._blocks_done
@@ -87,7 +99,8 @@ class _Enumeration(Run):
         self._blocks_done += len(lowest)
         self.finished = self._blocks_done == self._blocks
         self.proven_optimal = self.finished and self._rounding_hides_nothing()
-        return Steps(np.zeros(len(lowest)), lowest * 2.0**self._shift)
+        feasible = True if self._limits is None else lowest <= self._limits.penalty / 2
+        return Steps(np.zeros(len(lowest)), np.where(feasible, lowest * 2.0**self._shift, np.inf))
 
     def _lowest(self) -> tuple[Array, Array]:
         """The kept states as bits, and their energies as the kernel saw them, lowest first."""
@@ -98,6 +111,18 @@ class _Enumeration(Run):
         order = order[numbers[order] >= 0]
         return self._bits(numbers[order]), energies[order]
 
+    def _broken(self, bits: Array) -> Array:
+        rows = self._job.constraints
+        if rows is None:
+            return np.zeros(len(bits), int)
+        matrix = np.zeros((self._model.n, len(rows.lower)), np.int64)
+        matrix[rows.units, rows.owners] = rows.values
+        return ((bits @ matrix < rows.lower) | (bits @ matrix > rows.upper)).sum(axis=1)
+
+    def _ranked(self, bits: Array) -> Array:
+        bits = bits[np.argsort(self._model.evaluate(bits), kind="stable")]
+        return bits[np.argsort(self._broken(bits), kind="stable")]
+
     def _bits(self, numbers: Array) -> Array:
         return numbered_bits(numbers, self._model.n, self._model.vartype == "spin")
 
@@ -106,16 +131,16 @@ class _Enumeration(Run):
             return True
         bits, energies = self._lowest()
         least_unkept = (int(energies[-1]) - self._model.num_terms) << self._shift
-        return bool(self._model.evaluate(bits).min() <= least_unkept)
+        return bool(self._model.evaluate(self._ranked(bits)[:1]).item() <= least_unkept)
 
     def states(self) -> Array:
         bits = self._lowest()[0]
         if len(bits) == 0:
             return self._starts[: self.reads].copy()
         if len(bits) > self.reads:
-            bits = bits[np.argsort(self._model.evaluate(bits), kind="stable")[: self.reads]]
+            bits = self._ranked(bits)[: self.reads]
         return bits
 
     def best(self) -> Array:
         bits = np.concatenate([self._lowest()[0], self._starts])
-        return bits[self._model.evaluate(bits).argmin()].copy()
+        return self._ranked(bits)[0].copy()

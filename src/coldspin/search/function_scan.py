@@ -24,7 +24,8 @@ class FunctionScan(FunctionRun):
         self._block = _BLOCK[box.user.vectorized]
         self.total_steps = max(self._num_states // self._block, 1)
         self._starts = np.zeros((1, box.n), np.int8) if job.starts is None else job.starts
-        self.start_energy = float(self._queries.of_rows(self._starts).min())
+        self._queries.of_rows(self._starts)
+        self.start_energy = float(self._queries.best_energy)
         self._found: list[tuple[Array, Array]] = []
 
     def _bits(self, numbers: Array) -> Array:
@@ -38,7 +39,7 @@ class FunctionScan(FunctionRun):
             self._found = [self._lowest()]
         self._visited += len(energies)
         self.finished = self.proven_optimal = self._visited == self._num_states
-        return self._step(0, energies)
+        return self._queries.step(0, energies)
 
     def _lowest(self) -> tuple[Array, Array]:
         numbers, energies = (np.concatenate(parts) for parts in zip(*self._found, strict=True))

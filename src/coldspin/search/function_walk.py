@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine.probe import Gaps, gaps_between
 from ..engine.queries import FunctionWalkers, Queries
+from ..engine.repair import UNSCORED
 from ..engine.temperatures import automatic_schedule
 from ..kernels.acceptance import DESCENT, Rule
 from ..kernels.jit import Array
@@ -34,10 +35,6 @@ class FunctionRun(Run):
     def best(self) -> Array:
         return self._queries.best.copy()
 
-    def _step(self, temperature: float, energies: Array) -> Steps:
-        lowest = np.array([energies.min()], np.float64)
-        return Steps(np.array([temperature]), lowest, self._queries.best_energy)
-
 
 class _FunctionWalk(FunctionRun):
     def __init__(self, box: BlackBox, job: Job, reads: int | None) -> None:
@@ -57,7 +54,7 @@ class FunctionDescent(_FunctionWalk):
         before = self._walkers.energies.copy()
         whole = self._walkers.sweep(0, DESCENT, Polling())
         self.finished = whole and np.array_equal(before, self._walkers.energies)
-        return self._step(0, self._walkers.energies)
+        return self._queries.step(0, self._walkers.energies)
 
 
 class FunctionAnneal(_FunctionWalk):
@@ -97,7 +94,7 @@ class FunctionAnneal(_FunctionWalk):
         walkers = FunctionWalkers(self._queries, starts, generator, _PROBE_SHARE)
         for _ in range(_PROBE_SWEEPS):
             walkers.sweep(0, DESCENT, Polling())
-        rises = np.where(np.isfinite(walkers.rises), walkers.rises, 0)
+        rises = np.where(np.abs(walkers.rises) < UNSCORED / 1e7, walkers.rises, 0)
         gaps: Gaps = gaps_between(walkers.states, rises, fallback=1.0)[0]
         return automatic_schedule(gaps, 1.0)
 
@@ -108,4 +105,4 @@ class FunctionAnneal(_FunctionWalk):
         (temperature,) = self._passes.take(1, affordable if self.fits_clock else None)
         whole = self._walkers.sweep(temperature, *self._moves)
         self.finished = self._passes.finished and (whole or self.fits_clock)
-        return self._step(temperature, self._walkers.energies)
+        return self._queries.step(temperature, self._walkers.energies)

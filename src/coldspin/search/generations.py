@@ -49,7 +49,8 @@ class Generations(Run):
         self._members = members
         self._energies: Array | None = None
         known = members[: 1 if job.starts is None else len(job.starts)]
-        self.start_energy = float(self._queries.of_rows(known).min())
+        self._queries.of_rows(known)
+        self.start_energy = float(self._queries.best_energy)
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
         if self._energies is None:
@@ -60,10 +61,12 @@ class Generations(Run):
         late = self.fits_clock and (affordable == 0 or self._job.has_spent(1))
         self.finished = late or self._done == self.total_steps
         assert self._energies is not None
-        return Steps(np.zeros(1), self._energies[:1].astype(float), self._queries.best_energy)
+        return self._queries.step(0, self._energies)
 
     def _rank(self, newcomers: Array, old_energies: Array, kept: int) -> None:
         """Newcomers that there was no time to score rank last."""
+        for member in newcomers:
+            self._queries.repair(member)
         scores = self._queries.of_rows(newcomers)
         unscored = np.full(len(newcomers) - len(scores), np.inf, object)
         energies = np.concatenate([scores, unscored, old_energies], dtype=object)

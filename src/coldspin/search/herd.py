@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from ..engine.constrained import constrained_seconds
 from ..engine.continuous import Momentum, momentum_schedule
 from ..engine.network import Network
-from ..engine.probe import probe
 from ..engine.resampling import log_sum, replacements
 from ..engine.temperatures import automatic_schedule
 from ..engine.walkers import Move, is_dense, replica_seconds
@@ -22,7 +22,7 @@ from ..problem.problem import Model
 from ..runtime.pacing import deadline
 from ..runtime.run import NO_STEPS, Job, Steps
 from .cooling import Cooling, rounding_tolerance
-from .walk import HESITATION, choose_walkers
+from .walk import HESITATION, choose_walkers, gaps_of, limits_of
 
 Work = Iterator[Steps]
 
@@ -51,16 +51,23 @@ class Herd:
     ) -> None:
         """`sweeps` is the whole effort, or None to use the time limit. The reads that the run
         returns are those of `whole`."""
-        gaps = probe(network)
+        limits = limits_of(job)
+        gaps, self.constrained = gaps_of(network, limits), limits is not None
         self.schedule = automatic_schedule(gaps, network.quantum)
         self.network = network = network.narrowed(rounding_tolerance(self.schedule, 1000))
         self._job, self.generator, self.timed = job, job.generator(), sweeps is None
-        each = _SWEEPS_PER_UNIT * max(network.n, 1) * replica_seconds(network, is_dense(network))
+        each = (
+            replica_seconds(network, is_dense(network))
+            if limits is None
+            else constrained_seconds(network, limits)
+        )
+        each *= _SWEEPS_PER_UNIT * max(network.n, 1)
         self.walkers = choose_walkers(
             job,
             network,
             self.generator,
             reads=size,
+            limits=limits,
             polling=Polling(pairs=len(gaps.paired) > 0),
             fits_clock=self.timed,
             timed_replicas=int(np.clip((job.time_limit or 0) / each, *_REPLICAS_PER_WORKER)),
@@ -79,19 +86,24 @@ class Herd:
         self._key, self._sweeps = np.uint64(self.generator.bit_generator.random_raw()), 0
         self._kept: tuple[int, Array] = self.walkers.best_energy, self.walkers.best()
         weights = network.mirror_weights()
-        self.symmetric = weights is not None and bool(
-            np.abs(weights).sum() <= _NEARLY_SYMMETRIC * network.reach.sum()
+        self.symmetric = (
+            weights is not None
+            and not self.constrained
+            and bool(np.abs(weights).sum() <= _NEARLY_SYMMETRIC * network.reach.sum())
         )
         self._weak = int(
             min(_WEAK * self.schedule.at(np.array([0.9]), 2)[0] / network.quantum, 2.0**62)
         )
         strong = np.count_nonzero(np.abs(network.rows.weights) > self._weak)
-        self.can_merge = network.products is None and 0 < strong <= _MOST_STRONG_LINKS * network.n
+        self.can_merge = (
+            network.products is None
+            and not self.constrained
+            and 0 < strong <= _MOST_STRONG_LINKS * network.n
+        )
         """Whether states may differ in separate clusters, and the kernel can find them."""
         clauses = network.products is not None and not network.products.parity
-        self.suits_mean_field = (
-            self.timed and not len(gaps.paired) and (clauses or is_dense(network))
-        )
+        plain = not (len(gaps.paired) or self.constrained)
+        self.suits_mean_field = self.timed and plain and (clauses or is_dense(network))
         """It finds the best states of dense problems and of formulas more often than annealing."""
         self.parents: tuple[Array, Array] | None = None
         """The states and energies of the population, while the walkers hold its children."""

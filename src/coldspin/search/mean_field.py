@@ -77,13 +77,14 @@ class MeanField(Method):
             raise InputError(f"tolerance must lie between 0 and 1, not {self.tolerance}.")
 
     def start(self, job: Job) -> Run:
-        if isinstance(job.model, BlackBox):
+        model = job.with_penalties("Mean-field annealing")
+        if isinstance(model, BlackBox):
             raise InputError(
                 "Mean-field annealing needs the energy at values between the two states of a unit, "
                 "which a black box cannot give. Use annealing, or give its terms to from_terms."
             )
         budget = max(job.read_budget // _BYTES_PER_VALUE, 1)
-        return _Relax(self, replace(job, read_budget=budget), Network.of(job.model))
+        return _Relax(self, replace(job, read_budget=budget, constraints=None), Network.of(model))
 
 
 def _tanh_schedule(network: Network) -> Tabulated:

@@ -28,7 +28,8 @@ class Presolved:
 
     def __init__(self, model: Formula, job: Job) -> None:
         self.model, self._rounds, self._job = model, list[Round](), job
-        if model.degree <= 2 and model.dtype != object and self._has_time(model):
+        plain = model.degree <= 2 and model.dtype != object and job.constraints is None
+        if plain and self._has_time(model):
             pairwise = self._reduced(model.over("binary"))
             self.model = pairwise if self._rounds else model
 

@@ -103,7 +103,9 @@ def solve(
     if initial_states is not None:
         starts, num_reads = _starts(problem, subspace, initial_states, num_reads)
     job = Job(
-        model=subspace.penalised,
+        model=subspace.model,
+        constraints=subspace.constraints,
+        with_penalties=subspace.with_penalties,
         num_reads=num_reads,
         read_budget=max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1)),
         starts=starts,

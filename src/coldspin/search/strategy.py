@@ -11,6 +11,8 @@ _EPOCH_GROWTH = 8
 # With this many sweeps for each unit, a second and independent population pays.
 _SWEEPS_FOR_FOUNDERS = 30
 _FOUNDERS_SHARE = 1 / 25
+_CONSTRAINED_SHARE = 0.3
+_CONSTRAINED = GLOBAL._replace(generations=20)
 _REFINING = LOCAL._replace(generations=12)
 
 
@@ -49,6 +51,12 @@ class Strategy:
 
     def _epoch(self, mark: float) -> Work:
         herd = self._herd
+        if herd.constrained:
+            # Each read has prices of its own, so there is no common weight to resample by.
+            self._begin("annealing")
+            yield from herd.anneal(herd.sweeps_until(herd.part_way(mark, _CONSTRAINED_SHARE)))
+            yield from self._breed(_CONSTRAINED, mark, afresh=False)
+            return
         if herd.suits_mean_field:
             self._begin("mean field")
             yield from herd.relax(herd.part_way(mark, 0.55))

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from ..engine.constrained import ConstrainedWalkers, probe_constrained
+from ..engine.limits import kernel_limits
 from ..engine.network import Network
+from ..engine.probe import Gaps, probe
 from ..engine.walkers import (
     LaneWalkers,
     Move,
@@ -14,6 +17,7 @@ from ..engine.walkers import (
 )
 from ..kernels.acceptance import Rule
 from ..kernels.jit import Array
+from ..kernels.limits import Limits
 from ..kernels.packing import random_bits
 from ..kernels.replicas import Polling
 from ..kernels.vectors import LANES
@@ -29,6 +33,18 @@ _DEFAULT_REPLICAS = 16
 # Under a time limit, a few long anneals beat many short ones unless the extra reads are cheap.
 _TIMED_REPLICAS_PER_WORKER = 2
 _REPLICAS_WORTH_A_BLOCK = 12
+
+
+def limits_of(job: Job, with_groups: bool = True) -> Limits | None:
+    return (
+        None
+        if job.constraints is None
+        else kernel_limits(job.constraints, job.model.n, with_groups)
+    )
+
+
+def gaps_of(network: Network, limits: Limits | None) -> Gaps:
+    return probe(network) if limits is None else probe_constrained(network, limits)
 
 
 def _default_reads(job: Job, lanes: bool, fits_clock: bool, timed_replicas: int) -> int:
@@ -47,6 +63,7 @@ def choose_walkers(
     generator: np.random.Generator,
     *,
     reads: int | None,
+    limits: Limits | None = None,
     polling: Polling = _IN_TURN,
     fits_clock: bool = False,
     shuffle_idle: bool = False,
@@ -55,7 +72,7 @@ def choose_walkers(
     at_least: int | None = None,
 ) -> Walkers:
     """The cheapest kernel for the job. Lanes poll together, so random polls need replicas."""
-    dense, lanes_suit = is_dense(network), polling == _IN_TURN
+    dense, lanes_suit = is_dense(network), polling == _IN_TURN and limits is None
     replicas_per_block = (
         0 if lanes_only else block_seconds(network) / replica_seconds(network, dense)
     )
@@ -63,10 +80,12 @@ def choose_walkers(
         lanes = lanes_suit and replicas_per_block < _REPLICAS_WORTH_A_BLOCK
         reads = max(_default_reads(job, lanes, fits_clock, timed_replicas), at_least or 0)
     starts = job.start_bits(generator, reads)
-    if job.starts is not None and shuffle_idle and not network.reach.all():
+    if job.starts is not None and shuffle_idle and limits is None and not network.reach.all():
         # A unit with no terms is a fair coin at any temperature. Metropolis would instead flip it
         # back and forth.
         starts = np.where(network.reach == 0, random_bits(generator, reads, network.n), starts)
+    if limits is not None:
+        return ConstrainedWalkers(network, limits, starts, generator, polling.at_random)
     if not lanes_suit or reads < replicas_per_block * -(-reads // LANES):
         return ReplicaWalkers(network, starts, dense, polling)
     return LaneWalkers.of(network, starts)

@@ -1,0 +1,268 @@
+"""Linear constraints: as users state them, and as rows over a problem's columns."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import shown, strict_keywords
+from ..errors import InputError
+from ..kernels.jit import Array
+from .coefficients import as_array, checked, magnitude, unified
+from .labels import Labels
+from .polynomial import Vartype
+from .tables import is_sparse
+
+_LARGEST_WHOLE = 2**59
+ROUNDING = 1e-12
+"""A row of real numbers may miss its bound by this much, beside the sum of their sizes."""
+
+
+class Inequalities(NamedTuple):
+    """Row r, from `starts[r]` to `starts[r + 1]`, says lower <= sum of values * bits <= upper."""
+
+    starts: Array
+    units: Array
+    values: Array
+    lower: Array
+    upper: Array
+
+    @property
+    def owners(self) -> Array:
+        return np.repeat(np.arange(len(self.lower)), np.diff(self.starts))
+
+    def sums(self, values: Array) -> Array:
+        """The total of each row, for a value at each entry."""
+        totals = np.zeros(len(self.lower), values.dtype)
+        np.add.at(totals, self.owners, values)
+        return totals
+
+    @property
+    def out_of_reach(self) -> Array:
+        least, most = self.sums(np.minimum(self.values, 0)), self.sums(np.maximum(self.values, 0))
+        return (least > self.upper) | (most < self.lower)
+
+
+class Constraint:
+    """lower <= the sum of coefficient * variable <= upper, in the problem's own vartype.
+
+    Args:
+        coefficients: A dict from labels to numbers; or a vector with one for each variable; or a
+            matrix, dense or sparse, with a row for each of several constraints.
+        lower: A number, one for each row, or None for no lower bound.
+        upper: The same for the upper bound. Equal bounds make an equality.
+        name: What `result.violations` calls it. Rows are called "name[0]" and so on.
+    """
+
+    @strict_keywords
+    def __init__(
+        self, coefficients: Any, lower: Any = None, upper: Any = None, name: Hashable | None = None
+    ) -> None:
+        self.name, self._labels, self._width, self._single = name, None, 0, True
+        title = "a constraint" if name is None else f"constraint {shown(name)}"
+        if isinstance(coefficients, Mapping) or (
+            hasattr(coefficients, "keys") and coefficients.ndim == 1
+        ):
+            self._labels = labels = list(coefficients.keys())
+            values = [coefficients[label] for label in labels]
+            self._values = checked(values, lambda k: f"In {title}, {shown(labels[k])}")
+            self._rows, self._columns, count = np.zeros(len(labels), int), np.arange(len(labels)), 1
+        else:
+            count = self._read_matrix(coefficients, title)
+        if lower is None and upper is None:
+            raise InputError(f"Give {title} a lower bound, an upper bound or both.")
+        self._lower = _bounds(lower, -np.inf, count, f"the lower bound of {title}")
+        self._upper = _bounds(upper, np.inf, count, f"the upper bound of {title}")
+        if (crossed := np.flatnonzero(self._lower > self._upper)).size:
+            raise InputError(
+                f"In {title}, the lower bound {self._lower[crossed[0]]} is above the upper bound "
+                f"{self._upper[crossed[0]]}."
+            )
+
+    def _read_matrix(self, given: Any, title: str) -> int:
+        array = given if is_sparse(given) else as_array(given, title)
+        if array.ndim not in (1, 2):
+            raise InputError(
+                f"The coefficients of {title} must be a dict, a vector or a matrix, "
+                f"not {shown(given)}."
+            )
+        if hasattr(given, "columns"):  # A data frame names its columns.
+            self._labels = list(given.columns)
+        self._single, self._width = array.ndim == 1, array.shape[-1]
+        matrix: Any = array.reshape(1, self._width) if self._single else array
+        if is_sparse(matrix):
+            entries = matrix.tocsr(copy=True)
+            entries.sum_duplicates()
+            (rows, columns), values = (entries := entries.tocoo()).coords, entries.data
+        else:
+            rows, columns = np.nonzero(
+                matrix != 0 if matrix.dtype.kind in "biuf" else np.ones(matrix.shape)
+            )
+            values = matrix[rows, columns]
+        self._rows, self._columns = rows, columns
+        self._values = checked(values, lambda k: f"In {title}, entry [{rows[k]}, {columns[k]}]")
+        return int(matrix.shape[0])
+
+    def bound_to(self, labels: Labels, vartype: Vartype, number: int) -> "LinearRows":
+        """`number` names it if nothing else does."""
+        name = f"constraint {number}" if self.name is None else self.name
+        columns, title = self._columns, f"Constraint {shown(number if self.name is None else name)}"
+        if self._labels is not None:
+            columns = labels.columns(self._labels, title)[columns]
+        elif self._width != len(labels):
+            raise InputError(
+                f"{title} has {self._width} coefficients in a row, but the problem has "
+                f"{len(labels)} variables."
+            )
+        (values,) = unified([self._values])
+        if values.dtype.kind != "f" and magnitude(values) > _LARGEST_WHOLE:
+            raise InputError(
+                f"The whole coefficients of {title} add up to more than 2^59. Scale it down."
+            )
+        kept, count = np.flatnonzero(values), len(self._lower)
+        starts = np.searchsorted(self._rows[kept], np.arange(count + 1))
+        rows = Inequalities(starts, columns[kept], values[kept], self._lower, self._upper)
+        names = (name,) if self._single else tuple(f"{name}[{row}]" for row in range(count))
+        return LinearRows(len(labels), rows, vartype, names)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Constraint {self.name!r}: {len(self._lower)} rows, {len(self._values)} coefficients>"
+        )
+
+
+class _OneHot(Constraint):
+    def bound_to(self, labels: Labels, vartype: Vartype, number: int) -> "LinearRows":
+        return super().bound_to(labels, "binary", number)
+
+
+@strict_keywords
+def one_hot(labels: Iterable[Hashable], name: Hashable | None = None) -> Constraint:
+    """Exactly one of these variables is 1. The others are 0, or -1 if they are spins."""
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        raise InputError(f"one_hot takes a list of labels, not {shown(labels)}.")
+    given = list(labels)
+    if not given or len(Labels.gather(given)) < len(given):
+        raise InputError(f"one_hot takes at least one label, and each once, not {shown(given)}.")
+    return _OneHot(dict.fromkeys(given, 1), 1, 1, name)
+
+
+def _bounds(given: Any, absent: float, count: int, what: str) -> Array:
+    """As Python numbers, so that large integers stay exact."""
+    array = np.array(given, object)
+    if array.shape not in ((), (1,), (count,)):
+        raise InputError(f"Give {what} as one number, or one for each of its {count} rows.")
+    bounds = [absent if bound is None else bound for bound in array.ravel().tolist()]
+    for place, bound in enumerate(bounds):
+        if not isinstance(bound, float | np.floating) or bound != absent:
+            bounds[place] = checked([bound], lambda _: what.capitalize(), "bounds").item()
+    return np.resize(np.array(bounds, object), count)
+
+
+def as_constraints(given: Iterable[Any]) -> list[Constraint]:
+    """Constraints, SciPy's LinearConstraints, and lists of either."""
+    found: list[Constraint] = []
+    for item in given:
+        if isinstance(item, Constraint):
+            found.append(item)
+        elif all(hasattr(item, part) for part in ("A", "lb", "ub")):
+            found.append(Constraint(item.A, item.lb, item.ub))
+        elif isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping):
+            found += as_constraints(item)
+        else:
+            raise InputError(
+                "A constraint must be a Constraint, a one_hot or SciPy's LinearConstraint; "
+                f"{type(item).__name__} is not supported."
+            )
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRows:
+    """Constraints in the user's own numbers, over variables with the values of `vartype`."""
+
+    n: int
+    rows: Inequalities
+    vartype: Vartype
+    names: Sequence[Hashable]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, LinearRows)
+            and (self.vartype, self.names) == (other.vartype, other.names)
+            and all(map(np.array_equal, self.rows, other.rows))
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["LinearRows"]) -> "LinearRows":
+        names = tuple(name for part in parts for name in part.names)
+        return cls(parts[0].n, stacked([part.rows for part in parts]), parts[0].vartype, names)
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return self.rows.sums(np.abs(self.rows.values))
+
+    def _limits(self, allowance: float) -> tuple[Array, Array]:
+        """The bounds in the type of the sums, and no further out than a sum can reach."""
+        _, _, values, lower, upper = self.rows
+        if values.dtype.kind == "f":
+            slack = allowance * self._sizes
+            return lower.astype(float) - slack, upper.astype(float) + slack
+        beyond = (self._sizes + 1).astype(object)
+        lower, upper = np.clip(lower, -beyond, beyond), np.clip(upper, -beyond, beyond)
+        return (-(-lower // 1)).astype(np.int64), (upper // 1).astype(np.int64)
+
+    def _broken(self, states: Array) -> tuple[Array, Array]:
+        """[row, state]: the sums, and whether each is out of bounds."""
+        from scipy.sparse import csr_array  # Slow to import, and most problems never need it.
+
+        starts, units, values, _, _ = self.rows
+        low = -1 if self.vartype == "spin" else 0
+        matrix = csr_array((values, units, starts), shape=(len(self), self.n))
+        sums = matrix @ np.where(states.T > 0, 1, low)
+        lower, upper = self._tolerated
+        return sums, (sums < lower[:, None]) | (sums > upper[:, None])
+
+    @cached_property
+    def _tolerated(self) -> tuple[Array, Array]:
+        return self._limits(ROUNDING)
+
+    def count_broken(self, states: Array) -> Array:
+        batch = max(2**22 // (self.n + len(self) + 1), 1)
+        parts = (states[first : first + batch] for first in range(0, max(len(states), 1), batch))
+        return np.concatenate([self._broken(part)[1].sum(axis=0) for part in parts])
+
+    def violations(self, state: Array) -> dict[Hashable, float]:
+        sums, broken = self._broken(state[None])
+        return {
+            self.names[row]: max(self.rows.lower[row] - total, total - self.rows.upper[row])
+            for row, total in zip(
+                np.flatnonzero(broken).tolist(), sums[broken].tolist(), strict=True
+            )
+        }
+
+    def over_bits(self) -> Inequalities:
+        """With whole numbers throughout. Real rows are scaled to 56 bits and rounded."""
+        rows, (lower, upper) = self.rows, self._limits(ROUNDING / 2)
+        values = rows.values
+        if values.dtype.kind == "f":
+            shifts = 56 - np.frexp(self._sizes)[1]
+            values = np.rint(np.ldexp(values, shifts[rows.owners])).astype(np.int64)
+            with np.errstate(over="ignore"):
+                lower, upper = (np.ldexp(b, shifts).clip(-(2**57), 2**57) for b in (lower, upper))
+            lower, upper = np.ceil(lower).astype(np.int64), np.floor(upper).astype(np.int64)
+        if self.vartype == "spin":
+            totals = rows.sums(values)
+            values, lower, upper = 2 * values, lower + totals, upper + totals
+        return Inequalities(rows.starts, rows.units, values, lower, upper)
+
+
+def stacked(parts: Sequence[Inequalities]) -> Inequalities:
+    lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+    rest = (np.concatenate(arrays) for arrays in list(zip(*parts, strict=True))[1:])
+    return Inequalities(np.cumsum(lengths), *rest)
