@@ -1,4 +1,8 @@
+import os
 import signal
+
+# Tests run in several processes, whose idle BLAS threads would spin against each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings

@@ -10,7 +10,7 @@ from .equilibrium import (
     log_partition,
     sample,
 )
-from .errors import ConvergenceWarning, InputError, Interrupted
+from .errors import ConvergenceWarning, Diverged, InputError, Interrupted
 from .formats import read
 from .problem import Constraint, Problem, one_hot
 from .result import Result, Snapshot, Trace
@@ -26,6 +26,7 @@ __all__ = [
     "ConvergenceWarning",
     "DensityOfStates",
     "Distribution",
+    "Diverged",
     "Exhaustive",
     "Genetic",
     "Geometric",

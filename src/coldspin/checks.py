@@ -26,6 +26,11 @@ def shown(value: object) -> str:
     return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
 
 
+def printable(text: str) -> str:
+    """The text with its control characters escaped, so that a terminal shows it and no more."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def _unknown(what: str, value: object, allowed: Collection[str]) -> str:
     nearest = difflib.get_close_matches(str(value).lower(), allowed, n=1, cutoff=0.5)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""

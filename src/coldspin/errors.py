@@ -11,6 +11,10 @@ class KeywordError(InputError, TypeError):
     """An unknown keyword: bad input, and also the TypeError that Python itself would raise."""
 
 
+class Diverged(InputError, FloatingPointError):
+    """Training ran away, as it does with too high a learning rate."""
+
+
 class MissingExtra(ModuleNotFoundError):
     """A feature needs an optional dependency. The message names the extra that brings it."""
 

@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from .. import search
-from ..checks import choice
+from ..checks import choice, printable
 from ..errors import InputError
 from ..formats import read
-from ..formats.text import printable
 from ..problem import Problem
 from ..result import Result
 from ..runtime.run import Method

@@ -15,6 +15,8 @@ from .session import Session, no_feasible_state
 
 _SECONDS_PER_SOFTPLUS = 6e-10
 _LOW_BITS = 6
+# With more units to sum out, smaller chunks keep their fields in the cache.
+_FEW_SUMMED = 200
 
 
 def _independent_set(pairs: Polynomial, barred: Array, most_left: int) -> Array | None:
@@ -44,8 +46,8 @@ class Enumeration:
         if len(summed) and not isinstance(model, BlackBox):
             self._read_fields(model.split()[0].over("binary"))
             model = model.restricted(self._visited, np.zeros(model.n, np.int8))
-        self._levels = Levels(session, model, *([12] if len(summed) else []))
-        self._levels.state_seconds += len(summed) * _SECONDS_PER_SOFTPLUS
+        self._levels = Levels(session, model, *([12] if len(summed) > _FEW_SUMMED else []))
+        self._levels.state_seconds += len(summed) and (len(summed) + 20) * _SECONDS_PER_SOFTPLUS
         self.seconds = 2**model.n * self._levels.state_seconds
         """A rough cost of one temperature on one thread."""
 

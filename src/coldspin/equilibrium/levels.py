@@ -9,7 +9,7 @@ from ..engine.blocks import block_terms, numbered_bits
 from ..errors import InputError
 from ..kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, fill_energies
 from ..kernels.jit import Array
-from ..kernels.packing import aligned_zeros
+from ..kernels.packing import aligned_zeros, reuse_freed_memory
 from ..problem.blackbox import BlackBox
 from ..problem.problem import Model
 from .session import Session
@@ -61,6 +61,7 @@ class _Table:
 
 class Levels:
     def __init__(self, session: Session, model: Model, chunk_bits: int = _CHUNK_BITS) -> None:
+        reuse_freed_memory()
         self._session, self._energies = session, _Table(model)
         self.n, self._on_one_thread = model.n, isinstance(model, BlackBox)
         self.size = 2 ** min(model.n, BLOCK_BITS if is_evaluated(model) else chunk_bits)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from ..checks import printable
 from ..errors import InputError
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -16,11 +17,6 @@ COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.ope
 MAX_LINE = 2**20
 MAX_WHOLE = 2**28
 _CHUNK = 2**18
-
-
-def printable(text: str) -> str:
-    """The text with its control characters escaped, so that a terminal shows it and no more."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def error_at(line: int, cause: str) -> InputError:

@@ -18,6 +18,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
+def reuse_freed_memory() -> None:
+    """glibc hands freed arrays back to the system until it has once freed a larger one. A loop
+    over large temporaries would then spend most of its time on page faults."""
+    np.empty(2**24, np.uint8)
+
+
 def pack(states: Array) -> Array:
     """Words [block, unit] whose bit k is set where state 64 * block + k is positive."""
     count, n = states.shape

@@ -210,6 +210,16 @@ def below(_: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The first lane of a mask that is not empty."""
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.uint64(types.uint64), lower
+
+
+@_operation
 def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     """`chosen` in the lanes of the mask, and `other` elsewhere."""
     vector: Any = _common_type(chosen, other)

@@ -1,0 +1,94 @@
+"""Sweeps of a dense network in which every lane has its own clamp, as learning needs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .acceptance import TILE, Rule, fill_thresholds
+from .generator import seeded
+from .jit import Array, Kernel, inlined
+from .relaxation import tanh
+from .vectors import LANES, Vector, below, load, select, splat, store
+
+_GIBBS = Rule(gibbs=True, hesitation=0.0)
+
+
+class Lanes(NamedTuple):
+    """`values` and `odds` are [block, unit, lane], and `free` has a mask for each block and unit.
+
+    At beta, a free unit's log-odds are beta * field + (1 - beta) * odds.
+    """
+
+    values: Array
+    odds: Array
+    free: Array
+    log_weights: Array
+
+
+class Draws(NamedTuple):
+    """Block k has the random stream k * stride. Without `sampled`, units take their means."""
+
+    sampled: bool
+    key: np.uint64
+    stride: int
+
+
+@Kernel
+def fill_logistic(key: np.uint64, stream: int, out: Array) -> None:
+    """Logistic noise for whole vectors. A bit is set if its log-odds are above its noise."""
+    generator = seeded(key, stream, 0)
+    for at in range(0, len(out), TILE * LANES):
+        count = min(TILE, (len(out) - at) // LANES)
+        generator = fill_thresholds(generator, _GIBBS, 1.0, count, out[at:])
+
+
+@inlined
+def _add_inputs(field: Vector, weights: Array, values: Array, units: Any) -> Vector:
+    for unit in units:
+        field = field + load(values, unit * np.uint64(LANES), LANES) * weights[unit]
+    return field
+
+
+@Kernel
+def settle_lanes(
+    weights: Array,
+    biases: Array,
+    lanes: Lanes,
+    betas: Array,
+    draws: Draws,
+    order: Array,
+    held_fields: Array,
+    noise: Array,
+) -> None:
+    """Sweep at each of `betas[1:]`. The log-weights are of importance sampling, counted from the
+    first states."""
+    n = len(biases)
+    for block in range(len(lanes.values)):
+        values, free, count = lanes.values[block], lanes.free[block], 0
+        for unit in range(n):
+            order[count if free[unit] else n - 1 - unit + count] = unit
+            count += free[unit] != 0
+        moving = order[:count]
+        for unit in moving:
+            field = splat(biases[unit], np.float32, LANES)
+            store(held_fields[unit], 0, _add_inputs(field, weights[unit], values, order[count:]))
+        gain, logs = splat(0, np.float32, LANES), splat(0, np.float32, LANES)
+        for step in range(1, len(betas)):
+            logs = logs + gain * (betas[step] - betas[step - 1])
+            generator = seeded(draws.key, block * draws.stride, step)
+            fill_thresholds(generator, _GIBBS, 1.0, count * draws.sampled, noise)
+            for place in range(count):
+                unit = moving[place]
+                odds, old = load(lanes.odds[block, unit], 0, LANES), load(values[unit], 0, LANES)
+                pull = load(held_fields[unit], 0, LANES) - odds
+                pull = _add_inputs(pull, weights[unit], values, moving)
+                odds = odds + pull * betas[step]
+                if draws.sampled:
+                    ones = splat(1, np.float32, LANES)
+                    new = select(below(load(noise[place], 0, LANES), odds), ones, 0.0)
+                else:
+                    new = tanh(odds * 0.5) * 0.5 + 0.5
+                new = select(free[unit], new, old)
+                store(values[unit], 0, new)
+                gain = gain + (new - old) * pull
+        store(lanes.log_weights[block], 0, logs)

@@ -1,0 +1,70 @@
+"""Array operations that learning spends its time in."""
+
+import numpy as np
+from scipy.special import expit
+
+from ..kernels.conditional import fill_logistic
+from ..kernels.descent import PANEL, multiply
+from ..kernels.jit import Array
+from ..kernels.packing import aligned_zeros
+from ..kernels.summation import WIDTH, add_summed_out
+from ..kernels.vectors import LANES
+
+# With more non-zeros than this, BLAS is faster.
+_SPARSE = 0.5
+_LEAST_WORK, _LEAST_ROWS = 2**21, 16
+
+
+def product(rows: Array, matrix: Array) -> Array:
+    """rows @ matrix. Bits are mostly zeros, which BLAS cannot skip."""
+    (count, depth), width = rows.shape, matrix.shape[1]
+    large = width >= PANEL and count >= _LEAST_ROWS and count * matrix.size >= _LEAST_WORK
+    if not (large and rows.dtype == matrix.dtype == np.float32 and matrix.flags.forc):
+        return rows @ matrix
+    used = np.zeros((count, -(-depth // LANES) * LANES), bool)
+    used[:, :depth] = rows != 0
+    if np.count_nonzero(used) > _SPARSE * rows.size:
+        return rows @ matrix
+    masks, flipped = np.packbits(used, axis=1, bitorder="little").view("<u8"), matrix.flags.fnc
+    block, sums = np.split(aligned_zeros((LANES + count, PANEL), np.float32), [LANES])
+    out = np.empty((count, width), np.float32)
+    multiply(rows, masks, matrix.T if flipped else matrix, flipped, block, sums, out)
+    return out
+
+
+def logistic(odds: Array) -> Array:
+    """The probabilities for these log-odds, in their place."""
+    if odds.dtype != np.float32:
+        return expit(odds, out=odds)
+    odds *= 0.5  # NumPy's tanh is vectorised, and expit is not.
+    np.tanh(odds, out=odds)
+    odds += 1
+    odds *= 0.5
+    return odds
+
+
+def noise(key: int, stream: int, rows: int, columns: int) -> Array:
+    out = np.empty(-(-rows * columns // LANES) * LANES, np.float32)
+    fill_logistic(np.uint64(key), stream, out)
+    return out[: rows * columns].reshape(rows, columns)
+
+
+def summed_out(first: Array, second: Array) -> Array:
+    """[i, j]: the sum of ln(1 + exp(first[i] + second[j])) over the columns."""
+    if len(first) > len(second):
+        return summed_out(second, first).T
+    parts, units = -(-len(second) // WIDTH), second.shape[1]
+    lanes = np.zeros((parts * WIDTH, units), second.dtype)
+    lanes[: len(second)] = second
+    lanes = np.ascontiguousarray(lanes.reshape(parts, WIDTH, units).transpose(0, 2, 1), np.float64)
+    totals = np.zeros((len(first), parts * WIDTH))
+    add_summed_out(lanes, np.ascontiguousarray(first, np.float64), np.empty(WIDTH), totals)
+    return totals[:, : len(second)]
+
+
+def row_keys(bits: Array, groups: Array | None = None) -> Array:
+    """One sortable value for each row of booleans, by group first."""
+    octets = np.packbits(bits, axis=1)
+    if groups is not None:
+        octets = np.hstack([groups.astype(">u4")[:, None].view(np.uint8), octets])
+    return np.ascontiguousarray(octets).view(f"V{octets.shape[1]}").ravel()

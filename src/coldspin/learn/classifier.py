@@ -1,0 +1,199 @@
+"""The Boltzmann machine as a classifier."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from ..checks import choice, shown, whole_number
+from ..errors import InputError
+from ..kernels.jit import Array
+from .data import Data
+from .estimator import LEARNING, MOST_EXACT, Estimator, not_negative, optional
+from .exact import exact_size
+from .inference import CHEAP, SWEEPS, Inference
+from .phases import Phases
+from .sweeps import Chance
+from .wiring import Wiring
+
+_CONNECTIVITY = "auto", "full", "restricted"
+_CHAINS = 256
+_GENERATIVE = 0.1
+# Each pattern of missing inputs is enumerated apart, which training affords on tiny machines only.
+_TRAINING_BUDGET = 2**11
+_QUICK_SIZE = 2**14
+
+
+class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """Input, hidden and category units. NaN marks a missing feature, which is left unclamped.
+
+    Args:
+        n_hidden: The number of hidden units. By default it follows from the data.
+        learning: "stochastic", "deterministic" or "exact", as for `BoltzmannMachine`. Predictions
+            use the same inference. "auto" is exact where that is quick, else deterministic.
+        connectivity: "restricted" has no links between hidden units, so that the probabilities
+            are exact and cheap at any size. "full" has them. A matrix of booleans gives the links
+            over the inputs, categories and hidden units. "auto" is "full" for stochastic and
+            deterministic learning, and otherwise "restricted".
+        generative: The weight of ln P(inputs | category) beside ln P(category | inputs). It
+            teaches the machine what missing inputs are like, and guards against overfitting. 0
+            gives the textbook's rule. It is 0.1 by default.
+        learning_rate: As for `BoltzmannMachine`, like the settings below.
+        batch_size: Rows in a step.
+        n_iter: Epochs.
+        time_limit: The most seconds for `fit`.
+        optimizer: "auto", "adaptive", "centred" or "plain".
+        weight_decay: The strength of the L2 penalty on the weights.
+        n_chains: Samples for each category in a stochastic step.
+        n_sweeps: The length of an anneal.
+        verbose: Show progress on standard error.
+        random_state: A seed or a NumPy generator.
+    """
+
+    _least_epochs, _least_steps = 15, 1500
+    _spread = 1.0
+
+    def __init__(
+        self,
+        n_hidden: int | None = None,
+        *,
+        learning: str = "auto",
+        connectivity: Any = "auto",
+        generative: float | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        n_iter: int | None = None,
+        time_limit: float | None = None,
+        optimizer: str = "auto",
+        weight_decay: float | None = None,
+        n_chains: int | None = None,
+        n_sweeps: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_hidden, self.learning, self.connectivity = n_hidden, learning, connectivity
+        self.generative = generative
+        self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
+        self.time_limit, self.optimizer, self.weight_decay = time_limit, optimizer, weight_decay
+        self.n_chains, self.n_sweeps = n_chains, n_sweeps
+        self.verbose, self.random_state = verbose, random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the categories `y` of the rows of `X`. Ctrl-C leaves a usable model."""
+        with self._all_or_nothing():
+            data = self._read(X, afresh=True)
+            self.classes_, labels = np.unique(_targets(y, len(data)), return_inverse=True)
+            self._learn(data, labels, afresh=True, whole=True)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Go once through these rows. The first call needs all the `classes`."""
+        afresh = not self.__sklearn_is_fitted__()
+        with self._all_or_nothing():
+            if afresh and classes is None:
+                raise InputError("classes must be passed on the first call to partial_fit.")
+            if afresh:
+                self.classes_ = np.unique(classes)
+            elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                raise InputError(f"classes must stay {shown(self.classes_.tolist())}.")
+            data = self._read(X, afresh)
+            self._learn(data, self._numbers(_targets(y, len(data)), "y"), afresh, whole=False)
+        return self
+
+    def predict(self, X: Any, exclude: Any = None) -> Array:
+        """The most probable category of each row. See `predict_proba` for `exclude`."""
+        best = self.predict_log_proba(X, exclude).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any, exclude: Any = None) -> Array:
+        """The probability of each of `classes_`.
+
+        `exclude` lists categories that are clamped off, or is a boolean [row, category] array.
+        """
+        return np.exp(self.predict_log_proba(X, exclude))
+
+    def predict_log_proba(self, X: Any, exclude: Any = None) -> Array:
+        """The logarithm of `predict_proba`."""
+        data = self._read(X)
+        excluded = self._excluded(exclude, len(data))
+        logs = self._for_each_row(data, lambda _, posterior: posterior.logs)
+        return log_softmax(np.where(excluded, -np.inf, logs), axis=1)
+
+    def _numbers(self, labels: Iterable[Any], source: str) -> Array:
+        numbers = {label: number for number, label in enumerate(self.classes_)}
+        try:
+            return np.fromiter(map(numbers.__getitem__, labels), np.intp)
+        except KeyError as error:
+            raise InputError(
+                f"{source} holds {shown(error.args[0])}, which is not among the classes "
+                f"{shown(self.classes_.tolist())}."
+            ) from None
+
+    def _excluded(self, exclude: Any, rows: int) -> Array:
+        excluded = np.zeros((1, len(self.classes_)), bool)
+        if np.ndim(exclude) == 2:
+            excluded, shape = np.asarray(exclude), (rows, len(self.classes_))
+            if excluded.dtype != bool or excluded.shape != shape:
+                raise InputError(f"exclude must be a list of classes, or {shape} booleans.")
+        elif exclude is not None:
+            many = isinstance(exclude, Iterable) and not isinstance(exclude, str)
+            excluded[0, self._numbers(exclude if many else [exclude], "exclude")] = True
+        if excluded.all(axis=1).any():
+            raise InputError("exclude rules out every class. Leave at least one for each row.")
+        return excluded
+
+    def _wiring(self, data: Data) -> Wiring:
+        links, inputs = self.connectivity, self.n_features_in_
+        if isinstance(links, str) and choice("connectivity", links, _CONNECTIVITY) == "auto":
+            links = "full" if self.learning in ("stochastic", "deterministic") else "restricted"
+        hidden = optional(whole_number, "n_hidden", self.n_hidden, 0)
+        if hidden is None and not isinstance(links, str):
+            hidden = (
+                max(np.shape(links)[0] - inputs - len(self.classes_), 0) if np.ndim(links) else 0
+            )
+        elif hidden is None:
+            most = 512 if links == "restricted" else 8 if self.learning == "exact" else 32
+            hidden = min(4 * inputs + 8, most)
+        return Wiring.of(links, inputs, len(self.classes_), hidden)
+
+    def _phases(self, wiring: Wiring, chains: int | None, sweeps: int | None) -> Phases:
+        learning = choice("learning", self.learning, LEARNING)
+        size = float(exact_size(wiring, 0)) if wiring.n_linked_hidden else 0
+        if learning == "auto":
+            learning = "exact" if size <= _QUICK_SIZE else "deterministic"
+        if learning == "exact" and size > MOST_EXACT / 16:
+            raise InputError(
+                f"Exact learning would visit 2^{wiring.n_linked_hidden} hidden states for each row "
+                'and category. Use connectivity="restricted", or fewer hidden units.'
+            )
+        budget = max(size, _TRAINING_BUDGET) if learning == "exact" else 0
+        share = optional(not_negative, "generative", self.generative)
+        share = _GENERATIVE if share is None else share
+        return Phases(learning, budget, chains or _CHAINS, sweeps, share)
+
+    def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
+        return min(0.8 / wiring.n**0.5, 0.05), 1e-5
+
+    def _inference(self) -> Inference:
+        sweeps = self.n_sweeps or SWEEPS
+        if self.learning_ == "exact":
+            return Inference(max(CHEAP, float(exact_size(self._machine.wiring, 0))), sweeps=sweeps)
+        chance = Chance(0, repeats=True) if self.learning_ == "stochastic" else None
+        return Inference(0, chance, sweeps=sweeps)
+
+
+def _targets(given: Any, rows: int) -> Array:
+    try:
+        if given is None:
+            raise ValueError("The classifier requires y to be passed, but the target y is None.")
+        labels = check_array(given, ensure_2d=False, dtype=None, input_name="y")
+        check_classification_targets(labels := column_or_1d(labels, warn=True))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if len(labels) != rows:
+        raise InputError(f"X has {rows} rows, but y has {len(labels)}.")
+    return labels

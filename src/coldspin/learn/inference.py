@@ -1,0 +1,102 @@
+"""Finding the posterior of rows in which NaN marks the free units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from ..kernels.jit import Array
+from ..kernels.vectors import LANES
+from .arithmetic import logistic
+from .exact import enumerate_rows, enumerated_units, exact_size
+from .machine import Machine
+from .posterior import Part, Posterior
+from .sweeps import Chance, anneal, opening_odds
+from .wiring import Wiring
+
+SWEEPS = 16
+CHEAP = 2**20
+"""An `exact_size` that takes some milliseconds."""
+
+_VALUES_AT_ONCE = 2**22
+
+
+def free_rows(wiring: Wiring, inputs: Array) -> Array:
+    """Rows in which only these inputs are clamped."""
+    rows = np.full((len(inputs), wiring.n), np.nan, inputs.dtype)
+    rows[:, wiring.inputs] = inputs
+    return rows
+
+
+@dataclass(frozen=True)
+class Inference:
+    """Exact for rows with a closed form or an `exact_size` up to `budget`.
+
+    Other rows get `chains` annealed samples for each category or, without `chance`, mean field.
+    """
+
+    budget: float
+    chance: Chance | None = None
+    chains: int = LANES
+    sweeps: int = SWEEPS
+
+    def is_exact(self, wiring: Wiring, missing: Array | int) -> Array:
+        return (exact_size(wiring, missing) <= self.budget) | (
+            enumerated_units(wiring, missing) == 0
+        )
+
+    def pieces(self, wiring: Wiring, inputs: Array) -> Iterator[slice]:
+        """Ranges of rows whose components fit in memory."""
+        missing = np.isnan(inputs).sum(axis=1)
+        estimated = max(wiring.n_categories, 1) * wiring.n * (self.chains if self.chance else 1)
+        sizes = np.where(self.is_exact(wiring, missing), exact_size(wiring, missing), estimated)
+        starts = np.flatnonzero(np.diff(sizes.cumsum() // _VALUES_AT_ONCE, prepend=-1)).tolist()
+        return map(slice, starts, [*starts[1:], len(inputs)])
+
+    def __call__(self, machine: Machine, inputs: Array) -> Posterior:
+        rows, missing = free_rows(machine.wiring, inputs), np.isnan(inputs)
+        exact = self.is_exact(machine.wiring, missing.sum(axis=1))
+        alike: dict[bytes, list[int]] = {}
+        for number in np.flatnonzero(exact).tolist():
+            alike.setdefault(missing[number].tobytes(), []).append(number)
+        parts = [enumerate_rows(machine, rows[group], np.array(group)) for group in alike.values()]
+        if not exact.all():
+            parts.append(self._estimate(machine, rows[~exact], np.flatnonzero(~exact)))
+        return Posterior(parts)
+
+    def _estimate(self, machine: Machine, rows: Array, numbers: Array) -> Part:
+        """No single flip changes a one-hot category, so each is clamped in turn."""
+        wiring, kinds = machine.wiring, max(machine.wiring.n_categories, 1)
+        rows = np.repeat(rows, kinds, axis=0)
+        if wiring.n_categories:
+            rows[:, wiring.categories] = np.tile(np.eye(kinds), (len(numbers), 1))
+        if self.chance is None:
+            values, logs = mean_field(machine, rows, self.sweeps)
+        else:
+            values, logs = annealed(machine, rows, self.chains, self.sweeps, self.chance)
+        logs = logs.reshape(len(numbers), kinds, -1)
+        values = values.reshape(*logs.shape, wiring.n)
+        return Part(numbers, logs, lambda *places: values[places])
+
+
+def mean_field(machine: Machine, rows: Array, sweeps: int) -> tuple[Array, Array]:
+    """Deterministic annealing. It returns the means, and their lower bound on each row's ln Z."""
+    free, odds = np.isnan(rows), opening_odds(machine, rows)
+    values = np.where(free, logistic(odds.copy()), rows)
+    anneal(machine, values, free, odds, np.minimum(np.linspace(0, 2, sweeps + 1), 1), None)
+    entropies = np.zeros_like(values)
+    entropies[free] = entr(values[free]) + entr(1 - values[free])
+    return values, machine.harmony(values) + entropies.sum(axis=1)
+
+
+def annealed(
+    machine: Machine, rows: Array, chains: int, sweeps: int, chance: Chance
+) -> tuple[Array, Array]:
+    """Annealed importance sampling. The weights of a row's chains add up to an estimate of Z."""
+    free, odds = np.isnan(rows), opening_odds(machine, rows)
+    opening = (np.logaddexp(0, odds, dtype=np.float64) * free).sum(axis=1) - np.log(chains)
+    rows, free, odds, opening = (np.repeat(a, chains, axis=0) for a in (rows, free, odds, opening))
+    values = np.where(free, chance.branch(0).bits(odds), rows)
+    logs = opening + machine.harmony(values) - np.einsum("ij,ij->i", values * free, odds)
+    return values, logs + anneal(machine, values, free, odds, np.linspace(0, 1, sweeps + 1), chance)

@@ -1,0 +1,100 @@
+"""The parameters of a Boltzmann machine over bits."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ..kernels.jit import Array
+from ..problem import Problem, one_hot
+from .arithmetic import product
+from .wiring import Wiring
+
+RAREST = 1e-4
+
+
+def log_odds(shares: Array) -> Array:
+    return np.log(shares) - np.log1p(-shares)
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """P(state) is in proportion to exp(harmony). `weights` are laid out like `wiring.links`.
+
+    `centres` are each unit's mean on the data. They do not affect the distribution.
+    """
+
+    wiring: Wiring
+    weights: Array
+    biases: Array
+    centres: Array
+    known: dict[bytes, Any] = field(default_factory=dict)
+    """What was found about the distribution, by a digest of the parameters, which may change."""
+
+    @classmethod
+    def new(cls, wiring: Wiring, means: Array, spread: float, seed: int) -> "Machine":
+        """Small random weights, and biases that give the visible units these means."""
+        weights = np.random.default_rng(seed).standard_normal(wiring.links.shape, np.float32)
+        weights *= np.float32(spread)
+        weights *= wiring.links
+        centres = np.append(means, np.full(wiring.n_hidden, 0.5)).astype(np.float32)
+        machine = cls(wiring, weights, log_odds(centres), centres)
+        machine.keep_fields_at_centres(weights)
+        return machine
+
+    def as_type(self, dtype: Any) -> "Machine":
+        """A copy. Training is in float32, and answers are in float64."""
+        biases, centres = self.biases.astype(dtype), self.centres.astype(dtype)
+        return Machine(self.wiring, self.weights.astype(dtype, order="C"), biases, centres)
+
+    def keep_fields_at_centres(self, change: Array) -> None:
+        """Shift the biases to make up for this change in the weights."""
+        rows, offset = len(change), self.wiring.offset
+        self.biases[:rows] -= change @ self.centres[offset:]
+        self.biases[offset:] -= self.centres[:rows] @ change
+
+    def from_earlier(self, values: Array) -> Array:
+        """What the units from `offset` on get from those before them."""
+        return product(values[:, : len(self.weights)], self.weights)
+
+    def fields(self, values: Array, units: slice, earlier: Array | None = None) -> Array:
+        """The log-odds of some units, given the others. `earlier` saves a product."""
+        offset, (first, end, _) = self.wiring.offset, units.indices(self.wiring.n)
+        fields = np.empty((len(values), end - first), self.weights.dtype)
+        fields[:] = self.biases[units]
+        if (begin := max(first, offset)) < end:
+            earlier = self.from_earlier(values) if earlier is None else earlier
+            fields[:, begin - first :] += earlier[:, begin - offset : end - offset]
+        if len(later := self.weights[units]):
+            fields[:, : len(later)] += product(values[:, offset:], later.T)
+        return fields
+
+    def harmony(self, values: Array, earlier: Array | None = None) -> Array:
+        """Minus the energy of each row."""
+        earlier = self.from_earlier(values) if earlier is None else earlier
+        pairs = np.einsum("ij,ij->i", earlier, values[:, self.wiring.offset :])
+        return (values @ self.biases).astype(np.float64) + pairs
+
+    def between(self, first: Array, second: Array) -> Array:
+        """A block of the symmetric matrix of weights, for two rising lists of units."""
+        block, offset = np.zeros((len(first), len(second)), self.weights.dtype), self.wiring.offset
+        for part, rows, columns in (block, first, second), (block.T, second, first):
+            rows, skipped = rows[rows < len(self.weights)], np.searchsorted(columns, offset)
+            part[: len(rows), skipped:] += self.weights[rows[:, None], columns[skipped:] - offset]
+        return block
+
+    def symmetric(self) -> Array:
+        matrix = np.zeros((self.wiring.n,) * 2, self.weights.dtype)
+        matrix[: len(self.weights), self.wiring.offset :] = self.weights
+        return matrix + matrix.T
+
+    def to_problem(self) -> Problem:
+        wiring, (rows, columns) = self.wiring, np.nonzero(self.wiring.links)
+        units = np.arange(wiring.n)
+        places = np.append(rows, units), np.append(columns + wiring.offset, units)
+        values = np.append(self.weights[rows, columns], self.biases)
+        problem = Problem.from_qubo(scipy.sparse.coo_array((-values, places), (wiring.n,) * 2))
+        if not wiring.n_categories:
+            return problem
+        return problem.subject_to(one_hot(units[wiring.categories].tolist(), "one category"))

@@ -1,0 +1,136 @@
+"""The restricted Boltzmann machine."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import whole_number
+from ..equilibrium import sample
+from ..kernels.jit import Array
+from .arithmetic import logistic, product
+from .data import Data
+from .estimator import BATCH_SIZE, draw_seed
+from .exact import exact_size
+from .generative import Generative
+from .inference import CHEAP, Inference
+from .phases import Phases
+from .wiring import Wiring
+
+_TINY = 2**15
+
+
+class RBM(Generative):
+    """A drop-in for scikit-learn's BernoulliRBM, trained by persistent contrastive divergence.
+
+    A tiny one learns exactly. `score_samples` is the log-likelihood, not a pseudo-likelihood.
+
+    Args:
+        n_components: The number of hidden units.
+        learning_rate: As in BernoulliRBM, but it falls to zero by the end of `fit`. By default
+            the steps are scaled to the problem.
+        batch_size: Rows in a step; 100 by default.
+        n_iter: Epochs. By default they fill the time limit, or else number 10, or as many as make
+            2,000 steps.
+        time_limit: The most seconds for `fit`.
+        optimizer: As for `BoltzmannMachine`.
+        weight_decay: The strength of the L2 penalty on the weights.
+        n_chains: The number of persistent chains; by default the batch size.
+        n_sweeps: Gibbs sweeps of the chains in a step; 1 by default.
+        verbose: Show progress on standard error.
+        random_state: A seed or a NumPy generator.
+    """
+
+    _takes_nan = False
+    _least_epochs, _least_steps = 10, 2000
+
+    def __init__(
+        self,
+        n_components: int = 256,
+        *,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        n_iter: int | None = None,
+        time_limit: float | None = None,
+        optimizer: str = "auto",
+        weight_decay: float | None = None,
+        n_chains: int | None = None,
+        n_sweeps: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
+        self.time_limit, self.optimizer, self.weight_decay = time_limit, optimizer, weight_decay
+        self.n_chains, self.n_sweeps = n_chains, n_sweeps
+        self.verbose, self.random_state = verbose, random_state
+
+    def _wiring(self, data: Data) -> Wiring:
+        hidden = whole_number("n_components", self.n_components, 0)
+        return Wiring.of("restricted", self.n_features_in_, 0, hidden)
+
+    def _phases(self, wiring: Wiring, chains: int | None, sweeps: int | None) -> Phases:
+        exact = chains is None and sweeps is None and exact_size(wiring, wiring.n_inputs) <= _TINY
+        chains = chains or self.batch_size or BATCH_SIZE
+        return Phases("exact" if exact else "persistent", _TINY, chains, sweeps)
+
+    def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
+        return min(0.7 / wiring.n_inputs**0.5 / (wiring.n_hidden + 1) ** 0.3, 0.1), 1e-4
+
+    def _inference(self) -> Inference:
+        return Inference(CHEAP)
+
+    def _hidden_means(self, data: Data) -> Array:
+        """With nothing missing, one product will do."""
+        weights: Array = self._machine.weights.astype(data.float_type)
+        means: Array = np.empty((len(data), self.n_hidden_), data.float_type)
+        for rows in data.ranges():
+            means[rows] = product(data.take(rows, data.float_type), weights)
+        means += self.intercept_hidden_
+        return logistic(means)
+
+    @property
+    def components_(self) -> Array:
+        """[hidden unit, feature]: the weights."""
+        return self._machine.weights.T
+
+    @components_.setter
+    def components_(self, values: Array) -> None:
+        self._machine.weights.T[:] = values
+
+    @property
+    def intercept_visible_(self) -> Array:
+        """The biases of the features."""
+        return self._machine.biases[: self.n_features_in_]
+
+    @intercept_visible_.setter
+    def intercept_visible_(self, values: Array) -> None:
+        self.intercept_visible_[:] = values
+
+    @property
+    def intercept_hidden_(self) -> Array:
+        """The biases of the hidden units."""
+        return self._machine.biases[self.n_features_in_ :]
+
+    @intercept_hidden_.setter
+    def intercept_hidden_(self, values: Array) -> None:
+        self.intercept_hidden_[:] = values
+
+    @property
+    def h_samples_(self) -> Array:
+        """The hidden units of the persistent chains, or of exact samples if there are none."""
+        hidden, chains = self._machine.wiring.hidden, self._progress.memory.chains
+        if self.learning_ == "exact":
+            count = self.batch_size or BATCH_SIZE
+            chains = sample(self._machine.to_problem(), num_samples=count, seed=0).states
+        return chains[:, hidden].astype(np.float64)
+
+    def gibbs(self, v: Any) -> Array:
+        """One step of Gibbs sampling from a row or rows of visible values."""
+        single = np.ndim(v) == 1
+        means = self._hidden_means(self._read([v] if single else v))
+        if not hasattr(self, "random_state_"):
+            self.random_state_ = np.random.default_rng(draw_seed(self.random_state))
+        hidden = self.random_state_.random(means.shape) < means
+        means = logistic(hidden @ self.components_ + self.intercept_visible_)
+        bits = self._as_data(self.random_state_.random(means.shape) < means)
+        return bits[0] if single else bits

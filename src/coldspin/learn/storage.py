@@ -1,0 +1,137 @@
+"""Model files: a NumPy archive of plain arrays, one of which holds a header in JSON."""
+
+import importlib
+import json
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from ..checks import printable, shown
+from ..errors import InputError
+from ..files import PathLike, checked_path, replacing
+from ..kernels.jit import Array
+from ..problem.tables import is_sparse
+from .machine import Machine
+from .phases import Memory
+from .training import Progress
+from .wiring import Wiring
+
+VERSION = 1
+_FORMAT = "coldspin model"
+_ESTIMATORS = "BoltzmannMachine", "BoltzmannClassifier", "RBM"
+_LABELS = "classes_", "feature_names_in_"
+# The arrays are stored as they are, but a user may have repacked them.
+_MOST_EXPANSION, _SPARE_BYTES = 100, 2**26
+
+
+def save(model: Any, path: PathLike) -> None:
+    progress: Progress = model._progress
+    machine, wiring, settings = progress.machine, progress.machine.wiring, model.get_params()
+    arrays: dict[str, Any] = {
+        "links": wiring.links,
+        "weights": machine.weights,
+        "biases": machine.biases,
+        "centres": machine.centres,
+        "squares": progress.squares,
+        "chains": progress.memory.chains,
+        "curve": np.array(progress.curve, np.float64),
+    }
+    if not isinstance(links := settings.get("connectivity", ""), str):
+        arrays["connectivity"] = np.asarray(links.toarray() if is_sparse(links) else links, bool)
+        del settings["connectivity"]
+    if not isinstance(settings["random_state"], int | np.integer):
+        settings["random_state"] = None
+    header = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "estimator": next(c.__name__ for c in type(model).__mro__ if c.__name__ in _ESTIMATORS),
+        "settings": settings,
+        "units": [wiring.n_inputs, wiring.n_categories, wiring.n_hidden],
+        "vartype": model.vartype_,
+        "learning": model.learning_,
+        "counters": [progress.seed, progress.steps, progress.memory.next_anneal],
+    }
+    for name in _LABELS:
+        if (labels := getattr(model, name, None)) is not None:
+            # An array of objects would need pickle.
+            place, stored = (
+                (header, labels.tolist()) if labels.dtype == object else (arrays, labels)
+            )
+            place[name] = stored
+    arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
+    with replacing(checked_path(path)) as draft, draft.open("wb") as stream:
+        np.savez(stream, **arrays)
+
+
+def _plain(value: object) -> object:
+    if not isinstance(value, np.generic):
+        raise InputError(f"A model file cannot hold {shown(value)}. Use numbers or strings.")
+    return value.item()
+
+
+def load(path: PathLike) -> Any:
+    """Read a model that its `save` method wrote. No code in the file is ever run."""
+    file = checked_path(path)
+    try:
+        with file.open("rb") as stream:
+            size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
+            if size > _SPARE_BYTES + _MOST_EXPANSION * file.stat().st_size:
+                raise InputError(f"it would unpack to {size:,} bytes, which no such model does.")
+            stream.seek(0)
+            with np.load(stream, allow_pickle=False) as archive:
+                return _model(dict(archive))
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror or error}."
+    except _DAMAGE as error:
+        cause = f"it is not a coldspin model, or it is damaged ({error})."
+    raise InputError(printable(f"{file}: {cause}"))
+
+
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, EOFError, MemoryError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error),
+)
+
+
+def _model(arrays: dict[str, Array]) -> Any:
+    header = json.loads(arrays["header"].tobytes())
+    if header["format"] != _FORMAT or header["estimator"] not in _ESTIMATORS:
+        raise ValueError("its header names another format")
+    if header["version"] != VERSION:
+        raise InputError(
+            f"it has format version {shown(header['version'])}, and this coldspin reads version "
+            f"{VERSION}. Upgrade coldspin."
+        )
+    settings = header["settings"] | {k: arrays[k] for k in ("connectivity",) if k in arrays}
+    model = getattr(importlib.import_module(__package__), header["estimator"])(**settings)
+    inputs, categories, hidden = map(int, header["units"])
+    wiring = Wiring(inputs, categories, hidden, arrays["links"].astype(bool))
+    shapes = {
+        "weights": wiring.links.shape,
+        "biases": (wiring.n,),
+        "centres": (wiring.n,),
+        "squares": (wiring.links.size + wiring.n,),
+        "chains": (len(arrays["chains"]), wiring.n),
+    }
+    for name, shape in shapes.items():
+        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"its {name} do not fit")
+    if wiring.links.ndim != 2 or max(wiring.links.shape) > wiring.n or min(header["units"]) < 0:
+        raise ValueError("its links do not fit")
+    machine = Machine(wiring, arrays["weights"], arrays["biases"], arrays["centres"])
+    seed, steps, next_anneal = map(int, header["counters"])
+    squares, chains = (arrays[name].astype(np.float32) for name in ("squares", "chains"))
+    state = squares, Memory(chains, next_anneal), steps, arrays["curve"].tolist()
+    model._progress = Progress(machine.as_type(np.float64), seed, *state)
+    model.n_features_in_ = inputs
+    model.vartype_, model.learning_ = header["vartype"], header["learning"]
+    for name in _LABELS:
+        if name in header or name in arrays:
+            setattr(model, name, np.array(header[name], object) if name in header else arrays[name])
+    if len(getattr(model, "classes_", ())) != categories:
+        raise ValueError("its classes do not fit")
+    return model

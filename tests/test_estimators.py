@@ -1,0 +1,281 @@
+"""The estimators as users meet them."""
+
+import itertools
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+import scipy.sparse
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import BernoulliRBM
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import validate_data
+
+import coldspin as cs
+from coldspin.learn import RBM, BoltzmannClassifier, BoltzmannMachine, data, load, training
+
+_LIT = "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg"
+SEGMENTS = np.array([[int(s in lit) for s in "abcdefg"] for lit in _LIT.split()])
+DIGITS = np.arange(10)
+XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"]
+MODELS = [
+    RBM(5, n_iter=20, random_state=0),
+    BoltzmannMachine(3, learning="stochastic", n_iter=20, random_state=0),
+    BoltzmannClassifier(5, n_iter=20, random_state=0),
+]
+each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+
+
+class Squashed:
+    """scikit-learn's checks feed any numbers."""
+
+    def _read(self, X, afresh=False, allow_nan=False):
+        def squashing(*args, **options):
+            table = validate_data(*args, **options)
+            table = table.toarray() if scipy.sparse.issparse(table) else table
+            table = table if table.dtype == np.float32 else table.astype(float)
+            return np.where(np.isinf(table), table, (np.tanh(table) + 1) / 2)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(data, "validate_data", squashing)
+            return super()._read(X, afresh, allow_nan)
+
+
+class SquashedRBM(Squashed, RBM):
+    pass
+
+
+class SquashedMachine(Squashed, BoltzmannMachine):
+    pass
+
+
+class SquashedClassifier(Squashed, BoltzmannClassifier):
+    pass
+
+
+@parametrize_with_checks(
+    [
+        SquashedRBM(4, n_iter=3),
+        SquashedMachine(3, n_iter=3),
+        SquashedMachine(3, learning="deterministic", n_iter=3),
+        SquashedClassifier(n_iter=20),
+        SquashedClassifier(3, learning="stochastic", n_iter=20),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("learning", ["exact", "stochastic", "deterministic"])
+def test_xor(learning):
+    model = BoltzmannClassifier(3, learning=learning, connectivity="full", random_state=0)
+    assert model.fit(*XOR).predict(XOR[0]).tolist() == XOR[1]
+    assert model.learning_curve_[-1] < 0.1 < model.learning_curve_[0]
+    assert model.predict(XOR[0], exclude="odd").tolist() == ["even"] * 4
+    assert model.predict(XOR[0][:2], np.eye(2, dtype=bool)).tolist() == ["odd", "even"]
+    for bad, message in (["odd", "even"], "every class"), (["od"], "'od'"), ([[0, 1]], "booleans"):
+        with pytest.raises(cs.InputError, match=message):
+            model.predict(XOR[0], exclude=bad)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [BoltzmannMachine(), BoltzmannMachine(learning="stochastic"), RBM(16), BoltzmannClassifier()],
+    ids=str,
+)
+def test_every_part_that_determines_a_digit_is_completed(model):
+    model.set_params(random_state=0, **{"generative": 3} if hasattr(model, "predict") else {})
+    model.fit(SEGMENTS, DIGITS)
+    cases = [
+        (np.where(known, digit, np.nan), digit)
+        for known in np.array(list(itertools.product((False, True), repeat=7)))
+        for digit in SEGMENTS
+        if (digit == SEGMENTS)[:, known].all(axis=1).sum() == 1
+    ]
+    parts, digits = np.swapaxes(cases, 0, 1)
+    assert np.array_equal(model.complete(parts), digits)
+    assert model.complete([[np.nan] * 7])[0].tolist() in SEGMENTS.tolist()
+
+
+def test_many_missing_features_are_inferred():
+    generator = np.random.default_rng(0)
+    patterns, y = generator.random((4, 60)) < 0.5, generator.integers(4, size=300)
+    X = np.where(generator.random((300, 60)) < 0.6, np.nan, patterns[y])
+    for model in BoltzmannMachine(n_iter=40), BoltzmannClassifier(16, n_iter=40):
+        model.set_params(random_state=0).fit(X, y)
+        assert (model.complete(X[:50]) == patterns[y[:50]]).mean() > 0.98
+    assert model.score(X, y) > 0.98
+
+
+@pytest.mark.parametrize("spins", [False, True])
+def test_the_problem_and_the_samples_follow_the_scores(spins):
+    X = 2 * SEGMENTS[:, :4] - 1 if spins else SEGMENTS[:, :4]
+    model = BoltzmannMachine(2, n_iter=50, random_state=0).fit(X)
+    exact = cs.distribution(model.to_problem())
+    visible = exact.probabilities.reshape(16, 4).sum(axis=1)
+    assert np.exp(model.score_samples(exact.states[::4, :4])) == pytest.approx(visible)
+    drawn = model.sample(20_000)
+    assert set(drawn.ravel()) == set(X.ravel())
+    reference.assert_distributed(reference.state_numbers(drawn), visible)
+
+
+def test_a_classifiers_problem_has_one_category():
+    model = clone(MODELS[2]).fit(*XOR)
+    marginals = cs.distribution(model.to_problem(), clamp={0: 1, 1: 0}).marginals
+    assert marginals[2:4] == pytest.approx(model.predict_proba([[1, 0]])[0])
+
+
+@each_model
+def test_every_form_of_the_data_gives_the_same_model(model):
+    expected = clone(model).fit(SEGMENTS, DIGITS).weights_
+    frame = pd.DataFrame(SEGMENTS, columns=list("abcdefg"))
+    forms = SEGMENTS > 0, 2 * SEGMENTS - 1, scipy.sparse.coo_array(SEGMENTS), SEGMENTS.tolist()
+    for X in *forms, frame, frame.astype({"a": bool, "b": "Int8", "c": "boolean"}):
+        assert np.array_equal(clone(model).fit(X, DIGITS).weights_, expected)
+
+
+@each_model
+@pytest.mark.parametrize("value", [5, -2, -1, np.inf, "on"])
+def test_other_data_is_refused_and_the_model_is_kept(model, value):
+    frame = pd.DataFrame(SEGMENTS, columns=list("abcdefg"))
+    model = clone(model).fit(frame, DIGITS)
+    before, damaged = model.complete(frame), frame.assign(c=[*SEGMENTS[:9, 2], value])
+    for call in lambda: model.fit(damaged.iloc[:, :4], DIGITS), lambda: model.complete(damaged):
+        with pytest.raises(cs.InputError, match="Column 'c' holds"):
+            call()
+    assert np.array_equal(model.complete(frame), before)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (BoltzmannMachine(learning="exat"), "Did you mean 'exact'"),
+        (BoltzmannMachine(40, learning="exact"), "stochastic"),
+        (BoltzmannMachine(connectivity=np.ones((3, 3))), "15 × 15"),
+        (BoltzmannMachine(10**6), "limit"),
+        (BoltzmannClassifier(40, learning="exact", connectivity="full"), "restricted"),
+        (BoltzmannClassifier(generative=-1), "negative"),
+        (RBM(batch_size=0), "batch_size"),
+        (RBM(learning_rate=np.nan), "learning_rate"),
+    ],
+)
+def test_bad_settings(model, message):
+    with pytest.raises(cs.InputError, match=message):
+        model.fit(SEGMENTS, DIGITS)
+
+
+@each_model
+def test_edges_of_training(model):
+    seven = np.column_stack([SEGMENTS[:7], np.ones(7)])
+    uneven = clone(model).set_params(batch_size=4).fit(seven, DIGITS[:7])
+    assert uneven._progress.steps == 2 * uneven.n_iter_ == 40
+    assert uneven.complete([[*SEGMENTS[0], np.nan]])[0, -1] == 1
+    assert clone(model).fit(seven[:1], [0]).complete([[np.nan] * 8]).tolist() == seven[:1].tolist()
+
+
+def test_equal_rows_get_equal_scores():
+    model = BoltzmannMachine(24, n_iter=20, random_state=0).fit(SEGMENTS)
+    scores = model.score_samples(SEGMENTS[[3] * 5])
+    assert scores == pytest.approx(np.full(5, model.score_samples(SEGMENTS)[3]), abs=1e-6)
+
+
+@each_model
+@pytest.mark.parametrize("rate", [1e4, 1e30])
+def test_divergence_is_an_error_that_costs_nothing(model, rate):
+    model = clone(model).fit(SEGMENTS, DIGITS)
+    before = model.weights_
+    with pytest.raises(cs.Diverged, match="learning_rate"):
+        model.set_params(learning_rate=rate).partial_fit(SEGMENTS, DIGITS)
+    assert np.array_equal(model.weights_, before)
+
+
+@each_model
+def test_ctrl_c_leaves_a_usable_model(model, monkeypatch, capsys):
+    step, model = training._step, clone(model).set_params(verbose=1)
+
+    def interrupting(progress, *rest):
+        if progress.steps == 7:
+            raise KeyboardInterrupt
+        return step(progress, *rest)
+
+    monkeypatch.setattr(training, "_step", interrupting)
+    with pytest.raises(cs.Interrupted) as caught:
+        model.fit(SEGMENTS, DIGITS)
+    assert (caught.value.result, model.n_iter_) == (model, 7)
+    assert np.array_equal(model.complete(SEGMENTS), SEGMENTS)
+    assert "training" in capsys.readouterr().err
+
+
+def test_rbm_stands_in_for_bernoulli_rbm():
+    theirs = BernoulliRBM(6, learning_rate=0.05, batch_size=4, n_iter=3).fit(SEGMENTS)
+    state = np.random.get_state()[1].copy()  # noqa: NPY002
+    ours = RBM(**theirs.get_params()).fit(SEGMENTS)
+    assert np.array_equal(np.random.get_state()[1], state)  # noqa: NPY002
+    assert ours.h_samples_.shape == theirs.h_samples_.shape
+    assert ours.gibbs(SEGMENTS).shape == SEGMENTS.shape
+    stale = ours.score(SEGMENTS)
+    for name in "components_", "intercept_hidden_", "intercept_visible_":
+        setattr(ours, name, getattr(theirs, name))
+    assert ours.transform(SEGMENTS) == pytest.approx(theirs.transform(SEGMENTS))
+    assert ours.score(SEGMENTS) != stale
+    with pytest.raises(cs.InputError, match="Column 0 holds NaN"):
+        ours.transform([[np.nan] * 7])
+
+
+def test_pipelines_and_grid_search():
+    X, y = np.tile(SEGMENTS, (4, 1)), np.tile(DIGITS, 4)
+    pipeline = make_pipeline(
+        RBM(n_iter=200, random_state=0), LogisticRegression(C=100, max_iter=1000)
+    )
+    search = GridSearchCV(pipeline, {"rbm__n_components": [1, 16]}, cv=2).fit(X, y)
+    assert (search.best_params_, search.best_score_) == ({"rbm__n_components": 16}, 1)
+    assert GridSearchCV(MODELS[1], {"n_iter": [1, 50]}, cv=2).fit(X).best_params_["n_iter"] == 50
+
+
+@each_model
+def test_a_saved_model_carries_on_as_if_it_had_not_stopped(model, tmp_path):
+    X, y = pd.DataFrame(2 * SEGMENTS - 1, columns=list("abcdefg")), pd.Series(_LIT.split())
+    model = clone(model).fit(X, y)
+    model.save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+    assert np.array_equal(loaded.partial_fit(X, y).weights_, model.partial_fit(X, y).weights_)
+    assert np.array_equal(loaded.learning_curve_, model.learning_curve_)
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+@pytest.mark.parametrize("name", ["machine", "classifier", "rbm"])
+def test_files_of_format_version_1_still_open(name, request):
+    model = load(request.path.parent / "stored" / f"{name}-1.npz")
+    assert np.array_equal(model.complete(np.where(np.arange(7) == 3, np.nan, SEGMENTS)), SEGMENTS)
+
+
+def test_other_files_are_refused(tmp_path):
+    path = tmp_path / "model.npz"
+    clone(MODELS[0]).fit(SEGMENTS).save(path)
+    with np.load(path) as archive:
+        good, arrays = path.read_bytes(), dict(archive)
+    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 2}).encode()
+    for change, message in [
+        ({"header": np.frombuffer(header, np.uint8)}, "version 2"),
+        ({"biases": np.array([print], object)}, "damaged"),
+        ({"biases": np.zeros(3)}, "biases do not fit"),
+    ]:
+        np.savez(path, **arrays | change)
+        with pytest.raises(cs.InputError, match=message):
+            load(path)
+    for content in b"", good[:-30], good[:400] + bytes(9) + good[409:], pickle.dumps(MODELS[0]):
+        path.write_bytes(content)
+        with pytest.raises(cs.InputError, match=r"model\.npz: "):
+            load(path)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("weights.npy", bytes(2**27))
+    with pytest.raises(cs.InputError, match="unpack"):
+        load(path)
