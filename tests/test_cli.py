@@ -80,9 +80,10 @@ def test_bad_input_gets_one_message_and_exit_2(arguments, message):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
-def test_ctrl_c_prints_the_best_so_far_and_exits_130():
+def test_ctrl_c_prints_and_saves_the_best_so_far_and_exits_130(tmp_path):
+    options = "--time-limit", "100", "--json", "--output", tmp_path / "best.json"
     with subprocess.Popen(
-        [sys.executable, "-m", "coldspin", "solve", EXAMPLE, "--time-limit", "100", "--json"],
+        [sys.executable, "-m", "coldspin", "solve", EXAMPLE, *options],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -94,3 +95,4 @@ def test_ctrl_c_prints_the_best_so_far_and_exits_130():
         facts = json.loads(process.communicate()[0])
     assert (process.returncode, facts["stop_reason"]) == (130, "interrupted")
     assert facts["objective"] == cs.read(EXAMPLE).objective(facts["state"])
+    assert json.loads((tmp_path / "best.json").read_text())["state"] == facts["state"]

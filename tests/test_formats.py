@@ -1,19 +1,29 @@
 import bz2
 import gzip
+import io
+import json
 import lzma
+import tracemalloc
 
+import dimod
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import WHOLE, all_states
 
 import coldspin as cs
+from coldspin.formats import FORMATS
 
 # Each holds f = -5a - 3b + 4ab.
 SAMPLES = {
     "f.sparse": "2 3\n1 1 -5\n1 2 2\n2 2 -3\n",
     "f.qs": "# ObjectiveOffset 0\n2 3\n1 1 -5\n1 2 2\n2 2 -3\n",
     "f.qubo": "c two bits\np qubo 0 2 2 1\n0 0 -5\n1 1 -3\nc links\n0 1 4\n",
+    "f.coo": "# vartype=BINARY\n0 0 -5\n0 1 4\n1 1 -3\n",
+    "f.csv": "-5,4\n0,-3\n",
+    "f.mtx": "%%MatrixMarket matrix coordinate real symmetric\n2 2 3\n1 1 -5\n2 1 2\n2 2 -3\n",
+    "f.lp": "Minimize\n obj: -5 a - 3 b + [ 8 a * b ] / 2\nBinary\n a b\nEnd\n",
 }
 BITS = [[0, 0], [1, 0], [0, 1], [1, 1]]
 VALUES = [0, -5, -3, -4]
@@ -50,6 +60,10 @@ AS_SAVED = {
 @pytest.mark.parametrize("save", AS_SAVED.values(), ids=AS_SAVED)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_one_function_in_every_format(load, name, save):
+    if name[2:] in ("csv", "mtx", "lp") and save is AS_SAVED["comments after entries"]:
+        pytest.skip("the format has no such comments")
+    if name == "f.mtx" and save is AS_SAVED["reals"]:
+        pytest.skip("its indices are integers")
     assert load(name, save(SAMPLES[name])).energy(BITS).tolist() == VALUES
 
 
@@ -60,6 +74,27 @@ def test_compressed_files(load, suffix, module):
     for damaged in packed[:-9], packed[:12] + bytes(40), b"plain text\n" * 9:
         with pytest.raises(cs.InputError, match="cannot be read"):
             load("f.qs" + suffix, damaged)
+
+
+def test_orlib_index(load):
+    content = "3\n1 1\n1 1 7\n\n2 0\n2 3\n1 1 5\n1 2 -2\n2 2 3\n"
+    picked = [load("bqp.txt", content, format="orlib", index=k) for k in range(3)]
+    assert [picked[0].objective([1]), picked[1].n] == [7, 2]
+    assert picked[2].energy(BITS).tolist() == VALUES
+    for text, options, message in [
+        (content, {}, "from 0 to 2"),
+        (content, {"index": 3}, "from 0 to 2"),
+        (content.replace("-2", "x"), {"index": 0}, "line 8: 'x'"),
+        (content[:-6], {"index": 0}, "truncated"),
+        (content, {"kind": "graph"}, "does not apply"),
+    ]:
+        with pytest.raises(cs.InputError, match=message):
+            load("bqp.txt", text, format="orlib", **options)
+
+
+def test_coo_keeps_its_labels_and_every_line(load):
+    problem = load("f.coo", "7 7 1e-3\n7 900 2\n", vartype="spin")
+    assert problem == cs.Problem.from_ising({7: 0.001}, {(7, 900): 2})
 
 
 def test_maximize_changes_the_sense_and_not_the_objective(load):
@@ -94,11 +129,54 @@ def test_every_digit_is_read(load, edges):
     assert load("graph.mc", text) == cs.Problem.from_maxcut(edges + isolated)
 
 
-@given(st.sampled_from(sorted(SAMPLES)), st.integers(0, 60), st.binary(max_size=4))
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(load, name, position, damage):
-    content = SAMPLES[name].encode()
+def npy(array):
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+BQM = dimod.BQM({"a": -5, "b": -3}, {"ab": 4}, 0, "BINARY")
+with BQM.to_file() as stream:
+    BQM_BYTES = stream.read()
+UNDAMAGED = {name: content.encode() for name, content in SAMPLES.items()} | {
+    "f.bqm": BQM_BYTES,
+    "f.json": json.dumps(BQM.to_serializable()).encode(),
+    "f.npy": npy([[-5, 4], [0, -3]]),
+    "labelled.csv": b",a,b\na,-5,4\nb,0,-3\n",
+    "f.orlib": b"1\n2 3\n1 1 5\n1 2 -2\n2 2 3\n",
+}
+OTHERS = {
+    "f.edges": b"source,target,weight\na,b,1\nb,c,2\n",
+    "f.mc": b"3 2\n1 2 1\n2 3 2\n",
+    "f.wcnf": b"p wcnf 2 2 9\n9 1 2 0\n3 -1 0\n",
+    "f.cnf": b"p cnf 2 2\n1 2 0\n-1 0\n",
+    "f.uai": b"MARKOV\n2\n2 2\n1\n2 0 1\n4\n1 2 3 4\n",
+}
+
+
+def named(name):
+    return {"format": name[2:]} if name[2:] in FORMATS else {}
+
+
+@pytest.mark.parametrize("name", UNDAMAGED)
+def test_files_that_others_wrote(load, name):
+    assert load(name, UNDAMAGED[name], **named(name)).energy(BITS).tolist() == VALUES
+
+
+@pytest.mark.filterwarnings("ignore:Reading `.npy`", "ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", UNDAMAGED | OTHERS)
+@given(
+    st.integers(0, 400),
+    st.integers(0, 9),
+    st.binary(max_size=4) | st.text('019 \n,;"-.e#', max_size=4).map(str.encode),
+)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(load, name, position, lost, damage):
+    content = (UNDAMAGED | OTHERS)[name]
+    position %= len(content)
     try:
-        outcome = load(name, content[:position] + damage + content[position + 1 :])
+        outcome = load(
+            name, content[:position] + damage + content[position + lost :], **named(name)
+        )
     except cs.InputError as error:
         outcome = str(error)
     assert isinstance(outcome, cs.Problem) or (name in outcome and outcome.isprintable())
@@ -127,6 +205,22 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(load, name, positio
         ("g.sparse", "3 1\n1 2\n", "line 2: expected 'i j value'"),
         ("g.qs", "# ObjectiveOffset x\n1 0\n", "line 1: 'x'"),
         ("g.qs", "# ObjectiveOffset 1\n1 0\n\n# ObjectiveOffset 2\n", "line 4: .*differs"),
+        ("g.coo", "0 1 1\n", "one vartype"),
+        ("g.coo", "# vartype=SPIN\n0 -1 1\n", "line 2: variable -1"),
+        ("g.coo", "# vartype=SPIN\nx 1 1\n", "line 2: 'x'"),
+        ("g.json", '{\n"a": }', "line 2: this is not JSON"),
+        ("g.json", "[" * 10**5, "not JSON"),
+        ("g.json", "{}", "no BinaryQuadraticModel"),
+        ("g.npy", npy(np.array([print])), "no NumPy array"),
+        (
+            "g.npy",
+            npy(np.eye(2)).replace(b"(2, 2), }" + b" " * 12, b"(9999999, 9999999), }"),
+            "NumPy",
+        ),
+        ("g.npy", npy(np.ones((2, 3))), "square"),
+        ("g.mtx", SAMPLES["f.mtx"].replace("-5", "1,5"), "line 3: '1 1 1,5'"),
+        ("g.mtx", SAMPLES["f.mtx"].replace("2 2 3", "2 2 9999999"), "9999999 entries.*has 3"),
+        ("g.mtx", SAMPLES["f.mtx"].replace("2 1 2", "3 1 2"), "Line 4"),
         ("g.qubo", "2 1\n0 1 1\n", "line 1: .*p qubo"),
         ("g.qubo", "p qubo 0 2 1 0\n0 1 1\n", "1 diagonal entries and 0 pairs.*0 and 1"),
     ],
@@ -153,7 +247,20 @@ def test_line_numbers_hold_deep_in_a_file(load):
 def test_a_file_that_goes_on_and_on_is_given_up(load, start, filler, message):
     megabyte = gzip.compress(filler.encode() * (2**20 // len(filler)))
     with pytest.raises(cs.InputError, match=message):
-        load("g.mc.gz", gzip.compress(start.encode()) + megabyte * 2000)
+        load("g.mc.gz", gzip.compress(start.encode()) + megabyte * 200)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_file_past_the_limit_is_refused_in_little_memory(load, format, monkeypatch):
+    monkeypatch.setattr("coldspin.formats.text.MAX_BYTES", 2**26)
+    monkeypatch.setattr("coldspin.formats.text._TRUSTED_BYTES", 2**16)
+    endless = gzip.compress(b"1 2 0\n" * 2**18) * 50
+    tracemalloc.start()
+    with pytest.raises(cs.InputError):
+        load("endless.gz", endless, format=format)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**24
 
 
 def test_a_missing_file_or_a_folder(tmp_path):

@@ -11,7 +11,7 @@ from .equilibrium import (
     sample,
 )
 from .errors import ConvergenceWarning, Diverged, InputError, Interrupted
-from .formats import read
+from .formats import read, read_state, write, write_result
 from .problem import Constraint, Problem, one_hot
 from .result import Result, Snapshot, Trace
 from .schedule import Geometric, Linear, Tabulated
@@ -47,6 +47,9 @@ __all__ = [
     "log_partition",
     "one_hot",
     "read",
+    "read_state",
     "sample",
     "solve",
+    "write",
+    "write_result",
 ]

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from .errors import InputError, KeywordError
+from .errors import InputError, WrongType
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -84,7 +84,7 @@ def strict_keywords(function: Callable[P, R]) -> Callable[P, R]:
     def checked(*args: P.args, **kwargs: P.kwargs) -> R:
         for keyword in kwargs:
             if keyword not in names:
-                raise KeywordError(_unknown(f"{owner}() keyword", keyword, names))
+                raise WrongType(_unknown(f"{owner}() keyword", keyword, names))
         return function(*args, **kwargs)
 
     return checked

@@ -7,8 +7,8 @@ class InputError(ValueError):
     """Bad input. The message gives the value, what is allowed and the remedy."""
 
 
-class KeywordError(InputError, TypeError):
-    """An unknown keyword: bad input, and also the TypeError that Python itself would raise."""
+class WrongType(InputError, TypeError):
+    """Bad input, such as an unknown keyword, for which callers expect a TypeError."""
 
 
 class Diverged(InputError, FloatingPointError):

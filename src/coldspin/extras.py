@@ -5,7 +5,13 @@ from typing import Any
 
 from .errors import MissingExtra
 
-_EXTRAS = {"dimod": "dimod", "sklearn": "learn", "matplotlib": "plot", "distributed": "dask"}
+_EXTRAS = {
+    "dimod": "dimod",
+    "sklearn": "learn",
+    "matplotlib": "plot",
+    "networkx": "plot",
+    "distributed": "dask",
+}
 
 
 def require(module: str) -> Any:

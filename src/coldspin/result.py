@@ -45,9 +45,10 @@ class Result:
     """The outcome of `solve`.
 
     `state`, `energy` and `objective` describe the best state seen. `states`, `energies` and
-    `objectives` have one row for each read, best first. `schedule` and `num_sweeps` give the
-    temperatures that were used, with nothing left open. `means` holds the continuous values that
-    `MeanField` rounded to get each row. `stages` names what was done, which "auto" decides.
+    `objectives` have one row for each read, best first, and `read_numbers` says which read it is.
+    `schedule` and `num_sweeps` give the temperatures that were used, with nothing left open.
+    `means` holds the continuous values that `MeanField` rounded to get each row. `stages` names
+    what was done, which "auto" decides.
     """
 
     state: Array
@@ -56,6 +57,7 @@ class Result:
     states: Array
     energies: Array
     objectives: Array
+    read_numbers: Array
     labels: Sequence[Hashable]
     method: str
     stages: tuple[str, ...]

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .convert import convert
 from .equilibrium import logz, sample
 from .info import info
 from .solve import solve
+from .source import command
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,10 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(solve)
-app.command()(sample)
-app.command()(logz)
-app.command()(info)
+for function in solve, sample, logz, info, convert:
+    app.command()(command(function))
 
 
 def _show_version(wanted: bool) -> None:

@@ -5,32 +5,16 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 
 from ..errors import ConvergenceWarning, InputError, Interrupted, MissingExtra
-from ..formats import FORMATS
 
 INFEASIBLE = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
-File = Annotated[
-    Path,
-    typer.Argument(metavar="FILE", help="The problem; may be .gz, .bz2 or .xz.", readable=False),
-]
-Format = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help=f"{', '.join(FORMATS)}. By default the extension decides."),
-]
-Maximize = Annotated[
-    bool | None,
-    typer.Option(
-        "--maximize/--minimize", help="Override the format's own sense.", show_default=False
-    ),
-]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Makes an untimed run repeatable.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; all cores by default.")]
@@ -75,7 +59,7 @@ def even_if_interrupted(run: Callable[[], R]) -> Iterator[R]:
 
 def show(facts: Mapping[str, object], as_json: bool) -> None:
     if as_json:
-        print(json.dumps(facts))
+        print(json.dumps(facts, default=str))
         return
     width = max(map(len, facts))
     for name, value in facts.items():

@@ -8,19 +8,8 @@ import numpy as np
 import typer
 
 from .. import equilibrium
-from ..formats import read
-from .common import (
-    AsJson,
-    File,
-    Format,
-    Maximize,
-    Quiet,
-    Seed,
-    Workers,
-    even_if_interrupted,
-    plain_errors,
-    show,
-)
+from .common import AsJson, Quiet, Seed, Workers, even_if_interrupted, show
+from .source import Source
 
 _MOST_SHOWN_VALUES = 1000
 
@@ -32,9 +21,7 @@ TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="For wh
 
 
 def sample(
-    file: File,
-    format: Format = None,
-    maximize: Maximize = None,
+    source: Source,
     temperature: Annotated[float, typer.Option("--temperature", "-T", metavar="T")] = 1.0,
     samples: Annotated[
         int, typer.Option("--samples", "--num-samples", "-n", min=1, metavar="N")
@@ -47,35 +34,32 @@ def sample(
     as_json: AsJson = False,
 ) -> None:
     """Draw states from the Boltzmann distribution."""
-    with plain_errors():
-        problem = read(file, format, maximize)
-        draw = partial(equilibrium.sample, problem, temperature, num_samples=samples, exact=exact)
-        run = partial(draw, time_limit=time_limit, seed=seed, workers=workers, progress=not quiet)
-        with even_if_interrupted(run) as drawn:
-            facts: dict[str, object] = {
-                "samples": len(drawn.states),
-                "temperature": drawn.temperature,
-                "mean_energy": float(drawn.energies.mean()),
-                "exact": drawn.exact,
-                "converged": drawn.converged,
-                "ess": round(drawn.ess, 1),
-                "r_hat": round(drawn.r_hat, 4),
-                "elapsed": drawn.elapsed if as_json else f"{drawn.elapsed:.3f} s",
-                "seed": drawn.seed,
-            }
-            if as_json:
-                facts |= {"energies": drawn.energies.tolist(), "states": drawn.states.tolist()}
-            elif drawn.states.size <= _MOST_SHOWN_VALUES:
-                facts["states"] = "".join(f"\n{' '.join(map(str, s))}" for s in drawn.states)
-            else:
-                facts["states"] = f"{drawn.states.size} values; --json prints them"
-            show(facts, as_json)
+    problem = source.read()
+    draw = partial(equilibrium.sample, problem, temperature, num_samples=samples, exact=exact)
+    run = partial(draw, time_limit=time_limit, seed=seed, workers=workers, progress=not quiet)
+    with even_if_interrupted(run) as drawn:
+        facts: dict[str, object] = {
+            "samples": len(drawn.states),
+            "temperature": drawn.temperature,
+            "mean_energy": float(drawn.energies.mean()),
+            "exact": drawn.exact,
+            "converged": drawn.converged,
+            "ess": round(drawn.ess, 1),
+            "r_hat": round(drawn.r_hat, 4),
+            "elapsed": drawn.elapsed if as_json else f"{drawn.elapsed:.3f} s",
+            "seed": drawn.seed,
+        }
+        if as_json:
+            facts |= {"energies": drawn.energies.tolist(), "states": drawn.states.tolist()}
+        elif drawn.states.size <= _MOST_SHOWN_VALUES:
+            facts["states"] = "".join(f"\n{' '.join(map(str, s))}" for s in drawn.states)
+        else:
+            facts["states"] = f"{drawn.states.size} values; --json prints them"
+        show(facts, as_json)
 
 
 def logz(
-    file: File,
-    format: Format = None,
-    maximize: Maximize = None,
+    source: Source,
     temperature: Annotated[
         list[float] | None,
         typer.Option("--temperature", "-T", metavar="T", help="1 by default. Repeat for a curve."),
@@ -88,28 +72,27 @@ def logz(
     as_json: AsJson = False,
 ) -> None:
     """Compute or estimate the logarithm of the partition function."""
-    with plain_errors():
-        problem, heat = read(file, format, maximize), np.squeeze(temperature or 1.0)
-        compute = partial(equilibrium.log_partition, problem, heat, exact=exact, seed=seed)
-        run = partial(compute, time_limit=time_limit, workers=workers, progress=not quiet)
-        with even_if_interrupted(run) as found:
-            figures = {
-                "temperature": found.temperature,
-                "value": found.value,
-                "stderr": found.stderr,
-                "log10": found.value / math.log(10),
-            }
-            facts: dict[str, object] = {}
-            for name, figure in figures.items():
-                text = " ".join(f"{number:.10g}" for number in np.ravel(figure))
-                label = {"value": "ln Z", "stderr": "standard error", "log10": "log10 Z"}.get(
-                    name, name
-                )
-                facts[name if as_json else label] = np.asarray(figure).tolist() if as_json else text
-            facts |= {
-                "exact": found.exact,
-                "converged": found.converged,
-                "elapsed": found.elapsed if as_json else f"{found.elapsed:.3f} s",
-                "seed": found.seed,
-            }
-            show(facts, as_json)
+    problem, heat = source.read(), np.squeeze(temperature or 1.0)
+    compute = partial(equilibrium.log_partition, problem, heat, exact=exact, seed=seed)
+    run = partial(compute, time_limit=time_limit, workers=workers, progress=not quiet)
+    with even_if_interrupted(run) as found:
+        figures = {
+            "temperature": found.temperature,
+            "value": found.value,
+            "stderr": found.stderr,
+            "log10": found.value / math.log(10),
+        }
+        facts: dict[str, object] = {}
+        for name, figure in figures.items():
+            text = " ".join(f"{number:.10g}" for number in np.ravel(figure))
+            label = {"value": "ln Z", "stderr": "standard error", "log10": "log10 Z"}.get(
+                name, name
+            )
+            facts[name if as_json else label] = np.asarray(figure).tolist() if as_json else text
+        facts |= {
+            "exact": found.exact,
+            "converged": found.converged,
+            "elapsed": found.elapsed if as_json else f"{found.elapsed:.3f} s",
+            "seed": found.seed,
+        }
+        show(facts, as_json)

@@ -2,38 +2,35 @@
 
 import numpy as np
 
-from ..formats import format_of, read
-from .common import AsJson, File, Format, Maximize, plain_errors, show
+from .common import AsJson, show
+from .source import Source
 
 
-def info(
-    file: File, format: Format = None, maximize: Maximize = None, as_json: AsJson = False
-) -> None:
+def info(source: Source, as_json: AsJson = False) -> None:
     """Describe a problem without solving it."""
-    with plain_errors():
-        problem = read(file, format, maximize)
-        groups = problem.formula("info").over_literals()
-        counts = {group.degree: len(group.units) for group in groups}
-        varying = [group for group in groups if group.degree]
-        sizes = np.abs(np.concatenate([np.empty(0, int), *(g.coefficients for g in varying)]))
-        linked = [group.units.ravel() >> 1 for group in varying if group.degree > 1]
-        degrees = np.bincount(np.concatenate([np.empty(0, int), *linked]))
-        couplings = counts.get(2, 0)
-        facts = {
-            "format": format_of(file, format),
-            "sense": "maximize" if problem.maximize else "minimize",
-            "vartype": problem.vartype,
-            "variables": problem.n,
-            "linear_terms": counts.get(1, 0),
-            "couplings": couplings,
-            "longer_terms": sum(count for degree, count in counts.items() if degree > 2),
-            "longest_term": max(counts, default=0),
-            "constraints": problem.num_constraints,
-            "density": float(f"{2 * couplings / max(problem.n * (problem.n - 1), 1):.3g}"),
-            "largest_degree": int(degrees.max(initial=0)),
-            "whole_numbers": sizes.dtype.kind != "f",
-            "smallest_magnitude": sizes.min(keepdims=True).item() if len(sizes) else None,
-            "largest_magnitude": sizes.max(keepdims=True).item() if len(sizes) else None,
-            "energy_offset": groups[0].coefficients.item() if 0 in counts else 0,
-        }
-        show(facts, as_json)
+    problem = source.read()
+    groups = problem.formula("info").over_literals()
+    counts = {group.degree: len(group.units) for group in groups}
+    varying = [group for group in groups if group.degree]
+    sizes = np.abs(np.concatenate([np.empty(0, int), *(g.coefficients for g in varying)]))
+    linked = [group.units.ravel() >> 1 for group in varying if group.degree > 1]
+    degrees = np.bincount(np.concatenate([np.empty(0, int), *linked]))
+    couplings = counts.get(2, 0)
+    facts = {
+        "format": source.format_name,
+        "sense": "maximize" if problem.maximize else "minimize",
+        "vartype": problem.vartype,
+        "variables": problem.n,
+        "linear_terms": counts.get(1, 0),
+        "couplings": couplings,
+        "longer_terms": sum(count for degree, count in counts.items() if degree > 2),
+        "longest_term": max(counts, default=0),
+        "constraints": problem.num_constraints,
+        "density": float(f"{2 * couplings / max(problem.n * (problem.n - 1), 1):.3g}"),
+        "largest_degree": int(degrees.max(initial=0)),
+        "whole_numbers": sizes.dtype.kind != "f",
+        "smallest_magnitude": sizes.min(keepdims=True).item() if len(sizes) else None,
+        "largest_magnitude": sizes.max(keepdims=True).item() if len(sizes) else None,
+        "energy_offset": groups[0].coefficients.item() if 0 in counts else 0,
+    }
+    show(facts, as_json)

@@ -1,40 +1,36 @@
 """`coldspin solve`."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from .. import search
 from ..checks import choice, printable
 from ..errors import InputError
-from ..formats import read
+from ..extras import require
+from ..formats.results import check_result_path, read_state, result_facts, write_result
 from ..problem import Problem
 from ..result import Result
 from ..runtime.run import Method
-from .common import (
-    INFEASIBLE,
-    AsJson,
-    File,
-    Format,
-    Maximize,
-    Quiet,
-    Seed,
-    Workers,
-    even_if_interrupted,
-    plain_errors,
-    show,
-)
+from .common import INFEASIBLE, AsJson, Quiet, Seed, Workers, even_if_interrupted, show
+from .source import Source
 
 _LONGEST_SHOWN_STATE = 64
 _MOST_NAMED = 10
+_CONNECT_SECONDS = 10
+
+
+def _file(*names: str, help: str) -> Any:
+    return typer.Option(*names, metavar="FILE", help=help, readable=False)
 
 
 def solve(
-    file: File,
-    format: Format = None,
-    maximize: Maximize = None,
+    source: Source,
     method: Annotated[
         str, typer.Option(metavar="NAME", help=f"{', '.join(search.METHODS)}.")
     ] = "auto",
@@ -50,15 +46,27 @@ def solve(
     sweeps: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Sweeps in each anneal.")
     ] = None,
+    start: Annotated[
+        Path | None, _file("--start", "--initial-state", help="Begin from an earlier --output.")
+    ] = None,
+    output: Annotated[
+        Path | None, _file("--output", "-o", help="Save the result as .json or .csv.")
+    ] = None,
+    plot: Annotated[Path | None, _file(help="Save a picture of the run, such as run.png.")] = None,
     seed: Seed = None,
     workers: Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
+    ] = None,
     quiet: Quiet = False,
     as_json: AsJson = False,
 ) -> None:
     """Search for the best state of a problem."""
-    with plain_errors():
-        settings, goal = _method(method, sweeps), None if target is None else _number(target)
-        problem = read(file, format, maximize)
+    settings, goal = _method(method, sweeps), None if target is None else _number(target)
+    _check_outputs(source.path, output, plot)
+    problem = source.read()
+    starts = None if start is None else read_state(start, problem)
+    with _connection(scheduler) as client:
         run = partial(
             search.solve,
             problem,
@@ -66,16 +74,53 @@ def solve(
             time_limit=time_limit,
             target=goal,
             num_reads=reads,
+            initial_states=starts,
             seed=seed,
             workers=workers,
+            executor=client,
             progress=not quiet,
         )
         with even_if_interrupted(run) as result:
-            show(_facts(problem, result, as_json), as_json)
+            try:
+                if output is not None:
+                    write_result(result, output)
+            finally:
+                show(_facts(problem, result, as_json), as_json)
+            if plot is not None:
+                from ..plot.saving import save_run
+
+                save_run(result, plot, source.path.name)
             if not result.feasible:
                 print(f"No feasible state was found. {_broken(result)}", file=sys.stderr)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
+
+
+def _check_outputs(problem: Path, output: Path | None, plot: Path | None) -> None:
+    for path in filter(None, (output, plot)):
+        if path.exists() and problem.exists() and path.samefile(problem):
+            raise InputError(printable(f"{path} holds the problem. Give the output another name."))
+    if output is not None:
+        check_result_path(output)
+    if plot is not None:
+        from ..plot.saving import check_picture_path  # Matplotlib is optional, and slow to import.
+
+        check_picture_path(plot)
+
+
+@contextmanager
+def _connection(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        client = require("distributed").Client(
+            address, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(printable(f"No Dask scheduler answers at {address}: {error}")) from None
+    with client:
+        yield client
 
 
 def _broken(result: Result) -> str:
@@ -101,29 +146,17 @@ def _method(name: str, sweeps: int | None) -> Method:
     return (search.MeanField if name == "mean-field" else search.Annealing)(num_sweeps=sweeps)
 
 
-def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, object]:
-    facts: dict[str, object] = {
-        "objective": result.objective,
-        "sense": "maximize" if problem.maximize else "minimize",
-        "energy": result.energy,
-        "feasible": result.feasible,
-        "proven_optimal": result.proven_optimal,
-        "method": result.method,
-        "stages": result.stages if as_json else ", ".join(result.stages),
-        "reads": len(result.states),
-        "stop_reason": result.stop_reason,
-        "elapsed": result.elapsed if as_json else f"{result.elapsed:.3f} s",
-        "seed": result.seed,
-    }
-    if result.schedule is not None:
-        start, stop = result.schedule.temperatures(2).tolist()
-        facts["sweeps"] = result.num_sweeps
-        facts["temperatures"] = [start, stop] if as_json else f"{start:.3g} to {stop:.3g}"
+def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, Any]:
+    sense = "maximize" if problem.maximize else "minimize"
+    facts: dict[str, Any] = {"objective": result.objective, "sense": sense} | result_facts(result)
     if as_json:
-        facts["violations"] = {str(name): by for name, by in result.violations.items()}
-        facts["state"] = result.state.tolist()
-    elif problem.n <= _LONGEST_SHOWN_STATE:
-        facts["state"] = " ".join(map(str, result.state))
-    else:
-        facts["state"] = f"{problem.n} values; --json prints them"
-    return facts
+        return facts
+    del facts["labels"], facts["violations"]
+    facts |= {"stages": ", ".join(result.stages), "elapsed": f"{result.elapsed:.3f} s"}
+    if "temperatures" in facts:
+        facts["temperatures"] = "{:.3g} to {:.3g}".format(*facts["temperatures"])
+    if problem.n > _LONGEST_SHOWN_STATE:
+        return facts | {"state": f"{problem.n} values; --output saves them, and --json prints them"}
+    if isinstance(result.labels, range):
+        return facts | {"state": " ".join(map(str, result.state))}
+    return facts | {"state": printable(" ".join(f"{k}={v}" for k, v in result.assignment.items()))}

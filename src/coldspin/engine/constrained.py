@@ -1,6 +1,7 @@
 """Reads that walk a network under constraints."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from ..kernels.packing import random_bits
 from ..kernels.replicas import Polling
 from ..kernels.walk import Sweeps
 from ..runtime.workers import Workers
+from .calls import Call, Piece
 from .network import Network
 from .probe import Gaps, gaps_between
-from .walkers import ReplicaWalkers, Scratch, is_dense, replica_seconds
+from .walkers import ReplicaWalkers, is_dense, replica_seconds
 
 _HIGHEST_PRICE = 1e6
 _DESCENT_SWEEPS, _PROBE_SWEEPS = 24, 8
@@ -87,14 +89,16 @@ class ConstrainedWalkers(ReplicaWalkers):
             :count
         ]
 
-    def _call_kernel(
-        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
-    ) -> None:
-        assert self._books is not None
-        reads, at_random = (self._limits, self.chains, self._books), self._polling.at_random
-        move = scratch.picks.view(np.int64)
-        work = sweeps, at_random, first, end, scratch.thresholds, move, self.gaps, lowest
-        sweep_constrained(*(*self.problem, *reads, *work))
+    @property
+    def call(self) -> Call:
+        reads = self.chains, self._books, self._polling.at_random, self.gaps
+        return Call(_sweep_constrained, (*self.problem, self._limits), reads)
+
+
+def _sweep_constrained(fixed: Any, streams: Any, piece: Piece) -> None:
+    (chains, books, at_random, gaps), (sweeps, first, end, scratch, lowest) = streams, piece
+    memory = scratch.thresholds, scratch.picks.view(np.int64), gaps, lowest
+    sweep_constrained.apply(fixed, (chains, books, sweeps, at_random, first, end), memory)
 
 
 def probe_constrained(network: Network, limits: Limits) -> Gaps:

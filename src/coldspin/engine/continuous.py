@@ -1,6 +1,7 @@
 """Continuous values for a set of walkers, whose bits then follow the signs of those values."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from ..kernels.momentum import Particles, drive_lanes, drive_replicas
 from ..kernels.packing import aligned_zeros, pack
 from ..kernels.relaxation import Means, relax_lanes
 from ..kernels.vectors import LANES
-from ..kernels.walk import Sweeps
 from ..schedule import Linear
+from .calls import Call, Piece
 from .network import Network, row_sums
 from .walkers import LaneWalkers, ReplicaWalkers, Walkers
 
@@ -23,10 +24,7 @@ _START_SPREAD = 0.1
 class Continuous(ABC):
     cost: float
     """Of a sweep, beside one of annealing."""
-
-    @abstractmethod
-    def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
-        """Sweep the streams from `first` up to `end`."""
+    call: Call
 
     @abstractmethod
     def means(self) -> Array:
@@ -81,21 +79,22 @@ class Momentum(Continuous):
         motion[:, :, 1] -= _START_SPREAD / 2
         spreads, typical = _spreads(walkers.network)
         gains = (-_PUSH / spreads).astype(np.float32)
-        self._particles = Particles(motion, gains, 2 * _PUSH / typical)
-
-    def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
-        walkers, network = self._walkers, self._walkers.network
-        particles, heat = self._particles, sweeps.temperatures
+        self._motion, network, forces = motion, walkers.network, (gains, 2 * _PUSH / typical)
         if isinstance(walkers, ReplicaWalkers):
             reads = walkers.chains, walkers.fields, walkers.counts
-            drive_replicas(*walkers.problem, *reads, particles, heat, first, end, lowest)
+            self.call = Call(_drive, (*walkers.problem, forces), (reads, motion, False))
         elif isinstance(walkers, LaneWalkers):
-            problem = network.rows, network.circuit, network.max_reach < 2**15
-            lanes = walkers.chains, walkers.best_lanes
-            drive_lanes(*problem, *lanes, particles, heat, first, end, lowest)
+            problem = network.rows, network.circuit, network.max_reach < 2**15, forces
+            self.call = Call(_drive, problem, ((walkers.chains, walkers.best_lanes), motion, True))
 
     def means(self) -> Array:
-        return _by_read(self._walkers, self._particles.motion[:, :, 0])
+        return _by_read(self._walkers, self._motion[:, :, 0])
+
+
+def _drive(fixed: Any, streams: Any, piece: Piece) -> None:
+    (*problem, forces), (reads, motion, in_lanes) = fixed, streams
+    work = Particles(motion, *forces), piece.sweeps.temperatures, piece.first, piece.end
+    (drive_lanes if in_lanes else drive_replicas).apply(problem, reads, work, [piece.lowest])
 
 
 class Relaxation(Continuous):
@@ -108,19 +107,19 @@ class Relaxation(Continuous):
         values = aligned_zeros((*walkers.chains.states.shape, LANES), np.float32)
         values[:, : network.n] = _by_stream(walkers, 2 * walkers.states() - 1)
         live = pack(np.ones((walkers.reads, 1), np.int8))[:, 0].copy()
-        converged = np.zeros(walkers.streams, np.int64)
-        self._means = Means(
-            values, network.centres().astype(np.float32), live, tolerance, converged
-        )
-
-    def __call__(self, sweeps: Sweeps, first: int, end: int, lowest: Array) -> None:
-        walkers, network = self._walkers, self._walkers.network
-        problem = network.rows, network.circuit, network.reach
-        reads = walkers.chains, walkers.best_lanes, self._means
-        relax_lanes(*problem, *reads, sweeps.temperatures, sweeps.first, first, end, lowest)
+        self._values, self._converged = values, np.zeros(walkers.streams, np.int64)
+        problem = network.rows, network.circuit, network.reach, network.centres().astype(np.float32)
+        means = values, live, tolerance, self._converged
+        self.call = Call(_relax, problem, (walkers.chains, walkers.best_lanes, means))
 
     def means(self) -> Array:
-        return _by_read(self._walkers, self._means.values[:, : self._walkers.network.n])
+        return _by_read(self._walkers, self._values[:, : self._walkers.network.n])
 
     def converged_at(self) -> int | None:
-        return int(self._means.converged.max()) if self._means.converged.all() else None
+        return int(self._converged.max()) if self._converged.all() else None
+
+
+def _relax(fixed: Any, streams: Any, piece: Piece) -> None:
+    (*problem, centres), (*reads, (values, *rest)) = fixed, streams
+    work = piece.sweeps.temperatures, piece.sweeps.first, piece.first, piece.end, piece.lowest
+    relax_lanes.apply(problem, reads, [Means(values, centres, *rest)], work)

@@ -1,6 +1,7 @@
 """Searching a black box: its evaluations, and reads that walk it by single flips."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from ..kernels.jit import Array
 from ..kernels.replicas import Polling
 from ..problem.blackbox import BlackBox
 from ..problem.problem import Model
+from ..runtime.remote import Remote
 from ..runtime.run import Job, Steps
+from .farming import Farm
 from .repair import UNSCORED, Repairer
 
 # Enough to swap two rows of a permutation.
@@ -22,6 +25,9 @@ class Queries:
     def __init__(self, model: Model, job: Job) -> None:
         self.model, self._job = model, job
         self._plain = model if isinstance(model, BlackBox) and not model.user.vectorized else None
+        self._evaluate: Callable[[Array], Array] = model.evaluate
+        if isinstance(model, BlackBox) and isinstance(job.workers, Remote):
+            self._plain, self._evaluate = None, Farm(model, job.workers).evaluate
         self.vectorized = self._plain is None
         self.best, self._best_rank = np.zeros(model.n, np.int8), math.inf
         self._repairer = None
@@ -54,10 +60,10 @@ class Queries:
                 energies.append(self.of_one(rows[len(energies)]))
             return np.array(energies, object)
         if self._repairer is None:
-            values = self.model.evaluate(rows)
+            values = self._evaluate(rows)
         else:
             values = self._repairer.ranks(rows).astype(object)
-            values[values == 0] = self.model.evaluate(rows[values == 0])
+            values[values == 0] = self._evaluate(rows[values == 0])
         lowest = values.argmin()
         if values[lowest] < self._best_rank:
             self.best, self._best_rank = rows[lowest].copy(), values[[lowest]].item()

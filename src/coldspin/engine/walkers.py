@@ -1,8 +1,7 @@
 """Sets of reads that walk a network by single flips: in vector lanes, or one replica at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,30 +14,13 @@ from ..kernels.replicas import Polling, fill_rises, start_replicas, sweep_replic
 from ..kernels.vectors import LANES
 from ..kernels.walk import Chains, Sweeps
 from ..runtime.workers import Workers
+from .calls import HIGHEST, Call, Piece
 from .network import Network
 
-_HIGHEST = np.iinfo(np.int64).max
 # Added to the energy of a spare lane, so that it is never the best.
 _SPARE = 2**62
 # Room after each row of states, so that two threads never write to one cache line.
 _GAP_BYTES = 64
-
-
-Move = Callable[[Sweeps, int, int, Array], None]
-"""Takes the place of the flips: it sweeps a range of streams, and lowers each sweep's energy."""
-
-
-class Scratch(NamedTuple):
-    """One thread's working memory."""
-
-    thresholds: Array
-    picks: Array
-    table: Array
-
-    @classmethod
-    def new(cls) -> "Scratch":
-        thresholds, picks, table = aligned_zeros((3, TILE * LANES), np.uint32)
-        return cls(thresholds.view(np.float32), picks, table.view(np.uint8))
 
 
 class Walkers(ABC):
@@ -46,9 +28,8 @@ class Walkers(ABC):
 
     def __init__(self, network: Network, reads: int, states: Array, energies: Array) -> None:
         self.network, self.reads, self.streams = network, reads, len(states)
-        best = np.zeros((self.streams, network.n), states.dtype), np.full(self.streams, _HIGHEST)
+        best = np.zeros((self.streams, network.n), states.dtype), np.full(self.streams, HIGHEST)
         self.chains = Chains(states, energies, *best)
-        self._scratch = {0: Scratch.new()}
 
     @property
     @abstractmethod
@@ -71,11 +52,10 @@ class Walkers(ABC):
     def best(self) -> Array:
         """The bits of the best state seen at the start or after any sweep."""
 
+    @property
     @abstractmethod
-    def _call_kernel(
-        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
-    ) -> None:
-        """Sweep the streams from `first` up to `end`."""
+    def call(self) -> Call:
+        """The kernel that flips."""
 
     @property
     def energies(self) -> Array:
@@ -86,27 +66,21 @@ class Walkers(ABC):
     def best_energy(self) -> int:
         return int(self.chains.best_energies.min())
 
-    def compile(self, move: Move | None = None) -> None:
+    def compile(self, move: Call | None = None) -> None:
         self.sweep(Sweeps(np.empty(0), 0, np.uint64(0), DESCENT), Workers(1), move)
 
-    def sweep(self, sweeps: Sweeps, workers: Workers, move: Move | None = None) -> Array:
-        """Do the sweeps, and return the lowest energy after each, in the problem's units."""
+    def sweep(self, sweeps: Sweeps, workers: Workers, move: Call | None = None) -> Array:
+        """Do the sweeps, and return the lowest energy after each, in the problem's units.
+
+        A `move` takes the place of the flips.
+        """
         with np.errstate(over="ignore"):
             temperatures = np.minimum(sweeps.temperatures / self.network.quantum, 1e30)
         # Float32 thresholds must stay above zero, or a tie could not flip.
         temperatures[(temperatures < 1e-20) & (sweeps.temperatures > 0)] = 1e-20
         sweeps = sweeps._replace(temperatures=temperatures)
-        lowest = np.full((min(workers.count, self.streams), len(temperatures)), _HIGHEST)
-
-        def work(worker: int, first: int, end: int) -> None:
-            if move is not None:
-                return move(sweeps, first, end, lowest[worker])
-            if worker not in self._scratch:
-                self._scratch[worker] = Scratch.new()
-            self._call_kernel(sweeps, first, end, self._scratch[worker], lowest[worker])
-
-        workers.share(self.streams, self.sweep_seconds * len(temperatures), work)
-        return self.network.energy(lowest.min(axis=0))
+        seconds = self.sweep_seconds * len(temperatures)
+        return self.network.energy((move or self.call).run(sweeps, self.streams, seconds, workers))
 
 
 def _tile_bytes(network: Network) -> Array:
@@ -166,13 +140,16 @@ class LaneWalkers(Walkers):
         lanes = int(self.best_lanes[block])
         return (self.chains.best_states[block] & np.uint64(lanes & -lanes) != 0).view(np.int8)
 
-    def _call_kernel(
-        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
-    ) -> None:
-        reads = self.chains, self.best_lanes
-        memory = scratch.thresholds, scratch.table, lowest
+    @property
+    def call(self) -> Call:
         problem = self.network.rows, self.network.circuit, self.tile_bytes
-        sweep_lanes(*problem, *reads, sweeps, first, end, *memory)
+        return Call(_sweep_lanes, problem, (self.chains, self.best_lanes))
+
+
+def _sweep_lanes(fixed: Any, streams: Any, piece: Piece) -> None:
+    sweeps, first, end, scratch, lowest = piece
+    memory = scratch.thresholds, scratch.table, lowest
+    sweep_lanes.apply(fixed, streams, (sweeps, first, end), memory)
 
 
 def _dense_field_type(network: Network) -> type:
@@ -254,9 +231,13 @@ class ReplicaWalkers(Walkers):
         fill_rises(incidence, self.chains.states, self.fields, self.counts, rises)
         return rises
 
-    def _call_kernel(
-        self, sweeps: Sweeps, first: int, end: int, scratch: Scratch, lowest: Array
-    ) -> None:
+    @property
+    def call(self) -> Call:
         reads = self.chains, self.fields, self.counts
-        memory = scratch.thresholds, scratch.picks, lowest
-        sweep_replicas(*self.problem, *reads, sweeps, self._polling, first, end, *memory)
+        return Call(_sweep_replicas, self.problem, (reads, self._polling))
+
+
+def _sweep_replicas(fixed: Any, streams: Any, piece: Piece) -> None:
+    (reads, polling), (sweeps, first, end, scratch, lowest) = streams, piece
+    memory = scratch.thresholds, scratch.picks, lowest
+    sweep_replicas.apply(fixed, reads, (sweeps, polling, first, end), memory)

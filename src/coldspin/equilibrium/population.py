@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
+from ..engine.calls import Scratch
 from ..engine.network import Network
 from ..engine.resampling import log_sum, replacements
-from ..engine.walkers import LaneWalkers, Scratch, block_seconds
+from ..engine.walkers import LaneWalkers, block_seconds
 from ..kernels.evaluation import add_terms
 from ..kernels.jit import Array
 from ..kernels.packing import pack

@@ -12,8 +12,10 @@ from ..errors import InputError
 from ..problem import Problem
 from ..problem.clauses import Clauses, HardClauses
 from ..problem.coefficients import checked
+from ..problem.conjunctions import Conjunctions
 from ..problem.polynomial import MAX_VARIABLES, check_size
 from ..problem.problem import from_formula
+from .output import Output, decimal
 from .text import Text, error_at
 from .triplets import SPARE_CHARACTERS, counts, number
 
@@ -109,9 +111,8 @@ class _Formula:
 
 def _lines(text: Text, formula: _Formula) -> Iterator[tuple[int, list[str]]]:
     """The number and the tokens of each line that is not a comment."""
-    line = 0
-    while chunk := text.read_lines():
-        first, line = line + 1, text.line
+    for first, chunk in text.chunks():
+        line = text.line
         for place, content in enumerate(chunk.split("\n"), first):
             tokens = content.split()
             if tokens and tokens[0][0] not in "cC#":
@@ -161,3 +162,45 @@ def read_cnf(text: Text, maximize: bool) -> Problem:
 
 def read_wcnf(text: Text, maximize: bool) -> Problem:
     return _read(text, maximize, weighted=True)
+
+
+def _as_clauses(problem: Problem) -> tuple[list[tuple[float, str]], list[str]]:
+    """The weighted clauses, and the hard ones. A product with a positive weight is a clause."""
+    model, soft, hard = problem.formula("it"), list[tuple[float, str]](), []
+    energy = model if isinstance(model, Conjunctions) else model.over("binary")
+    for codes, weights in energy.over_literals():
+        if (weights < 0).any():
+            raise InputError(
+                "the energy has a negative term, and clauses have no negative weights."
+            )
+        literals = ((codes >> 1).astype(np.int64) + 1) * np.where(codes & 1, 1, -1)
+        soft += zip(weights.tolist(), map(_clause, literals.tolist()), strict=True)
+    for part in problem.constraints:
+        if not isinstance(part, HardClauses):
+            raise InputError("it has no linear constraints. Use lp.")
+        rows = np.split(part.clauses.literals, part.clauses.lengths.cumsum()[:-1])
+        hard += [_clause(row.tolist()) for row in rows]
+    return soft, hard
+
+
+def _clause(literals: list[int]) -> str:
+    """Over several lines if it is long, so that none is above the limit."""
+    words = [*map(str, literals), "0"]
+    return "\n".join(" ".join(words[at : at + 1000]) for at in range(0, len(words), 1000))
+
+
+def write_cnf(problem: Problem, out: Output) -> None:
+    soft, hard = _as_clauses(problem)
+    total = sum(weight for weight, _ in soft)
+    if hard or not isinstance(total, int) or total > 10 * len(soft):
+        raise InputError("it has neither weights nor hard clauses. Use wcnf.")
+    repeated = (clause for weight, clause in soft for _ in range(int(weight)))
+    out.lines([f"p cnf {problem.n} {total}"], repeated)
+
+
+def write_wcnf(problem: Problem, out: Output) -> None:
+    soft, hard = _as_clauses(problem)
+    top = 2 * int(sum(weight for weight, _ in soft)) + 2
+    weighted = (f"{decimal(weight)} {clause}" for weight, clause in soft)
+    header = f"p wcnf {problem.n} {len(soft) + len(hard)} {top}"
+    out.lines([header], (f"{top} {clause}" for clause in hard), weighted)

@@ -5,6 +5,7 @@ import numpy as np
 from ..errors import InputError
 from ..problem import Problem
 from ..problem.problem import from_pieces
+from .output import Output, entry_lines, qubo_entries
 from .text import Text
 from .triplets import Header, counts, read_entries, read_header
 
@@ -30,3 +31,10 @@ def read_qbsolv(text: Text, maximize: bool) -> Problem:
             f"{found} and {header.entries - found}."
         )
     return from_pieces(labels, "binary", [entries], maximize)
+
+
+def write_qbsolv(problem: Problem, out: Output) -> None:
+    entries = qubo_entries(problem)
+    pairs = np.count_nonzero(entries.units[:, 0] != entries.units[:, 1])
+    header = f"p qubo 0 {problem.n} {len(entries.units) - pairs} {pairs}"
+    out.lines([header], entry_lines(entries, 0))

@@ -5,7 +5,8 @@ import re
 from ..problem import Problem
 from ..problem.problem import from_pieces
 from ..problem.tables import constant
-from .biqmac import both_triangles
+from .biqmac import both_triangles, one_triangle
+from .output import Output, as_entries, decimal, pairwise
 from .text import Text, error_at
 from .triplets import number, read_entries, read_header
 
@@ -27,3 +28,9 @@ def read_qs(text: Text, maximize: bool) -> Problem:
     labels, entries = read_entries(text, header, 1, on_comments=find_offset)
     pieces = [both_triangles(entries), *(constant(offset, "ObjectiveOffset") for offset in offsets)]
     return from_pieces(labels, "binary", pieces, maximize)
+
+
+def write_qs(problem: Problem, out: Output) -> None:
+    energy = pairwise(problem, "binary")
+    offset = decimal(sum(energy.of_degree(0).coefficients.tolist()))
+    out.lines([f"# ObjectiveOffset {offset}"], one_triangle(problem.n, as_entries(energy)))

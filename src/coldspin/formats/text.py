@@ -1,7 +1,8 @@
-"""Text files, read in bounded pieces, with errors that name the file."""
+"""Opening a file for reading, within limits and with errors that name it."""
 
 import bz2
 import gzip
+import json
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,38 +16,102 @@ from ..errors import InputError
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 MAX_LINE = 2**20
-MAX_WHOLE = 2**28
+MAX_BYTES = 2**30
 _CHUNK = 2**18
+# Past this, a file's whole size is measured before any more of it is kept in memory.
+_TRUSTED_BYTES = 2**22
+
+
+def opened(path: Path, mode: str, **options: Any) -> Any:
+    return COMPRESSIONS.get(path.suffix.lower(), open)(path, mode, **options)
+
+
+def extension(path: Path) -> str:
+    """That of the file inside, if it is compressed."""
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
 def error_at(line: int, cause: str) -> InputError:
     return InputError(f"line {line}: {cause}")
 
 
+def _count(lines: str) -> int:
+    return lines.count("\n") + (lines[-1:] not in ("", "\n"))
+
+
+def check_decoded(text: str, line: int) -> None:
+    """For text that holds labels."""
+    if (place := text.find("\ufffd")) >= 0:
+        raise error_at(
+            line + text.count("\n", 0, place), "this is not UTF-8 text. Save it as UTF-8."
+        )
+
+
+def read_json(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        raise error_at(error.lineno, f"this is not JSON: {error.msg}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not JSON: {error}.") from None
+
+
 class Text:
     """Lines of a file. `line` is the number of the last one read."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, path: Path) -> None:
+        self._stream, self._path, self.extension = stream, path, extension(path)
         self.line = 0
         self.characters = 0
+        self._returned = ""
 
     def read_line(self) -> str:
         """The next line, or "" at the end."""
-        return self._finish_line("")
+        if not self._returned:
+            return self._finish_line("")
+        line, end, rest = self.read_lines().partition("\n")
+        self.unread(rest)
+        return line + end
 
     def read_lines(self) -> str:
         """Many whole lines, or "" at the end."""
-        return self._finish_line(self._stream.read(_CHUNK))
+        lines, self._returned = self._returned, ""
+        self.line += _count(lines)
+        return lines or self._finish_line(self._stream.read(_CHUNK))
+
+    def unread(self, lines: str) -> None:
+        self._returned, self.line = lines + self._returned, self.line - _count(lines)
+
+    def chunks(self) -> Iterator[tuple[int, str]]:
+        """Many whole lines at a time, after the number of the first."""
+        while chunk := self.read_lines():
+            yield self.line + 1 - _count(chunk), chunk
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        for first, chunk in self.chunks():
+            yield from enumerate(chunk.removesuffix("\n").split("\n"), first)
 
     def read_all(self) -> str:
         """The rest of the file, for a library that wants it whole."""
+        return "".join(iter(self.read_lines, ""))
+
+    def read_bytes(self) -> bytes:
+        """The whole of a file that is not text."""
         chunks = []
-        while chunk := self.read_lines():
+        while chunk := self._stream.buffer.read(_CHUNK):
             chunks.append(chunk)
-            if self.characters > MAX_WHOLE:
-                raise InputError(f"it is longer than the limit of {MAX_WHOLE:,} characters.")
-        return "".join(chunks)
+            self._grow(len(chunk))
+        return b"".join(chunks)
+
+    def _grow(self, count: int) -> None:
+        before = self.characters
+        size = self.characters = before + count
+        if before <= _TRUSTED_BYTES < size and self._path.is_file():
+            with opened(self._path, "rb") as whole:
+                whole.seek(MAX_BYTES)
+                size += len(whole.read(1)) * MAX_BYTES
+        if size > MAX_BYTES:
+            raise InputError(f"it holds more than the limit of {MAX_BYTES:,} bytes.")
 
     def _finish_line(self, start: str) -> str:
         rest = self._stream.readline(MAX_LINE)
@@ -57,8 +122,8 @@ class Text:
                 "this is not UTF-8 text. Save it as UTF-8, or if it is compressed, end its name "
                 f"in one of {', '.join(COMPRESSIONS)}.",
             )
-        self.line += text.count("\n") + (text[-1:] not in ("", "\n"))
-        self.characters += len(text)
+        self.line += _count(text)
+        self._grow(len(text))
         if len(rest) == MAX_LINE:
             raise error_at(
                 self.line, f"the line is longer than the limit of {MAX_LINE:,} characters."
@@ -70,11 +135,10 @@ class Text:
 def open_text(path: Path) -> Iterator[Text]:
     """Open a file, and put its name before any complaint about it."""
     name = printable(str(path))
-    opener = COMPRESSIONS.get(path.suffix.lower(), open)
     try:
-        # Only comments hold other than ASCII, so their encoding does not matter.
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
-            yield Text(stream)
+        # The encoding of comments does not matter. Readers check their labels.
+        with opened(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
+            yield Text(stream, path)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:

@@ -1,7 +1,7 @@
 """The layout that several formats share: a header, then lines of `i j value`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from ..problem.labels import Labels
 from ..problem.polynomial import Terms, check_size
 from .text import Text, error_at
 
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _COMMENT = re.compile(r"#.*|^[^\S\n]*[cC].*", re.MULTILINE)
+_ANY_NODE = range(2**32)
 _COUNT = re.compile(r"[0-9]{1,30}")
 
 # Limits on what is not an entry, so that a file that never ends is refused.
@@ -35,7 +36,7 @@ class Header(NamedTuple):
 
 def number(token: str, line: int) -> int | float:
     """A decimal number, as an exact int if it is whole."""
-    if not _NUMBER.fullmatch(token):
+    if not NUMBER.fullmatch(token):
         hint = (
             " Write decimals with a point, and separate values with spaces." if "," in token else ""
         )
@@ -55,7 +56,7 @@ def counts(tokens: list[str]) -> list[int] | None:
 def plain_header(tokens: list[str]) -> Header | None:
     """`n m`, and perhaps a stray word. A third number would make it an entry."""
     numbers = counts(tokens[:2])
-    if numbers is None or len(numbers) < 2 or any(_NUMBER.match(t) for t in tokens[2:3]):
+    if numbers is None or len(numbers) < 2 or any(NUMBER.match(t) for t in tokens[2:3]):
         return None
     return Header(*numbers)
 
@@ -87,7 +88,7 @@ def read_header(
         complaint = complaint or error_at(
             text.line, f"expected a header with {expected}, but found {shown(line.strip())}."
         )
-        if _NUMBER.match(tokens[0]):
+        if NUMBER.match(tokens[0]):
             break
     raise complaint or InputError(f"found no header with {expected} in {text.line:,} lines.")
 
@@ -98,33 +99,58 @@ def read_entries(
     base: int,
     *,
     value_optional: bool = False,
+    more_follows: bool = False,
     on_comments: CommentReader | None = None,
 ) -> tuple[Labels, Terms]:
-    """The rest of the file, which must hold as many entries as the header declares."""
-    nodes = range(base, base + header.n)
-    pieces, found = [Terms(np.empty((0, 2), np.uint32), np.empty(0, np.int64))], 0
+    """As many entries as the header declares. Unless `more_follows`, they must end the file."""
+    nodes, pieces, found = range(base, base + header.n), [], 0
     declared = f"the header declares {header.entries} entries, but the file has"
-    while chunk := text.read_lines():
-        first_line = text.line + 1 - chunk.count("\n") - (not chunk.endswith("\n"))
-        if "#" in chunk or "c" in chunk or "C" in chunk:
-            if on_comments is not None:
-                on_comments(chunk, first_line)
-            chunk = _COMMENT.sub("", chunk)
-        if chunk.strip():
-            lines = chunk.split("\n")
-            piece = _quickly(lines, nodes, value_optional)
-            piece = piece or _line_by_line(lines, first_line, nodes, value_optional)
-            found += len(piece.coefficients)
-            if found <= header.entries:
-                pieces.append(piece)
-        if text.characters > SPARE_CHARACTERS + _CHARACTERS_PER_ENTRY * min(found, header.entries):
+    for first_line, lines in _entry_lines(text, on_comments):
+        if more_follows:
+            filled = [place for place, line in enumerate(lines) if line.strip()]
+            for place in filled[header.entries - found :][:1]:
+                text.unread("\n".join(lines[place:]))
+                lines = lines[:place]
+        piece = _parsed(lines, first_line, nodes, value_optional)
+        found += len(piece.coefficients)
+        if found <= header.entries:
+            pieces.append(piece)
+        if more_follows and found == header.entries:
+            break
+        most = SPARE_CHARACTERS + _CHARACTERS_PER_ENTRY * min(found, header.entries)
+        if text.characters > most and not more_follows:
             more = f"at least {found}" if found > header.entries else "mostly comments and blanks"
             raise error_at(text.line, f"{declared} {more}, and goes on.")
     if found != header.entries:
         hint = " It may be truncated." if found < header.entries else ""
         raise InputError(f"{declared} {found}.{hint}")
+    return Labels(nodes), _joined(pieces)
+
+
+def read_undeclared(text: Text, on_comments: CommentReader) -> Terms:
+    """Entries with no header, numbered from 0."""
+    chunks = _entry_lines(text, on_comments)
+    return _joined([_parsed(lines, first, _ANY_NODE, False) for first, lines in chunks])
+
+
+def _entry_lines(text: Text, on_comments: CommentReader | None) -> Iterator[tuple[int, list[str]]]:
+    for first_line, chunk in text.chunks():
+        if "#" in chunk or "c" in chunk or "C" in chunk:
+            if on_comments is not None:
+                on_comments(chunk, first_line)
+            chunk = _COMMENT.sub("", chunk)
+        yield first_line, chunk.split("\n") if chunk.strip() else []
+
+
+def _parsed(lines: list[str], first_line: int, nodes: range, value_optional: bool) -> Terms:
+    quick = _quickly(lines, nodes, value_optional) if any(map(str.strip, lines)) else None
+    return quick or _line_by_line(lines, first_line, nodes, value_optional)
+
+
+def _joined(pieces: list[Terms]) -> Terms:
+    pieces = [Terms(np.empty((0, 2), np.uint32), np.empty(0, np.int64)), *pieces]
     values = np.concatenate(unified([piece.coefficients for piece in pieces]))
-    return Labels(nodes), Terms(np.concatenate([piece.units for piece in pieces]), values)
+    return Terms(np.concatenate([piece.units for piece in pieces]), values)
 
 
 def _quickly(lines: list[str], nodes: range, value_optional: bool) -> Terms | None:
@@ -156,9 +182,10 @@ def _line_by_line(lines: list[str], first_line: int, nodes: range, value_optiona
             raise error_at(line_number, f"expected 'i j value', but found {shown(line.strip())}.")
         for node in numbers[:2]:
             if not isinstance(node, int) or node not in nodes:
+                bound = "the limit is" if nodes is _ANY_NODE else "the header declares"
                 raise error_at(
                     line_number,
-                    f"variable {shown(node)} is out of range: the header declares {len(nodes)} "
+                    f"variable {shown(node)} is out of range: {bound} {len(nodes)} "
                     f"variables, and this format numbers them from {nodes.start}.",
                 )
             ends.append(node - nodes.start)

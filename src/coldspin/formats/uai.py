@@ -12,6 +12,7 @@ from ..problem import Problem
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms, check_size
 from ..problem.problem import from_pieces
+from .output import Output
 from .text import Text, error_at
 from .triplets import SPARE_CHARACTERS, counts, number
 
@@ -26,8 +27,7 @@ class _Tokens:
 
     def _read(self, text: Text) -> Iterator[str]:
         seen = 0
-        while chunk := text.read_lines():
-            first = text.line + 1 - chunk.count("\n") - (not chunk.endswith("\n"))
+        for first, chunk in text.chunks():
             for place, content in enumerate(chunk.split("\n"), first):
                 for token in content.partition("#")[0].split():
                     self.line, seen = place, seen + 1
@@ -116,3 +116,7 @@ def read_uai(text: Text, maximize: bool) -> Problem:
         units, entries = zip(*group, strict=True)
         pieces += _as_terms(np.array(units, np.int64), -np.log(np.array(entries, np.float64)))
     return from_pieces(Labels(range(n)), "binary", pieces, maximize)
+
+
+def write_uai(problem: Problem, out: Output) -> None:
+    raise InputError("its tables hold exponentials, which would round the energy. Use qs or bqm.")

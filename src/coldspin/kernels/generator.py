@@ -33,6 +33,11 @@ def seeded(key: np.uint64, stream: int, sweep: int) -> Generator:
     return a, b, _scramble(b + _GOLDEN), splat(1, np.uint64, _WIDTH)
 
 
+def key_from_stream(key: np.uint64, first: int) -> np.uint64:
+    """A key whose streams are those of `key` from number `first` on."""
+    return np.uint64((int(key) + first * int(_GOLDEN)) % 2**64)
+
+
 @inlined
 def draw_bytes(generator: Generator) -> tuple[Generator, Vector]:
     """The advanced generator, and 64 lanes of uniform uint8."""

@@ -3,9 +3,10 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
@@ -38,6 +39,16 @@ def compilation_seconds() -> float:
     return _compilation.seconds
 
 
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    """Count the time inside as compilation, for when other processes compile."""
+    began = time.perf_counter() - _compilation.seconds
+    try:
+        yield
+    finally:
+        _compilation.seconds = time.perf_counter() - began
+
+
 class Kernel(Generic[P, R]):
     """A function compiled at its first call, cached on disk and run without the GIL."""
 
@@ -62,6 +73,11 @@ class Kernel(Generic[P, R]):
         if len(self.dispatcher.overloads) != known:
             _compilation.seconds += time.perf_counter() - began
         return result
+
+    def apply(self, *groups: Iterable[Any]) -> R:
+        """Call it with arguments that travel in groups."""
+        call: Callable[..., R] = self
+        return call(*chain.from_iterable(groups))
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:

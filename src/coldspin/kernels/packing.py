@@ -18,6 +18,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
+def aligned_copy(array: Array) -> Array:
+    copy = aligned_zeros(array.shape, array.dtype.type)
+    copy[...] = array
+    return copy
+
+
 def reuse_freed_memory() -> None:
     """glibc hands freed arrays back to the system until it has once freed a larger one. A loop
     over large temporaries would then spend most of its time on page faults."""

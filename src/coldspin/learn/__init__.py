@@ -4,9 +4,9 @@ from ..extras import require
 
 require("sklearn")
 
-from .boltzmann import BoltzmannMachine  # noqa: E402
-from .classifier import BoltzmannClassifier  # noqa: E402
-from .rbm import RBM  # noqa: E402
-from .storage import load  # noqa: E402
+from .boltzmann import BoltzmannMachine
+from .classifier import BoltzmannClassifier
+from .rbm import RBM
+from .storage import load
 
 __all__ = ["RBM", "BoltzmannClassifier", "BoltzmannMachine", "load"]

@@ -61,10 +61,15 @@ def _is_adjacency(rows: Any) -> bool:
 
 def _from_adjacency(matrix: Any) -> tuple[Labels, Terms]:
     labels, (entries,) = number_units(read_table(matrix, "graph", 2))
+    return labels, adjacency_edges(labels, entries)
+
+
+def adjacency_edges(labels: Labels, entries: Terms) -> Terms:
+    """Of a symmetric matrix, or of one triangle."""
     first, second = entries.units[entries.coefficients != 0].T
     if (first <= second).all() or (first >= second).all():
-        return labels, entries
-    return labels, upper_triangle(entries, labels, "graph", f"Or give one triangle. {_AS_TUPLES}")
+        return entries
+    return upper_triangle(entries, labels, "graph", f"Or give one triangle. {_AS_TUPLES}")
 
 
 def _from_edge_array(rows: Array) -> tuple[Labels, Terms]:

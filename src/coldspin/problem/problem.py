@@ -51,17 +51,7 @@ class Problem:
     def from_weights(cls, w: Any, bias: Any = None) -> "Problem":
         """E = -1/2 s'ws - bias's over spins, for symmetric `w` with a zero diagonal."""
         labels, (weights, biases) = number_units(read_table(w, "w", 2), read_table(bias, "bias", 1))
-        loops = (weights.units[:, 0] == weights.units[:, 1]) & (weights.coefficients != 0)
-        if loops.any():
-            k = int(loops.argmax())
-            name = shown(labels.names[weights.units[k, 0]])
-            raise InputError(
-                f"w must have a zero diagonal, but w[{name}, {name}] is "
-                f"{shown(weights.coefficients[k])}. Linear terms belong in bias."
-            )
-        remedy = "Give each weight both ways round, or use from_ising, where the triangles add up."
-        pieces = upper_triangle(weights, labels, "w", remedy), biases
-        return cls(Polynomial.collect(len(labels), "spin", _negated(pieces)), labels, "spin")
+        return from_symmetric(labels, weights, [biases], maximize=False)
 
     @classmethod
     @strict_keywords
@@ -80,12 +70,13 @@ class Problem:
 
     @classmethod
     @strict_keywords
-    def from_maxcut(cls, graph: Any) -> "Problem":
+    def from_maxcut(cls, graph: Any, maximize: bool = True) -> "Problem":
         """The largest cut of a NetworkX graph, an adjacency matrix or a list of edges.
 
         The objective is the weight of the cut, and the energy the sum of w s[u] s[v] over edges.
+        Without `maximize` it asks for the smallest cut, which is then the energy too.
         """
-        return from_edges(*read_graph(graph), maximize=True)
+        return from_edges(*read_graph(graph), flag("maximize", maximize))
 
     @classmethod
     @strict_keywords
@@ -94,7 +85,7 @@ class Problem:
     ) -> "Problem":
         """A sum of products of any degree, such as {("a", "b", "c"): -1, ("a",): 3, (): 2}."""
         labels, pieces = read_terms(terms)
-        return from_pieces(labels, _vartype(vartype), pieces, flag("maximize", maximize))
+        return from_pieces(labels, checked_vartype(vartype), pieces, flag("maximize", maximize))
 
     @classmethod
     @strict_keywords
@@ -129,7 +120,7 @@ class Problem:
             raise InputError(f"f must be a function of a state, not {shown(f)}.")
         n, maximize = whole_number("n", n, 0, MAX_VARIABLES), flag("maximize", maximize)
         sign = -1 if maximize else 1
-        user = UserFunction(f, _vartype(vartype), flag("vectorized", vectorized), sign)
+        user = UserFunction(f, checked_vartype(vartype), flag("vectorized", vectorized), sign)
         return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
 
     @classmethod
@@ -306,7 +297,7 @@ def checked_problem(given: object) -> Problem:
     return given
 
 
-def _vartype(given: object) -> Vartype:
+def checked_vartype(given: object) -> Vartype:
     """dimod's spellings, such as "SPIN" and dimod.BINARY, are taken too."""
     name = getattr(given, "name", given)
     name = choice("vartype", name.lower() if isinstance(name, str) else name, ("spin", "binary"))
@@ -325,6 +316,19 @@ def from_pieces(labels: Labels, vartype: Vartype, pieces: list[Terms], maximize:
     """The problem whose objective is the sum of the pieces."""
     model = Polynomial.collect(len(labels), vartype, _negated(pieces) if maximize else pieces)
     return Problem(model, labels, vartype, _goal(maximize))
+
+
+def from_symmetric(labels: Labels, weights: Terms, biases: list[Terms], maximize: bool) -> Problem:
+    """The problem whose objective is -1/2 s'ws - bias's."""
+    for k in np.flatnonzero(np.equal(*weights.units.T) & (weights.coefficients != 0))[:1]:
+        name = shown(labels.names[weights.units[k, 0]])
+        raise InputError(
+            f"w must have a zero diagonal, but w[{name}, {name}] is "
+            f"{shown(weights.coefficients[k])}. Linear terms belong in bias."
+        )
+    remedy = "Give each weight both ways round, or use from_ising, where the triangles add up."
+    pieces = upper_triangle(weights, labels, "w", remedy), *biases
+    return from_pieces(labels, "spin", _negated(pieces), maximize)
 
 
 def from_formula(soft: Clauses, weights: Array, hard: HardClauses, maximize: bool) -> Problem:

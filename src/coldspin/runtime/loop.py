@@ -157,6 +157,7 @@ class Loop:
             states=states,
             energies=energies,
             objectives=problem.goal.of(energies.copy()),
+            read_numbers=order,
             labels=problem.variables.names,
             method=self._method.name,
             stages=tuple(run.stages or [self._method.name]),

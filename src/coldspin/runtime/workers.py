@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import TypeVar
 
 from ..checks import whole_number
@@ -25,11 +26,19 @@ def thread_count(workers: object) -> int:
     return os.cpu_count() or 1
 
 
+def even_ranges(items: int, parts: int) -> list[tuple[int, int]]:
+    parts = max(1, min(parts, items))
+    return list(pairwise(items * part // parts for part in range(parts + 1)))
+
+
 class Workers:
     """The calling thread and `count - 1` others, which start when first needed."""
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    latency = 0.0
+    """The seconds that a piece of work should last to hide the cost of handing it out."""
+
+    def __init__(self, count: int, threads: int | None = None) -> None:
+        self.count, self._threads = count, threads or count
         self._pool: ThreadPoolExecutor | None = None
 
     def share(self, items: int, seconds: float, work: Callable[[int, int, int], None]) -> None:
@@ -37,13 +46,12 @@ class Workers:
 
         `seconds` estimates the whole work on one thread.
         """
-        used = max(1, min(self.count, items, int(seconds / _SECONDS_PER_THREAD)))
-        bounds = [items * worker // used for worker in range(used + 1)]
+        ranges = even_ranges(items, min(self._threads, int(seconds / _SECONDS_PER_THREAD)))
         futures = []
-        for worker in range(1, used):
-            self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "coldspin")
-            futures.append(self._pool.submit(work, worker, *bounds[worker : worker + 2]))
-        work(0, *bounds[:2])
+        for worker in range(1, len(ranges)):
+            self._pool = self._pool or ThreadPoolExecutor(self._threads - 1, "coldspin")
+            futures.append(self._pool.submit(work, worker, *ranges[worker]))
+        work(0, *ranges[0])
         for future in futures:
             future.result()
 

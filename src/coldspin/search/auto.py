@@ -11,6 +11,7 @@ from ..engine.network import Network
 from ..kernels.jit import Array
 from ..problem.blackbox import BlackBox
 from ..problem.problem import Formula
+from ..runtime.pacing import local_piece
 from ..runtime.run import Job, Method, Run, Steps
 from .annealing import Annealing
 from .exhaustive import Exhaustive
@@ -101,6 +102,8 @@ class _Combined(Run):
         self.schedule = inner.schedule
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
+        if self._bound is not None and not self.fits_clock:
+            steps = min(steps, local_piece(self))  # An early end must not depend on the executor.
         done = self._inner.advance(steps, affordable)
         self._follow()
         bound, lowest = self._bound, done.energies.min(initial=done.best_energy)

@@ -79,7 +79,8 @@ def evolve(
             parents if clustered else cross(breeding.crossover, parents, fathers, generator)
         )
         yield from herd.anneal(
-            min(sweeps, herd.sweeps_until(mark)), generator.uniform(*breeding.reheat)
+            min(max(sweeps, herd.least_sweeps), herd.sweeps_until(mark)),
+            generator.uniform(*breeding.reheat),
         )
         yield from _compete(herd, parents, energies)
         if distance > first_distance * (1 - done):

@@ -1,7 +1,7 @@
 """Exhaustive search: every state, in constant memory."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from ..kernels.packing import aligned_zeros
 from ..problem.blackbox import BlackBox
 from ..problem.coefficients import magnitude
 from ..problem.problem import Formula
+from ..runtime.remote import Remote
 from ..runtime.run import Job, Method, Run, Steps
+from ..runtime.workers import even_ranges
 from . import function_scan
 
 # States kept beyond the reads, in case the exact energies rank them otherwise.
@@ -41,6 +43,18 @@ class Exhaustive(Method):
         if isinstance(model, BlackBox):
             return function_scan.FunctionScan(model, job)
         return _Enumeration(model, job)
+
+
+def _scan(fixed: Any, heap: tuple[Array, Array], first: int, end: int) -> Array:
+    dtype = heap[0].dtype.type
+    lowest = np.empty(end - first, dtype)
+    keep_lowest.apply(fixed, (first, aligned_zeros((BLOCK_SIZE,), dtype), *heap, lowest))
+    return lowest
+
+
+def _scan_copy(fixed: Any, heap: tuple[Array, Array], first: int, end: int) -> tuple[Any, Array]:
+    heap = heap[0].copy(), heap[1].copy()
+    return heap, _scan(fixed, heap, first, end)
 
 
 class _Enumeration(Run):
@@ -70,32 +84,44 @@ class _Enumeration(Run):
             BLOCK_SIZE * SECONDS_PER_STATE * (1 if rows is None else 1 + len(rows.lower) / 2)
         )
         self.streams = 4
-        self._memory: dict[int, tuple[Array, Array, Array]] = {}
+        self._heaps: dict[int, tuple[Array, Array]] = {}
+        self._fixed = self._terms, self._limits, self._num_states
 
         self._starts = self._bits(np.zeros(1, np.int64)) if job.starts is None else job.starts
         self.start_energy = float(
             np.where(self._broken(self._starts), np.inf, self._model.evaluate(self._starts)).min()
         )
-        self._visit(0, 0, np.empty(0, self._terms.by_lane.dtype))
+        self._visit(0, 0, 0)
 
-    def _visit(self, worker: int, first_block: int, lowest: Array) -> None:
-        if worker not in self._memory:
+    def _heap(self, worker: int) -> tuple[Array, Array]:
+        if worker not in self._heaps:
             dtype = self._terms.by_lane.dtype
             highest = np.inf if dtype.kind == "f" else np.iinfo(np.int64).max
-            heap = np.full(self._kept, highest, dtype), np.full(self._kept, -1)
-            self._memory[worker] = aligned_zeros((BLOCK_SIZE,), dtype.type), *heap
-        keep_lowest(
-            self._terms, self._limits, self._num_states, first_block, *self._memory[worker], lowest
-        )
+            self._heaps[worker] = np.full(self._kept, highest, dtype), np.full(self._kept, -1)
+        return self._heaps[worker]
+
+    def _visit(self, worker: int, first: int, end: int) -> Array:
+        return _scan(self._fixed, self._heap(worker), first, end)
+
+    def _visit_all(self, count: int) -> Array:
+        """The lowest energy in each of the next blocks."""
+        done, workers, found = self._blocks_done, self._job.workers, {}
+        if isinstance(workers, Remote) and self._blocks * self.step_seconds > workers.latency:
+            ranges = enumerate(even_ranges(count, workers.count))
+            tasks = [(self._heap(k), done + first, done + end) for k, (first, end) in ranges]
+            results = workers.run(_scan_copy, self._fixed, tasks, (self._heap(0), 0, 0))
+            for worker, (heap, lowest) in enumerate(results):
+                self._heaps[worker], found[worker] = heap, lowest
+        else:
+
+            def work(worker: int, first: int, end: int) -> None:
+                found[worker] = self._visit(worker, done + first, done + end)
+
+            workers.share(count, count * self.step_seconds, work)
+        return np.concatenate([found[worker] for worker in sorted(found)])
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
-        done = self._blocks_done
-        lowest = np.empty(min(steps, self._blocks - done), self._terms.by_lane.dtype)
-        self._job.workers.share(
-            len(lowest),
-            len(lowest) * self.step_seconds,
-            lambda worker, first, end: self._visit(worker, done + first, lowest[first:end]),
-        )
+        lowest = self._visit_all(min(steps, self._blocks - self._blocks_done))
         self._blocks_done += len(lowest)
         self.finished = self._blocks_done == self._blocks
         self.proven_optimal = self.finished and self._rounding_hides_nothing()
@@ -104,8 +130,8 @@ class _Enumeration(Run):
 
     def _lowest(self) -> tuple[Array, Array]:
         """The kept states as bits, and their energies as the kernel saw them, lowest first."""
-        _, energies, numbers = (
-            np.concatenate(arrays) for arrays in zip(*self._memory.values(), strict=True)
+        energies, numbers = (
+            np.concatenate(arrays) for arrays in zip(*self._heaps.values(), strict=True)
         )
         order = np.lexsort((numbers, energies))[: self._kept]
         order = order[numbers[order] >= 0]

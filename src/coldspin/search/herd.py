@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from ..engine.calls import Call
 from ..engine.constrained import constrained_seconds
 from ..engine.continuous import Momentum, momentum_schedule
 from ..engine.network import Network
 from ..engine.resampling import log_sum, replacements
 from ..engine.temperatures import automatic_schedule
-from ..engine.walkers import Move, is_dense, replica_seconds
+from ..engine.walkers import is_dense, replica_seconds
 from ..kernels.acceptance import Rule
 from ..kernels.clusters import recombine
 from ..kernels.jit import Array
@@ -120,6 +121,11 @@ class Herd:
     def sweeps_until(self, mark: float) -> int:
         return int(min(max(min(mark, self.total) - self.spent, 0) / self.per_sweep, 2.0**53))
 
+    @property
+    def least_sweeps(self) -> int:
+        """How many are worth a trip to an executor. Only a timed run may depend on that."""
+        return int(self._job.workers.latency / 2 / self.per_sweep) if self.timed else 0
+
     def part_way(self, mark: float, share: float) -> float:
         return self.spent + share * (mark - self.spent)
 
@@ -135,12 +141,15 @@ class Herd:
             self._kept = int(energies.min()), states[energies.argmin()].copy()
         return NO_STEPS._replace(best_energy=float(self.network.energy(self._kept[0])))
 
-    def _sweep(self, temperatures: Array, move: Move | None = None) -> Steps:
+    def _sweep(self, temperatures: Array, move: Call | None = None) -> Steps:
         began, sweeps = self.spent, Sweeps(temperatures, self._sweeps, self._key, _RULE)
         lowest = self.walkers.sweep(sweeps, self._job.workers, move)
         self._sweeps += len(temperatures)
         if self.timed:
-            self.per_sweep = (self.per_sweep + (self.spent - began) / len(temperatures)) / 2 + 1e-9
+            seconds, latency = self.spent - began, self._job.workers.latency
+            # On an executor, a short piece is mostly the wait for it.
+            share = min(seconds / latency, 1) ** 2 / 2 if latency else 1 / 2
+            self.per_sweep += share * (seconds / len(temperatures) - self.per_sweep) + 1e-9
         return Steps(temperatures, lowest)
 
     def anneal(self, sweeps: int, begin: float = 0.0, scatter: bool = False) -> Work:
@@ -155,7 +164,7 @@ class Herd:
 
     def relax(self, mark: float) -> Work:
         """Mean-field annealing of independent reads until `mark`."""
-        values = Momentum(self.walkers, self.generator)
+        values = Momentum(self.walkers, self.generator).call
         self.walkers.compile(values)
         cooling = Cooling(momentum_schedule(self.network), max(self.sweeps_until(mark), 2), 1)
         while cooling.remaining:
@@ -171,7 +180,7 @@ class Herd:
         between = max(
             count // _RESAMPLINGS, int(_LEAST_PIECE_SECONDS / self.walkers.sweep_seconds), 4
         )
-        beta = None
+        between, beta = max(between, self.least_sweeps), None
         while cooling.remaining:
             due = between
             while due and cooling.remaining:

@@ -97,7 +97,7 @@ def _tanh_schedule(network: Network) -> Tabulated:
         walkers = LaneWalkers.of(network, random_bits(generator, LANES, network.n))
         values = Relaxation(walkers, 0.0)
         held = Sweeps(np.full(_COLLAPSE_SWEEPS, temperature), 0, np.uint64(0), DESCENT)
-        walkers.sweep(held, Workers(1), values)
+        walkers.sweep(held, Workers(1), values.call)
         return bool(np.median(np.abs(values.means()).max(axis=1)) < 0.5)
 
     # Products of three small values vanish, so zero may be stable at every temperature. The run
@@ -143,7 +143,7 @@ class _Relax(Walk):
         else:
             self._values = Momentum(walkers, generator)
         super().__init__(job, walkers, DESCENT, generator)
-        walkers.compile(self._values)
+        walkers.compile(self._values.call)
         self.step_seconds *= self._values.cost
 
     def advance(self, steps: int, affordable: int | None) -> Steps:
@@ -153,7 +153,7 @@ class _Relax(Walk):
         if self.fits_clock and affordable is not None:
             left = max(affordable - _POLISH_SWEEPS * self._patience, 0)
         before = self._sweeps_done
-        done = self._sweep(self._passes.take(steps, left), self._values)
+        done = self._sweep(self._passes.take(steps, left), self._values.call)
         converged = self._values.converged_at()
         if converged is not None:
             done = Steps(

@@ -24,9 +24,9 @@ from ..result import Result, Snapshot
 from ..runtime.clock import Clock
 from ..runtime.loop import Loop, Watch
 from ..runtime.progress import show_progress
+from ..runtime.remote import workers_for
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
 from ..runtime.subspace import Subspace
-from ..runtime.workers import Workers, thread_count
 from .annealing import Annealing
 from .auto import Auto
 from .exhaustive import Exhaustive
@@ -54,6 +54,7 @@ def solve(
     clamp: Mapping[Any, int] | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    executor: Any = None,
     callback: Callable[[Snapshot], object] | None = None,
     callback_interval: int | None = None,
     progress: bool = False,
@@ -69,7 +70,8 @@ def solve(
         initial_states: One start state for all reads or a row for each, as arrays or dicts.
         clamp: Labels to hold, and their values. They replace those of the start states.
         seed: Any whole number from 0. Without a time limit, it fixes the result.
-        workers: The number of threads; all cores by default.
+        workers: The number of threads; all cores by default. With an executor, of tasks.
+        executor: A `concurrent.futures` executor or a Dask client to do the work.
         callback: Called with a `Snapshot` as the run goes on. It returns True to stop.
         callback_interval: Sweeps between calls of the callback.
         progress: Show progress on standard error.
@@ -88,7 +90,7 @@ def solve(
     if num_reads is not None:
         num_reads = whole_number("num_reads", num_reads, 1, MAX_READS)
         check_reads(num_reads, problem.n)
-    seed, threads = checked_seed(seed), thread_count(workers)
+    seed, pool = checked_seed(seed), workers_for(executor, workers, clock, time_limit)
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one argument, not {shown(callback)}.")
     if callback_interval is not None:
@@ -112,7 +114,7 @@ def solve(
         seed=seed,
         time_limit=time_limit,
         target_energy=None if target is None else problem.goal.energy_of(target),
-        workers=Workers(threads),
+        workers=pool,
         clock=clock,
     )
     with show_progress(settings.name) if flag("progress", progress) else nullcontext() as report:

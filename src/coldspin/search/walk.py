@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ..engine.calls import Call
 from ..engine.constrained import ConstrainedWalkers, probe_constrained
 from ..engine.limits import kernel_limits
 from ..engine.network import Network
 from ..engine.probe import Gaps, probe
 from ..engine.walkers import (
     LaneWalkers,
-    Move,
     ReplicaWalkers,
     Walkers,
     block_seconds,
@@ -103,7 +103,7 @@ class Walk(Run):
         self.start_energy = float(walkers.network.energy(walkers.energies.min()))
         walkers.compile()
 
-    def _sweep(self, temperatures: Array, move: Move | None = None) -> Steps:
+    def _sweep(self, temperatures: Array, move: Call | None = None) -> Steps:
         sweeps = Sweeps(temperatures, self._sweeps_done, self._key, self._rule)
         self._sweeps_done += len(temperatures)
         return Steps(temperatures, self._walkers.sweep(sweeps, self._workers, move))

@@ -1,0 +1,243 @@
+"""coldspin as dimod samplers."""
+
+import inspect
+import time
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .checks import choice, positive_number, shown, whole_number
+from .errors import InputError, WrongType
+from .extras import require
+from .kernels.jit import Array
+from .problem import Problem
+from .result import Result
+from .runtime.clock import Clock
+from .runtime.run import MAX_READS, check_reads, checked_seed
+from .schedule import Tabulated
+from .search import METHODS, Annealing, solve
+
+dimod = require("dimod")
+
+__all__ = ["ColdspinSampler", "Neal", "SimulatedAnnealingSampler"]
+
+_SCHEDULE_TYPES = "linear", "geometric", "custom"
+_SWEEPS = 1000
+_MOST_BETAS = 10**8
+_LARGEST_BLOCK = 128
+
+
+class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[name-defined,misc]
+    """A drop-in for the class of this name in dwave-samplers and neal."""
+
+    parameters: Any = None
+    properties: Any = None
+
+    def __init__(self) -> None:
+        names = list(inspect.signature(self.sample).parameters)[1:-1]
+        self.parameters = {name: [] for name in names}
+        self.parameters["beta_schedule_type"] = ["beta_schedule_options"]
+        self.properties = {"beta_schedule_options": _SCHEDULE_TYPES}
+
+    def sample(
+        self,
+        bqm: Any,
+        beta_range: Any = None,
+        num_reads: int | None = None,
+        num_sweeps: int | None = None,
+        num_sweeps_per_beta: int = 1,
+        beta_schedule_type: str = "geometric",
+        seed: int | None = None,
+        interrupt_function: Callable[[], object] | None = None,
+        beta_schedule: Any = None,
+        initial_states: Any = None,
+        initial_states_generator: str = "random",
+        randomize_order: bool = False,
+        proposal_acceptance_criteria: str = "Metropolis",
+        time_limit: float | None = None,
+        workers: int | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """The end state of each read, in order. The keywords mean what they do in dwave-samplers.
+
+        With `time_limit` and no `num_sweeps`, the anneal is fitted to the time. `workers` is the
+        number of threads. `interrupt_function` is called between blocks of 1, 2, 4 and up to 128
+        reads.
+        """
+        stamps, clock = [time.perf_counter_ns()], Clock()
+        self.remove_unknown_kwargs(**kwargs)
+        if interrupt_function and not callable(interrupt_function):
+            raise WrongType("interrupt_function must be a function.")
+        if time_limit is not None:
+            time_limit = positive_number("time_limit", time_limit)
+        seed = checked_seed(None) % 2**31 if seed is None else _count("seed", seed, 0, 2**32 - 1)
+        problem = Problem.from_dimod(bqm)
+        if num_reads is not None:
+            check_reads(_count("num_reads", num_reads, 1, MAX_READS), problem.n)
+        parsed = self.parse_initial_states(
+            bqm, initial_states, initial_states_generator, num_reads, seed
+        )
+        starts = _columns(parsed.initial_states, problem)
+
+        hold = _count("num_sweeps_per_beta", num_sweeps_per_beta, 1)
+        sweeps = None if num_sweeps is None else _count("num_sweeps", num_sweeps, 0)
+        if sweeps is not None and sweeps % hold:
+            raise InputError(f"num_sweeps={sweeps} must divide by num_sweeps_per_beta={hold}.")
+        if beta_schedule is None and sweeps is None and (time_limit is None or interrupt_function):
+            sweeps = _SWEEPS
+        count = _SWEEPS if sweeps is None else sweeps // hold
+        betas = _betas(problem, beta_schedule_type, beta_range, beta_schedule, count)
+        if beta_schedule is not None and betas is not None:
+            if sweeps not in (None, len(betas) * hold):
+                raise InputError("num_sweeps must be None, or agree with beta_schedule.")
+            sweeps = len(betas) * hold
+        rule = str(proposal_acceptance_criteria).lower()
+        method = Annealing(
+            sweeps,
+            Tabulated(1 / betas.clip(1e-300, 1e300)) if betas is not None and len(betas) else None,
+            "random" if randomize_order else "sweep",
+            choice("proposal_acceptance_criteria", rule, ("metropolis", "gibbs")),  # type: ignore[arg-type]
+            hold,
+            pair_moves=False,
+        )
+
+        stamps.append(time.perf_counter_ns())
+        results = []
+        for first, end in _blocks(len(starts), bool(interrupt_function)):
+            left = time_limit and max(time_limit - clock.elapsed, 1e-6)
+            options: dict[str, Any] = {"seed": seed + 2**32 * first, "time_limit": left}
+            results.append(
+                solve(problem, method, initial_states=starts[first:end], workers=workers, **options)
+            )
+            if _stops(interrupt_function) or clock.elapsed >= (time_limit or np.inf):
+                break
+        stamps.append(time.perf_counter_ns())
+
+        if beta_range is None and beta_schedule is None and results[0].schedule is not None:
+            beta_range = (1 / results[0].schedule.temperatures(2)).tolist()
+        states, energies = map(np.concatenate, zip(*map(_in_read_order, results), strict=True))
+        info = {"beta_range": beta_range, "beta_schedule_type": beta_schedule_type}
+        samples = dimod.SampleSet.from_samples(
+            (states, list(problem.labels)), bqm.vartype, energies, info
+        )
+        spans = np.diff([*stamps, time.perf_counter_ns()]).tolist()
+        stages = "preprocessing_ns", "sampling_ns", "postprocessing_ns"
+        samples.info["timing"] = dict(zip(stages, spans, strict=True))
+        return samples
+
+
+Neal = SimulatedAnnealingSampler
+
+
+def _count(name: str, value: Any, least: int, most: int | None = None) -> int:
+    if not isinstance(value, Integral):
+        raise WrongType(f"{name} must be a whole number, not {shown(value)}.")
+    return whole_number(name, int(value), least, most)
+
+
+def _betas(problem: Problem, kind: str, ends: Any, listed: Any, count: int) -> Array | None:
+    """The inverse temperatures, or None for automatic ones."""
+    if (choice("beta_schedule_type", kind, _SCHEDULE_TYPES) == "custom") != (listed is not None):
+        raise InputError('beta_schedule and beta_schedule_type="custom" go together.')
+    if ends is not None and len(ends := _not_negative("beta_range", ends)) != 2:
+        raise InputError(f"beta_range must be a pair of numbers, not {shown(ends.tolist())}.")
+    if listed is not None:
+        betas = _not_negative("beta_schedule", listed)
+        if ends is not None and ends.tolist() != [*betas[:1], *betas[-1:]]:
+            raise InputError("beta_range must be None, or agree with the ends of beta_schedule.")
+        return betas
+    if ends is None and kind == "geometric":
+        return None
+    if ends is None:
+        automatic = solve(problem, Annealing(0, pair_moves=False), num_reads=1).schedule
+        assert automatic is not None
+        ends = 1 / automatic.temperatures(2)
+    if count == 1:
+        return np.array(ends[1:])
+    if not np.isfinite(ends).all() or (kind == "geometric" and not ends.all()):
+        raise InputError(f"A {kind} schedule cannot have the beta_range {ends.tolist()}.")
+    spaced = np.linspace if kind == "linear" else np.geomspace
+    return np.array(spaced(ends[0], ends[1], min(count, _MOST_BETAS)))
+
+
+def _not_negative(name: str, given: Any) -> Array:
+    try:
+        values = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.ndim != 1 or not (values >= 0).all():
+        raise InputError(f"{name} must list numbers that are not negative, not {shown(given)}.")
+    return values
+
+
+def _blocks(reads: int, growing: bool) -> Iterator[tuple[int, int]]:
+    first = 0
+    while first < reads:
+        end = first + min(first + 1, _LARGEST_BLOCK) if growing else reads
+        yield first, min(end, reads)
+        first = end
+
+
+def _stops(interrupt_function: Callable[[], object] | None) -> bool:
+    try:
+        return bool(interrupt_function and interrupt_function())
+    except Exception:  # dwave-samplers takes any exception as a request to stop.
+        return True
+
+
+def _in_read_order(result: Result) -> tuple[Array, Array]:
+    order = result.read_numbers.argsort()
+    return result.states[order], result.energies[order].astype(np.float64)
+
+
+def _columns(samples: Any, problem: Problem) -> Array:
+    """Anything that dimod takes as samples, in the order of the problem's labels."""
+    states, labels = dimod.as_samples(samples)
+    if len(labels) != problem.n:
+        raise InputError(f"initial_states has {len(labels)} variables, not {problem.n}.")
+    return np.asarray(states)[:, problem.variables.columns(labels, "initial_states").argsort()]
+
+
+class ColdspinSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[name-defined,misc]
+    """`coldspin.solve` for dimod's models. Every method takes the keywords of `solve`.
+
+    The rows come best first, and include the best state seen.
+    """
+
+    parameters: Any = None
+    properties: Any = None
+
+    def __init__(self) -> None:
+        self.parameters = {name: [] for name in list(inspect.signature(solve).parameters)[1:]}
+        self.parameters["method"] = ["methods"]
+        self.properties = {"methods": tuple(METHODS)}
+
+    def sample(self, bqm: Any, **options: Any) -> Any:
+        """Solve a BinaryQuadraticModel."""
+        samples, energies, info = self._solve(bqm, options)
+        return dimod.SampleSet.from_samples(samples, bqm.vartype, energies, info)
+
+    def sample_poly(self, polynomial: Any, **options: Any) -> Any:
+        """Solve a BinaryPolynomial."""
+        return ColdspinSampler.sample(self, polynomial, **options)
+
+    def sample_cqm(self, cqm: Any, **options: Any) -> Any:
+        """Solve a ConstrainedQuadraticModel. The rows have `is_feasible` and `is_satisfied`."""
+        samples, _, info = self._solve(cqm, options)
+        found = dimod.SampleSet.from_samples_cqm(samples, cqm)
+        found.info.update(info)
+        return found
+
+    def _solve(self, model: Any, options: dict[str, Any]) -> tuple[Any, Array, dict[str, Any]]:
+        problem, options = Problem.from_dimod(model), self.remove_unknown_kwargs(**options)
+        if options.get("initial_states") is not None:
+            options["initial_states"] = _columns(options["initial_states"], problem)
+        result = solve(problem, **options)
+        states, energies = result.states, result.energies.astype(np.float64)
+        if not np.array_equal(states[0], result.state):
+            states = np.vstack([result.state, states[:-1]])
+            energies = np.append(float(result.energy), energies[:-1])
+        facts = "stop_reason", "proven_optimal", "stages", "elapsed", "seed"
+        return (states, list(problem.labels)), energies, {n: getattr(result, n) for n in facts}

@@ -1,0 +1,84 @@
+"""dimod's binary and JSON forms of a BinaryQuadraticModel.
+
+dimod trusts the indices in them, and would crash on a damaged file, so they are checked first.
+"""
+
+import io
+import json
+import struct
+from typing import Any
+
+import numpy as np
+
+from ..checks import printable
+from ..errors import InputError
+from ..extras import require
+from ..problem import Problem
+from ..problem.dimod_models import read_model
+from ..problem.problem import from_pieces
+from .output import Output, check_floats, pairwise
+from .text import Text, read_json
+
+_MAGIC = b"DIMODBQM"
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError
+
+
+def read_bqm(text: Text, maximize: bool) -> Problem:
+    require("dimod")
+    content = text.read_bytes()
+    try:
+        model = _binary(content) if content.startswith(_MAGIC) else _from_json(read_json(content))
+    except InputError:
+        raise
+    except (*_DAMAGE, struct.error) as error:
+        cause = printable(repr(error)[:200])
+        raise InputError(f"it is no BinaryQuadraticModel, or it is damaged: {cause}.") from None
+    labels, vartype, pieces, _ = read_model(model)
+    return from_pieces(labels, vartype, pieces, maximize)
+
+
+def _from_json(stored: Any) -> Any:
+    n = len(stored["linear_biases"])
+    ends = np.array([stored["quadratic_head"], stored["quadratic_tail"]])
+    if ends.size and not (ends.dtype.kind == "i" and 0 <= ends.min() <= ends.max() < n):
+        raise ValueError("an index is out of range")
+    declared = stored.get("num_variables", n), stored.get("num_interactions", ends.shape[1])
+    if declared != (n, ends.shape[1]):
+        raise ValueError(f"it declares {declared} variables and pairs, and has {n, ends.shape[1]}")
+    deserialize = require("dimod.variables").deserialize_variable
+    labels = [deserialize(label) for label in stored["variable_labels"]]
+    return require("dimod").BQM.from_serializable(stored | {"variable_labels": labels})
+
+
+def _binary(content: bytes) -> Any:
+    stream = io.BytesIO(content)
+    header = require("dimod.serialization.fileview").read_header(stream, _MAGIC).data
+    (n, pairs), real = header["shape"], np.dtype(header["dtype"])
+    if real.kind != "f" or header["itype"] != "int32" or min(n, pairs) < 0:
+        raise ValueError("its header is not one that dimod writes")
+    first = stream.tell() + real.itemsize
+    linear = np.frombuffer(content, [("start", header["ntype"]), ("bias", real)], n, first)
+    entry = [("unit", header["itype"]), ("bias", real)]
+    others = np.frombuffer(content, entry, 2 * pairs, first + linear.nbytes)["unit"]
+    owners = np.append(linear["start"], 2 * pairs).astype(np.int64)
+    if owners[0] or (np.diff(owners) < 0).any():
+        raise ValueError("its rows are out of order")
+    owners = np.repeat(np.arange(n), np.diff(owners))
+    forward, backward = owners * n + others, others.astype(np.int64) * n + owners
+    sound = (others >= 0) & (others < n) & (others != owners) & (np.sort(backward) == forward)
+    if not sound.all() or (np.diff(forward) <= 0).any():
+        raise ValueError("its neighbours do not match")
+    return require("dimod").BQM.from_file(content)
+
+
+def write_bqm(problem: Problem, out: Output) -> None:
+    check_floats(pairwise(problem, problem.vartype))
+    model = problem.to_dimod()
+    try:
+        if out.extension == ".json":
+            out.write(json.dumps(model.to_serializable()).encode())
+        else:
+            with model.to_file() as stream:
+                out.write(stream.read())
+    except TypeError:
+        raise InputError("its labels must be strings, numbers or tuples of them.") from None

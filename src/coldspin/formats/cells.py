@@ -1,0 +1,143 @@
+"""Tables as spreadsheets, pandas and NetworkX save them."""
+
+import csv
+import io
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from ..checks import shown
+from ..errors import InputError
+from .text import Text, check_decoded, error_at
+from .triplets import NUMBER, number
+
+SAMPLE = 50
+"""How many lines decide the delimiter, and may hold a title or a header."""
+
+_COMMENT = re.compile(r"#(?:\s|#|$)")
+_QUOTED = re.compile(r'"[^"]*"')
+_ATTRIBUTES = re.compile(r"\{(?:'[^{}]*)?\}$")
+_WEIGHT = re.compile(r"'weight': (?:np\.\w+\()?([^,)}]*)")
+_SPACED_WITH_A_DECIMAL_COMMA = re.compile(r"[^\s,]+ +[^\s,]+ +[-+]?[0-9]+,[0-9]+")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
+_WHOLE_AS_REAL = re.compile(r"-?[0-9]{1,15}\.0+|-?[0-9]\.[0-9]{15,}e\+[01][0-9]")
+# A spreadsheet would run such a cell as a formula. An apostrophe before it makes it text.
+_FORMULA = re.compile(r"'*\s*[-=+@]")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Table:
+    """`rows` leaves out blank lines and comments. `delimiter` is " " for any white space."""
+
+    def __init__(self, text: Text) -> None:
+        lines = (
+            (place, _without_attributes(line.strip(" ")))
+            for place, line in text.lines()
+            if line.strip(' \t,;"') and not _COMMENT.match(line.lstrip())
+        )
+        head = list(islice(lines, SAMPLE))
+        self.delimiter = _delimiter([line for _, line in head])
+        self.rows = self._rows(chain(head, lines))
+        self._point = self._comma = self._doubt = 0
+
+    def _rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
+        place, spaced = 0, self.delimiter == " "
+
+        def contents() -> Iterator[str]:
+            nonlocal place
+            for place, line in lines:
+                if not (spaced and line.lstrip().startswith(("#", "%"))):
+                    check_decoded(line, place)
+                    yield line.replace("\t", " ").partition(" #")[0].strip() if spaced else line
+
+        try:
+            for cells in csv.reader(contents(), delimiter=self.delimiter, skipinitialspace=True):
+                yield Row(place, [cell.strip() for cell in cells])
+        except csv.Error as error:
+            raise error_at(place, f"{error}. A quote may be left open.") from None
+
+    def number(self, cell: str, line: int) -> float:
+        """A decimal comma is read as one, unless it may separate thousands."""
+        if "," in cell and is_number(cell):
+            certain = self.delimiter == ";" or not _THOUSANDS.fullmatch(cell)
+            self._comma, self._doubt = self._comma or line * certain, self._doubt or line
+            cell = cell.replace(",", ".")
+        elif "." in cell:
+            self._point = self._point or line
+        return number(cell, line)
+
+    def check_decimals(self) -> None:
+        if self._doubt and (self._point or not self._comma):
+            raise error_at(
+                max(self._doubt, self._point),
+                "a comma or a point may mark decimals here, or thousands. Save the numbers with "
+                "one decimal mark, a point, and no separator of thousands.",
+            )
+
+
+def is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell.replace(",", ".", 1)) is not None
+
+
+def _without_attributes(line: str) -> str:
+    """NetworkX ends a line with a dict, of which only the weight counts."""
+    if not line.endswith("}") or (found := _ATTRIBUTES.search(line)) is None:
+        return line
+    weight = _WEIGHT.search(found[0])
+    return line[: found.start()] + (weight[1] if weight else "1")
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The first that most lines have, the last among them: a title need not."""
+    bare = [_QUOTED.sub("x", line) for line in lines]
+    for mark in "\t;,":
+        having = [line for line in bare if mark in line]
+        spaced = mark == "," and all(map(_SPACED_WITH_A_DECIMAL_COMMA.fullmatch, having[-3:]))
+        mixed = mark == "\t" and len({line.strip().count(mark) for line in having[-5:]}) > 2
+        if having and 2 * len(having) >= len(bare) and mark in bare[-1] and not (spaced or mixed):
+            return mark
+    return " "
+
+
+def as_labels(cells: Sequence[str]) -> list[Hashable]:
+    """Whole numbers if all are, and otherwise text."""
+    if all(
+        _WHOLE.fullmatch(c) or (_WHOLE_AS_REAL.fullmatch(c) and float(c) % 1 == 0) for c in cells
+    ):
+        return [int(cell) if _WHOLE.fullmatch(cell) else int(float(cell)) for cell in cells]
+    return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
+
+
+def as_cell(label: Hashable) -> str:
+    text = str(label)
+    return f"'{text}" if _FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+
+
+def label_cells(labels: Sequence[Hashable]) -> list[str]:
+    """Cells that will be read as distinct labels."""
+    cells = [as_cell(label) for label in labels]
+    for cell in cells:
+        if not cell or cell != cell.strip() or not cell.isprintable() or "\ufffd" in cell:
+            raise InputError(f"a table would not keep the label {shown(cell)}.")
+    if len(set(as_labels(cells))) < len(cells):
+        raise InputError("two labels would look the same in a table.")
+    return cells
+
+
+def quoted(cells: Iterable[str]) -> list[str]:
+    """Quotes keep a label from passing for a delimiter or a comment."""
+    return [
+        cell if cell.isalnum() or _WHOLE.fullmatch(cell) else _in_quotes(cell) for cell in cells
+    ]
+
+
+def _in_quotes(cell: str) -> str:
+    stream = io.StringIO()
+    csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="").writerow([cell])
+    return stream.getvalue()

@@ -1,0 +1,106 @@
+"""A result as JSON or CSV, and its state read back."""
+
+import json
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..checks import printable, shown
+from ..errors import InputError
+from ..files import PathLike, check_writable, checked_path, replacing
+from ..kernels.jit import Array
+from ..problem import Problem
+from ..problem.problem import checked_problem
+from ..problem.states import read_states
+from ..result import Result
+from .cells import Table, as_cell, is_number, quoted
+from .text import Text, error_at, open_text, read_json
+
+
+def check_result_path(path: Path) -> None:
+    if path.suffix.lower() not in (".json", ".csv"):
+        raise InputError(printable(f"{path}: a result's name must end in .json or .csv."))
+    check_writable(path)
+
+
+def _plain(label: object) -> object:
+    return label.item() if isinstance(label, np.generic) else str(label)
+
+
+def result_facts(result: Result) -> dict[str, Any]:
+    """Everything but the other reads and the trace, for JSON."""
+    names = "objective", "energy", "feasible", "proven_optimal", "method", "stages", "stop_reason"
+    facts = {name: getattr(result, name) for name in (*names, "elapsed", "seed")}
+    facts |= {"reads": len(result.states), "sweeps": result.num_sweeps}
+    if result.schedule is not None:
+        facts["temperatures"] = result.schedule.temperatures(2).tolist()
+    facts["violations"] = {str(name): by for name, by in result.violations.items()}
+    return facts | {"labels": list(result.labels), "state": result.state.tolist()}
+
+
+def write_result(result: Result, path: PathLike) -> None:
+    """Write the best state with its labels, as .json or .csv. JSON also has the run's figures."""
+    if not isinstance(result, Result):
+        raise InputError(f"result must come from solve, not be {shown(result)}.")
+    check_result_path(file := checked_path(path))
+    if file.suffix.lower() == ".json":
+        content = json.dumps(result_facts(result), default=_plain) + "\n"
+    else:
+        rows = zip(quoted(map(as_cell, result.labels)), result.state.tolist(), strict=True)
+        content = "label,value\n" + "".join(f"{label},{value}\n" for label, value in rows)
+    with replacing(file) as draft:
+        # Without the mark, Excel garbles labels that are not ASCII.
+        encoding = "utf-8" if content.isascii() else "utf-8-sig"
+        draft.write_text(content, encoding, "backslashreplace", newline="")
+
+
+def read_state(path: PathLike, problem: Problem) -> Array:
+    """The state in a file that `write_result` wrote, in the order of the problem's labels."""
+    labels = checked_problem(problem).labels
+    with open_text(checked_path(path)) as text:
+        as_json = text.extension == ".json"
+        key = _json_key if as_json else _cell_key
+        known = {key(label): label for label in labels}
+        if len(known) < len(labels):
+            raise InputError("two of the problem's labels look the same in this file. Use JSON.")
+        pairs = _from_json(text, list(known)) if as_json else _from_table(text)
+        state = {known.get(name, _Unknown(name)): value for name, value in pairs}
+        if len(state) < len(pairs):
+            raise InputError("a label has more than one value.")
+        return read_states(state, problem.variables, problem.vartype, "the state")
+
+
+class _Unknown(str):
+    """A name that is no label, even if some label equals it."""
+
+    __hash__ = object.__hash__
+
+
+def _json_key(label: Hashable) -> str:
+    return json.dumps(label, default=_plain)
+
+
+def _cell_key(label: Hashable) -> str:
+    return as_cell(label).strip().replace("\n", "").replace("\r", "")
+
+
+def _from_json(text: Text, keys: list[str]) -> list[tuple[str, Any]]:
+    stored = read_json(text.read_bytes())
+    state = stored.get("state") if isinstance(stored, dict) else None
+    if not isinstance(state, list) or not isinstance(labels := stored.get("labels", keys), list):
+        raise InputError('it must be an object with the lists "labels" and "state".')
+    if len(state) != len(labels):
+        raise InputError(f"it has {len(state)} values for {len(labels)} labels.")
+    return list(zip(keys if labels is keys else map(_json_key, labels), state, strict=True))
+
+
+def _from_table(text: Text) -> list[tuple[str, Any]]:
+    table, pairs = Table(text), list[tuple[str, Any]]()
+    for line, cells in table.rows:
+        if len(cells) == 2 and is_number(cells[1]):
+            pairs.append((cells[0], table.number(cells[1], line)))
+        elif pairs:
+            raise error_at(line, f"expected 'label, value', but found {shown(cells)}.")
+    return pairs

@@ -1,0 +1,21 @@
+"""Pictures on Matplotlib. Each function draws on `ax`, or on new axes, and returns them."""
+
+from ..extras import require
+
+require("matplotlib")
+
+from .equilibrium import density_of_states, probabilities
+from .learning import filters, learning_curve
+from .networks import cut, network
+from .runs import mean_field, run
+
+__all__ = [
+    "cut",
+    "density_of_states",
+    "filters",
+    "learning_curve",
+    "mean_field",
+    "network",
+    "probabilities",
+    "run",
+]

@@ -1,0 +1,149 @@
+import json
+import multiprocessing
+import os
+import signal
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from typer.testing import CliRunner
+
+import coldspin as cs
+from coldspin.cli import app
+from coldspin.runtime import remote
+
+# Dask leaves sockets to the garbage collector when a worker dies.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "torus.mc"
+TORUS = cs.read(EXAMPLE)
+DENSE = cs.Problem.from_qubo(np.random.default_rng(0).integers(-9, 9, (150, 150)))
+SPAWN = multiprocessing.get_context("spawn")
+
+
+@pytest.fixture(scope="module")
+def client():
+    # Even with no dashboard, the scheduler serves HTTP, by default on a fixed port.
+    options = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    options |= {"threads_per_worker": 1, "host": "127.0.0.1"}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module", params=["threads", "processes", "dask"])
+def executor(request):
+    if request.param == "dask":
+        yield request.getfixturevalue("client")
+        return
+    threads = request.param == "threads"
+    with ThreadPoolExecutor(3) if threads else ProcessPoolExecutor(2, SPAWN) as pool:
+        yield pool
+
+
+def assert_same(first, second):
+    assert np.array_equal(first.states, second.states)
+    assert np.array_equal(first.state, second.state)
+    assert (first.energy, first.stop_reason) == (second.energy, second.stop_reason)
+
+
+CASES = {
+    "lanes": (TORUS, cs.Annealing(60), 200),
+    "replicas": (DENSE, cs.Annealing(40, order="random"), 5),
+    "constraints": (DENSE.subject_to(cs.Constraint(np.ones(150), 9, 9)), cs.Annealing(40), 5),
+    "momentum": (TORUS, cs.MeanField(60), 130),
+    "tanh": (TORUS, cs.MeanField(60, update="tanh"), 130),
+    "greedy": (TORUS, "greedy", 130),
+    "genetic": (TORUS, cs.Genetic(num_generations=3), None),
+    "auto": (DENSE, "auto", None),
+    "exhaustive": (cs.Problem.from_qubo(np.cos(np.arange(900).reshape(30, 30))), "exhaustive", 5),
+}
+
+
+@pytest.mark.parametrize(("problem", "method", "reads"), CASES.values(), ids=CASES)
+def test_fixed_work_gives_the_local_result(executor, problem, method, reads):
+    local = cs.solve(problem, method, num_reads=reads, seed=1)
+    assert_same(cs.solve(problem, method, num_reads=reads, seed=1, executor=executor), local)
+
+
+def test_a_slow_black_box_runs_on_the_workers(client, tmp_path):
+    def energy(state):
+        time.sleep(0.004)
+        (tmp_path / str(os.getpid())).touch()
+        return int(state @ np.arange(12) - 20) ** 2
+
+    problem, method = cs.Problem.from_function(energy, 12, "binary"), cs.Genetic(24, 3)
+    found = cs.solve(problem, method, seed=1, executor=client)
+    assert len(list(tmp_path.iterdir())) == 3
+    assert_same(found, cs.solve(problem, method, seed=1))
+
+
+def test_limits_callbacks_and_ctrl_c(executor):
+    assert cs.solve(TORUS, time_limit=100, target=420, executor=executor).stop_reason == "target"
+    assert cs.solve(TORUS, time_limit=0.3, executor=executor).stop_reason == "time_limit"
+
+    def interrupt(snapshot):
+        if snapshot.sweep >= 100:
+            raise KeyboardInterrupt
+
+    with pytest.raises(cs.Interrupted) as caught:
+        cs.solve(TORUS, "annealing", callback=interrupt, executor=executor)
+    assert caught.value.result.objective == TORUS.objective(caught.value.result.state)
+
+
+def test_the_problem_goes_to_each_worker_once_and_is_forgotten(client, monkeypatch):
+    sent, run = [], client.run
+
+    def recording(function, *arguments, **options):
+        if function is remote._hold:
+            sent.extend((token, place) for token in arguments[0] for place in options["workers"])
+        return run(function, *arguments, **options)
+
+    monkeypatch.setattr(client, "run", recording)
+    cs.solve(TORUS, seed=1, executor=client)
+    assert len(sent) == len(set(sent)) > 0
+    assert set(run(lambda: len(remote._held)).values()) == {0}
+
+
+def test_the_command_line_connects_to_a_scheduler(client):
+    arguments = "solve", str(EXAMPLE), "--scheduler", client.scheduler.address, "--json"
+    assert json.loads(CliRunner().invoke(app, arguments).stdout)["objective"] == 420
+    outcome = CliRunner().invoke(app, ("solve", str(EXAMPLE), "--scheduler", "nonsense://x"))
+    assert (outcome.exit_code, len(outcome.stderr.splitlines())) == (2, 1)
+
+
+def killing(pids):
+    def callback(snapshot):
+        if snapshot.sweep == 100:
+            for pid in pids():
+                os.kill(pid, signal.SIGTERM)
+
+    return {"callback": callback, "callback_interval": 50, "seed": 1}
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_killed_workers_lose_nothing(client, count):
+    client.wait_for_workers(2)
+    pids = list(client.run(os.getpid).values())[:count]
+    found = cs.solve(TORUS, cs.Annealing(400), executor=client, **killing(lambda: pids))
+    assert_same(found, cs.solve(TORUS, cs.Annealing(400), seed=1))
+
+
+def test_a_broken_pool_loses_nothing():
+    with ProcessPoolExecutor(2, SPAWN) as pool, pytest.warns(RuntimeWarning, match="goes on"):
+        found = cs.solve(
+            TORUS, cs.Annealing(400), executor=pool, **killing(lambda: list(pool._processes))
+        )
+    assert_same(found, cs.solve(TORUS, cs.Annealing(400), seed=1))
+
+
+def test_unusable_executors_are_refused():
+    with ThreadPoolExecutor(1) as closed:
+        pass
+    for executor, message in (closed, "must be open"), ("tcp://scheduler", "Dask client"):
+        with pytest.raises(cs.InputError, match=message):
+            cs.solve(TORUS, executor=executor)
