@@ -8,11 +8,29 @@ from pathlib import Path
 
 # One worker means one thread for the peers too. OpenMP reads this when they are imported.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = str(os.cpu_count())
 
-from . import annealing, constraints, equilibrium, methods, overheads
+from . import (
+    annealing,
+    constraints,
+    equal_time,
+    equilibrium,
+    interfaces,
+    learning,
+    methods,
+    overheads,
+    search,
+)
 from .instances import Instances
 
 TABLES = {
+    "groups": search.groups,
+    "minute": search.minute,
+    "equal-time": equal_time.equal_time,
+    "twenty-to-one": equal_time.twenty_to_one,
+    "to-target": equal_time.to_target,
+    "limits": search.limits,
+    "black-box": search.black_box,
     "speed": annealing.speed,
     "quality": annealing.quality,
     "one-read": annealing.one_read,
@@ -29,6 +47,13 @@ TABLES = {
     "networks": equilibrium.networks,
     "errors": equilibrium.errors,
     "large-z": equilibrium.large,
+    "adapter": interfaces.adapter,
+    "reading": interfaces.reading,
+    "cluster": interfaces.cluster,
+    "digits": learning.digits,
+    "rbm": learning.rbm,
+    "rbm-long": learning.rbm_long,
+    "mnist": learning.mnist,
 }
 
 
@@ -39,7 +64,7 @@ def main() -> None:
     parser.add_argument("--format", help="of the files, where there is no reference.csv")
     arguments = parser.parse_args()
     instances = Instances(arguments.data, arguments.format)
-    packages = "numba", "numpy", "dwave-samplers", "dimod", "openjij"
+    packages = "numba", "numpy", "dwave-samplers", "dimod", "openjij", "scikit-learn", "distributed"
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     print(f"Python {platform.python_version()}, {versions}; {os.cpu_count()} cores")
     for name in arguments.only:
@@ -50,4 +75,5 @@ def main() -> None:
                 print("|" + " --- |" * len(row))
 
 
-main()
+if __name__ == "__main__":  # Worker processes import this module too.
+    main()

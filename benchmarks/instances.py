@@ -45,6 +45,9 @@ class Instances:
             100 * (best - objective if self._files[name][2] else objective - best) / abs(best) + 0
         )
 
+    def path(self, name: str) -> Path:
+        return self._files[name][0]
+
     def __getitem__(self, name: str) -> cs.Problem:
         return cs.read(*self._files[name])
 

@@ -14,14 +14,14 @@ import dimod
 import coldspin as cs
 
 from .instances import Instances, spin_glass
-from .peers import best_time, to_bqm
+from .peers import best_time
 
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "torus.mc"
 
 
 def exhaustive(_: Instances) -> Iterator[tuple]:
     yield "solver", "variables, dense and Gaussian", "seconds", "million states a second", "ratio"
-    bqm = to_bqm(spin_glass(20, 2000, gaussian=True))
+    bqm = spin_glass(20, 2000, gaussian=True).to_dimod()
     seconds = best_time(lambda: dimod.ExactSolver().sample(bqm).record.energy).seconds
     peer_rate = 2**20 / seconds
     yield "dimod ExactSolver", 20, f"{seconds:.2f}", f"{peer_rate / 1e6:.2f}", 1

@@ -1,0 +1,83 @@
+"""Tables on the default method and on genetic search."""
+
+import statistics
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.datasets import make_classification
+
+import coldspin as cs
+
+from .instances import PAIRWISE, Instances, spin_glass
+
+
+def _runs(instances: Instances, name: str, limit: float, seeds: range) -> tuple[float, float]:
+    """The median objective and time. A run stops early at the best known value."""
+    problem, best = instances[name], instances.references[name]
+    runs = [cs.solve(problem, time_limit=limit, target=best, seed=seed) for seed in seeds]
+    return tuple(statistics.median(getattr(r, a) for r in runs) for a in ("objective", "elapsed"))
+
+
+def groups(instances: Instances) -> Iterator[tuple]:
+    yield "group", "limit, s", "best known on", "median seconds to it", "mean gap, %", "short by"
+    for group in PAIRWISE:
+        limit, names = 2 if group == "weighted" else 10, instances.in_group(group)
+        found = {name: _runs(instances, name, limit, range(3)) for name in names}
+        gaps = {name: instances.gap(name, found[name][0]) for name in names}
+        times = [found[name][1] for name in names if gaps[name] <= 0]
+        short = [
+            f"{n}: {abs(instances.references[n] - found[n][0]):g}" for n in names if gaps[n] > 0
+        ]
+        yield (
+            *(group, limit, f"{len(times)} of {len(names)}"),
+            f"{statistics.median(times):.3f}" if times else "",
+            *(f"{np.mean(list(gaps.values())):.3f}", ", ".join(short)),
+        )
+
+
+def minute(instances: Instances) -> Iterator[tuple]:
+    yield "problem", "best known", "found", "seconds"
+    for name in instances.names(("G35", *instances.in_group("gset-large"))):
+        objective, seconds = _runs(instances, name, 60, range(3, 4))
+        yield name, f"{instances.references[name]:g}", objective, f"{seconds:.1f}"
+
+
+def limits(_: Instances) -> Iterator[tuple]:
+    yield "variables", "terms", "slowest of three runs at a limit of 0.2 s", "at 1 s"
+    for n, terms in (100, 1000), (2000, 1_000_000), (100_000, 1_000_000):
+        problem = spin_glass(n, terms, gaussian=True)
+        cs.solve(problem, time_limit=0.2)
+        times = (max(cs.solve(problem, time_limit=t).elapsed for _ in range(3)) for t in (0.2, 1))
+        yield f"{n:,}", f"{problem.model.num_terms:,}", *(f"{seconds:.3f}" for seconds in times)
+
+
+def black_box(_: Instances) -> Iterator[tuple]:
+    """Means over five seeds. Random search gets as many evaluations as genetic search used."""
+    yield "score to maximise", "evaluations", "Genetic", "random search"
+    X, y = make_classification(600, 60, n_informative=8, class_sep=0.8, random_state=0)
+
+    def trap(state):
+        ones = state.reshape(-1, 4).sum(axis=1)
+        return np.where(ones == 4, 4, 3 - ones).sum()
+
+    def accuracy(state):
+        train, test = X[:200, state == 1], X[200:, state == 1]
+        nearest = (np.square(train).sum(axis=1) - 2 * test @ train.T).argmin(axis=1)
+        return 100 * np.mean(y[nearest] == y[200:])
+
+    cases = {
+        "ten traps of four bits; best 40": (trap, 40),
+        "nearest-neighbour accuracy on a choice of 60 features, %": (accuracy, 60),
+    }
+    for name, (score, n) in cases.items():
+        rows = [_against_random(score, n, seed) for seed in range(5)]
+        count, genetic, blind = np.mean(rows, axis=0)
+        yield name, f"{count:.0f}", f"{genetic:.1f}", f"{blind:.1f}"
+
+
+def _against_random(score, n: int, seed: int) -> tuple[int, float, float]:
+    calls = []
+    problem = cs.Problem.from_function(lambda s: calls.append(1) or score(s), n, "binary", True)
+    found = cs.solve(problem, "genetic", seed=seed).objective
+    guesses = np.random.default_rng(seed).integers(2, size=(len(calls), n))
+    return len(calls), found, max(map(score, guesses))
