@@ -19,7 +19,7 @@ MAX_LINE = 2**20
 MAX_BYTES = 2**30
 _CHUNK = 2**18
 # Past this, a file's whole size is measured before any more of it is kept in memory.
-_TRUSTED_BYTES = 2**22
+_TRUSTED_BYTES, _MOST_EXPECTED = 2**22, 2**26
 
 
 def opened(path: Path, mode: str, **options: Any) -> Any:
@@ -63,7 +63,12 @@ class Text:
         self._stream, self._path, self.extension = stream, path, extension(path)
         self.line = 0
         self.characters = 0
-        self._returned = ""
+        self._returned, self._trusted = "", _TRUSTED_BYTES
+
+    def expect(self, size: int) -> None:
+        """A header announces a modest size, so decompressing the file twice is not worth it."""
+        if self.characters <= self._trusted < size <= _MOST_EXPECTED:
+            self._trusted = size
 
     def read_line(self) -> str:
         """The next line, or "" at the end."""
@@ -84,8 +89,11 @@ class Text:
 
     def chunks(self) -> Iterator[tuple[int, str]]:
         """Many whole lines at a time, after the number of the first."""
-        while chunk := self.read_lines():
-            yield self.line + 1 - _count(chunk), chunk
+        while True:
+            first = self.line + 1
+            if not (chunk := self.read_lines()):
+                return
+            yield first, chunk
 
     def lines(self) -> Iterator[tuple[int, str]]:
         for first, chunk in self.chunks():
@@ -106,7 +114,7 @@ class Text:
     def _grow(self, count: int) -> None:
         before = self.characters
         size = self.characters = before + count
-        if before <= _TRUSTED_BYTES < size and self._path.is_file():
+        if before <= self._trusted < size and self._path.is_file():
             with opened(self._path, "rb") as whole:
                 whole.seek(MAX_BYTES)
                 size += len(whole.read(1)) * MAX_BYTES

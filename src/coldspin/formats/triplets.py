@@ -23,7 +23,7 @@ _COUNT = re.compile(r"[0-9]{1,30}")
 # Limits on what is not an entry, so that a file that never ends is refused.
 _MAX_PREAMBLE_LINES = 100_000
 SPARE_CHARACTERS = 2**24
-_CHARACTERS_PER_ENTRY = 256
+_USUAL_CHARACTERS, _CHARACTERS_PER_ENTRY = 20, 256
 
 CommentReader = Callable[[str, int], None]
 """Takes some whole lines that may hold comments, and the number of the first."""
@@ -104,14 +104,16 @@ def read_entries(
 ) -> tuple[Labels, Terms]:
     """As many entries as the header declares. Unless `more_follows`, they must end the file."""
     nodes, pieces, found = range(base, base + header.n), [], 0
+    text.expect(_USUAL_CHARACTERS * header.entries)
     declared = f"the header declares {header.entries} entries, but the file has"
-    for first_line, lines in _entry_lines(text, on_comments):
+    for first_line, chunk in _without_comments(text, on_comments):
         if more_follows:
+            lines = chunk.split("\n")
             filled = [place for place, line in enumerate(lines) if line.strip()]
             for place in filled[header.entries - found :][:1]:
                 text.unread("\n".join(lines[place:]))
-                lines = lines[:place]
-        piece = _parsed(lines, first_line, nodes, value_optional)
+                chunk = "\n".join(lines[:place])
+        piece = _parsed(chunk, first_line, nodes, value_optional)
         found += len(piece.coefficients)
         if found <= header.entries:
             pieces.append(piece)
@@ -129,22 +131,24 @@ def read_entries(
 
 def read_undeclared(text: Text, on_comments: CommentReader) -> Terms:
     """Entries with no header, numbered from 0."""
-    chunks = _entry_lines(text, on_comments)
+    chunks = _without_comments(text, on_comments)
     return _joined([_parsed(lines, first, _ANY_NODE, False) for first, lines in chunks])
 
 
-def _entry_lines(text: Text, on_comments: CommentReader | None) -> Iterator[tuple[int, list[str]]]:
+def _without_comments(text: Text, on_comments: CommentReader | None) -> Iterator[tuple[int, str]]:
     for first_line, chunk in text.chunks():
         if "#" in chunk or "c" in chunk or "C" in chunk:
             if on_comments is not None:
                 on_comments(chunk, first_line)
             chunk = _COMMENT.sub("", chunk)
-        yield first_line, chunk.split("\n") if chunk.strip() else []
+        yield first_line, chunk
 
 
-def _parsed(lines: list[str], first_line: int, nodes: range, value_optional: bool) -> Terms:
-    quick = _quickly(lines, nodes, value_optional) if any(map(str.strip, lines)) else None
-    return quick or _line_by_line(lines, first_line, nodes, value_optional)
+def _parsed(chunk: str, first_line: int, nodes: range, value_optional: bool) -> Terms:
+    if not chunk or chunk.isspace():
+        return _line_by_line([], first_line, nodes, value_optional)
+    quick = _quickly(chunk, nodes, value_optional)
+    return quick or _line_by_line(chunk.split("\n"), first_line, nodes, value_optional)
 
 
 def _joined(pieces: list[Terms]) -> Terms:
@@ -153,21 +157,23 @@ def _joined(pieces: list[Terms]) -> Terms:
     return Terms(np.concatenate([piece.units for piece in pieces]), values)
 
 
-def _quickly(lines: list[str], nodes: range, value_optional: bool) -> Terms | None:
+def _quickly(chunk: str, nodes: range, value_optional: bool) -> Terms | None:
     """Regular lines, through NumPy's parser. None if any needs a closer look."""
+    dtype = np.float64 if any(mark in chunk for mark in ".eEnN") else np.int64
     try:
-        table: Array = np.loadtxt(lines, comments=None, ndmin=2)
-    except ValueError:
+        table: Array = np.loadtxt(chunk.split("\n"), dtype, comments=None, ndmin=2)
+    except (ValueError, OverflowError):
         return None
     if table.shape[1] != 3 and not (value_optional and table.shape[1] == 2):
         return None
     # NaN fails these comparisons too.
-    if not (np.abs(table).max() < 2**53):
+    if not (-(2**53) < table.min() <= table.max() < 2**53):
         return None
     ends = np.ascontiguousarray(table[:, :2])
-    if ends.min() < nodes.start or ends.max() >= nodes.stop or (np.rint(ends) != ends).any():
+    whole = dtype is np.int64 or (np.rint(ends) == ends).all()
+    if ends.min() < nodes.start or ends.max() >= nodes.stop or not whole:
         return None
-    values = table[:, 2].copy() if table.shape[1] == 3 else np.ones(len(table))
+    values = table[:, 2].copy() if table.shape[1] == 3 else np.ones(len(table), dtype)
     return Terms((ends - nodes.start).astype(np.uint32), values)
 
 

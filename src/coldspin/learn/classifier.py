@@ -157,7 +157,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             )
         elif hidden is None:
             most = 512 if links == "restricted" else 8 if self.learning == "exact" else 32
-            hidden = min(4 * inputs + 8, most)
+            hidden = min(8 * inputs, most)
         return Wiring.of(links, inputs, len(self.classes_), hidden)
 
     def _phases(self, wiring: Wiring, chains: int | None, sweeps: int | None) -> Phases:
@@ -176,7 +176,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return Phases(learning, budget, chains or _CHAINS, sweeps, share)
 
     def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
-        return min(0.8 / wiring.n**0.5, 0.05), 1e-5
+        return min(0.8 / wiring.n**0.5, 0.05), min(max(0.15 / rows, 1e-5), 1e-4)
 
     def _inference(self) -> Inference:
         sweeps = self.n_sweeps or SWEEPS
