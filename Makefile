@@ -1,19 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: .venv/has-base
 	$(BIN)/coldspin solve examples/torus.mc --time-limit 1
 
 test: .venv/has-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-dev
+	$(BIN)/mkdocs build --strict --quiet
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks "$(or $(DATA),$(error Name a folder: make bench DATA=path))"

@@ -16,7 +16,7 @@ LONE_DAY_OFF = 4
 
 
 def main(
-    people: int = 12, days: int = 14, seconds: float = 3, picture: str = "shift_roster.png"
+    people: int = 12, days: int = 14, seconds: float | None = 3, picture: str = "shift_roster.png"
 ) -> None:
     staff, calendar, most = range(people), range(days), -(-5 * days // 7)
     dislike = np.random.default_rng(0).integers(1, 10, (people, days, len(SHIFTS)))

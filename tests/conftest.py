@@ -3,6 +3,7 @@ import signal
 
 # Tests run in several processes, whose idle BLAS threads would spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["MPLBACKEND"] = "agg"
 
 import pytest
 from hypothesis import HealthCheck, settings

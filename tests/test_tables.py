@@ -75,6 +75,7 @@ def test_edges_as_people_type_them(path, content):
 
 def test_text_labels_stay_text(path):
     assert load(path, "007,7\n7,#8\n#8,007\n", "edges").labels == ("#8", "007", "7")
+    assert load(path, "\u00e9 a\na e\u0301\n", "edges").n == 2
     assert load(path, "x,y\na,b\nb,c\nc,a\n", "edges", header=True).n == 3
     assert load(path, "x,y\na,b\nb,c\nc,a\n", "edges", header=False).n == 5
 
@@ -83,7 +84,7 @@ def test_kinds_of_matrix(path):
     def read(content, kind):
         return load(path, content, kind=kind)
 
-    assert read("1,2\n0,3\n", "ising") == cs.Problem.from_ising([1, 3], [[0, 2], [0, 0]])
+    assert read("1,2,\n0,3,\n", "ising") == cs.Problem.from_ising([1, 3], [[0, 2], [0, 0]])
     assert read("0,2\n2,0\n", "weights") == cs.Problem.from_weights([[0, 2], [2, 0]])
     assert (
         read("0,2\n2,0\n", "graph")
@@ -118,6 +119,8 @@ def test_kinds_of_matrix(path):
         ("edges", "source,target,km,hours\na,b,1,2\n", "line 1: the columns"),
         ("edges", "a,b\nZoë,b\n".encode("latin-1"), "line 2: this is not UTF-8"),
         ("edges", "\n", "no edges"),
+        ("edges", "source,target\n", "no edges"),
+        (None, ",a,b,c\na,1,2,\nb,3,4,\nc,5,6,\n", "line 2: a cell is empty"),
     ],
 )
 def test_what_is_unclear_is_refused(path, format, content, message):

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import coldspin as cs
 from coldspin.cli import app
+from coldspin.formats.cells import tidy
 
 WHOLE = st.integers(-9, 9) | st.integers(-(2**50), 2**50)
 REAL = st.floats(-1e30, 1e30).filter(lambda value: abs(value) > 1e-40)
@@ -117,7 +118,7 @@ def test_labels_are_kept_or_refused(folder, name, labels):
     edges = {pair: k + 1 for k, pair in enumerate(pairwise(labels))}
     problem = cs.Problem.from_maxcut(edges) if name == "f.edges" else cs.Problem.from_qubo(edges)
     if name != "f.json" and any(
-        k != k.strip() or not k.isprintable() or "\ufffd" in k for k in labels
+        k != tidy(k) or not k.isprintable() or "\ufffd" in k for k in labels
     ):
         with pytest.raises(cs.InputError, match="label"):
             round_trip(problem, folder, name)

@@ -1,6 +1,8 @@
 """The command line."""
 
 import gc
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -43,6 +45,8 @@ def main() -> None:
     # exit, would take a fifth of a small run's time.
     gc.freeze()
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A label may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="coldspin")
     finally:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -58,7 +59,7 @@ class Table:
 
         try:
             for cells in csv.reader(contents(), delimiter=self.delimiter, skipinitialspace=True):
-                yield Row(place, [cell.strip() for cell in cells])
+                yield Row(place, [tidy(cell) for cell in cells])
         except csv.Error as error:
             raise error_at(place, f"{error}. A quote may be left open.") from None
 
@@ -79,6 +80,11 @@ class Table:
                 "a comma or a point may mark decimals here, or thousands. Save the numbers with "
                 "one decimal mark, a point, and no separator of thousands.",
             )
+
+
+def tidy(cell: str) -> str:
+    """An accent may be stored in its letter or after it."""
+    return unicodedata.normalize("NFC", cell.strip())
 
 
 def is_number(cell: str) -> bool:
@@ -123,7 +129,7 @@ def label_cells(labels: Sequence[Hashable]) -> list[str]:
     """Cells that will be read as distinct labels."""
     cells = [as_cell(label) for label in labels]
     for cell in cells:
-        if not cell or cell != cell.strip() or not cell.isprintable() or "\ufffd" in cell:
+        if not cell or cell != tidy(cell) or not cell.isprintable() or "\ufffd" in cell:
             raise InputError(f"a table would not keep the label {shown(cell)}.")
     if len(set(as_labels(cells))) < len(cells):
         raise InputError("two labels would look the same in a table.")

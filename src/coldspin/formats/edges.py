@@ -28,11 +28,11 @@ _MOST_TITLES = 5
 def read_edges(text: Text, maximize: bool, *, header: bool | None = None) -> Problem:
     table = Table(text)
     head = list(islice(table.rows, SAMPLE))
-    if not head:
-        raise InputError("it holds no edges.")
     top = _header_row(head) if header is None else 0 if flag("header", header) else None
     columns, width = ([0, 1, 2], 3) if top is None else _columns(head[top])
     first = _first_edge(head) if top is None and header is None else 0 if top is None else top + 1
+    if not head[max(first, 0) :]:
+        raise InputError("it holds no edges.")
     numbers, ends, weights = dict[str, int](), array("q"), []
     for line, cells in chain(head[first:], table.rows):
         used = [cells[column] for column in columns if column < len(cells)]

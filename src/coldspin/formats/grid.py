@@ -28,10 +28,14 @@ def read_grid(text: Text, named: bool) -> tuple[Labels, Terms]:
         raise InputError("it holds no matrix.")
     while len(head) > 1 and _is_title(head[0].cells, len(head[-1].cells)):
         del head[0]
+    rest = table.rows
+    if all(len(cells) > 1 and not cells[-1] for _, cells in head):  # A delimiter ends each line.
+        rest = (Row(line, cells if cells[-1] else cells[:-1]) for line, cells in chain(head, rest))
+        head = list(islice(rest, len(head)))
     top, width = head[0], len(head[-1].cells)
     # Only the count of rows tells numbered labels from values, so each row's first cell waits.
     sides, entries, blanks = list[Row](), [], []
-    for line, cells in chain(head[1:], table.rows):
+    for line, cells in chain(head[1:], rest):
         if len(cells) != width:
             raise error_at(line, f"this row has {len(cells)} cells, and others have {width}.")
         if len(sides) > width:
@@ -89,12 +93,17 @@ def _span_of_blanks(cells: list[str]) -> tuple[int, int] | None:
 
 
 def _check_blanks(blanks: list[tuple[int, int] | None], sides: list[Row], down: bool) -> None:
-    """Empty cells stand for zero only where a triangle was left out."""
-    below = [row for row, span in enumerate(blanks) if span and span[0] - down < row]
-    above = [row for row, span in enumerate(blanks) if span and span[1] - down > row]
-    for rows in below, above:
-        if rows and ((below and above) or len(rows) < len(blanks) - 1):
-            raise error_at(sides[rows[0]].line, "a cell is empty. Write 0 if that is meant.")
+    """Empty cells stand for zero only where a triangle or the diagonal was left out."""
+    spans = [span and (span[0] - down, span[1] - down) for span in blanks]
+    last, rows = len(spans) - 1, range(len(spans))
+    triangles = [
+        *([(0, row - skip) if row >= skip else None for row in rows] for skip in (0, 1)),
+        *([(row + skip, last) if row + skip <= last else None for row in rows] for skip in (0, 1)),
+        [(row, row) for row in rows],
+    ]
+    for row in rows if spans not in triangles else ():
+        if spans[row]:
+            raise error_at(sides[row].line, "a cell is empty. Write 0 if that is meant.")
 
 
 def _is_labelling(cells: Sequence[str]) -> bool:

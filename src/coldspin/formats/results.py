@@ -15,7 +15,7 @@ from ..problem import Problem
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result
-from .cells import Table, as_cell, is_number, quoted
+from .cells import Table, as_cell, is_number, quoted, tidy
 from .text import Text, error_at, open_text, read_json
 
 
@@ -83,7 +83,7 @@ def _json_key(label: Hashable) -> str:
 
 
 def _cell_key(label: Hashable) -> str:
-    return as_cell(label).strip().replace("\n", "").replace("\r", "")
+    return tidy(as_cell(label)).replace("\n", "").replace("\r", "")
 
 
 def _from_json(text: Text, keys: list[str]) -> list[tuple[str, Any]]:

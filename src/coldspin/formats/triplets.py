@@ -37,9 +37,7 @@ class Header(NamedTuple):
 def number(token: str, line: int) -> int | float:
     """A decimal number, as an exact int if it is whole."""
     if not NUMBER.fullmatch(token):
-        hint = (
-            " Write decimals with a point, and separate values with spaces." if "," in token else ""
-        )
+        hint = " Use a point for decimals, and no commas." if "," in token else ""
         raise error_at(line, f"{shown(token)} is not a finite number.{hint}")
     value = float(token)
     if abs(value) > 1e300:

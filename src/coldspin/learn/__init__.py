@@ -1,5 +1,6 @@
 """Boltzmann machines as scikit-learn estimators."""
 
+# ruff: noqa: E402
 from ..extras import require
 
 require("sklearn")

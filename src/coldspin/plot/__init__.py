@@ -1,5 +1,6 @@
 """Pictures on Matplotlib. Each function draws on `ax`, or on new axes, and returns them."""
 
+# ruff: noqa: E402
 from ..extras import require
 
 require("matplotlib")
