@@ -82,6 +82,14 @@ def test_a_slow_black_box_runs_on_the_workers(client, tmp_path):
     assert_same(found, cs.solve(problem, method, seed=1))
 
 
+@pytest.mark.parametrize("method", ["annealing", "genetic", "greedy", "exhaustive"])
+def test_a_black_box_gives_the_local_result(method):
+    problem = cs.Problem.from_function(lambda s: abs(s @ np.arange(1, 9) - 3), 8, "spin")
+    with ThreadPoolExecutor(2) as pool:
+        found = cs.solve(problem, method, seed=1, executor=pool)
+    assert_same(found, cs.solve(problem, method, seed=1))
+
+
 def test_limits_callbacks_and_ctrl_c(executor):
     assert cs.solve(TORUS, time_limit=100, target=420, executor=executor).stop_reason == "target"
     assert cs.solve(TORUS, time_limit=0.3, executor=executor).stop_reason == "time_limit"
@@ -99,7 +107,7 @@ def test_the_problem_goes_to_each_worker_once_and_is_forgotten(client, monkeypat
     sent, run = [], client.run
 
     def recording(function, *arguments, **options):
-        if function is remote._hold:
+        if function is remote.hold:
             sent.extend((token, place) for token in arguments[0] for place in options["workers"])
         return run(function, *arguments, **options)
 

@@ -1,8 +1,8 @@
 """Writing a file whole or not at all."""
 
 import os
-import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,14 +26,12 @@ def _draft_beside(path: Path) -> Iterator[tuple[Path, Path]]:
         target = Path(os.path.realpath(path))  # A symbolic link stays one.
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise OSError("it is read-only" if target.is_file() else "it is not a plain file")
-        draft = target.with_name(f".{secrets.token_hex(6)}{path.suffix[:16]}")
-        draft.touch(exist_ok=False)
-        try:
+        # In a folder of its own it can have the real name, which gzip stores in the file.
+        with tempfile.TemporaryDirectory(prefix=".coldspin-", dir=target.parent) as folder:
+            (draft := Path(folder) / path.name).touch()
             if target.exists():
                 shutil.copymode(target, draft)
             yield draft, target
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         cause = f"{path}: cannot be written: {error.strerror or error}."
         raise InputError(printable(cause)) from error
@@ -46,7 +44,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft with the same extension, which takes the place of `path` if all goes well."""
+    """A draft with the same name, which takes the place of `path` if all goes well."""
     with _draft_beside(path) as (draft, target):
         yield draft
         with draft.open("rb+") as stream:

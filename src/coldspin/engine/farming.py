@@ -26,6 +26,12 @@ class Farm:
         self._seconds = 0.0
         self._known: dict[bytes, Any] = {}
 
+    @property
+    def batch(self) -> int:
+        """How many rows to evaluate between looks at the clock."""
+        remote = self._remote
+        return remote.count * max(int(remote.latency / (self._seconds or remote.latency)), 1)
+
     def evaluate(self, rows: Array) -> Array:
         if len(self._known) * (rows.shape[1] + 100) > _MOST_REMEMBERED_BYTES:
             self._known.clear()

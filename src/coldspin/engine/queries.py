@@ -25,9 +25,9 @@ class Queries:
     def __init__(self, model: Model, job: Job) -> None:
         self.model, self._job = model, job
         self._plain = model if isinstance(model, BlackBox) and not model.user.vectorized else None
-        self._evaluate: Callable[[Array], Array] = model.evaluate
+        self._farm = None
         if isinstance(model, BlackBox) and isinstance(job.workers, Remote):
-            self._plain, self._evaluate = None, Farm(model, job.workers).evaluate
+            self._plain, self._farm = None, Farm(model, job.workers)
         self.vectorized = self._plain is None
         self.best, self._best_rank = np.zeros(model.n, np.int8), math.inf
         self._repairer = None
@@ -59,11 +59,20 @@ class Queries:
             while len(energies) < len(rows) and not self.enough():
                 energies.append(self.of_one(rows[len(energies)]))
             return np.array(energies, object)
+        if self._farm is None:
+            return self._of_batch(rows, self.model.evaluate)
+        found = np.empty(0, object)
+        while len(found) < len(rows) and not (len(found) and self.enough()):
+            batch = rows[len(found) : len(found) + self._farm.batch]
+            found = np.append(found, self._of_batch(batch, self._farm.evaluate))
+        return found
+
+    def _of_batch(self, rows: Array, evaluate: Callable[[Array], Array]) -> Array:
         if self._repairer is None:
-            values = self._evaluate(rows)
+            values = evaluate(rows)
         else:
             values = self._repairer.ranks(rows).astype(object)
-            values[values == 0] = self._evaluate(rows[values == 0])
+            values[values == 0] = evaluate(rows[values == 0])
         lowest = values.argmin()
         if values[lowest] < self._best_rank:
             self.best, self._best_rank = rows[lowest].copy(), values[[lowest]].item()
@@ -144,6 +153,8 @@ class FunctionWalkers:
         for row, unit in zip(moved, units.tolist(), strict=True):
             self._queries.repair(row[:-1], unit)
         energies = self._queries.of_rows(moved[:, :-1])
+        if len(energies) < self.reads:
+            return False
         rises = (energies - self.energies).astype(np.float64)
         taken = rises < limits
         self._padded[taken], self.energies[taken] = moved[taken], energies[taken]

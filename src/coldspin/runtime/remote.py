@@ -13,25 +13,24 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..checks import shown
 from ..errors import InputError
 from ..kernels.jit import off_the_clock
 from .clock import Clock
-from .workers import MAX_WORKERS, Workers, thread_count
+from .workers import Workers, thread_count
 
 # Values that stay with a worker between tasks. A pool cannot be told to forget, hence the bound.
 _held: OrderedDict[str, Any] = OrderedDict()
 _MOST_HELD = 64
 _GRACE_SECONDS = 0.25
 _LEAST_PATIENCE = 5.0
-_POLL_SECONDS, _POLLS_PER_CHECK = 0.1, 10
+POLL_SECONDS, _POLLS_PER_CHECK = 0.1, 10
 
 
 class _NotHeld:
     """The answer of a worker that is new, or has dropped a value."""
 
 
-def _hold(values: dict[str, bytes], loads: Callable[[bytes], Any] = pickle.loads) -> None:
+def hold(values: dict[str, bytes], loads: Callable[[bytes], Any] = pickle.loads) -> None:
     for token, value in values.items():
         if token not in _held:
             _held[token] = loads(value)
@@ -39,19 +38,19 @@ def _hold(values: dict[str, bytes], loads: Callable[[bytes], Any] = pickle.loads
         _held.popitem(last=False)
 
 
-def _lacking(tokens: list[str]) -> list[str]:
+def lacking(tokens: list[str]) -> list[str]:
     return [token for token in tokens if token not in _held]
 
 
-def _forget(tokens: list[str]) -> None:
+def forget(tokens: list[str]) -> None:
     for token in tokens:
         _held.pop(token, None)
 
 
-def _task(
+def run_task(
     function: Callable[..., Any], tokens: list[str], values: dict[str, bytes], arguments: Any
 ) -> Any:
-    _hold(values)
+    hold(values)
     try:
         fixed = [_held[token] for token in tokens]
     except KeyError:
@@ -155,10 +154,10 @@ class Remote(Workers):
         return self._pickled(tokens)
 
     def _submit(self, number: int, *arguments: Any) -> Any:
-        return self._executor.submit(_task, *arguments)
+        return self._executor.submit(run_task, *arguments)
 
     def _wait(self, future: Any) -> bool:
-        concurrent.futures.wait([future], _POLL_SECONDS)
+        concurrent.futures.wait([future], POLL_SECONDS)
         return bool(future.done())
 
     def _cancel(self) -> None:
@@ -171,92 +170,4 @@ class Remote(Workers):
     def close(self) -> None:
         super().close()
         self._cancel()
-        _forget([token for token, _ in self._known.values()])
-
-
-class _Threads(Remote):
-    """They share this process's memory, so nothing needs pickling."""
-
-    def _supply(self, tokens: list[str]) -> dict[str, bytes]:
-        _hold(dict(self._known.values()), lambda value: value)
-        return {}
-
-
-class _Dask(Remote):
-    _places: Sequence[str] = ()
-
-    def _dumps(self, value: Any) -> bytes:
-        import cloudpickle  # It comes with Dask, whose users expect lambdas to travel.
-
-        return bytes(cloudpickle.dumps(value, protocol=4))
-
-    def _supply(self, tokens: list[str]) -> dict[str, bytes]:
-        client = self._executor
-        threads = client.nthreads()
-        rounds = range(max(threads.values(), default=0))
-        self._places = [place for turn in rounds for place in threads if turn < threads[place]]
-        alike: dict[tuple[str, ...], list[str]] = {}
-        for place, lacks in client.run(_lacking, tokens, on_error="return").items():
-            if isinstance(lacks, list) and lacks:
-                alike.setdefault(tuple(lacks), []).append(place)
-        for lacks, places in alike.items():
-            values = self._pickled(list(lacks))
-            for error in client.run(_hold, values, workers=places, on_error="return").values():
-                if error is not None and not isinstance(error, OSError):  # Not a lost worker.
-                    raise error
-        return {}
-
-    def _submit(self, number: int, *arguments: Any) -> Any:
-        place = [self._places[number % len(self._places)]] if self._places else None
-        options = {"workers": place, "allow_other_workers": bool(place), "pure": False}
-        return self._executor.submit(_Opaque(arguments), **options)
-
-    def _is_orphan(self, number: int) -> bool:
-        """Dask does not give a task to a new worker if the one that it prefers is gone."""
-        places = self._places
-        return bool(places) and places[number % len(places)] not in self._executor.nthreads()
-
-    def _wait(self, future: Any) -> bool:
-        with suppress(TimeoutError):
-            future.exception(_POLL_SECONDS)
-        return bool(future.done())
-
-    def close(self) -> None:
-        super().close()
-        tokens, self._known = [token for token, _ in self._known.values()], {}
-        with suppress(Exception):  # The answer matters more than a failed cluster's memory.
-            if tokens:
-                self._executor.run(_forget, tokens, on_error="ignore")
-
-
-class _Opaque:
-    """Dask would search plain arguments for futures, and rebuild their tuples."""
-
-    def __init__(self, arguments: Sequence[Any]) -> None:
-        self._arguments, self.__name__ = arguments, "coldspin"
-
-    def __call__(self) -> Any:
-        return _task(*self._arguments)
-
-
-def workers_for(executor: Any, workers: object, clock: Clock, limit: float | None) -> Workers:
-    count = thread_count(workers)
-    if executor is None:
-        return Workers(count)
-    kind: type[Remote] = Remote
-    if hasattr(executor, "nthreads") and hasattr(executor, "submit"):
-        if executor.status != "running" or not (size := sum(executor.nthreads().values())):
-            raise InputError(
-                "The Dask client is closed or has no workers. Start some, and call "
-                "client.wait_for_workers(1)."
-            )
-        kind = _Dask
-    elif isinstance(executor, concurrent.futures.Executor):
-        size = getattr(executor, "_max_workers", count)
-        kind = _Threads if isinstance(executor, concurrent.futures.ThreadPoolExecutor) else Remote
-    else:
-        raise InputError(
-            "executor must be a concurrent.futures executor or a Dask client, not "
-            f"{shown(executor)}."
-        )
-    return kind(executor, min(size, MAX_WORKERS) if workers is None else count, clock, limit)
+        forget([token for token, _ in self._known.values()])

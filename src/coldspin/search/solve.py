@@ -22,9 +22,9 @@ from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, Snapshot
 from ..runtime.clock import Clock
+from ..runtime.executors import workers_for
 from ..runtime.loop import Loop, Watch
 from ..runtime.progress import show_progress
-from ..runtime.remote import workers_for
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
 from ..runtime.subspace import Subspace
 from .annealing import Annealing
