@@ -25,10 +25,6 @@ LABELS = st.lists(
     max_size=4,
     unique=True,
 )
-SUFFIXES = (
-    *("sparse", "orlib", "qs", "qubo", "coo", "bqm", "json", "lp", "csv", "tsv", "npy"),
-    *("mtx", "qs.gz", "bqm.xz", "csv.bz2"),
-)
 QUBO = cs.Problem.from_qubo({("a", "a"): -5, ("a", "b"): 4, ("b", "b"): -3})
 
 
