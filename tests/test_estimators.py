@@ -151,6 +151,8 @@ def test_other_data_is_refused_and_the_model_is_kept(model, value):
         with pytest.raises(cs.InputError, match="Column 'c' holds"):
             call()
     assert np.array_equal(model.complete(frame), before)
+    with pytest.raises(cs.InputError, match="Column 2 holds"):
+        clone(model).fit(damaged.to_numpy().tolist(), DIGITS)
 
 
 @pytest.mark.parametrize(

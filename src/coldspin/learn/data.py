@@ -17,6 +17,7 @@ from ..problem.tables import is_sparse
 _VALUES_AT_ONCE = 2**20
 # MinMaxScaler can overshoot by a rounding error.
 _SLACK = 1e-6
+_ROWS_SEARCHED = 1000
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,12 @@ def read_data(
     estimator: BaseEstimator, given: Any, vartype: Vartype | None, allow_nan: bool
 ) -> Data:
     """`vartype` is that of the fitted estimator, or None to start afresh."""
-    for name, dtype in getattr(given, "dtypes", {}).items() if hasattr(given, "iloc") else ():
-        _check_numeric(name, dtype, given)
     options = {"accept_sparse": "csr", "ensure_all_finite": False, "dtype": "numeric"}
     try:
         table = validate_data(estimator, given, reset=vartype is None, **options)
         table = table.astype(np.float64) if table.dtype == object else table
     except ValueError as error:
-        raise InputError(str(error)) from None
+        raise InputError(_text_in(given) or str(error)) from None
     if is_sparse(table) and not table.has_canonical_format:
         table = table.copy()
         table.sum_duplicates()
@@ -82,15 +81,17 @@ def read_data(
     return data
 
 
-def _check_numeric(name: Any, dtype: Any, frame: Any) -> None:
-    if dtype.kind not in "biuf":
-        try:
-            frame[name].astype(float)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"Column {shown(name)} holds {dtype} values, not numbers. Encode it as bits, as "
-                "OneHotEncoder does."
-            ) from None
+def _text_in(given: Any) -> str | None:
+    """A complaint about the first word in a table, since scikit-learn names no column."""
+    cells = np.asarray(given, object)
+    for (row, column), cell in np.ndenumerate(cells[:_ROWS_SEARCHED]) if cells.ndim == 2 else ():
+        if isinstance(cell, str) and not cell.replace(".", "").lstrip("-").isdecimal():
+            name = getattr(given, "columns", range(cells.shape[1]))[column]
+            return (
+                f"Column {shown(name)} holds {shown(cell)} in row {row}, which is not a number. "
+                "Encode it as bits, as OneHotEncoder does."
+            )
+    return None
 
 
 def _check_values(data: Data, allow_nan: bool, names: Sequence[Any]) -> None:
