@@ -33,14 +33,9 @@ def test_kernels_are_right_without_avx512(cpu, features):
     chosen = ["test_kernels.py", "test_equilibrium.py", "test_exhaustive.py"]
     chosen += ["test_learning_rules.py::test_products_that_skip_zeros"]
     chosen += ["test_learning_rules.py::test_the_machines_gradient"]
-    # Long terms use the same vector operations, and would double the time spent compiling.
-    arguments = (
-        *(str(TESTS / name) for name in chosen),
-        "-k",
-        "not clauses and not bits- and not spins-",
-    )
+    files = (str(TESTS / name) for name in chosen)
     # Numba keeps the host's features unless they are given too.
-    done = python("-m", "pytest", "-q", *arguments, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
+    done = python("-m", "pytest", "-q", *files, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
     assert " passed" in done.stdout
 
 
