@@ -80,6 +80,12 @@ def test_text_labels_stay_text(path):
     assert load(path, "x,y\na,b\nb,c\nc,a\n", "edges", header=False).n == 5
 
 
+def test_an_empty_edge_list_is_refused_whatever_its_header(path):
+    for header in None, True, False:
+        with pytest.raises(cs.InputError, match="no edges"):
+            load(path, "", "edges", header=header)
+
+
 def test_kinds_of_matrix(path):
     def read(content, kind):
         return load(path, content, kind=kind)

@@ -18,13 +18,13 @@ from .runtime.clock import Clock
 from .runtime.run import MAX_READS, check_reads, checked_seed
 from .schedule import Tabulated
 from .search import METHODS, Annealing, solve
+from .search.cooling import DEFAULT_SWEEPS
 
 dimod = require("dimod")
 
 __all__ = ["ColdspinSampler", "Neal", "SimulatedAnnealingSampler"]
 
 _SCHEDULE_TYPES = "linear", "geometric", "custom"
-_SWEEPS = 1000
 _MOST_BETAS = 10**8
 _LARGEST_BLOCK = 128
 
@@ -86,8 +86,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         if sweeps is not None and sweeps % hold:
             raise InputError(f"num_sweeps={sweeps} must divide by num_sweeps_per_beta={hold}.")
         if beta_schedule is None and sweeps is None and (time_limit is None or interrupt_function):
-            sweeps = _SWEEPS
-        count = _SWEEPS if sweeps is None else sweeps // hold
+            sweeps = DEFAULT_SWEEPS
+        count = DEFAULT_SWEEPS if sweeps is None else sweeps // hold
         betas = _betas(problem, beta_schedule_type, beta_range, beta_schedule, count)
         if beta_schedule is not None and betas is not None:
             if sweeps not in (None, len(betas) * hold):

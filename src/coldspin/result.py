@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from .checks import shown
+from .errors import InputError
 from .kernels.jit import Array
 from .schedule import Schedule
 
@@ -87,3 +89,9 @@ class Result:
             f"stop_reason={self.stop_reason!r}, proven_optimal={self.proven_optimal}, "
             f"elapsed={self.elapsed:.3g}, seed={self.seed}>"
         )
+
+
+def checked_result(given: object) -> Result:
+    if not isinstance(given, Result):
+        raise InputError(f"result must come from solve, not be {shown(given)}.")
+    return given

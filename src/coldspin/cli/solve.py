@@ -13,7 +13,8 @@ from .. import search
 from ..checks import choice, printable
 from ..errors import InputError
 from ..extras import require
-from ..formats.results import check_result_path, read_state, result_facts, write_result
+from ..files import check_writable
+from ..formats.results import check_result_name, read_state, result_facts, state_facts, write_result
 from ..problem import Problem
 from ..result import Result
 from ..runtime.run import Method
@@ -97,15 +98,18 @@ def solve(
 
 
 def _check_outputs(problem: Path, output: Path | None, plot: Path | None) -> None:
-    for path in filter(None, (output, plot)):
+    paths = [path for path in (output, plot) if path is not None]
+    for path in paths:
         if path.exists() and problem.exists() and path.samefile(problem):
             raise InputError(printable(f"{path} holds the problem. Give the output another name."))
     if output is not None:
-        check_result_path(output)
+        check_result_name(output)
     if plot is not None:
-        from ..plot.saving import check_picture_path  # Matplotlib is optional, and slow to import.
+        from ..plot.saving import check_picture_name  # Matplotlib is optional, and slow to import.
 
-        check_picture_path(plot)
+        check_picture_name(plot)
+    for path in paths:
+        check_writable(path)
 
 
 @contextmanager
@@ -150,8 +154,7 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, Any]:
     sense = "maximize" if problem.maximize else "minimize"
     facts: dict[str, Any] = {"objective": result.objective, "sense": sense} | result_facts(result)
     if as_json:
-        return facts
-    del facts["labels"], facts["violations"]
+        return facts | state_facts(result)
     facts |= {"stages": ", ".join(result.stages), "elapsed": f"{result.elapsed:.3f} s"}
     if "temperatures" in facts:
         facts["temperatures"] = "{:.3g} to {:.3g}".format(*facts["temperatures"])

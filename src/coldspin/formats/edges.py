@@ -28,10 +28,18 @@ _MOST_TITLES = 5
 def read_edges(text: Text, maximize: bool, *, header: bool | None = None) -> Problem:
     table = Table(text)
     head = list(islice(table.rows, SAMPLE))
-    top = _header_row(head) if header is None else 0 if flag("header", header) else None
-    columns, width = ([0, 1, 2], 3) if top is None else _columns(head[top])
-    first = _first_edge(head) if top is None and header is None else 0 if top is None else top + 1
-    if not head[max(first, 0) :]:
+    if not head:
+        raise InputError("it holds no edges.")
+    has_header = None if header is None else flag("header", header)
+    top = 0 if has_header else None
+    if has_header is None:
+        top = _header_row(head)
+    unsure = has_header is None and top is None
+    if top is None:
+        columns, width, first = [0, 1, 2], 3, _first_edge(head) if unsure else 0
+    else:
+        (columns, width), first = _columns(head[top]), top + 1
+    if first == len(head):
         raise InputError("it holds no edges.")
     numbers, ends, weights = dict[str, int](), array("q"), []
     for line, cells in chain(head[first:], table.rows):
@@ -43,7 +51,7 @@ def read_edges(text: Text, maximize: bool, *, header: bool | None = None) -> Pro
     table.check_decimals()
     names = as_labels(list(numbers))
     units = np.array(ends).reshape(-1, 2)
-    if top is None and header is None:
+    if unsure:
         _check_first_edge(head[first:], units, table.delimiter)
     labels = Labels.gather(names)
     return from_edges(

@@ -19,12 +19,13 @@ from .coo import fields_and_couplings
 from .grid import grid_lines, read_grid
 from .output import Output, qubo_entries
 from .text import MAX_BYTES, Text, error_at
+from .triplets import NUMBER
 
 KINDS = "qubo", "ising", "weights", "graph"
 
 _BANNER = re.compile(r"^[^\S\n]*%%MatrixMarket(.*)", re.IGNORECASE | re.MULTILINE)
 _REMARK = re.compile(r"%.*")
-_WHOLE, _REAL = r"[-+]?[0-9]+", r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_WHOLE = r"[-+]?[0-9]+"
 
 
 def read_matrix(
@@ -66,7 +67,7 @@ def _read_mtx(text: Text) -> Any:
     first, words = source.count("\n", 0, banner.end()) + 1, banner[1].lower().split()
     body = _REMARK.sub("", source[banner.end() :]).replace("+", "").replace("\t", " ")
     # SciPy reads as much of a value as it can, so it would take 1,5 for 1.
-    value = "" if "pattern" in words else f" *{_WHOLE if 'integer' in words else _REAL}"
+    value = "" if "pattern" in words else f" *{_WHOLE if 'integer' in words else NUMBER.pattern}"
     entry = value if "array" in words else f" *[0-9]+ +[0-9]+(?![0-9.]){value}"
     sizes = re.match(r"\s*([0-9]{1,18}) +([0-9]{1,18})(?: +([0-9]{1,18}))? *$", body, re.MULTILINE)
     stray = sizes and re.compile(rf"^(?!(?:{entry})? *$).*", re.MULTILINE).search(body, sizes.end())

@@ -9,20 +9,19 @@ import numpy as np
 
 from ..checks import printable, shown
 from ..errors import InputError
-from ..files import PathLike, check_writable, checked_path, replacing
+from ..files import PathLike, checked_path, replacing
 from ..kernels.jit import Array
 from ..problem import Problem
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
-from ..result import Result
+from ..result import Result, checked_result
 from .cells import Table, as_cell, is_number, quoted, tidy
 from .text import Text, error_at, open_text, read_json
 
 
-def check_result_path(path: Path) -> None:
+def check_result_name(path: Path) -> None:
     if path.suffix.lower() not in (".json", ".csv"):
         raise InputError(printable(f"{path}: a result's name must end in .json or .csv."))
-    check_writable(path)
 
 
 def _plain(label: object) -> object:
@@ -30,23 +29,26 @@ def _plain(label: object) -> object:
 
 
 def result_facts(result: Result) -> dict[str, Any]:
-    """Everything but the other reads and the trace, for JSON."""
+    """The figures of a run, without its states."""
     names = "objective", "energy", "feasible", "proven_optimal", "method", "stages", "stop_reason"
     facts = {name: getattr(result, name) for name in (*names, "elapsed", "seed")}
     facts |= {"reads": len(result.states), "sweeps": result.num_sweeps}
     if result.schedule is not None:
         facts["temperatures"] = result.schedule.temperatures(2).tolist()
-    facts["violations"] = {str(name): by for name, by in result.violations.items()}
-    return facts | {"labels": list(result.labels), "state": result.state.tolist()}
+    return facts
+
+
+def state_facts(result: Result) -> dict[str, Any]:
+    violations = {str(name): by for name, by in result.violations.items()}
+    return {"violations": violations, "labels": list(result.labels), "state": result.state.tolist()}
 
 
 def write_result(result: Result, path: PathLike) -> None:
     """Write the best state with its labels, as .json or .csv. JSON also has the run's figures."""
-    if not isinstance(result, Result):
-        raise InputError(f"result must come from solve, not be {shown(result)}.")
-    check_result_path(file := checked_path(path))
+    checked_result(result)
+    check_result_name(file := checked_path(path))
     if file.suffix.lower() == ".json":
-        content = json.dumps(result_facts(result), default=_plain) + "\n"
+        content = json.dumps(result_facts(result) | state_facts(result), default=_plain) + "\n"
     else:
         rows = zip(quoted(map(as_cell, result.labels)), result.state.tolist(), strict=True)
         content = "label,value\n" + "".join(f"{label},{value}\n" for label, value in rows)
@@ -66,16 +68,16 @@ def read_state(path: PathLike, problem: Problem) -> Array:
         if len(known) < len(labels):
             raise InputError("two of the problem's labels look the same in this file. Use JSON.")
         pairs = _from_json(text, list(known)) if as_json else _from_table(text)
-        state = {known.get(name, _Unknown(name)): value for name, value in pairs}
+        for name, _ in pairs:
+            if name not in known:
+                raise InputError(
+                    f"the state names {shown(name)}, which is not a variable of the problem. "
+                    f"The labels are {shown(list(labels[:7]))}."
+                )
+        state = {known[name]: value for name, value in pairs}
         if len(state) < len(pairs):
             raise InputError("a label has more than one value.")
         return read_states(state, problem.variables, problem.vartype, "the state")
-
-
-class _Unknown(str):
-    """A name that is no label, even if some label equals it."""
-
-    __hash__ = object.__hash__
 
 
 def _json_key(label: Hashable) -> str:

@@ -4,7 +4,6 @@ from typing import Any
 
 from ..checks import choice, whole_number
 from ..errors import InputError
-from .data import Data
 from .estimator import LEARNING, MOST_EXACT
 from .exact import enumerated_units, exact_size
 from .generative import Generative
@@ -66,7 +65,7 @@ class BoltzmannMachine(Generative):
         self.n_chains, self.n_sweeps = n_chains, n_sweeps
         self.verbose, self.random_state = verbose, random_state
 
-    def _wiring(self, data: Data) -> Wiring:
+    def _wiring(self) -> Wiring:
         hidden = whole_number("n_hidden", self.n_hidden, 0)
         return Wiring.of(self.connectivity, self.n_features_in_, 0, hidden)
 

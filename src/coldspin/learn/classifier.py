@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_array, column_or_1d
 from ..checks import choice, shown, whole_number
 from ..errors import InputError
 from ..kernels.jit import Array
-from .data import Data
 from .estimator import LEARNING, MOST_EXACT, Estimator, not_negative, optional
 from .exact import exact_size
 from .inference import CHEAP, SWEEPS, Inference
@@ -146,7 +145,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise InputError("exclude rules out every class. Leave at least one for each row.")
         return excluded
 
-    def _wiring(self, data: Data) -> Wiring:
+    def _wiring(self) -> Wiring:
         links, inputs = self.connectivity, self.n_features_in_
         if isinstance(links, str) and choice("connectivity", links, _CONNECTIVITY) == "auto":
             links = "full" if self.learning in ("stochastic", "deterministic") else "restricted"

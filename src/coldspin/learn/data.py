@@ -83,8 +83,11 @@ def read_data(
 
 def _text_in(given: Any) -> str | None:
     """A complaint about the first word in a table, since scikit-learn names no column."""
-    cells = np.asarray(given, object)
-    for (row, column), cell in np.ndenumerate(cells[:_ROWS_SEARCHED]) if cells.ndim == 2 else ():
+    has_rows = isinstance(given, list | tuple) or len(getattr(given, "shape", ())) == 2
+    if not has_rows or is_sparse(given):
+        return None
+    cells = np.asarray(given[:_ROWS_SEARCHED], object)
+    for (row, column), cell in np.ndenumerate(cells) if cells.ndim == 2 else ():
         if isinstance(cell, str) and not cell.replace(".", "").lstrip("-").isdecimal():
             name = getattr(given, "columns", range(cells.shape[1]))[column]
             return (

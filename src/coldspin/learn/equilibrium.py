@@ -11,7 +11,7 @@ from ..equilibrium import log_partition
 from ..errors import ConvergenceWarning
 from ..kernels.jit import Array
 from .exact import exact_size
-from .inference import annealed, free_rows
+from .inference import annealed_freely
 from .machine import Machine
 from .sweeps import Chance, sweep
 
@@ -49,9 +49,8 @@ def estimate(machine: Machine) -> Estimate:
 
 
 def _by_annealing(machine: Machine) -> Estimate:
-    nothing = free_rows(machine.wiring, np.full((1, machine.wiring.n_inputs), np.nan, np.float32))
     for sweeps in _LADDERS:
-        chains, logs = annealed(machine, nothing, _CHAINS, sweeps, Chance(sweeps))
+        chains, logs = annealed_freely(machine, _CHAINS, sweeps, Chance(sweeps))
         value = float(log_sum(logs))
         error = float(np.exp(logs - value).std(ddof=1) * _CHAINS**0.5)
         if error <= _GOOD_ERROR:

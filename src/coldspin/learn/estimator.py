@@ -64,7 +64,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     random_state: Any
 
     @abstractmethod
-    def _wiring(self, data: Data) -> Wiring: ...
+    def _wiring(self) -> Wiring: ...
 
     @abstractmethod
     def _phases(self, wiring: Wiring, chains: int | None, sweeps: int | None) -> Phases: ...
@@ -154,13 +154,13 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             raise Interrupted(self)
 
     def _begin(self, data: Data, labels: Array | None) -> Progress:
-        wiring, means = self._wiring(data), data.means()
+        wiring, means = self._wiring(), data.means()
         if labels is not None:
             counts = np.bincount(labels, minlength=wiring.n_categories)
             means = np.append(means, (counts + 0.5) / (len(labels) + 1))
         seed = draw_seed(self.random_state)
         spread = self._spread / wiring.n_visible**0.5
-        return Progress.new(Machine.new(wiring, means.clip(1e-4, 1 - 1e-4), spread, seed), seed)
+        return Progress.new(Machine.new(wiring, means, spread, seed), seed)
 
     def _course(self, wiring: Wiring, rows: int, whole: bool) -> Course:
         rate = optional(positive_number, "learning_rate", self.learning_rate)
@@ -216,9 +216,9 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         sampled = self._inference().chance is not None
 
         def filled(inputs: Array, posterior: Posterior) -> Array:
-            mixture = posterior.mixture(posterior.probabilities, 1e-9 if means else 1e-4)
             if means:
-                return mixture.means(len(inputs))[:, machine.wiring.inputs].clip(0, 1)
+                return posterior.means(1e-9)[:, machine.wiring.inputs].clip(0, 1)
+            mixture = posterior.mixture(posterior.probabilities, 1e-4)
             return most_probable(machine, inputs, mixture, sampled)
 
         given = data.as_given(slice(None), np.float64)

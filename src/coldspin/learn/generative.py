@@ -12,7 +12,6 @@ from .data import Data
 from .equilibrium import estimate, is_large_and_restricted, resampled
 from .estimator import Estimator, draw_seed
 from .inference import CHEAP, Inference
-from .posterior import Posterior
 from .sweeps import Chance
 
 _SCORING = Inference(4 * CHEAP, Chance(0, repeats=True), sweeps=128)
@@ -50,11 +49,7 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
 
     def _hidden_means(self, data: Data) -> Array:
         hidden = self._machine.wiring.hidden
-
-        def means(inputs: Array, posterior: Posterior) -> Array:
-            return posterior.mixture(posterior.probabilities, 0).means(len(inputs))[:, hidden]
-
-        return self._for_each_row(data, means).clip(0, 1)
+        return self._for_each_row(data, lambda _, found: found.means()[:, hidden]).clip(0, 1)
 
     def score_samples(self, X: Any) -> Array:
         """ln P of each row, with hidden units and NaN summed out.

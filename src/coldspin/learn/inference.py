@@ -100,3 +100,11 @@ def annealed(
     values = np.where(free, chance.branch(0).bits(odds), rows)
     logs = opening + machine.harmony(values) - np.einsum("ij,ij->i", values * free, odds)
     return values, logs + anneal(machine, values, free, odds, np.linspace(0, 1, sweeps + 1), chance)
+
+
+def annealed_freely(
+    machine: Machine, chains: int, sweeps: int, chance: Chance
+) -> tuple[Array, Array]:
+    """`annealed` with nothing clamped."""
+    nothing = np.full((1, machine.wiring.n), np.nan, machine.weights.dtype)
+    return annealed(machine, nothing, chains, sweeps, chance)

@@ -38,6 +38,7 @@ class Machine:
         weights = np.random.default_rng(seed).standard_normal(wiring.links.shape, np.float32)
         weights *= np.float32(spread)
         weights *= wiring.links
+        means = means.clip(RAREST, 1 - RAREST)
         centres = np.append(means, np.full(wiring.n_hidden, 0.5)).astype(np.float32)
         machine = cls(wiring, weights, log_odds(centres), centres)
         machine.keep_fields_at_centres(weights)

@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.resampling import copy_counts, log_sum
 from ..kernels.jit import Array
 from .arithmetic import logistic, row_keys
-from .inference import SWEEPS, Inference, annealed, free_rows
+from .inference import SWEEPS, Inference, annealed_freely
 from .machine import Machine
 from .posterior import Mixture, Posterior
 from .sweeps import Chance, sweep
@@ -115,8 +115,7 @@ class Phases:
         The clamped phase knows the weights of those patterns, so samples stand for the rest only.
         """
         wiring, sweeps = machine.wiring, self.sweeps or 2 * SWEEPS
-        nothing = free_rows(wiring, np.full_like(inputs[:1], np.nan))
-        values, logs = annealed(machine, nothing, self.chains, sweeps, chance)
+        values, logs = annealed_freely(machine, self.chains, sweeps, chance)
         whole = np.flatnonzero(((inputs == 0) | (inputs == 1)).all(axis=1))
         patterns, firsts = np.unique(row_keys(inputs[whole] > 0), return_index=True)
         others = ~np.isin(row_keys(values[:, wiring.inputs] > 0), patterns)
@@ -171,7 +170,6 @@ def _drawn(machine: Machine, clamped: Mixture, count: int, chance: Chance) -> Ar
 
 def reconstruction_loss(machine: Machine, inputs: Array) -> float:
     """The cross-entropy of the known inputs, each predicted from the means of the other units."""
-    posterior = Inference(0, sweeps=4)(machine, inputs)
-    means = posterior.mixture(posterior.probabilities, 0).means(len(inputs))
+    means = Inference(0, sweeps=4)(machine, inputs).means()
     fields = machine.fields(means.astype(inputs.dtype), machine.wiring.inputs)
     return float(np.nansum(np.logaddexp(0, fields) - inputs * fields)) / len(inputs)

@@ -69,3 +69,7 @@ class Posterior:
             kept = np.nonzero(np.abs(weights) > floor / logs.shape[2])
             mixtures.append(Mixture(values(*kept), weights[kept], rows[kept[0]]))
         return Mixture.joined(mixtures)
+
+    def means(self, floor: float = 0) -> Array:
+        """[row, unit], over all categories."""
+        return self.mixture(self.probabilities, floor).means(len(self.logs))

@@ -64,7 +64,7 @@ class RBM(Generative):
         self.n_chains, self.n_sweeps = n_chains, n_sweeps
         self.verbose, self.random_state = verbose, random_state
 
-    def _wiring(self, data: Data) -> Wiring:
+    def _wiring(self) -> Wiring:
         hidden = whole_number("n_components", self.n_components, 0)
         return Wiring.of("restricted", self.n_features_in_, 0, hidden)
 

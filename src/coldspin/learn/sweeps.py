@@ -71,6 +71,7 @@ def _by_layers(
     gain, logs = np.zeros((2, len(values)))
     layers = machine.wiring.inputs, machine.wiring.hidden
     masks = [True if free[:, layer].all() else free[:, layer] for layer in layers]
+    weighed = odds is not None and chance is not None
     for step in range(1, len(betas)):
         logs += gain * (betas[step] - betas[step - 1])
         for number, layer in enumerate(layers):
@@ -79,7 +80,6 @@ def _by_layers(
                 pull -= odds[:, layer]
                 fields = odds[:, layer] + float(betas[step]) * pull
             new = logistic(fields) if chance is None else chance.bits(fields, 2 * step + number)
-            weighed = odds is not None and chance is not None
             if weighed:
                 gain -= np.einsum("ij,ij->i", values[:, layer], pull)
             np.copyto(values[:, layer], new, where=masks[number])

@@ -61,7 +61,7 @@ class Course:
 def train(progress: Progress, course: Course, data: Data, labels: Array | None) -> None:
     reuse_freed_memory()
     clock, batches = Clock(), -(-len(data) // course.batch_size)
-    note, fraction = "", 0.0
+    note = ""
     bar = show_progress("training") if course.verbose else nullcontext()
     with bar as report, np.errstate(over="ignore", invalid="ignore"):
         for epoch in itertools.count() if course.epochs is None else range(course.epochs):

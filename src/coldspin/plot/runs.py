@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from ..checks import choice, shown
 from ..errors import InputError
 from ..problem import Problem
-from ..result import Result, Snapshot
+from ..result import Result, Snapshot, checked_result
 from ..search import MeanField, solve
 from .style import BLUE, GREY, SKY, VERMILION, axes, legend_above
 
@@ -26,8 +26,7 @@ def plain_ticks(axis: Any, low: float, high: float) -> None:
 
 def run(result: Result, ax: Axes | None = None, *, x: str = "time") -> Axes:
     """The current and the best energy over a run, and the temperature. `x` may be "sweep"."""
-    if not isinstance(result, Result):
-        raise InputError(f"result must come from solve, not be {shown(result)}.")
+    checked_result(result)
     trace, along = result.trace, getattr(result.trace, choice("x", x, ("time", "sweep")))
     ax, marker = axes(ax), "o" if len(along) < 30 else ""
     lines = ax.plot(

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from ..checks import printable
 from ..errors import InputError
-from ..files import check_writable, replacing
+from ..files import replacing
 from ..result import Result
 from .runs import run
 from .style import plain
@@ -14,10 +14,9 @@ from .style import plain
 _SUFFIXES = ".png", ".svg", ".pdf", ".jpg", ".jpeg"
 
 
-def check_picture_path(path: Path) -> None:
+def check_picture_name(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(printable(f"{path}: a picture's name must end in {', '.join(_SUFFIXES)}."))
-    check_writable(path)
 
 
 def save_run(result: Result, path: Path, name: str) -> None:
