@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import coldspin as cs
 from coldspin.dimod import ColdspinSampler, SimulatedAnnealingSampler
+from coldspin.expression.forms import Forms
 
 NAMES = st.sampled_from([["a", "b", "c", "d"], [0, 1, 2, 3], [1, 2, 3, 4]])
 ORDERS = st.permutations(range(4))
@@ -106,3 +107,16 @@ SQUARE = pd.DataFrame(np.ones((2, 2)), ["a", "b"], ["a", "b"])
 def test_labels_that_do_not_match_are_refused(call, message):
     with pytest.raises(cs.InputError, match=message):
         call()
+
+
+def test_adding_series_in_a_loop_copies_each_term_once(monkeypatch):
+    names, copied, added = ["a", "b", "c"], [], Forms.added
+    monkeypatch.setattr(Forms, "added", lambda parts: copied.append(len(parts)) or added(parts))
+    x = cs.binary("x", names)
+    total = x * 1
+    for k in range(50):
+        total = total + pd.Series([k, 0, 1], names) + abs(x - k)
+    assert max(copied) == 2  # Only the operands of abs have been added up.
+    with pytest.raises(cs.InputError, match="reindex"):
+        total + pd.Series([1, 2, 3], names[::-1])
+    assert cs.Problem.from_expression(total.sum()).objective([0, 0, 0]) == 4 * 1225 + 50

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..checks import shown
 from ..errors import InputError
-from .nodes import reachable
 
 
 def aligned(given: Any, expression: Any, facing: Mapping[int, int] | None = None) -> Any:
@@ -15,11 +14,11 @@ def aligned(given: Any, expression: Any, facing: Mapping[int, int] | None = None
     broadcasting. Only an array of variables knows its labels, so with any other expression a
     different order is refused.
     """
-    if not hasattr(given, "reindex") or not hasattr(expression, "blocks"):
+    if not hasattr(given, "reindex") or not hasattr(expression, "labelled_axes"):
         return given
     own = expression.labelled_axes()
     if own is None:
-        known = [axis for b in reachable(expression.blocks) for axis in getattr(b, "axes", ())]
+        known = list(expression.label_orders)
     for axis, index in enumerate(given.axes):
         if own is not None:
             other = axis - given.ndim if facing is None else facing.get(axis - given.ndim)

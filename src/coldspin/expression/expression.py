@@ -17,7 +17,7 @@ from .alignment import aligned
 from .constants import Table, as_numpy
 from .constants import numbers as numbers
 from .forms import Forms
-from .nodes import Block, Op, Operation, Range, range_of
+from .nodes import Block, LabelOrders, Op, Operation, Range, range_of, united
 
 MAX_ELEMENTS = 200_000_000
 # A form of more terms than this is long. Copies of long forms may have this many terms in all.
@@ -56,9 +56,7 @@ def joined(parts: Sequence["Expression"]) -> "Expression":
 
 
 def _blocks(parts: Sequence["Expression"]) -> frozenset[Block]:
-    largest = max((part.blocks for part in parts), key=len)
-    more = [part.blocks for part in parts if not (part.blocks is largest or part.blocks <= largest)]
-    return largest.union(*more) if more else largest
+    return united([part.blocks for part in parts])
 
 
 def broadcast(*given: Any) -> list["Expression"]:
@@ -113,6 +111,10 @@ class Expression:
     def labelled_axes(self) -> Sequence[Sequence[Hashable]] | None:
         """The labels along each axis, which arithmetic and indexing do not keep."""
         return None
+
+    @cached_property
+    def label_orders(self) -> LabelOrders:
+        return united([block.label_orders for block in self.blocks])
 
     def range(self) -> Range:
         return range_of(self.forms.merged(), self.blocks)
@@ -369,6 +371,7 @@ class _Sum(Expression):
             a, b = b, a
         self.shape, self._last = a.shape, Expression(b.forms, b.shape, b.blocks)
         self._earlier, self.pending = a, _pending(a) + 1
+        self.label_orders = united([a.label_orders, b.label_orders])
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("forms", "blocks"):

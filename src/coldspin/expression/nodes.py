@@ -2,11 +2,11 @@
 
 import secrets
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from enum import IntEnum
 from functools import reduce
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,18 @@ from ..errors import InputError
 from .constants import Table
 from .forms import Forms
 
+T = TypeVar("T")
+LabelOrders = frozenset[tuple[Hashable, ...]]
+"""The labelled axes of all the variables that something rests on."""
+
 _NO_TABLE = Table(np.empty(0))
+
+
+def united(sets: Sequence[frozenset[T]]) -> frozenset[T]:
+    """The largest set itself if it has the rest, which spares a loop from copying it."""
+    largest = max(sets, key=len, default=frozenset())
+    more = [each for each in sets if not (each is largest or each <= largest)]
+    return largest.union(*more) if more else largest
 
 
 class Op(IntEnum):
@@ -78,6 +89,7 @@ class Block:
 
     # A random start keeps apart the blocks that were pickled in different processes.
     _next, _lock = secrets.randbits(60), threading.Lock()
+    label_orders: LabelOrders
 
     def __init__(self, lower: Array, upper: Array, whole: Array) -> None:
         self.lower, self.upper, self.whole = lower, upper, whole
@@ -163,6 +175,7 @@ class Operation(Block):
         _check_finite(np.maximum(-lower, upper))
         super().__init__(lower, upper, whole)
         self.inputs, self.depth = inputs, 1 + max((block.depth for block in inputs), default=0)
+        self.label_orders = united([block.label_orders for block in inputs])
 
 
 def reachable(blocks: Iterable[Block], known: Collection[Block] = ()) -> list[Block]:

@@ -39,6 +39,7 @@ class Variables(Block):
     ) -> None:
         self.name, self.axes, self.categories = name, axes, categories
         self.shape = tuple(map(len, axes))
+        self.label_orders = frozenset(tuple(a) for a in axes if not isinstance(a, range))
         if (size := math.prod(self.shape)) > MAX_VARIABLES:
             raise InputError(f"{size:,} variables are more than the limit of {MAX_VARIABLES:,}.")
         try:
