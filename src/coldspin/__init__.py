@@ -25,9 +25,9 @@ from .expression import (
 )
 from .formats import read, read_state, write, write_result
 from .problem import Constraint, Problem, one_hot
-from .result import Result, Snapshot, Trace
+from .result import Evaluations, Result, Snapshot, Trace
 from .schedule import Geometric, Linear, Tabulated
-from .search import Annealing, Auto, Exhaustive, Genetic, Greedy, MeanField, solve
+from .search import Annealing, Auto, Exhaustive, Genetic, Greedy, MeanField, Surrogate, solve
 
 __version__ = "0.1.0"
 
@@ -40,6 +40,7 @@ __all__ = [
     "DensityOfStates",
     "Distribution",
     "Diverged",
+    "Evaluations",
     "Exhaustive",
     "Expression",
     "Genetic",
@@ -54,6 +55,7 @@ __all__ = [
     "Result",
     "Samples",
     "Snapshot",
+    "Surrogate",
     "Tabulated",
     "Trace",
     "binary",

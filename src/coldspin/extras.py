@@ -10,6 +10,7 @@ _EXTRAS = {
     "sklearn": "learn",
     "matplotlib": "plot",
     "networkx": "plot",
+    "pandas": "pandas",
     "distributed": "dask",
 }
 

@@ -11,9 +11,12 @@ from .errors import InputError
 from .expression.expression import as_expression
 from .expression.graph import value_of
 from .problem.labels import Labels
+from .problem.tabulation import frame_of_states, frame_of_values
 from .schedule import Schedule
 
-StopReason = Literal["completed", "time_limit", "target", "callback", "interrupted"]
+StopReason = Literal[
+    "completed", "time_limit", "target", "max_evaluations", "callback", "interrupted", "error"
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,25 @@ class Snapshot:
     best_objective: float
     states: Array
     means: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluations:
+    """The `states` that a black box was asked about, in order, and their `objectives`."""
+
+    states: Array
+    objectives: Array
+    variables: Labels
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a column for each variable, and "objective"."""
+        return frame_of_states(self.states, self.variables, objective=self.objectives)
+
+    def __repr__(self) -> str:
+        return f"<Evaluations: {len(self)} states of {len(self.variables)} variables>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +102,10 @@ class Result:
     variables: Labels | None = None
     eliminated: Mapping[Hashable, float] = field(default_factory=dict)
     """The values of a model file's fixed variables and slacks, which `state` leaves out."""
+    num_evaluations: int | None = None
+    """How many states a black box was asked about."""
+    evaluations: Evaluations | None = None
+    """Its answers. Those of a vectorised function are kept only if `max_evaluations` is set."""
 
     @property
     def feasible(self) -> bool:
@@ -91,6 +117,15 @@ class Result:
         if self.variables is None or (layout := self.variables.layout) is None:
             raise InputError("value needs a problem from Problem.from_expression. Use assignment.")
         return value_of(as_expression(expression), layout, self.state[None])[0]
+
+    def to_frame(self, expression: Any = None) -> Any:
+        """A pandas DataFrame with a row for each read: its variables, "objective", "energy" and
+        "feasible". Given an expression, it has `value(expression)` along that one's axes."""
+        if expression is not None:
+            return frame_of_values(as_expression(expression), self.value(expression))
+        figures = {"objective": self.objectives, "energy": self.energies}
+        variables = self.variables or Labels(self.labels)
+        return frame_of_states(self.states, variables, **figures, feasible=self.feasible_rows)
 
     @cached_property
     def assignment(self) -> dict[Hashable, Any]:

@@ -1,6 +1,7 @@
 """The states of a graph's problem as a method sees them: all columns, with the clamped ones
 fixed."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..checks import shown
 from ..errors import InputError
 from ..expression.graph import Graph
 from ..problem import Problem
+from ..problem.blackbox import BlackBox
 from ..problem.states import read_assignment
 from .instance import Instance
 from .subspace import Subspace
@@ -22,7 +24,9 @@ class GraphSubspace(Subspace):
             given, problem.variables, problem.vartype, "clamp"
         )
         clamped = graph.clamped(self.clamped, self._held)
-        self.instance, self._domains = Instance(clamped), graph.domains
+        box = problem.model
+        model = replace(box, graph=clamped) if isinstance(box, BlackBox) else clamped
+        self.instance, self._domains = Instance(model), graph.domains
         for part in problem.constraints if len(self.clamped) else ():
             for row in np.flatnonzero(_out_of_reach(clamped) & ~_out_of_reach(graph))[:1]:
                 name = shown(part.names[row])
@@ -54,6 +58,7 @@ def _out_of_reach(graph: Graph) -> Array:
 
 
 def subspace_of(problem: Problem, clamp: Any) -> Subspace:
-    if isinstance(problem.model, Graph):
-        return GraphSubspace(problem, problem.model, clamp)
+    graph = problem.model.graph if isinstance(problem.model, BlackBox) else problem.model
+    if isinstance(graph, Graph):
+        return GraphSubspace(problem, graph, clamp)
     return Subspace(problem, clamp)

@@ -35,18 +35,23 @@ class Instance:
             self.formula = model
 
     @property
+    def frame(self) -> Graph | None:
+        """What has the domains and the constraints, if states are values and not bits."""
+        return self.box.graph if self.box else self.graph
+
+    @property
     def judge(self) -> Constraints | Graph | None:
         """What gives the `distances` of states from feasible, if there are constraints."""
-        return self.graph if self.graph and len(self.graph.lower) else self.constraints
+        return self.frame if self.frame and len(self.frame.lower) else self.constraints
 
     @property
     def count(self) -> float:
         """The number of states, or infinity if that is beyond 2^62."""
-        return self.graph.domains.count if self.graph else 2**self.n if self.n < 62 else math.inf
+        return self.frame.domains.count if self.frame else 2**self.n if self.n < 62 else math.inf
 
     def numbered(self, numbers: Array) -> Array:
         return (
-            self.graph.domains.numbered(numbers) if self.graph else numbered_bits(numbers, self.n)
+            self.frame.domains.numbered(numbers) if self.frame else numbered_bits(numbers, self.n)
         )
 
     @property

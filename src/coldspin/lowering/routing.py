@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..problem import Problem
+from ..problem.blackbox import BlackBox
 from ..problem.constraints import LinearRows
 from ..problem.formulation import GraphRows
 
@@ -15,6 +16,8 @@ def for_annealing(problem: Problem) -> Problem:
     and break another, unless the two make a permutation, and only chains can keep both."""
     formulation = getattr(problem, "formulation", None)
     if formulation is None or problem.n <= _FEW_VARIABLES or not problem.constraints:
+        return problem
+    if isinstance(problem.model, BlackBox):
         return problem
     if not isinstance(part := problem.constraints[0], LinearRows):
         return problem

@@ -1,37 +1,82 @@
 """An energy that only a Python function knows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
+from ..expression.expression import Expression
+from ..expression.graph import Graph
+from ..expression.variables import Layout, Variables
 from .coefficients import as_array, checked, unified
 from .polynomial import Vartype
 
 
+class Argument(NamedTuple):
+    """An array of variables: its first column, its shape and the names of its categories."""
+
+    first: int
+    shape: tuple[int, ...]
+    names: tuple[Hashable, ...] | None = None
+
+    def of(self, states: Array) -> Any:
+        """Its values in one state or in rows. A single value is a plain Python one."""
+        values = states[..., self.first : self.first + np.prod(self.shape, dtype=int)]
+        if self.names is not None:
+            values = np.fromiter(self.names, object)[values]
+        values = values.reshape(states.shape[:-1] + self.shape)
+        return values if values.ndim else values.item()
+
+
+def declared(given: Any) -> list[Variables]:
+    """The arrays of variables that a function takes."""
+    arrays, blocks = given if isinstance(given, list | tuple) else [given], []
+    for array in arrays:
+        if not isinstance(array, Expression) or array.labelled_axes() is None:
+            raise InputError(
+                "A function takes whole arrays of variables, as binary, spin, integer, categorical "
+                f"and permutation return them, not {shown(array)}."
+            )
+        blocks += [block for block in array.blocks if isinstance(block, Variables)]
+    return blocks
+
+
+def arguments_in(layout: Layout, blocks: Sequence[Variables]) -> tuple[Argument, ...]:
+    return tuple(
+        Argument(layout.offset_of(b), b.shape, None if b.categories is None else (*b.categories,))
+        for b in blocks
+    )
+
+
 @dataclass(frozen=True)
 class UserFunction:
-    """Calls the user's function on bits, and checks what it returns."""
+    """Calls the user's function on bits or discrete values, and checks what it returns.
 
-    function: Callable[[Array], Any]
-    vartype: Vartype
+    It gets the whole state, or else its `arguments`.
+    """
+
+    function: Callable[..., Any]
+    vartype: Any
     vectorized: bool
     sign: int
+    arguments: tuple[Argument, ...] | None = None
 
-    def _as_given(self, bits: Array) -> Array:
+    def _as_given(self, bits: Array) -> list[Any]:
         # With int8, a harmless np.dot(s, s) ** 2 in the function would overflow.
         states = bits.astype(np.int64)
-        return 2 * states - 1 if self.vartype == "spin" else states
+        states = 2 * states - 1 if self.vartype == "spin" else states
+        return [states] if self.arguments is None else [each.of(states) for each in self.arguments]
 
     def _place(self, bits: Array) -> str:
-        return f"The function's value at {shown(self._as_given(bits).tolist())}"
+        given = (a.tolist() if isinstance(a, np.ndarray) else a for a in self._as_given(bits))
+        return f"The function's value at {', '.join(map(shown, given))}"
 
     def of_one(self, bits: Array) -> float:
-        value = self.function(self._as_given(bits))
+        value = self.function(*self._as_given(bits))
         if isinstance(value, float | np.integer) and abs(float(value)) < 1e300:
             return self.sign * (float(value) if isinstance(value, float) else int(value))
         array = as_array(value, "the function's value")
@@ -43,7 +88,7 @@ class UserFunction:
         return self.sign * checked(array.ravel(), lambda _: self._place(bits), "energies").item()
 
     def of_rows(self, bits: Array) -> Array:
-        array = as_array(self.function(self._as_given(bits)), "the function's value")
+        array = as_array(self.function(*self._as_given(bits)), "the function's value")
         if array.shape not in ((len(bits),), (len(bits), 1)):
             raise InputError(
                 f"A vectorized function must return one number for each of the {len(bits)} rows "
@@ -54,10 +99,15 @@ class UserFunction:
 
 @dataclass(frozen=True)
 class BlackBox:
-    """A function of `n` units. If `free` is set, they are those columns of the bits `rest`."""
+    """A function of `n` units. If `free` is set, they are those columns of the bits `rest`.
+
+    A `graph` has the domains and the constraints where bits and linear rows cannot state them.
+    States are then values, not bits.
+    """
 
     n: int
     user: UserFunction
+    graph: Graph | None = None
     free: Array | None = field(default=None, compare=False)
     rest: Array | None = field(default=None, compare=False)
 
@@ -78,11 +128,11 @@ class BlackBox:
         return whole
 
     def of_bits(self, bits: Array) -> float:
-        """The energy of one vector of int8 bits, for a function that is not vectorised."""
+        """The energy of one state as methods hold it, for a function that is not vectorised."""
         return self.user.of_one(self._whole(bits))
 
     def evaluate(self, states: Array) -> Array:
-        bits = (states > 0).view(np.int8)
+        bits = states if self.graph else (states > 0).view(np.int8)
         if self.user.vectorized and len(bits):
             return unified([self.user.of_rows(self._whole(bits))])[0]
         return unified([checked([self.of_bits(row) for row in bits], str)])[0]

@@ -11,9 +11,11 @@ import numpy as np
 from ..arrays import Array
 from ..checks import choice, flag, shown, strict_keywords, whole_number
 from ..errors import InputError
+from ..expression.expression import Expression
 from ..expression.graph import Graph
+from ..expression.variables import Variables
 from .accumulation import Accumulated, count_rows
-from .blackbox import BlackBox, UserFunction
+from .blackbox import BlackBox, UserFunction, arguments_in, declared
 from .clauses import Clauses, HardClauses, read_clauses, read_weights
 from .coefficients import divided
 from .conjunctions import Conjunctions
@@ -116,21 +118,32 @@ class Problem:
     @strict_keywords
     def from_function(
         cls,
-        f: Callable[[Array], Any],
-        n: int,
-        vartype: Vartype,
+        f: Callable[..., Any],
+        n: Any,
+        vartype: Vartype | None = None,
         maximize: bool = False,
         vectorized: bool = False,
     ) -> "Problem":
         """Any function of `n` variables. It must give the same number for the same state.
 
         `f` gets a new int64 vector or, if `vectorized`, rows of states, with a number due for each.
+
+        In place of `n` and `vartype`, give an array of variables or a list of them. `f` then gets
+        the values of each as an argument, with categories by name, and `subject_to` takes
+        comparisons of them.
         """
         if not callable(f):
             raise InputError(f"f must be a function of a state, not {shown(f)}.")
-        n, maximize = whole_number("n", n, 0, MAX_VARIABLES), flag("maximize", maximize)
-        sign = -1 if maximize else 1
-        user = UserFunction(f, checked_vartype(vartype), flag("vectorized", vectorized), sign)
+        sign = -1 if (maximize := flag("maximize", maximize)) else 1
+        user = UserFunction(f, "discrete", flag("vectorized", vectorized), sign)
+        if isinstance(n, Expression | list | tuple):
+            if vartype is not None:
+                raise InputError("Arrays of variables have their own values. Leave vartype out.")
+            blocks = declared(n)
+            nothing = sum(0 * block.expression().sum() for block in blocks)
+            return _Formulated(Formulation.of(nothing, False), _goal(maximize), (user, blocks))
+        n = whole_number("n", n, 0, MAX_VARIABLES)
+        user = replace(user, vartype=checked_vartype(vartype))
         return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
 
     @classmethod
@@ -241,7 +254,8 @@ class Problem:
         return self._over("binary")
 
     def _over(self, vartype: Vartype) -> "Problem":
-        if isinstance(self.model, Graph) and vartype != self.vartype:
+        values = self.model.graph if isinstance(self.model, BlackBox) else self.model
+        if isinstance(values, Graph) and vartype != self.vartype:
             self.formula("Changing the vartype")
         # Longer products keep their form: rewriting one of degree d takes 2^d terms.
         if isinstance(self.model, Polynomial) and self.model.degree <= 2:
@@ -265,16 +279,26 @@ class Problem:
 
 
 class _Formulated(Problem):
-    """Its model is built on first use, so that adding constraints one by one stays cheap."""
+    """Its model is built on first use, so that adding constraints one by one stays cheap.
+
+    A `function` and the arrays that it takes stand in for the formulation's energy.
+    """
 
     formulation: Formulation
+    function: tuple[UserFunction, list[Variables]] | None
 
-    def __init__(self, formulation: Formulation, goal: Objective) -> None:
-        vars(self).update(formulation=formulation, goal=goal)
+    def __init__(self, formulation: Formulation, goal: Objective, function: Any = None) -> None:
+        vars(self).update(formulation=formulation, goal=goal, function=function)
 
     @cached_property
     def _built(self) -> Problem:
+        model: Model
         model, constraints = self.formulation.build()
+        if self.function is not None:
+            (user, blocks), graph = self.function, model if isinstance(model, Graph) else None
+            arguments = arguments_in(self.formulation.layout, blocks)
+            user = replace(user, vartype="discrete" if graph else self.vartype, arguments=arguments)
+            model = BlackBox(self.n, user, graph)
         return Problem(model, self.variables, self.vartype, self.goal, constraints)  # type: ignore[arg-type]
 
     variables = property(lambda self: self.formulation.labels)
@@ -284,10 +308,12 @@ class _Formulated(Problem):
     vartype = property(lambda self: self.formulation.layout.domains.vartype)
 
     def subject_to(self, *constraints: Any, **named: Any) -> Problem:
-        return _Formulated(self.formulation.subject_to(constraints, named), self.goal)
+        return _Formulated(
+            self.formulation.subject_to(constraints, named), self.goal, self.function
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Formulated, (self.formulation, self.goal)
+        return _Formulated, (self.formulation, self.goal, self.function)
 
     def _over(self, vartype: Vartype) -> Problem:
         if vartype == self.vartype:

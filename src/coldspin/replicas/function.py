@@ -1,4 +1,4 @@
-"""Replicas of a black box, which flip single units in Python and on the calling thread."""
+"""Replicas of a black box, which move single units in Python and on the calling thread."""
 
 import math
 from typing import Any
@@ -13,8 +13,10 @@ from .base import Replicas, Setup
 class Settings:
     # Black boxes often have wide plains, where refusing more ties gives a better random walk.
     tie_damping = 0.3
-    # Calls may be costly, so a probe has few sweeps and at most this share of the time limit.
+    # Calls may be costly, so a probe has few sweeps and at most this share of the time or calls.
     probe_sweeps, probe_share = 3, 0.25
+    # Values move at random, so only many sweeps without a gain show a local minimum.
+    quiet_sweeps = 16
 
 
 class FunctionReplicas(Replicas):
@@ -27,7 +29,9 @@ class FunctionReplicas(Replicas):
         assert setup.oracle is not None
         self._oracle, self._generator, self._moves = setup.oracle, setup.generator, setup.moves
         self._share = Settings.probe_share if setup.purpose == "probe" else 1
-        self.streams, self._deltas = 1, np.zeros(starts.shape)
+        self.streams, self._deltas, self._space = 1, np.zeros(starts.shape), setup.oracle.space
+        if not self._space.is_bits:
+            self.quiet_sweeps = Settings.quiet_sweeps
         self.load(starts)
 
     @classmethod
@@ -42,14 +46,15 @@ class FunctionReplicas(Replicas):
         return 64 if setup.instance.box.user.vectorized else 4 if timed is None else 1
 
     def load(self, states: Array, scores: Array | None = None) -> None:
-        # A single flip is a pair whose second unit is this spare last column.
-        self._padded = np.pad(states, ((0, 0), (0, 1)))
+        self._states = states.astype(self._space.dtype)
+        for state in self._states if not self._space.is_bits else ():
+            self._oracle.repair(state)
         self._scores = np.full(self.size, math.inf, object)
-        known = self._oracle.scores(self._padded[:, :-1])
+        known = self._oracle.scores(self._states)
         self._scores[: len(known)] = known
 
     def states(self, count: int | None = None) -> Array:
-        return self._padded[:count, :-1].copy()
+        return self._states[:count].copy()
 
     @property
     def scores(self) -> Array:
@@ -73,16 +78,17 @@ class FunctionReplicas(Replicas):
         return np.array([self._sweep(temperature) for temperature in temperatures], float)
 
     def _sweep(self, temperature: float) -> float:
-        n, generator, moves = self.n, self._generator, self._moves
+        free, generator, moves = self._space.free, self._generator, self._moves
+        n = len(free)
         shape = n, self.size
         units = generator.integers(n or 1, size=shape) if moves.at_random else np.indices(shape)[0]
-        partners = np.full(shape, n)
+        partners = np.full(shape, n)  # No partner.
         if moves.pairs and n > 1:
             others = (units + generator.integers(1, n, size=shape)) % n
             units, partners = np.vstack([units, units]), np.vstack([partners, others])
         limits = temperature * self._thresholds(generator.random(units.shape))
         visit = self._visit_together if self._oracle.takes_rows else self._visit_in_turn
-        all(map(visit, units, partners, limits))
+        all(map(visit, free[units], np.append(free, -1)[partners], limits))
         return as_energy(self._scores.min())
 
     def _thresholds(self, uniform: Array) -> Array:
@@ -98,29 +104,32 @@ class FunctionReplicas(Replicas):
         for replica, (unit, partner, limit) in enumerate(zip(*moves, strict=True)):
             if oracle.is_done(self._share):
                 return False
-            moved = self._padded[replica].copy()
-            moved[unit] ^= 1
-            moved[partner] ^= 1
-            oracle.repair(moved[:-1], unit)
-            score = oracle.score(moved[:-1])
+            moved = self._states[replica].copy()
+            for each in (unit,) if partner < 0 else (unit, partner):
+                if self._space.is_bits:  # A tenth of the time of a call to `move`.
+                    moved[each] ^= 1
+                else:
+                    self._space.move(moved[None], np.array([each]), self._generator)
+            oracle.repair(moved, unit)
+            score = oracle.score(moved)
             if (delta := score - self._scores[replica]) < limit:
-                self._padded[replica], self._scores[replica], delta = moved, score, -delta
+                self._states[replica], self._scores[replica], delta = moved, score, -delta
             self._deltas[replica, unit] = delta
         return True
 
     def _visit_together(self, units: Array, partners: Array, limits: Array) -> bool:
         if self._oracle.is_done(self._share):
             return False
-        moved, replicas = self._padded.copy(), np.arange(self.size)
-        moved[replicas, units] ^= 1
-        moved[replicas, partners] ^= 1
+        moved, replicas = self._states.copy(), np.arange(self.size)
+        for each in (units,) if partners[0] < 0 else (units, partners):
+            self._space.move(moved, each, self._generator)
         for row, unit in zip(moved, units.tolist(), strict=True):
-            self._oracle.repair(row[:-1], unit)
-        scores = self._oracle.scores(moved[:, :-1])
+            self._oracle.repair(row, unit)
+        scores = self._oracle.scores(moved)
         if len(scores) < self.size:
             return False
         deltas = (scores - self._scores).astype(np.float64)
         taken = deltas < limits
-        self._padded[taken], self._scores[taken] = moved[taken], scores[taken]
+        self._states[taken], self._scores[taken] = moved[taken], scores[taken]
         self._deltas[replicas, units] = np.where(taken, -deltas, deltas)
         return True

@@ -49,7 +49,7 @@ def default_size(job: Job, setup: Setup, timed: bool, per_worker: int = _TIMED_S
 
 def random_starts(setup: Setup, size: int) -> Array:
     """Repaired, since sweeps near the feasible region slowly, and a short run has few of them."""
-    if (graph := setup.instance.graph) is not None:
+    if (graph := setup.instance.frame) is not None:
         return graph.domains.random(setup.generator, size)
     starts = random_bits(setup.generator, size, setup.instance.n)
     if (constraints := setup.instance.constraints) is not None:

@@ -42,8 +42,10 @@ class Gaps:
 
 
 def probe(instance: Instance, oracle: Oracle | None = None) -> Gaps:
-    """The gaps depend on the instance alone: the probe has a seed of its own."""
-    setup = Setup(instance, np.random.Generator(np.random.SFC64(0)), Workers(1))
+    """The gaps depend on the instance alone: the probe has a seed of its own. A black box's calls
+    are part of the search, so they follow the run's seed."""
+    own = np.random.Generator(np.random.SFC64(0))
+    setup = Setup(instance, oracle.generator if oracle and instance.box else own, Workers(1))
     setup = replace(setup, purpose="probe", oracle=oracle)
     couples = np.clip(Settings.wanted_gaps // max(instance.n, 1), 1, Settings.most_couples)
     starts = random_starts(setup, 2 if instance.box else 2 * int(couples))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..result import Result, Snapshot, StopReason
+from .answers import evaluations_of
 from .recorder import Recorder
 from .run import Job, Method
 from .session import Session
@@ -35,14 +36,15 @@ class Loop:
     ) -> None:
         self._session, self._problem, self._subspace = session, session.problem, session.subspace
         self._job, self._name, self._target, self._callback = job, method.name, target, callback
+        self._oracle = job.oracle if job.instance.box else None
         self._run, self._work = method.start(job)
         self._recorder = Recorder(self._run.start_energy)
         self._checked_energy, self._called = math.inf, 0
 
     def result(self) -> Result:
         """Run to the end."""
-        self._session.so_far = lambda: self._finish("interrupted")
-        return self._finish(self._iterate())
+        self._session.so_far = lambda: self.finish("interrupted")
+        return self.finish(self._iterate())
 
     def _iterate(self) -> StopReason:
         budget = self._job.budget
@@ -51,6 +53,8 @@ class Loop:
             late = budget.steps and budget.seconds_left <= 0
             if late and not (budget.fits_clock or self._run.proven_optimal):
                 return "time_limit"
+            if self._oracle and self._oracle.calls_left <= 0 and not self._run.proven_optimal:
+                return "max_evaluations"
             steps = next(self._work, None)
             if steps is not None:
                 self._recorder.add(steps, *budget.record(len(steps.energies)))
@@ -58,8 +62,13 @@ class Loop:
                 return "callback"
             if steps is None:
                 return "time_limit" if budget.fits_clock else "completed"
-            self._session.report(budget.fraction, self._note(self._recorder.best_energy))
+            self._session.report(self._fraction, self._note(self._recorder.best_energy))
         return "target"
+
+    @property
+    def _fraction(self) -> float | None:
+        done, oracle = self._job.budget.fraction, self._oracle
+        return max(done or 0, oracle.calls / oracle.most_calls) or done if oracle else done
 
     def _callback_stops(self) -> bool:
         recorder = self._recorder
@@ -80,7 +89,9 @@ class Loop:
         return isinstance(answer, bool | np.bool_ | int) and bool(answer)
 
     def _scored(self, bits: Array) -> _Scored:
-        remembered = self._job.oracle.energies(bits) if self._job.instance.box else None
+        remembered = None
+        if self._oracle:
+            remembered = self._oracle.energies(bits := self._oracle.affordable(bits))
         states = self._subspace.to_states(bits)
         energies = self._problem.model.evaluate(states) if remembered is None else remembered
         return _Scored(states, energies, self._problem.infeasibility(states))
@@ -101,7 +112,7 @@ class Loop:
             f"best {self._problem.goal.of(energy):.12g}" if energy < math.inf else "none feasible"
         )
 
-    def _finish(self, reason: StopReason) -> Result:
+    def finish(self, reason: StopReason) -> Result:
         run, problem, budget = self._run, self._problem, self._job.budget
         states, energies, broken = self._scored(run.states())
         order = np.argsort(energies, kind="stable")
@@ -114,7 +125,9 @@ class Loop:
                 state, energy = best.states[0], best.energies.item()
         violations = problem.violations(state) if problem.constraints else {}
         means = self._subspace.to_means(run.means())
-        ended = reason == "completed" or (reason == "time_limit" and budget.fits_clock)
+        ended = reason in ("completed", "max_evaluations") or (
+            reason == "time_limit" and budget.fits_clock
+        )
         note = self._note(math.inf if violations else energy)
         self._session.report_end(1 if ended else budget.fraction, note)
         elapsed = budget.clock.elapsed
@@ -141,4 +154,6 @@ class Loop:
             variables=problem.variables,
             eliminated=problem.variables.eliminated_values(state),
             means=None if means is None else means[order],
+            num_evaluations=self._oracle.calls if self._oracle else None,
+            evaluations=evaluations_of(self._session, self._job),
         )

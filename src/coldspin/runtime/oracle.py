@@ -3,12 +3,13 @@
 import math
 import time
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..lowering.instance import Instance
+from ..lowering.space import Space
 from ..problem.coefficients import checked, unified
 from .budget import Budget, Pace
 from .remote import Remote
@@ -25,11 +26,36 @@ class Settings:
     worth_a_trip = 0.02
     # Repairs after a flip: enough to swap two rows of a permutation.
     repair_flips = 3
+    # A probe of a shorter run than this many calls would see too few gaps to set a temperature.
+    least_plan = 64
 
 
-def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float]:
-    began = time.perf_counter()
-    return fixed[0].evaluate(rows).tolist(), time.perf_counter() - began
+class Answers(NamedTuple):
+    """States as methods hold them, and the function's energy at each."""
+
+    rows: Array
+    energies: Array
+
+
+class Allowance(NamedTuple):
+    """The most calls that a run may make, and the answers that it has for nothing."""
+
+    calls: int | None = None
+    known: Answers | None = None
+
+
+def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float, BaseException | None]:
+    """The answers, their seconds, and any exception, which must not lose the answers before it."""
+    box, energies, failure, began = fixed[0], [], None, time.perf_counter()
+    try:
+        if box.user.vectorized:
+            energies = box.evaluate(rows).tolist()
+        else:
+            for row in rows:
+                energies.append(box.of_bits(row))
+    except (Exception, KeyboardInterrupt) as error:
+        failure = error
+    return energies, time.perf_counter() - began, failure
 
 
 class Oracle:
@@ -38,53 +64,89 @@ class Oracle:
     One evaluation may be slow, so each can be the last.
     """
 
-    def __init__(self, instance: Instance, budget: Budget, target: float | None, seed: int) -> None:
-        self._box, self._model, self._constraints = (
-            instance.box,
-            instance.model,
-            instance.constraints,
-        )
+    def __init__(
+        self,
+        instance: Instance,
+        budget: Budget,
+        target: float | None,
+        seed: int,
+        allowance: Allowance = Allowance(),  # noqa: B008
+    ) -> None:
+        self._box, self._model, self._judge = instance.box, instance.model, instance.judge
         self._budget, self._target = budget, -math.inf if target is None else target
-        self._judge = instance.judge
-        self._generator = np.random.default_rng(seed)
+        self.space, self.generator = Space(instance), np.random.default_rng(seed)
         workers = budget.workers
         self._remote = workers if instance.box and isinstance(workers, Remote) else None
         self.is_vectorized = instance.box is None or instance.box.user.vectorized
         self.takes_rows = self.is_vectorized or self._remote is not None
+        self.calls, self.most_calls = 0, allowance.calls or math.inf
+        self._planned = self.most_calls
+        self.remembers = not self.is_vectorized or self._remote is not None or any(allowance)
+        """A vectorised function is quicker than the memory, unless its calls are counted."""
         self._memory: dict[bytes, Any] = {}
-        self._room = max(Settings.memory_bytes // (instance.n + Settings.entry_bytes), 16)
         self._pace = Pace(workers.latency)
-        self.best, self._best_score = np.zeros(instance.n, np.int8), math.inf
+        self.best, self._best_score = np.zeros(instance.n, self.space.dtype), math.inf
+        self._room = max(Settings.memory_bytes // (self.best.nbytes + Settings.entry_bytes), 16)
+        if (known := allowance.known) is not None:
+            self._room += 2 * len(known.rows)
+            self._remember(known.rows, known.energies.tolist())
 
     @property
     def best_energy(self) -> float:
         return self._best_score if self._best_score < UNSCORED else math.inf
 
+    @property
+    def calls_left(self) -> float:
+        return self.most_calls - self.calls
+
+    @property
+    def parallel_calls(self) -> int:
+        """How many states are best asked about together."""
+        return 1 if self._remote is None else self._remote.count
+
+    def plan(self, calls: int) -> None:
+        """Say how many calls the method will make, so that a probe takes only its share."""
+        self._planned = min(self._planned, max(calls, Settings.least_plan))
+
     def is_done(self, share: float = 1) -> bool:
-        """Whether the target is met, or this share of the time limit is spent."""
-        return self.best_energy <= self._target or self._budget.has_spent(share)
+        """Whether the target is met, or this share of the time limit or of the calls is spent."""
+        return (
+            self.best_energy <= self._target
+            or self.calls
+            >= (self.most_calls if share == 1 else min(share * self._planned, self.most_calls))
+            or self._budget.has_spent(share)
+        )
+
+    def knows(self, row: Array) -> bool:
+        return row.tobytes() in self._memory
+
+    def answers(self) -> Answers:
+        """All that it remembers, oldest first."""
+        rows = np.frombuffer(b"".join(self._memory), self.space.dtype)
+        energies = unified([checked(list(self._memory.values()), str)])[0]
+        return Answers(rows.reshape(len(energies), self.space.n).copy(), energies)
 
     def repair(self, bits: Array, flipped: int | None = None) -> None:
         """Mend the constraints after one unit has `flipped`, or after any change."""
-        if self._constraints is not None:
+        if self._judge is not None:
             most = len(bits) if flipped is None else Settings.repair_flips
-            self._constraints.repair(
-                bits, self._generator.bit_generator.random_raw(), most, flipped
-            )
+            self.space.repair(bits, self.generator, most, flipped)
 
-    def _ranks(self, rows: Array) -> Array:
+    def ranks(self, rows: Array) -> Array:
         """0 for each feasible state, and above `UNSCORED` for the others."""
-        assert self._judge is not None
+        if self._judge is None:
+            return np.zeros(len(rows))
         distances = self._judge.distances(rows)
         return np.where(distances > 0, UNSCORED * (1 + np.minimum(distances, 1e6)), 0)
 
     def score(self, bits: Array) -> float:
-        """The energy or the rank of one state, if the oracle does not take rows."""
+        """The energy or the rank of one state, if the oracle neither takes rows nor is done."""
         assert self._box is not None
-        score = 0 if self._judge is None else self._ranks(bits[None]).item()
+        score = 0 if self._judge is None else self.ranks(bits[None]).item()
         if not score:
             if (key := bits.tobytes()) not in self._memory:
                 self._make_room()
+                self.calls += 1
                 self._memory[key] = self._box.of_bits(bits)
             score = self._memory[key]
         if score < self._best_score:
@@ -93,53 +155,93 @@ class Oracle:
 
     def scores(self, rows: Array) -> Array:
         """Of all rows or, once the oracle is done, of the first ones."""
-        if self.takes_rows and self._remote is None:
+        if not self.remembers:
             return self._score_batch(rows)
         found: list[Any] = []
-        while len(found) < len(rows) and not (found and self.is_done()):
-            if self._remote is None:
+        while len(found) < len(rows) and self.calls_left > 0 and not (found and self.is_done()):
+            if not self.takes_rows:
                 found.append(self.score(rows[len(found)]))
-            else:
-                size = self._remote.count * max(int(self._remote.latency / self._pace.seconds), 1)
-                found += self._score_batch(rows[len(found) : len(found) + size]).tolist()
+                continue
+            size = int(min(len(rows), self.calls_left))
+            if remote := self._remote:
+                size = min(size, remote.count * max(int(remote.latency / self._pace.seconds), 1))
+            found += self._score_batch(rows[len(found) : len(found) + size]).tolist()
         return np.array(found, object)
 
     def _score_batch(self, rows: Array) -> Array:
         if self._judge is None:
             scores = self.energies(rows, self._remote)
         else:
-            scores = self._ranks(rows).astype(object)
+            scores = self.ranks(rows).astype(object)
             scores[scores == 0] = self.energies(rows[scores == 0], self._remote)
-        if scores[lowest := scores.argmin()] < self._best_score:
-            self.best, self._best_score = rows[lowest].copy(), scores[[lowest]].item()
+        self._keep_best(rows, scores)
         return scores
 
+    def _keep_best(self, rows: Array, scores: Array) -> None:
+        if len(rows) and scores[lowest := scores.argmin()] < self._best_score:
+            self.best, self._best_score = rows[lowest].copy(), scores[[lowest]].item()
+
+    def close(self) -> None:
+        """Allow no more calls."""
+        self.most_calls, self.remembers = self.calls, True
+        self._memory.setdefault(self.best.tobytes(), self._best_score)
+
+    def affordable(self, rows: Array) -> Array:
+        """These rows, with the best state in place of those that there are no calls left for."""
+        if (left := self.calls_left) == math.inf:
+            return rows
+        # A best state that is infeasible has not been asked about.
+        unknown = [number for number, row in enumerate(rows) if not self.knows(row)]
+        rows[unknown[max(int(left) - (not self.knows(self.best)), 0) :]] = self.best
+        return rows
+
     def energies(self, rows: Array, remote: Remote | None = None) -> Array:
-        """Of all rows, feasible or not. A vectorised function is quicker than the memory."""
-        if self.is_vectorized and self._remote is None:
+        """Of all rows, feasible or not."""
+        if not self.remembers:
+            self.calls += len(rows)
             return self._model.evaluate(rows)
-        self._make_room()
         keys = [row.tobytes() for row in rows]
         new = {key: number for number, key in enumerate(keys) if key not in self._memory}
-        self._memory.update(zip(new, self._ask(rows[list(new.values())], remote), strict=True))
-        return unified([checked([self._memory[key] for key in keys], str)])[0]
+        self._ask(rows[list(new.values())], remote)
+        energies = [self._memory[key] for key in keys]
+        self._make_room()
+        return unified([checked(energies, str)])[0]
 
     def _make_room(self) -> None:
+        """The older half goes, but for the best."""
         if len(self._memory) > self._room:
-            self._memory = dict(islice(self._memory.items(), len(self._memory) // 2, None))
+            older, best = self._memory, self.best.tobytes()
+            self._memory = {best: older[best]} if best in older else {}
+            self._memory.update(islice(older.items(), len(older) // 2, None))
 
-    def _ask(self, rows: Array, remote: Remote | None) -> list[Any]:
-        """The function's answers, from an executor once it proves slow enough for the trip."""
-        fixed = (self._model,)
+    def _remember(self, rows: Array, energies: list[Any]) -> None:
+        rows = rows[: len(energies)]
+        self._memory.update(zip((row.tobytes() for row in rows), energies, strict=True))
+        ranks = self.ranks(rows)
+        self._keep_best(rows, np.where(ranks > 0, ranks, np.array(energies, object)))
+
+    def _ask(self, rows: Array, remote: Remote | None) -> None:
+        """Remember the function's answers, from an executor once it proves slow enough."""
         if remote and len(rows) > 1 and not self._pace.work:
-            return self._ask(rows[:1], remote) + self._ask(rows[1:], remote)
+            self._ask(rows[:1], remote)
+            rows = rows[1:]
+        if not len(rows):
+            return
+        fixed, tasks = (self._model,), [(rows,)]
+        self.calls += len(rows)
         if remote and len(rows) > 1 and len(rows) * self._pace.seconds > Settings.worth_a_trip:
             tasks = [(rows[first:end],) for first, end in even_ranges(len(rows), remote.count)]
             parts = remote.run(_evaluate, fixed, tasks, (rows[:0],), brief=False)
         else:
             parts = [_evaluate(fixed, rows)]
-        self._pace.record(len(rows), sum(seconds for _, seconds in parts))
-        return [energy for energies, _ in parts for energy in energies]
+        self._pace.record(len(rows), sum(seconds for _, seconds, _ in parts))
+        for (asked,), (energies, _, failure) in zip(tasks, parts, strict=True):
+            self._remember(asked, energies)
+            if failure is not None and not self.is_vectorized:
+                self.calls -= len(asked) - len(energies) - 1
+        for *_, failure in parts:
+            if failure is not None:
+                raise failure
 
 
 def as_energy(score: Any) -> float:

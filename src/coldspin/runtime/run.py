@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..lowering.instance import Instance
 from ..schedule import Schedule
 from .budget import Budget
-from .oracle import Oracle
+from .oracle import Allowance, Oracle
 
 MAX_READS = 10_000_000
 MAX_STATE_BYTES = 2**32
@@ -52,10 +52,11 @@ class Job:
     target_energy: float | None
     returned: Instance | None = None
     """What the reads are expanded to at the end, if `instance` is only its core."""
+    allowance: Allowance = Allowance()  # noqa: RUF009
 
     @cached_property
     def oracle(self) -> Oracle:
-        return Oracle(self.instance, self.budget, self.target_energy, self.seed)
+        return Oracle(self.instance, self.budget, self.target_energy, self.seed, self.allowance)
 
     def generator(self) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(self.seed))

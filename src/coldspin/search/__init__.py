@@ -7,5 +7,16 @@ from .genetic import Genetic
 from .greedy import Greedy
 from .mean_field import MeanField
 from .solve import METHODS, solve
+from .surrogate import Surrogate
 
-__all__ = ["METHODS", "Annealing", "Auto", "Exhaustive", "Genetic", "Greedy", "MeanField", "solve"]
+__all__ = [
+    "METHODS",
+    "Annealing",
+    "Auto",
+    "Exhaustive",
+    "Genetic",
+    "Greedy",
+    "MeanField",
+    "Surrogate",
+    "solve",
+]

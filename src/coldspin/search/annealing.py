@@ -20,6 +20,7 @@ from ..stages.cooling import (
     passes,
     rounding_tolerance,
 )
+from ..stages.metered import cool_by_calls
 from ..stages.reads import Reads
 from ..stages.temperatures import automatic_schedule
 
@@ -91,13 +92,19 @@ class Annealing(Method):
         )
         open_ended = given is None and getattr(self.schedule, "ratio", None) is None
         timed = open_ended and not flat and job.budget.time_limit is not None
-        size = job.num_reads or default_size(job, setup, timed)
+        counted = open_ended and not flat and job.allowance.calls is not None
+        size = job.num_reads or (1 if counted else default_size(job, setup, timed))
+        if instance.box and given:
+            job.oracle.plan(given * hold * size * instance.n)
         reads = Reads(job, new_replicas(job, setup, size, stirred=given != 0))
         if instance.formula or not is_open(self.schedule):
             reads.schedule = plan()[0]
 
         def work() -> Work:
             reads.schedule, count = plan()
+            if counted:
+                yield from cool_by_calls(reads, reads.schedule)
+                return
             count = count or max(reads.replicas.default_sweeps // hold, 2)
             reads.open_budget(count * hold, timed)
             yield NO_STEPS._replace(best_energy=reads.replicas.best_energy)

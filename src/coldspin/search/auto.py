@@ -16,13 +16,13 @@ from ..schedule import Schedule
 from ..stages import annealing, bifurcation, colouring, iterated, memetic, population_annealing
 from ..stages.epochs import run_epochs
 from ..stages.population import Population, Stage
-from .annealing import Annealing
 from .exhaustive import Exhaustive
+from .functions import method_for_function
 
 
 class Settings:
-    # Up to these sizes, enumeration is quicker than any search: with terms, and for a black box.
-    always_exhaustive, always_for_function = 16, 10
+    # Up to this size, enumeration is quicker than any search.
+    always_exhaustive = 16
     # Past this size, enumeration takes minutes.
     largest_exhaustive = 36
     # The seconds that it may take in an untimed run, and its share of a time limit: about what a
@@ -56,7 +56,7 @@ class Auto(Method):
     def start(self, job: Job) -> tuple[Run, Work]:
         whole, limit = job.instance, job.budget.time_limit
         if whole.box or _is_enumerable(whole, limit):
-            method = Exhaustive() if _is_enumerable(whole, limit) else Annealing()
+            method = method_for_function(job) if whole.box else Exhaustive()
             run, work = method.start(job)
             return _Expanded(job, run, None, [method.name]), work
         presolved = Presolved(whole, job.budget)
@@ -83,8 +83,6 @@ def _is_enumerable(instance: Instance, limit: float | None) -> bool:
         return seconds < (
             Settings.constrained[0] if limit is None else limit * Settings.constrained[1]
         )
-    if instance.box:
-        return n <= Settings.always_for_function
     if not Settings.always_exhaustive < n <= Settings.largest_exhaustive:
         return n <= Settings.always_exhaustive
     seconds, share = Settings.plain

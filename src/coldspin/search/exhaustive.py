@@ -23,12 +23,12 @@ class Exhaustive(Method):
         n, limit = job.instance.n, _MAX_UNITS
         if job.instance.box:
             limit = _MAX_VECTORIZED_UNITS if job.oracle.is_vectorized else _MAX_PLAIN_UNITS
-        if job.instance.graph and job.instance.count > 2**_MAX_PLAIN_UNITS:
+        if job.instance.frame and job.instance.count > 2**_MAX_PLAIN_UNITS:
             raise InputError(
                 f"Exhaustive search would visit more than the limit of 2^{_MAX_PLAIN_UNITS} states "
                 'and cannot finish. Use "auto", or clamp some variables.'
             )
-        if n > limit and not job.instance.graph:
+        if n > limit and not job.instance.frame:
             raise InputError(
                 f"Exhaustive search of {n} free variables would visit 2^{n} states and cannot "
                 f"finish; the limit is {limit} variables. Use annealing, or clamp some variables."

@@ -1,6 +1,7 @@
 """The entry point: checks the arguments and hands a job to the loop."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..arrays import Array
@@ -18,6 +19,7 @@ from ..problem import Problem
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, Snapshot
+from ..runtime.answers import allowance_of, keeping_answers
 from ..runtime.loop import Loop
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
 from ..runtime.session import open_session
@@ -27,9 +29,11 @@ from .exhaustive import Exhaustive
 from .genetic import Genetic
 from .greedy import Greedy
 from .mean_field import MeanField
+from .surrogate import Surrogate
 
 METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Auto, Annealing, MeanField, Genetic, Greedy, Exhaustive)
+    method.name: method
+    for method in (Auto, Annealing, MeanField, Genetic, Greedy, Exhaustive, Surrogate)
 }
 
 # Unless asked, a result's states take no more memory than this.
@@ -43,6 +47,8 @@ def solve(
     *,
     time_limit: float | None = None,
     target: float | None = None,
+    max_evaluations: int | None = None,
+    known: Any = None,
     num_reads: int | None = None,
     initial_states: Any = None,
     clamp: Mapping[Any, Any] | None = None,
@@ -60,6 +66,8 @@ def solve(
         method: A method with settings, or the name of one, such as "annealing" or "greedy".
         time_limit: Seconds, without first-time compilation. An open schedule is fitted to it.
         target: Stop once the objective is at least this good.
+        max_evaluations: The most states to ask a black box about.
+        known: A black box's answers so far: `result.evaluations`, or states and their objectives.
         num_reads: How many states to return.
         initial_states: One start state for all reads or a row for each, as arrays or dicts.
         clamp: Labels to hold, and their values. They replace those of the start states.
@@ -97,7 +105,9 @@ def solve(
         most_reads = max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1))
         energy = None if target is None else problem.goal.energy_of(target)
         job = Job(session.instance, budget, num_reads, most_reads, starts, seed, energy)
-        return Loop(session, job, settings, target, callback).result()
+        job = replace(job, allowance=allowance_of(session, max_evaluations, known))
+        with keeping_answers(session, job, settings, Loop):
+            return Loop(session, job, settings, target, callback).result()
 
 
 def _method(method: object) -> Method:

@@ -36,13 +36,16 @@ class Generations(Run):
     def __init__(self, job: Job, size: int, generations: int | None, heredity: Heredity) -> None:
         self._heredity, self._generator, self._job = heredity, job.generator(), job
         self._oracle, self._size, self._n = job.oracle, size, job.instance.n
+        self._space = job.oracle.space
         self._total, self._reads = generations, job.num_reads or size
         seconds = 1.0 if job.instance.box else costs.generation(size, self._n)
         total = Settings.generations if generations is None else generations
         reserve = costs.results(self._reads, self._n, job.instance.model.num_terms)
         job.budget.open(seconds, 1, total, generations is None and self._n > 0, reserve)
         self._members, self._scores = (
-            random_bits(self._generator, size, self._n),
+            random_bits(self._generator, size, self._n)
+            if self._space.is_bits
+            else self._space.random(self._generator, size),
             np.empty(0, object),
         )
         if (given := job.starts) is not None:
@@ -86,11 +89,13 @@ class Generations(Run):
         for kind in heredity.crossovers:
             rows = kinds == kind
             taken = from_father(kind, int(rows.sum()), self._n, generator)
-            children[rows] = np.where(taken, fathers[rows], mothers[rows])
+            children[rows] = self._space.domains.crossed(mothers[rows], fathers[rows], taken)
         rate = heredity.mutation_rate
         rate = Settings.flips_per_child / max(self._n, 1) if rate is None else rate
         flips = generator.binomial(children.size, rate)
-        children.ravel()[generator.choice(children.size, flips, replace=False)] ^= 1
+        self._space.mutate(
+            children, generator.choice(children.size, flips, replace=False), generator
+        )
         if rate and self._n:
             self._vary(children)
         return children
@@ -102,7 +107,9 @@ class Generations(Run):
             for _ in range(Settings.retries):
                 if child.tobytes() not in seen:
                     break
-                child[self._generator.integers(self._n)] ^= 1
+                self._space.mutate(
+                    child[None], self._generator.integers(self._n, size=1), self._generator
+                )
             seen.add(child.tobytes())
 
     def states(self) -> Array:

@@ -1,0 +1,110 @@
+"""A black box's answers as the user sees them: given to a run, and kept when it fails."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..checks import shown, whole_number
+from ..errors import InputError
+from ..problem.coefficients import as_array, checked
+from ..problem.states import read_states
+from ..result import Evaluations, Result, StopReason
+from .oracle import Allowance, Answers
+from .run import Job, Method, Run, Work
+from .session import Session
+
+
+def allowance_of(session: Session, calls: Any, known: Any) -> Allowance:
+    """From `solve`'s arguments. Known states that the clamp rules out are dropped."""
+    problem, subspace = session.problem, session.subspace
+    for name, given in ("max_evaluations", calls), ("known", known):
+        if given is not None and not session.instance.box:
+            raise InputError(
+                f"{name} is for the calls of a black box, but this energy is known. Leave it out, "
+                "and use time_limit to bound the run."
+            )
+    calls = None if calls is None else whole_number("max_evaluations", calls, 1)
+    if known is None:
+        return Allowance(calls)
+    if isinstance(known, Evaluations):
+        known = known.states, known.objectives
+    if not isinstance(known, tuple | list) or len(known) != 2:
+        raise InputError(
+            "known must be a result's evaluations, or a pair of states and their objectives, not "
+            f"{shown(known)}."
+        )
+    states = np.atleast_2d(read_states(known[0], problem.variables, problem.vartype, "known"))
+    given = as_array(known[1], "known").ravel()
+    objectives = checked(given, lambda k: f"Objective {k} of known", "objectives")
+    if len(objectives) != len(states):
+        raise InputError(f"known has {len(states)} states, but {len(objectives)} objectives.")
+    bits = subspace.to_bits(states)
+    kept = (subspace.to_states(bits.copy()) == states).all(axis=1)
+    return Allowance(calls, Answers(bits[kept], problem.goal.of(objectives[kept])))
+
+
+def evaluations_of(session: Session, job: Job) -> Evaluations | None:
+    if not (job.instance.box and job.oracle.remembers):
+        return None
+    (rows, energies), problem = job.oracle.answers(), session.problem
+    states = session.subspace.to_states(rows)
+    return Evaluations(states, problem.goal.of(energies), problem.variables)
+
+
+class Asked(Run):
+    """The reads are the best states that the function has been asked about."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.start_energy = job, float(job.oracle.best_energy)
+
+    def states(self) -> Array:
+        rows, energies = self.job.oracle.answers()
+        order = np.argsort(energies, kind="stable")
+        rows = rows[order[self.job.oracle.ranks(rows[order]) == 0]]
+        rows = rows if len(rows) else self.best()[None]
+        return rows[np.arange(self.job.num_reads or 1) % len(rows)]
+
+    def best(self) -> Array:
+        return self.job.oracle.best.copy()
+
+
+class _Recall(Method):
+    """It does no work, under the name of the method that failed."""
+
+    def __init__(self, failed: Method) -> None:
+        vars(self)["name"] = failed.name
+
+    def start(self, job: Job) -> tuple[Run, Work]:
+        return Asked(job), iter(())
+
+
+@contextmanager
+def keeping_answers(
+    session: Session, job: Job, method: Method, loop: Callable[..., Any]
+) -> Iterator[None]:
+    """An exception from a black box's run gets the best so far as its `result`.
+
+    It may come before the method has any reads, so the result is made from the answers alone.
+    """
+
+    def so_far(reason: StopReason) -> Result | None:
+        if not job.instance.box or job.oracle.best_energy == np.inf:
+            return None
+        job.oracle.close()
+        return loop(session, job, _Recall(method), None, None).finish(reason)
+
+    session.so_far = lambda: so_far("interrupted")
+    try:
+        yield
+    except Exception as error:
+        if (result := so_far("error")) is not None and not hasattr(error, "result"):
+            with suppress(AttributeError):  # An exception may be frozen.
+                error.result = result  # type: ignore[attr-defined]
+                error.add_note(
+                    f"This exception's `result` has the best objective so far, {result.objective}. "
+                    "To carry on, give solve known=result.evaluations."
+                )
+        raise
