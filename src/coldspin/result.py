@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
+
 from .arrays import Array
 from .checks import shown
 from .errors import InputError
 from .expression.expression import as_expression
 from .expression.graph import value_of
+from .problem.display import as_html, lines_of
 from .problem.labels import Labels
 from .problem.tabulation import frame_of_states, frame_of_values
 from .schedule import Schedule
@@ -146,6 +149,24 @@ class Result:
             f"reads={len(self.states)}, stop_reason={self.stop_reason!r}, "
             f"proven_optimal={self.proven_optimal}, elapsed={self.elapsed:.3g}, seed={self.seed}>"
         )
+
+    def _repr_html_(self) -> str:
+        return as_html("Result", self._summary())
+
+    def _summary(self) -> list[tuple[str, Any]]:
+        broken = lines_of([*self.violations.items()], lambda each: f"{each[0]} by {each[1]:g}")
+        work = f"{self.num_sweeps:,} sweeps"
+        if self.num_evaluations is not None:
+            work = f"{self.num_evaluations:,} evaluations"
+        return [
+            ("objective", f"{self.objective}" + ", proven optimal" * self.proven_optimal),
+            ("infeasible; it breaks", broken),
+            ("state", np.array2string(self.state, threshold=24, edgeitems=8, max_line_width=999)),
+            ("reads", f"{len(self.states):,}"),
+            ("method", ", ".join(dict.fromkeys([self.method, *self.stages]))),
+            ("stopped", f"{self.stop_reason}, after {work} in {self.elapsed:.3g} s"),
+            ("seed", self.seed),
+        ]
 
 
 def checked_result(given: object) -> Result:

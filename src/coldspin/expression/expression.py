@@ -18,6 +18,7 @@ from .constants import Table, as_numpy
 from .constants import numbers as numbers
 from .forms import Forms
 from .nodes import Block, LabelOrders, Op, Operation, Range, range_of, united
+from .text import formulas
 
 MAX_ELEMENTS = 200_000_000
 # A form of more terms than this is long. Copies of long forms may have this many terms in all.
@@ -358,7 +359,7 @@ class Expression:
         return _numpy(function.__name__, *inputs, **options)
 
     def __repr__(self) -> str:
-        return f"<Expression: shape {self.shape}, {len(self.forms.nodes)} terms>"
+        return f"<Expression: {formulas(self.forms, self.shape, self.blocks)}>"
 
 
 class _Sum(Expression):
@@ -447,7 +448,8 @@ class Comparison(Expression):
         return Comparison(self.difference, _OPPOSITES[self.sense])
 
     def __repr__(self) -> str:
-        return f"<Comparison {self.sense}: shape {self.shape}>"
+        left = self.difference
+        return f"<Comparison: {formulas(left.forms, self.shape, left.blocks, self.sense)}>"
 
 
 def _condition(given: Any) -> Any:

@@ -85,6 +85,16 @@ class Variables(Block):
     def expression(self) -> Expression:
         return _Declared(self)
 
+    def __str__(self) -> str:
+        kinds = [Kind(kind).name.lower() for kind in np.unique(self.kinds)]
+        text = " or ".join(kinds).replace("category", "categorical")
+        text = f"{text} {self.name or ''}".strip() + f", shape {self.shape}" * bool(self.shape)
+        if isinstance(self.categories, tuple):
+            return f"{text}, values {shown(list(self.categories))}"
+        if {"integer", "category"} & {*kinds}:
+            return f"{text}, from {self.lower.min()} to {self.upper.max()}"
+        return text
+
 
 class _Declared(Expression):
     """An array of variables as it was made, which takes the labels of its axes as indices too.
@@ -96,6 +106,9 @@ class _Declared(Expression):
         shared = None if isinstance(block.categories, Mapping) else block.categories
         forms, self._axes = Forms.identity(block.first, block.size), block.axes
         super().__init__(forms, block.shape, frozenset([block]), shared)
+
+    def __repr__(self) -> str:
+        return f"<Variables: {next(iter(self.blocks))}>"
 
     def labelled_axes(self) -> Sequence[Sequence[Hashable]]:
         return self._axes

@@ -20,6 +20,7 @@ from .clauses import Clauses, HardClauses, read_clauses, read_weights
 from .coefficients import divided
 from .conjunctions import Conjunctions
 from .constraints import Inequalities, LinearRows, as_constraints
+from .display import as_html, stated
 from .formulation import Formulation
 from .frames import by_row
 from .graphs import read_graph
@@ -277,6 +278,21 @@ class Problem:
         limits = f", {self.num_constraints} constraints" if self.constraints else ""
         return f"<Problem: {sense}, {self.n} {self.vartype} variables, {size}{limits}>"
 
+    def _repr_html_(self) -> str:
+        box = isinstance(self.model, BlackBox)
+        size = "a black box" if box else f"{self.model.num_terms:,} terms"
+        return as_html(
+            "Problem",
+            [
+                ("maximize" if self.maximize else "minimize", size),
+                (
+                    "variables",
+                    f"{self.n:,} {self.vartype}: {shown(list(self.variables.names[:7]))}",
+                ),
+                ("constraints", [f"{self.num_constraints:,}"] * bool(self.constraints)),
+            ],
+        )
+
 
 class _Formulated(Problem):
     """Its model is built on first use, so that adding constraints one by one stays cheap.
@@ -311,6 +327,9 @@ class _Formulated(Problem):
         return _Formulated(
             self.formulation.subject_to(constraints, named), self.goal, self.function
         )
+
+    def _repr_html_(self) -> str:
+        return as_html("Problem", stated(self.formulation, self.maximize, bool(self.function)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Formulated, (self.formulation, self.goal, self.function)
