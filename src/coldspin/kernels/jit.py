@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
 from ..signals import postponed_signals
 from .cache import KernelCache
+from .inlining import Pipeline, register
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 # Kernels allocate nothing, so they do without reference counts, which would slow their loops.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "nogil": True, "no_cfunc_wrapper": True}
 
 
 class _Ledger(threading.local):
@@ -76,7 +76,7 @@ class Kernel(Generic[P, R]):
     def dispatcher(self) -> Any:
         """Numba's dispatcher, made late so that importing coldspin stays quick."""
         with _compiling():
-            dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(self._function)
+            dispatcher = numba.njit(**_OPTIONS, pipeline_class=Pipeline)(self._function)
         dispatcher._cache = KernelCache(self._function)
         dispatcher.compile = _compiling()(dispatcher.compile)
         return dispatcher
@@ -92,7 +92,8 @@ class Kernel(Generic[P, R]):
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a helper that is compiled into the kernels that call it."""
-    return cast(Callable[P, R], register_jitable(forceinline=True, **_OPTIONS)(function))
+    register(function)
+    return function
 
 
 @contextmanager

@@ -1,0 +1,127 @@
+"""Helpers that are compiled into the kernels that call them.
+
+Numba would optimise each helper and make machine code of it, for every set of types that inference
+tries on its way. Here a helper is only typed until a kernel needs it, and is then left as plain
+LLVM code for that kernel's optimiser.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from llvmlite import binding
+from numba.core import (
+    codegen,
+    compiler,
+    compiler_machinery,
+    funcdesc,
+    lowering,
+    registry,
+    targetconfig,
+    typed_passes,
+    types,
+    untyped_passes,
+    utils,
+)
+from numba.extending import lower_builtin, type_callable
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+)
+
+
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """It skips the passes over single functions, which only prune reference counts."""
+
+    def add_ir_module(self, module: Any) -> None:
+        self._final_module.link_in(binding.parse_assembly(str(module)))
+
+
+class _Unoptimised(_Library):
+    """Code that is only ever linked into other code."""
+
+    def _ensure_finalized(self) -> None:
+        pass
+
+
+def _manager(*last: type) -> Any:
+    manager = compiler_machinery.PassManager("kernel")
+    for step in (*_PASSES, *last):
+        manager.add_pass(step)
+    manager.finalize()
+    return manager
+
+
+class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    """Compiles a kernel."""
+
+    def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = _Library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return [_manager(typed_passes.NativeLowering, typed_passes.NoPythonBackend)]
+
+
+@cache
+def _typed(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """The compiler's state once it knows the type of every variable."""
+    flags, target = compiler.Flags(), registry.cpu_target
+    flags.error_model, flags.nrt, flags.forceinline = "numpy", False, True
+    contexts = target.typing_context, target.target_context
+    state = compiler.CompilerBase(*contexts, None, arguments, None, flags, {}).state
+    state.func_id = compiler.bytecode.FunctionIdentity.from_function(function)
+    state.bc, state.lifted = compiler.bytecode.ByteCode(state.func_id), ()
+    state.func_ir = None
+    with targetconfig.ConfigStack().enter(flags):
+        _manager().run(state)
+    return state
+
+
+@cache
+def _lowered(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, list[Any]]:
+    """Its description, and the libraries that hold it and all that it calls."""
+    state = _typed(function, arguments)
+    context, library = state.targetctx, _Unoptimised(state.targetctx.codegen(), function.__name__)
+    description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+        state.func_ir,
+        state.typemap,
+        state.return_type,
+        state.calltypes,
+        mangler=context.mangler,
+        inline=True,
+        noalias=False,
+        abi_tags=(),
+    )
+    with context.push_code_library(library), targetconfig.ConfigStack().enter(state.flags):
+        lowering.Lower(context, library, description, state.func_ir, state.metadata).lower()
+    return description, [library, *dict.fromkeys(library._linking_libraries)]
+
+
+def register(function: Callable[..., Any]) -> None:
+    """Let compiled code call `function`."""
+    parameters = utils.pysignature(function)
+
+    def infer(*given: Any, **named: Any) -> Any:
+        bound = parameters.bind(*given, **named).arguments
+        arguments = tuple(
+            bound[name] if name in bound else types.Omitted(parameter.default)
+            for name, parameter in parameters.parameters.items()
+        )
+        return _typed(function, arguments).return_type(*arguments)
+
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        description, libraries = _lowered(function, signature.args)
+        context.add_linking_libs(libraries)
+        return context.call_internal(builder, description, signature, values)
+
+    infer.pysig = parameters  # type: ignore[attr-defined]
+    type_callable(function)(lambda _: infer)
+    lower_builtin(function, types.VarArg(types.Any))(call)
