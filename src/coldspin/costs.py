@@ -24,6 +24,12 @@ REDUCED_TERM = 250 * NS
 COMPONENT = 400_000 * NS
 """Setting up the enumeration of one small component."""
 CROSSOVER_ENTRY = 3 * NS
+WEIGHTED_ENTRY = 2 * NS
+"""A visit to one bit of one row, in a search that weights the rows."""
+MET_SUM = 6 * NS
+"""Storing or looking up one sum, in a meeting in the middle."""
+ANALYSED_TERM, ANALYSIS = 500 * NS, 2_000_000 * NS
+"""Of the search for structure: for each term or entry of a row, and once."""
 DRAWN_VALUE = 3 * NS
 MEAN_VALUE = 12 * NS
 """Making one continuous value in fresh memory, and returning it."""

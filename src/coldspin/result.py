@@ -105,6 +105,11 @@ class Result:
     variables: Labels | None = None
     eliminated: Mapping[Hashable, float] = field(default_factory=dict)
     """The values of a model file's fixed variables and slacks, which `state` leaves out."""
+    bound: float | None = None
+    """No feasible state has a better objective."""
+    proven_infeasible: bool = False
+    conflict: tuple[Hashable, ...] = ()
+    """If the problem is proven infeasible: the names of a few constraints that cannot all hold."""
     num_evaluations: int | None = None
     """How many states a black box was asked about."""
     evaluations: Evaluations | None = None

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from ..expression.forms import gathered
 from ..kernels.constraints.moves import Linear
 from ..kernels.constraints.repair import repair
 from ..problem.conjunctions import Conjunctions
@@ -21,13 +22,18 @@ class Constraints:
     """The number of broken rows as an energy, if all of them are hard clauses."""
 
     @cached_property
+    def simplified(self) -> Inequalities:
+        """The rows that can be broken, each in lowest terms and with a positive first value."""
+        return _simplified(self.rows)
+
+    @cached_property
     def grouped(self) -> Linear:
         """With one-hot groups and fixed counts set apart, to be kept by swaps."""
-        return _for_kernels(self.rows, self.n, with_groups=True)
+        return _for_kernels(self.simplified, self.n, with_groups=True)
 
     @cached_property
     def ungrouped(self) -> Linear:
-        return _for_kernels(self.rows, self.n, with_groups=False)
+        return _for_kernels(self.simplified, self.n, with_groups=False)
 
     @property
     def has_weighted_equality(self) -> bool:
@@ -60,7 +66,6 @@ class Constraints:
 
 
 def _simplified(rows: Inequalities) -> Inequalities:
-    """The rows that can be broken, each in lowest terms and with a positive first coefficient."""
     owners, factors = rows.owners, np.zeros(len(rows.lower), np.int64)
     np.gcd.at(factors, owners, rows.values)
     factors = np.maximum(factors, 1)
@@ -73,10 +78,10 @@ def _simplified(rows: Inequalities) -> Inequalities:
     values = rows.values // np.where(turned, -factors, factors)[owners]
     rows = Inequalities(rows.starts, rows.units, values, -(-lower // factors), upper // factors)
     least, most = rows.sums(np.minimum(values, 0)), rows.sums(np.maximum(values, 0))
-    return _chosen(rows, (rows.lower > least) | (rows.upper < most))
+    return chosen_rows(rows, (rows.lower > least) | (rows.upper < most))
 
 
-def _chosen(rows: Inequalities, wanted: Array) -> Inequalities:
+def chosen_rows(rows: Inequalities, wanted: Array) -> Inequalities:
     entries = wanted[rows.owners]
     starts = np.append(0, np.cumsum(np.diff(rows.starts)[wanted]))
     return Inequalities(
@@ -84,32 +89,38 @@ def _chosen(rows: Inequalities, wanted: Array) -> Inequalities:
     )
 
 
-def _disjoint(rows: Inequalities, candidates: Array, n: int) -> Array:
+def disjoint_rows(rows: Inequalities, candidates: Array, n: int) -> Array:
     """For each unit, its row among those candidates that share no unit with an earlier one."""
     owner = np.full(n, -1, np.int64)
-    for row in candidates.tolist():
+    # Where the first rows are disjoint, as one-hot groups are, they need no loop.
+    starts, entries = gathered(rows.starts, candidates)
+    units, firsts = rows.units[entries], np.empty(n, np.int64)
+    firsts[units[::-1]] = np.arange(len(units))[::-1]
+    clash = np.flatnonzero(firsts[units] < np.arange(len(units))).min(initial=len(units))
+    count = int(np.searchsorted(starts, clash, "right")) - 1
+    owner[units[: starts[count]]] = np.repeat(candidates[:count], np.diff(starts[: count + 1]))
+    for row in candidates[count:].tolist():
         units = rows.units[rows.starts[row] : rows.starts[row + 1]]
         if owner[units].max(initial=-1) < 0:
             owner[units] = row
     return owner
 
 
-def _for_kernels(given: Inequalities, n: int, with_groups: bool) -> Linear:
-    rows = _simplified(given)
+def _for_kernels(rows: Inequalities, n: int, with_groups: bool) -> Linear:
     lengths = np.diff(rows.starts)
     counting = rows.sums((rows.values != 1).astype(np.int64)) == 0
     fixed = counting & (rows.lower == rows.upper) & (rows.lower >= 0) & (rows.lower <= lengths)
     candidates = np.flatnonzero(fixed & (lengths > 0) & with_groups)
     # A row over everything would otherwise shut out all the small groups that it overlaps.
-    owner = _disjoint(rows, candidates[np.argsort(lengths[candidates], kind="stable")], n)
+    owner = disjoint_rows(rows, candidates[np.argsort(lengths[candidates], kind="stable")], n)
     kept, groups = np.unique(np.append(-1, owner), return_inverse=True)
     groups, counts, soft = groups[1:] - 1, rows.lower[kept[1:]], np.ones(len(lengths), bool)
     soft[kept[1:]] = False
 
-    rows, candidates = _chosen(rows, soft), np.flatnonzero((counting & (rows.upper == 1))[soft])
+    rows, candidates = chosen_rows(rows, soft), np.flatnonzero((counting & (rows.upper == 1))[soft])
     lengths = np.diff(rows.starts)
     longest_first = candidates[np.argsort(-lengths[candidates], kind="stable")]
-    lines = _disjoint(rows, longest_first if len(counts) else longest_first[:0], n)
+    lines = disjoint_rows(rows, longest_first if len(counts) else longest_first[:0], n)
     members = np.lexsort((lines, groups))[np.count_nonzero(groups < 0) :]
     by_unit = np.argsort(rows.units, kind="stable")
     return Linear(

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from ..arrays import Array, numbered_bits
 from ..errors import InputError
 from ..expression.graph import Graph
@@ -43,6 +45,11 @@ class Instance:
     def judge(self) -> Constraints | Graph | None:
         """What gives the `distances` of states from feasible, if there are constraints."""
         return self.frame if self.frame and len(self.frame.lower) else self.constraints
+
+    def ranks(self, states: Array) -> list[tuple[float, float]]:
+        """How far each state is from feasible, and its energy."""
+        distances = np.zeros(len(states)) if self.judge is None else self.judge.distances(states)
+        return list(zip(distances.tolist(), self.model.evaluate(states).tolist(), strict=True))
 
     @property
     def count(self) -> float:

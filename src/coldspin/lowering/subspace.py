@@ -64,7 +64,7 @@ class Subspace:
             rows.upper - held,
         )
         for row in np.flatnonzero(left.out_of_reach & ~rows.out_of_reach)[:1]:
-            name = [name for part in parts for name in part.names][row]
+            (name,) = self._problem.constraint_names([row])
             raise InputError(f"The clamp breaks {shown(name)}, whatever the other variables are.")
         return left
 

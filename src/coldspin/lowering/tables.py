@@ -55,7 +55,7 @@ def tables_of(graph: Graph) -> Tables | None:
     ):
         return None
     # Equalities are not tabulated, as a colouring has very many.
-    ends = _equalities(graph)
+    ends = equalities(graph)
     is_soft, is_hard = ends[terms.nodes, 0] >= 0, _forbid_equality(graph, rows, ends)
     pairs = ends[np.append(terms.nodes[is_soft], rows.nodes[rows.starts[:-1][is_hard]])]
     potts = Potts(pairs, np.append(terms.values[is_soft], np.full(is_hard.sum(), np.inf)))
@@ -93,7 +93,7 @@ def tables_of(graph: Graph) -> Tables | None:
     return _with_diagonals_as_potts(tables, sizes)
 
 
-def _equalities(graph: Graph) -> Array:
+def equalities(graph: Graph) -> Array:
     """For each node, the two variables with like values that it says are equal, or -1."""
     ends, forms, domains = np.full((graph.n + len(graph.ops), 2), -1), graph.forms, graph.domains
     steps = np.flatnonzero((graph.ops == Op.EQUAL) & (forms.lengths[graph.first] == 2))

@@ -36,8 +36,8 @@ class Inequalities(NamedTuple):
 
     def sums(self, values: Array) -> Array:
         """The total of each row, for a value at each entry."""
-        totals = np.zeros(len(self.lower), values.dtype)
-        np.add.at(totals, self.owners, values)
+        totals, filled = np.zeros(len(self.lower), values.dtype), self.starts[1:] > self.starts[:-1]
+        totals[filled] = np.add.reduceat(values, self.starts[:-1][filled])
         return totals
 
     @property

@@ -4,7 +4,7 @@ import copy
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -159,22 +159,29 @@ class Formulation:
 
     def build(self) -> tuple[Polynomial | Graph, tuple["LinearRows | GraphRows", ...]]:
         """Bits or spins with a modest polynomial and linear rows need no graph."""
-        graph, domains = self.graph(), self.layout.domains
-        rows, names = graph.forms.taken(graph.rows), _Names(self.rows, self.layout, graph)
-        plain = domains.vartype != "discrete" and (domains.sizes == 2).all()
-        terms = expanded(graph) if plain and (rows.nodes < graph.n).all() else None
-        if terms is None:
+        names = _Names(self.rows, self.layout, graph := self.graph())
+        if (found := as_terms(graph)) is None:
             return graph, (GraphRows(graph, names),) * bool(self.count)
-        vartype: Any = domains.vartype
-        # Whole rows are checked exactly and real ones with a tolerance, so they are kept apart.
-        whole = rows.totals(np.rint(rows.values) != rows.values) == 0
-        whole &= rows.totals(np.abs(rows.values)) < _LARGEST_WHOLE
-        parts = tuple(
-            LinearRows(graph.n, _inequalities(graph, some, alike), vartype, names.taken(some))
-            for alike in (True, False)
-            if len(some := np.flatnonzero(whole == alike))
-        )
-        return Polynomial.collect(graph.n, vartype, terms), parts
+        return found[0], tuple(replace(part, names=names.taken(some)) for part, some in found[1])
+
+
+def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] | None:
+    """Each set of rows comes with their numbers in the graph, and has no names yet."""
+    domains, rows = graph.domains, graph.forms.taken(graph.rows)
+    plain = domains.vartype != "discrete" and (domains.sizes == 2).all()
+    terms = expanded(graph) if plain and (rows.nodes < graph.n).all() else None
+    if terms is None:
+        return None
+    vartype: Any = domains.vartype
+    # Whole rows are checked exactly and real ones with a tolerance, so they are kept apart.
+    whole = rows.totals(np.rint(rows.values) != rows.values) == 0
+    whole &= rows.totals(np.abs(rows.values)) < _LARGEST_WHOLE
+    parts = [
+        (LinearRows(graph.n, _inequalities(graph, some, alike), vartype, ()), some)
+        for alike in (True, False)
+        if len(some := np.flatnonzero(whole == alike))
+    ]
+    return Polynomial.collect(graph.n, vartype, terms), parts
 
 
 def _restored(_: list[Block], energy: Expression, rows: list[Rows], labels: Labels) -> Formulation:

@@ -240,6 +240,14 @@ class Problem:
             name: by for part in self.constraints for name, by in part.violations(array).items()
         }
 
+    def constraint_names(self, numbers: Sequence[int]) -> tuple[Hashable, ...]:
+        """Of the constraints in these places among all."""
+        found, first = [], 0
+        for part in self.constraints if len(numbers) else ():
+            found += [part.names[k - first] for k in numbers if 0 <= k - first < len(part)]
+            first += len(part)
+        return tuple(found)
+
     def infeasibility(self, states: Array) -> Array:
         """The number of constraints that each of some checked rows breaks."""
         return sum(

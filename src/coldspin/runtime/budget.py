@@ -136,6 +136,9 @@ class Budget:
             left = int(min(max(self.seconds_left, 0) / seconds, 2.0**53))
             trusted = int(Settings.growth * self._pace.work) or min(Settings.growth, left // 20)
             piece = max(1, min(piece, trusted, int(left * Settings.largest_share)))
+        return self.until_pause(piece)
+
+    def until_pause(self, piece: int) -> int:
         return min(piece, self._interval - self.steps % self._interval) if self.pauses else piece
 
     def record(self, steps: int) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import time
 
 from ..kernels.jit import compilation_seconds
+from ..kernels.jit import off_the_clock as off_the_clock
 
 
 def _now() -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +45,8 @@ class Loop:
     def result(self) -> Result:
         """Run to the end."""
         self._session.so_far = lambda: self.finish("interrupted")
-        return self.finish(self._iterate())
+        with closing(self._run):
+            return self.finish(self._iterate())
 
     def _iterate(self) -> StopReason:
         budget = self._job.budget
@@ -130,7 +132,8 @@ class Loop:
         )
         note = self._note(math.inf if violations else energy)
         self._session.report_end(1 if ended else budget.fraction, note)
-        elapsed = budget.clock.elapsed
+        elapsed, bound = budget.clock.elapsed, energy if run.proven_optimal else run.bound
+        is_infeasible = bool(violations) and (run.proven_infeasible or run.proven_optimal)
         return Result(
             state=state,
             energy=energy,
@@ -151,6 +154,9 @@ class Loop:
             schedule=run.schedule,
             num_sweeps=budget.steps,
             violations=violations,
+            bound=None if bound is None or is_infeasible else problem.goal.of(bound),
+            proven_infeasible=is_infeasible,
+            conflict=problem.constraint_names(run.conflict if is_infeasible else ()),
             variables=problem.variables,
             eliminated=problem.variables.eliminated_values(state),
             means=None if means is None else means[order],

@@ -86,6 +86,11 @@ class Run(ABC):
     rounding: float = 0.0
     """The most by which the energies of its steps may differ from the problem's own."""
     proven_optimal: bool = False
+    proven_infeasible: bool = False
+    bound: float | None = None
+    """No feasible state has a lower energy."""
+    conflict: Sequence[int] = ()
+    """The numbers of a few constraints that cannot all hold."""
     schedule: Schedule | None = None
     stages: Sequence[str] = ()
     """What a run of several stages has done so far."""
@@ -101,6 +106,9 @@ class Run(ABC):
     def means(self) -> Array | None:
         """The continuous value of each unit of each read, from -1 to 1, if the method has them."""
         return None
+
+    def close(self) -> None:  # noqa: B027
+        """Stop whatever works in the background."""
 
 
 class Method(ABC):

@@ -18,7 +18,7 @@ R = TypeVar("R")
 MAX_WORKERS = 1024
 
 # Less work than this is done sooner than another thread wakes.
-_SECONDS_PER_THREAD = 5e-4
+SECONDS_PER_THREAD = 5e-4
 
 # Read once, as OpenMP does: a local Dask cluster later sets it here, meaning it for its workers.
 _OPENMP_THREADS = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
@@ -66,7 +66,7 @@ class Workers:
 
         `seconds` estimates the whole work on one thread.
         """
-        ranges = even_ranges(items, min(self._threads, int(seconds / _SECONDS_PER_THREAD)))
+        ranges = even_ranges(items, min(self._threads, int(seconds / SECONDS_PER_THREAD)))
         futures = []
         for worker in range(1, len(ranges)):
             self._pool = self._pool or ThreadPoolExecutor(self._threads - 1, "coldspin")

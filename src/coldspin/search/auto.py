@@ -1,19 +1,30 @@
 """The default method: exact search where that is quick, and otherwise a table of stages."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from .. import costs
 from ..arrays import Array
 from ..checks import strict_settings
 from ..exact.bounds import termwise_bound
 from ..exact.enumerator import scan_seconds
 from ..exact.presolve import Presolved
 from ..lowering.instance import Instance
+from ..lowering.recovery.signs import may_have_penalties
+from ..runtime.clock import off_the_clock
 from ..runtime.run import Job, Method, Run, Work
 from ..schedule import Schedule
-from ..stages import annealing, bifurcation, colouring, iterated, memetic, population_annealing
+from ..stages import (
+    annealing,
+    bifurcation,
+    colouring,
+    iterated,
+    memetic,
+    population_annealing,
+    products,
+)
 from ..stages.epochs import run_epochs
 from ..stages.population import Population, Stage
 from .exhaustive import Exhaustive
@@ -31,6 +42,8 @@ class Settings:
     plain, constrained, equality = (0.01, 1 / 4), (0.1, 1 / 4), (5.0, 2.0)
     # The sweeps of an untimed run. Those under constraints cost several times more.
     sweeps, constrained_sweeps = 2000, 750
+    # Of a time limit: the most that looking for structure may take.
+    analysis_share = 0.4
 
 
 @strict_settings
@@ -41,6 +54,7 @@ class Auto(Method):
 
     name: ClassVar[str] = "auto"
     stages: ClassVar[tuple[Stage, ...]] = (
+        products.STAGE,
         colouring.STAGE,
         annealing.STAGE,
         bifurcation.STAGE,
@@ -58,7 +72,16 @@ class Auto(Method):
         if whole.box or _is_enumerable(whole, limit):
             method = method_for_function(job) if whole.box else Exhaustive()
             run, work = method.start(job)
-            return _Expanded(job, run, None, [method.name]), work
+            expanded = _Expanded(job, run, None, [method.name])
+            return expanded, work if whole.box or not whole.judge else expanded.explained(work)
+        if _may_have_structure(whole, limit):
+            from_structure = _entrants().portfolio_for(job, self._start_stages)
+            if from_structure is not None:
+                return from_structure, from_structure.work()
+        return self._start_stages(job)
+
+    def _start_stages(self, job: Job) -> tuple[Run, Work]:
+        whole, limit = job.instance, job.budget.time_limit
         presolved = Presolved(whole, job.budget)
         core, starts = (
             presolved.instance,
@@ -74,6 +97,21 @@ class Auto(Method):
         expanded = _Expanded(job, population, presolved, names)
         stages = self.own_stages.get(population.replicas.name, self.stages)
         return expanded, expanded.until_proven(run_epochs(population, stages, names))
+
+
+def _entrants() -> Any:
+    with off_the_clock():  # Like loading a kernel, importing SciPy's graphs happens once.
+        from . import entrants
+    return entrants
+
+
+def _may_have_structure(instance: Instance, limit: float | None) -> bool:
+    """And whether there is time to look for it."""
+    entries = len(instance.constraints.rows.units) if instance.constraints else 0
+    seconds = costs.ANALYSIS + costs.ANALYSED_TERM * (instance.model.num_terms + entries)
+    if limit is not None and seconds > Settings.analysis_share * limit:
+        return False
+    return instance.judge is not None or may_have_penalties(instance)
 
 
 def _is_enumerable(instance: Instance, limit: float | None) -> bool:
@@ -99,11 +137,13 @@ class _Expanded(Run):
     def __init__(self, job: Job, inner: Run, presolved: Presolved | None, names: list[str]) -> None:
         self._job, self._inner, self._presolved, self.stages = job, inner, presolved, names
         self.start_energy, self._met_bound = inner.start_energy, False
+        self._explainer: Any = None
 
     def until_proven(self, work: Work) -> Work:
         """The work, cut short if the best state meets a lower bound."""
         model, budget = self._job.instance.model, self._job.budget
-        if (bound := termwise_bound(self._job.instance)) is not None:
+        self.bound = bound = termwise_bound(self._job.instance)
+        if bound is not None:
             budget.keep_pieces_short()
         for steps in work:
             if bound is not None and steps.energies.min(initial=steps.best_energy) <= bound:
@@ -111,6 +151,18 @@ class _Expanded(Run):
             yield steps
             if self._met_bound:
                 return budget.end_early()
+
+    def explained(self, work: Work) -> Work:
+        """The work of an exact search, and then that of finding out why nothing is feasible."""
+        yield from work
+        if self.proven_optimal and self._job.instance.ranks(self.best()[None])[0][0]:
+            self._explainer = _entrants().explainer_for(self._job)
+            yield from self._explainer.explain()
+            self.conflict = self._explainer.conflict
+
+    def close(self) -> None:
+        if self._explainer is not None:
+            self._explainer.close()
 
     @property
     def proven_optimal(self) -> bool:  # type: ignore[override]

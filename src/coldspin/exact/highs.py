@@ -1,0 +1,128 @@
+"""HiGHS (Huangfu and Hall, 2018) in a child process.
+
+There it can be stopped at any moment, which keeps time limits and Ctrl-C, and its library cannot
+clash with the one that OR-Tools ships.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..lowering.program import Program
+
+
+class Task(NamedTuple):
+    """The program with all but the `free` columns held at their values in `base`."""
+
+    program: Program
+    seconds: float
+    is_relaxed: bool = False
+    free: Array | None = None
+    base: Array | None = None
+    start: Array | None = None
+    cutoff: float = np.inf
+    """Only energies below this are of interest."""
+    suspects: Array | None = None
+    """Given these rows of an infeasible program, the task is to find few that cannot all hold."""
+    seed: int = 0
+
+
+class Answer(NamedTuple):
+    is_solved: bool | None = None
+    """None while the task goes on."""
+    values: Array | None = None
+    bound: float = -np.inf
+    """On the task's energy: its cutoff if nothing is below that."""
+    prices: Array | None = None
+    """The reduced costs of a relaxed task."""
+    conflict: Array | None = None
+    error: str | None = None
+
+
+class Highs:
+    """It does one task at a time, and puts each answer in `answers` with the task's tag."""
+
+    def __init__(self, answers: "queue.SimpleQueue[tuple[Any, Answer]]") -> None:
+        self._answers, self._thread = answers, threading.Thread()
+        script = Path(__file__).with_name("highs_process.py")
+        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | settings,
+        )
+
+    def submit(self, tag: Any, make: Callable[[], Task]) -> None:
+        """The task is made on another thread, as that takes time too."""
+        self._thread = threading.Thread(target=self._talk, args=(tag, make), daemon=True)
+        self._thread.start()
+
+    def _talk(self, tag: Any, make: Callable[[], Task]) -> None:
+        requests, replies, answer = self._process.stdin, self._process.stdout, Answer()
+        assert requests is not None
+        assert replies is not None
+        try:
+            request, whole = _request(make())
+            pickle.dump(request, requests)
+            requests.flush()
+            while answer.is_solved is None:
+                self._answers.put((tag, answer := whole(Answer(**pickle.load(replies)))))
+        except Exception as error:
+            self._answers.put((tag, Answer(False, error=repr(error))))
+
+    def close(self) -> None:
+        self._process.kill()
+        if self._thread.is_alive():
+            self._thread.join()
+        with suppress(OSError), self._process:
+            pass
+
+
+def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
+    """What the child needs, and how to turn its answer into one about the whole program."""
+    program, free = task.program, slice(None) if task.free is None else task.free
+    held = np.zeros(len(program.costs)) if task.base is None else task.base.copy()
+    held[free] = 0
+    matrix = program.matrix if task.free is None else program.matrix[:, free]
+    sums, offset = program.matrix @ held, program.offset + float(program.costs @ held)
+    # HiGHS takes costs from 1e20 on as infinite, and its tolerances are absolute.
+    largest = np.abs(program.costs).max()
+    scale = 1.0 if 1 <= largest <= 2**30 else 2.0 ** (10 - np.frexp(largest)[1])
+    options = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
+    if task.cutoff < np.inf:
+        options["objective_bound"] = float((task.cutoff - offset) * scale)
+    request = {
+        "costs": program.costs[free] * scale,
+        "lower": program.lower[free],
+        "upper": program.upper[free],
+        "floors": program.floors - sums,
+        "ceilings": program.ceilings - sums,
+        "matrix": (matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data),
+        "whole": np.full(matrix.shape[1], not task.is_relaxed, np.int32),
+        "start": None if task.start is None else task.start[free],
+        "suspects": task.suspects,
+        "options": options,
+    }
+
+    def whole(answer: Answer) -> Answer:
+        values = None
+        if answer.values is not None:
+            values = held.copy()
+            values[free] = answer.values
+        bound = min(answer.bound / scale + offset, task.cutoff)
+        prices = None if answer.prices is None else answer.prices / scale
+        return answer._replace(values=values, bound=bound, prices=prices)
+
+    return request, whole

@@ -1,0 +1,1 @@
+"""Structure that a problem has but does not state."""

@@ -1,0 +1,57 @@
+"""All that can be recognised in an instance, step by step: penalties as rows, rows without their
+slack bits, and rows as categories, a permutation, a partition or a cover."""
+
+from typing import NamedTuple
+
+from ..covering import Covering, covering_of
+from ..instance import Instance
+from ..partitioning import Partitioning, partitioning_of
+from ..quadratic import Quadratic
+from .choices import as_choices
+from .one_hot import in_bits
+from .penalties import as_pairs, as_rows
+from .reformulation import Reformulation
+from .slacks import without_slacks
+
+
+class Structure(NamedTuple):
+    stated: Reformulation | None = None
+    """In bits under linear rows, as the user stated them."""
+    rows: Reformulation | None = None
+    """The same, or with rows from penalties, in the form that a search of bits does best in."""
+    choices: Reformulation | None = None
+    partitioning: Partitioning | None = None
+    """Of `rows`."""
+    covering: tuple[Reformulation, Covering] | None = None
+
+    @property
+    def found(self) -> list[str]:
+        """In words."""
+        form = self.choices or self.rows or (self.covering and self.covering[0])
+        return list(form.found) if form else []
+
+
+def structure_of(instance: Instance) -> Structure:
+    whole = Reformulation(instance, is_exact=True)
+    stated = None if not instance.judge else in_bits(instance.graph) if instance.graph else whole
+    if stated and (given := stated.instance.constraints) and given.simplified.out_of_reach.any():
+        return Structure(stated)
+    energy, rows, pairs = Quadratic.of((stated or whole).instance), stated, None
+    if stated is None and energy is not None:
+        rows, pairs = as_rows(energy), as_pairs(energy)
+        energy = rows and Quadratic.of(rows.instance)
+    choices = partitioning = None
+    if rows is not None and energy is not None:
+        if (tight := without_slacks(rows.instance, energy)) is not None:
+            rows, energy = rows.then(tight), Quadratic.of(tight.instance)
+        constraints = rows.instance.constraints
+        assert constraints is not None
+        assert energy is not None
+        choices = as_choices(constraints, energy)
+        choices = choices and rows.then(choices)
+        partitioning = None if choices else partitioning_of(constraints, energy)
+    # Without tables, the categories are a colouring, which has better searches.
+    graph = choices and choices.instance.graph
+    form = None if graph and not len(graph.tables) else pairs or rows
+    covering = form and covering_of(form.instance)
+    return Structure(stated, rows, choices, partitioning, form and covering and (form, covering))

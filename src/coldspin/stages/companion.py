@@ -1,0 +1,105 @@
+"""The linear program beside a search: it trades states with the elite, and holds the proofs."""
+
+import math
+
+import numpy as np
+
+from ..exact.conflicts import propagated_conflict
+from ..lowering.program import Program
+from ..lowering.recovery.reformulation import Reformulation
+from ..runtime.run import Job, Steps, Work
+from .elite import UNRANKED, Elite
+from .programming import Programming
+
+
+class Settings:
+    # HiGHS takes a good part of this to start.
+    least_limit = 0.25
+    # Without a time limit, it has this long to settle whether anything is feasible.
+    untimed_seconds = 3.0
+    # It gives its cores back if it has improved on nothing by this share of the time.
+    idle_share = 0.3
+    # More processes would mostly find the same improvements.
+    most_processes = 8
+    # The longest that the loop waits for an answer.
+    wait_seconds = 0.02
+
+
+class Companion:
+    def __init__(
+        self, job: Job, elite: Elite, form: Reformulation, program: Program | None
+    ) -> None:
+        """`program` is that of `form`. Without one, it does nothing."""
+        self._budget, self._elite, self._form, self._program = job.budget, elite, form, program
+        limit, instance = job.budget.time_limit or Settings.untimed_seconds, job.instance
+        self._rows = len(
+            instance.graph.rows
+            if instance.graph
+            else instance.constraints.rows.lower
+            if instance.constraints
+            else ()
+        )
+        self._highs: Programming | None = None
+        if program is not None and limit >= Settings.least_limit:
+            # An untimed run must not depend on how far HiGHS has come.
+            task = program if job.budget.time_limit else program.without_objective()
+            self._highs = Programming(task, self._rows, limit, job.seed)
+        self.rank, self.stages = UNRANKED, list[str]()
+        """The last improvement that it made, and what it has done."""
+        self.conflict: list[int] | None = None
+        self.bound = -math.inf
+
+    def propagate(self) -> None:
+        """Once, and only while nothing is feasible."""
+        program, self._program = self._program, None
+        if program is not None and self._form.is_exact and self._elite.energy == math.inf:
+            rows = propagated_conflict(program)
+            if rows is not None:
+                self.conflict, self.stages = rows[rows < self._rows].tolist(), ["propagation"]
+                self.close()
+
+    def processes(self, wanted: int) -> int:
+        """How many of so many it can use."""
+        energy, is_late = self._elite.energy, self._budget.has_spent(Settings.idle_share)
+        if self._highs is None or (energy < math.inf and self.rank == UNRANKED and is_late):
+            return 0
+        return min(wanted, Settings.most_processes) * self._highs.is_useful(energy)
+
+    def tend(self, wanted: int, seconds: float, wait: float = 0.0) -> None:
+        """Hand out tasks of at most so many seconds, and take in what has been found."""
+        if (highs := self._highs) is None:
+            return
+        elite, form = self._elite, self._form
+        highs.launch(
+            self.processes(wanted), lambda: form.project(elite.states[:1])[0], elite.energy, seconds
+        )
+        for state in highs.collect(wait):
+            before = elite.rank
+            if (rank := elite.offer(form.lift(state[None]))) < before and not rank[0]:
+                self.rank, self.stages = rank, [*form.found, "HiGHS"]
+        if form.is_exact and highs.bound == elite.energy == math.inf:
+            self.conflict, self.stages = highs.conflict.tolist(), ["HiGHS"]
+        elif form.is_exact and self.bound < highs.bound < math.inf:
+            self.bound, self.stages = highs.bound, self.stages or ["linear relaxation"]
+        if form.is_exact and highs.bound < math.inf and highs.is_met(elite.energy, highs.bound):
+            self.bound, self.stages = elite.energy, ["HiGHS"]
+        if not self.processes(1):
+            self.close()
+
+    def work(self, seconds: float) -> Work:
+        """With all the cores. With one, its tasks end in time for the next search."""
+        budget, count = self._budget, self._budget.workers.count if self._budget.fits_clock else 1
+        end = budget.clock.elapsed + min(seconds, self._highs.limit if self._highs else 0)
+        while (left := end - budget.clock.elapsed) > 0 and self.processes(1):
+            self.tend(
+                count, left if count == 1 else budget.seconds_left, min(left, Settings.wait_seconds)
+            )
+            steps = int(budget.fits_clock)  # An untimed run must not depend on the wait.
+            yield Steps(
+                np.zeros(steps), np.full(steps, float(self._elite.energy)), self._elite.energy
+            )
+
+    def close(self) -> None:
+        if self._highs is not None:
+            self._highs.close()
+        self._highs = None

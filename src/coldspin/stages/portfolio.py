@@ -1,0 +1,219 @@
+"""A race among whole searches, each on the form of the problem that suits it.
+
+They take turns in rounds of growing length. One that ends two rounds behind is dropped, so the
+time goes where progress was measured. HiGHS works beside them, on cores of its own.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import costs
+from ..arrays import Array
+from ..exact.bounds import termwise_bound
+from ..lowering.program import Program
+from ..lowering.recovery.reformulation import Reformulation
+from ..runtime.parts import Part
+from ..runtime.run import NO_STEPS, Job, Run, Steps, Work
+from .companion import Companion
+from .elite import UNRANKED, Elite, Rank
+
+
+class Settings:
+    # Where the rounds end, as shares of the time. The first two decide most races.
+    marks = 0.03, 0.11, 0.25, 0.55, 1.0
+    # A turn takes at least this long, and this long for each term, or setting up would be most.
+    least_seconds, term_seconds = 0.02, 1e-7
+    # What ending a round behind leaves of a search's share, and how often in a row it may.
+    setback, most_setbacks = 0.4, 2
+    # Of the time: for a search that proves its answer if it ends, and for the last polish.
+    exact_share, polish_share = 0.8, 0.03
+    # Of a round: what the searches keep while HiGHS is ahead, and while they share one core.
+    trailing_share, single_share = 0.12, 0.5
+    # A problem that is proven infeasible is searched this long, for a state that breaks little.
+    hopeless_seconds = 0.05
+    # A typical step, which spaces the calls of a callback.
+    step_seconds = 2e-5
+    # How many rows a result has, unless the user says.
+    reads = 16
+
+
+@dataclass(eq=False)
+class Entrant:
+    form: Reformulation
+    start: Callable[[Job], tuple[Run, Work]]
+    setbacks: int = 0
+    rank: Rank = UNRANKED
+    """The best that it reached by itself in its last turn."""
+
+
+class Field(NamedTuple):
+    """Who takes part. An `exact` search goes first, and the `polish` last, from the best states."""
+
+    entrants: list[Entrant]
+    linear: tuple[Reformulation, Program | None]
+    exact: Entrant | None = None
+    polish: Entrant | None = None
+
+
+class Portfolio(Run):
+    def __init__(self, job: Job, field: Field, first: Array) -> None:
+        """`first` are the states to show until a search has better ones."""
+        self._job, self._budget, self._field, self._names = job, job.budget, field, list[str]()
+        self._reads = job.num_reads or min(Settings.reads, job.most_reads)
+        self._elite, self._generator = Elite(job.instance, self._reads), job.generator()
+        self._elite.offer(first)
+        self._companion = Companion(job, self._elite, *field.linear)
+        self.stages, self.start_energy = self._names, self._elite.energy
+        self._floor, self._is_exhausted = termwise_bound(job.instance), False
+        self._current: tuple[Entrant, Run] | None = None
+
+    def work(self) -> Work:
+        budget, field, instance = self._budget, self._field, self._job.instance
+        reserve = costs.results(self._reads, instance.n, instance.model.num_terms)
+        budget.open(Settings.step_seconds, 1, None, True, reserve)
+        if field.exact is not None:
+            yield from self._turn(field.exact, Settings.exact_share * budget.seconds_left)
+        if budget.fits_clock:
+            yield from self._race()
+        else:
+            for entrant in field.entrants:
+                yield from self._turn(entrant, math.inf)
+        if field.polish is not None:
+            yield from self._turn(field.polish, budget.seconds_left, starts=self._elite.states)
+        yield from self.explain()
+        if self._is_settled:
+            budget.end_early()
+
+    def explain(self) -> Work:
+        """If nothing is feasible so far, find a state that is, or else the cause."""
+        self._companion.propagate()
+        if self._elite.energy == math.inf:
+            yield from map(self._shown, self._companion.work(self._budget.seconds_left))
+        self._name()
+
+    def _race(self) -> Work:
+        budget, entrants, companion = self._budget, self._field.entrants, self._companion
+        began, polish = budget.spent, Settings.polish_share * bool(self._field.polish)
+        length, count = budget.seconds_left * (1 - polish), budget.workers.count
+        least = Settings.least_seconds + Settings.term_seconds * self._job.instance.model.num_terms
+        for mark in Settings.marks:
+            seconds, has_company = began + mark * length - budget.spent, companion.processes(1)
+            is_decided = len(entrants) == 1 and not has_company
+            if mark < 1 and (is_decided or seconds < least * len(entrants)):
+                continue
+            is_behind = companion.rank < min(entrant.rank for entrant in entrants)
+            share = Settings.trailing_share if is_behind else Settings.single_share
+            share = share if has_company and (is_behind or count == 1) else 1
+            end = budget.spent + share * seconds
+            weights = [Settings.setback**entrant.setbacks for entrant in entrants]
+            for k, entrant in enumerate(entrants):
+                turn = (end - budget.spent) * weights[k] / sum(weights[k:])
+                yield from self._turn(entrant, max(turn, least), count // 2)
+            if share < 1 and not self._is_settled:
+                yield from map(self._shown, companion.work(began + mark * length - budget.spent))
+            lowest = min(entrant.rank for entrant in entrants)
+            for entrant in entrants:
+                has_lost = entrant.rank > lowest and not lowest[0]
+                entrant.setbacks = (entrant.setbacks + 1) * has_lost
+            entrants = [e for e in entrants if e.setbacks < Settings.most_setbacks]
+        # HiGHS may have ended before its share did.
+        if (seconds := began + length - budget.spent) > least:
+            yield from self._turn(min(entrants, key=lambda entrant: entrant.rank), seconds)
+
+    def _turn(
+        self, entrant: Entrant, seconds: float, lent: int = 0, starts: Array | None = None
+    ) -> Work:
+        job, form, budget, companion = self._job, entrant.form, self._budget, self._companion
+        if budget.steps and (self._is_settled or budget.seconds_left <= 0):
+            return
+        companion.tend(lent := companion.processes(lent), budget.seconds_left)
+        seconds, starts = (
+            min(seconds, budget.seconds_left),
+            job.starts if starts is None else starts,
+        )
+        part = Part(budget, max(seconds, 1e-3) if budget.fits_clock else None, lent)
+        own = replace(job, instance=form.instance, budget=part, returned=job.instance)
+        seed = int(self._generator.integers(2**62))
+        run, work = entrant.start(
+            replace(own, starts=starts if starts is None else form.project(starts), seed=seed)
+        )
+        self._current, lowest = (entrant, run), math.inf
+        part.record(0)
+        for steps in work:
+            part.record(len(steps.energies))
+            # The search's energy says when to look. The instance's own decides.
+            if (energy := steps.energies.min(initial=steps.best_energy)) < lowest:
+                lowest = energy
+                if energy < self._elite.energy:
+                    self._look()
+            companion.tend(lent, budget.seconds_left)
+            self._name(*form.found, *run.stages)
+            yield self._shown(steps)
+            if budget.fits_clock and budget.clock.elapsed > Settings.hopeless_seconds:
+                companion.propagate()
+            if (part.seconds_left <= 0 and not part.fits_clock) or self._is_settled:
+                break
+        self._name(*form.found, *run.stages)
+        states = np.vstack([run.best(), run.states()[: self._reads]])
+        entrant.rank = self._elite.offer(form.lift(states))
+        self._current, self.schedule = None, run.schedule
+        self._is_exhausted |= run.proven_optimal and form.is_exact
+        yield self._shown(NO_STEPS)
+
+    def _look(self) -> None:
+        if self._current is not None:
+            entrant, run = self._current
+            self._elite.offer(entrant.form.lift(run.best()[None]))
+
+    def _name(self, *names: str) -> None:
+        every = dict.fromkeys([*names, *self._companion.stages])
+        self._names += [name for name in every if name not in self._names]
+
+    def _shown(self, steps: Steps) -> Steps:
+        """With no energy below that of the best state, and that one where a search has none."""
+        self._name()
+        best = self._elite.energy
+        energies = np.where(steps.energies < math.inf, np.maximum(steps.energies, best), best)
+        return Steps(steps.temperatures, energies, best)
+
+    @property
+    def bound(self) -> float | None:  # type: ignore[override]
+        bound = max(self._companion.bound, -math.inf if self._floor is None else self._floor)
+        return bound if bound > -math.inf else None
+
+    @property
+    def proven_optimal(self) -> bool:  # type: ignore[override]
+        energy = self._elite.energy
+        return energy < math.inf and (self._is_exhausted or energy == self.bound)
+
+    @property
+    def proven_infeasible(self) -> bool:  # type: ignore[override]
+        is_barred = self._is_exhausted or self._companion.conflict is not None
+        return is_barred and self._elite.energy == math.inf
+
+    @property
+    def conflict(self) -> Sequence[int]:  # type: ignore[override]
+        return self._companion.conflict or ()
+
+    @property
+    def _is_settled(self) -> bool:
+        return self.proven_optimal or self.proven_infeasible
+
+    def states(self) -> Array:
+        elite = self._elite
+        if self._current is not None:
+            # A look must not change the run, so these go to a copy.
+            (entrant, run), elite = self._current, copy.copy(elite)
+            elite.offer(entrant.form.lift(run.states()[: self._reads]))
+        return elite.states[np.arange(self._reads) % len(elite.states)]
+
+    def best(self) -> Array:
+        return self.states()[0] if self._elite.energy == math.inf else self._elite.states[0].copy()
+
+    def close(self) -> None:
+        self._companion.close()
