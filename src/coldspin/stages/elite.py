@@ -14,7 +14,7 @@ UNRANKED: Rank = math.inf, math.inf
 
 
 class Elite:
-    """Up to `size` distinct states, the best first."""
+    """Up to `size` distinct states, the best first. If one is feasible, all are."""
 
     def __init__(self, instance: Instance, size: int) -> None:
         self._instance, self._size = instance, size
@@ -27,9 +27,9 @@ class Elite:
             return UNRANKED
         ranks = self._instance.ranks(states)
         rows, every = [*self.states, *states.astype(self._dtype)], self._ranks + ranks
-        kept: dict[bytes, int] = {}
+        kept, is_lost = dict[bytes, int](), min(every)[0] > 0
         for k in sorted(range(len(rows)), key=every.__getitem__):
-            if len(kept) < self._size:
+            if len(kept) < self._size and (is_lost or not every[k][0]):
                 kept.setdefault(rows[k].tobytes(), k)
         self.states = np.array([rows[k] for k in kept.values()])
         self._ranks = [every[k] for k in kept.values()]
