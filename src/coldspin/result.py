@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .arrays import Array
-from .checks import shown
+from .checks import shown, whole_number
 from .errors import InputError
 from .expression.expression import as_expression
 from .expression.graph import value_of
@@ -110,6 +110,8 @@ class Result:
     proven_infeasible: bool = False
     conflict: tuple[Hashable, ...] = ()
     """If the problem is proven infeasible: the names of a few constraints that cannot all hold."""
+    has_solutions: bool = False
+    """Whether the rows are distinct solutions, as `num_solutions` asks, and not reads."""
     num_evaluations: int | None = None
     """How many states a black box was asked about."""
     evaluations: Evaluations | None = None
@@ -120,11 +122,14 @@ class Result:
         """Whether `state` breaks no constraint."""
         return not self.violations
 
-    def value(self, expression: Any) -> Any:
-        """An expression at `state`, as an array in its shape. A category is worth its number."""
+    def value(self, expression: Any, row: int | None = None) -> Any:
+        """An expression at `state`, or at a `row` of `states`, as an array in its shape. A category
+        is worth its number."""
         if self.variables is None or (layout := self.variables.layout) is None:
             raise InputError("value needs a problem from Problem.from_expression. Use assignment.")
-        return value_of(as_expression(expression), layout, self.state[None])[0]
+        last = len(self.states) - 1
+        state = self.state if row is None else self.states[whole_number("row", row, 0, last)]
+        return value_of(as_expression(expression), layout, state[None])[0]
 
     def to_frame(self, expression: Any = None) -> Any:
         """A pandas DataFrame with a row for each read: its variables, "objective", "energy" and
@@ -139,19 +144,25 @@ class Result:
     def assignment(self) -> dict[Hashable, Any]:
         """The value of each label in `state`, with categories by name, and of each eliminated
         variable."""
-        values = (
-            self.state.tolist()
-            if self.variables is None
-            else self.variables.named_values(self.state)
-        )
-        return {**dict(zip(self.labels, values, strict=True)), **self.eliminated}
+        return self._assigned(self.state)
+
+    @cached_property
+    def assignments(self) -> list[dict[Hashable, Any]]:
+        """The same for each row of `states`."""
+        return list(map(self._assigned, self.states))
+
+    def _assigned(self, state: Array) -> dict[Hashable, Any]:
+        variables = self.variables or Labels(self.labels)
+        named = dict(zip(self.labels, variables.named_values(state), strict=True))
+        return named | variables.eliminated_values(state)
 
     def __repr__(self) -> str:
         broken = len(self.violations)
         warning = f"infeasible, {broken} broken constraint{'s' * (broken > 1)}, " * (broken > 0)
         return (
             f"<Result: {warning}objective={self.objective}, energy={self.energy}, "
-            f"reads={len(self.states)}, stop_reason={self.stop_reason!r}, "
+            f"{'solutions' if self.has_solutions else 'reads'}={len(self.states)}, "
+            f"stop_reason={self.stop_reason!r}, "
             f"proven_optimal={self.proven_optimal}, elapsed={self.elapsed:.3g}, seed={self.seed}>"
         )
 

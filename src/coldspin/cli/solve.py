@@ -1,7 +1,8 @@
 """`coldspin solve`."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -45,6 +46,12 @@ def solve(
     reads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Independent reads.")
     ] = None,
+    solutions: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="List the best N distinct states.")
+    ] = None,
+    min_distance: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Solutions differ in N variables or more.")
+    ] = 1,
     sweeps: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Sweeps in each anneal.")
     ] = None,
@@ -55,6 +62,9 @@ def solve(
         Path | None, _file("--output", "-o", help="Save the result as .json or .csv.")
     ] = None,
     plot: Annotated[Path | None, _file(help="Save a picture of the run, such as run.png.")] = None,
+    checkpoint: Annotated[
+        Path | None, _file(help="Save the run as it goes, and carry on if the file is there.")
+    ] = None,
     seed: Seed = None,
     workers: Workers = None,
     scheduler: Annotated[
@@ -65,7 +75,9 @@ def solve(
 ) -> None:
     """Search for the best state of a problem."""
     settings, goal = _method(method, sweeps), None if target is None else _number(target)
-    _check_outputs(source.path, output, plot)
+    if min_distance > 1 and solutions is None:
+        raise InputError("--min-distance keeps solutions apart, so it needs --solutions.")
+    _check_outputs(source.path, output, plot, checkpoint)
     problem = source.read()
     starts = None if start is None else read_state(start, problem)
     with _connection(scheduler) as client:
@@ -76,11 +88,14 @@ def solve(
             time_limit=time_limit,
             target=goal,
             num_reads=reads,
+            num_solutions=solutions,
+            min_distance=min_distance,
             initial_states=starts,
             seed=seed,
             workers=workers,
             executor=client,
             progress=not quiet,
+            checkpoint=checkpoint,
         )
         with even_if_interrupted(run) as result:
             try:
@@ -99,8 +114,12 @@ def solve(
         raise typer.Exit(INFEASIBLE)
 
 
-def _check_outputs(problem: Path, output: Path | None, plot: Path | None) -> None:
-    paths = [path for path in (output, plot) if path is not None]
+def _check_outputs(
+    problem: Path, output: Path | None, plot: Path | None, checkpoint: Path | None
+) -> None:
+    paths = [path for path in (output, plot, checkpoint) if path is not None]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError("--output, --plot and --checkpoint need a file each.")
     for path in paths:
         if path.exists() and problem.exists() and path.samefile(problem):
             raise InputError(printable(f"{path} holds the problem. Give the output another name."))
@@ -160,8 +179,16 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, Any]:
     facts |= {"stages": ", ".join(result.stages), "elapsed": f"{result.elapsed:.3f} s"}
     if "temperatures" in facts:
         facts["temperatures"] = "{:.3g} to {:.3g}".format(*facts["temperatures"])
-    if problem.n > _LONGEST_SHOWN_STATE:
-        return facts | {"state": f"{problem.n} values; --output saves them, and --json prints them"}
+    is_long = problem.n > _LONGEST_SHOWN_STATE
+    elsewhere = f"{problem.n} values; --output saves them, and --json prints them"
+    facts["state"] = elsewhere if is_long else _listed(result, result.assignment)
+    for number, objective in enumerate(result.objectives.tolist() if result.has_solutions else ()):
+        listed = "" if is_long else _listed(result, result.assignments[number])
+        facts[f"solution {number + 1}"] = f"{objective}  {listed}".rstrip()
+    return facts
+
+
+def _listed(result: Result, values: Mapping[Hashable, Any]) -> str:
     if isinstance(result.labels, range):
-        return facts | {"state": " ".join(map(str, result.state))}
-    return facts | {"state": printable(" ".join(f"{k}={v}" for k, v in result.assignment.items()))}
+        return " ".join(map(str, values.values()))
+    return printable(" ".join(f"{k}={v}" for k, v in values.items()))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..archives import is_archive
 from ..arrays import Array
 from ..checks import printable, shown
 from ..errors import InputError
@@ -19,6 +20,7 @@ from ..problem import Problem
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, checked_result
+from ..runtime.checkpoint import best_state
 from .cells import Table, as_cell, is_number, quoted, tidy
 from .text import Text, error_at, open_text, read_json
 
@@ -36,7 +38,8 @@ def result_facts(result: Result) -> dict[str, Any]:
     """The figures of a run, without its states."""
     names = "objective", "energy", "feasible", "proven_optimal", "method", "stages", "stop_reason"
     facts = {name: getattr(result, name) for name in (*names, "elapsed", "seed")}
-    facts |= {"reads": len(result.states), "sweeps": result.num_sweeps}
+    facts |= {"solutions" if result.has_solutions else "reads": len(result.states)}
+    facts |= {"sweeps": result.num_sweeps}
     if result.schedule is not None:
         facts["temperatures"] = result.schedule.temperatures(2).tolist()
     return facts
@@ -49,21 +52,28 @@ def state_facts(result: Result) -> dict[str, Any]:
         "labels": list(result.labels),
         "state": result.state.tolist(),
     }
+    if result.has_solutions:
+        facts |= {"objectives": result.objectives.tolist(), "states": result.states.tolist()}
     if result.variables is not None and (layout := result.variables.layout) and layout.categories:
         facts["values"] = result.variables.named_values(result.state)
     return facts | ({"eliminated": dict(result.eliminated)} if result.eliminated else {})
 
 
 def write_result(result: Result, path: PathLike) -> None:
-    """Write the best state with its labels, as .json or .csv. JSON also has the run's figures."""
+    """Write the best state with its labels, as .json or .csv. JSON also has the run's figures.
+
+    Further solutions are rows of "states" in JSON, and columns in CSV.
+    """
     checked_result(result)
     check_result_name(file := checked_path(path))
     if file.suffix.lower() == ".json":
         content = json.dumps(result_facts(result) | state_facts(result), default=_plain) + "\n"
     else:
-        pairs = result.assignment.items()
-        rows = (f"{quoted(as_cell(label))},{_value_cell(value)}\n" for label, value in pairs)
-        content = "label,value\n" + "".join(rows)
+        columns = [result.assignment, *(result.assignments[1:] if result.has_solutions else ())]
+        lines = [["label", "value", *(f"value {k + 1}" for k in range(1, len(columns)))]]
+        for label in columns[0]:
+            lines.append([quoted(as_cell(label)), *(_value_cell(each[label]) for each in columns)])
+        content = "".join(",".join(cells) + "\n" for cells in lines)
     with replacing(file) as draft:
         # Without the mark, Excel garbles labels that are not ASCII.
         encoding = "utf-8" if content.isascii() else "utf-8-sig"
@@ -75,9 +85,12 @@ def _value_cell(value: Hashable) -> str:
 
 
 def read_state(path: PathLike, problem: Problem) -> Array:
-    """The state in a file that `write_result` wrote, in the order of the problem's labels."""
-    labels = checked_problem(problem).labels
-    with open_text(checked_path(path)) as text:
+    """The state in a file that `write_result` wrote, or the best in a checkpoint, in the order of
+    the problem's labels."""
+    labels, file = checked_problem(problem).labels, checked_path(path)
+    if is_archive(file):
+        return best_state(file, problem)
+    with open_text(file) as text:
         as_json = text.extension == ".json"
         key = _json_key if as_json else _cell_key
         known = {key(label): label for label in labels}
@@ -137,7 +150,10 @@ def _from_json(text: Text, keys: list[str]) -> list[tuple[str, Any]]:
 
 def _from_table(text: Text, categories: dict[str, dict[str, Hashable]]) -> list[tuple[str, Any]]:
     table, pairs = Table(text), list[tuple[str, Any]]()
+    has_solutions = False
     for line, cells in chain(table.head, table.rest):
+        has_solutions |= not pairs and cells[:3] == ["label", "value", "value 2"]
+        cells = cells[:2] if has_solutions else cells
         names = categories.get(cells[0]) if len(cells) == 2 else None
         if names and cells[1] in names:
             pairs.append((cells[0], names[cells[1]]))

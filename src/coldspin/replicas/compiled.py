@@ -39,6 +39,11 @@ class KernelReplicas(Replicas):
     def _energies(self, scores: Array) -> Array:
         """`energy_of` for an array."""
 
+    @property
+    def constants(self) -> Any:
+        """What a checkpoint need not keep."""
+        return self._flips.fixed
+
     @cached_property
     def _key(self) -> np.uint64:
         return np.uint64(self._setup.generator.bit_generator.random_raw())

@@ -1,7 +1,6 @@
 """A black box's answers as the user sees them: given to a run, and kept when it fails."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from ..checks import shown, whole_number
 from ..errors import InputError
 from ..problem.coefficients import as_array, checked
 from ..problem.states import read_states
-from ..result import Evaluations, Result, StopReason
+from ..result import Evaluations, Result
 from .oracle import Allowance, Answers
-from .run import Job, Method, Run, Work
+from .run import Job, Run
 from .session import Session
 
 
@@ -71,40 +70,12 @@ class Asked(Run):
         return self.job.oracle.best.copy()
 
 
-class _Recall(Method):
-    """It does no work, under the name of the method that failed."""
-
-    def __init__(self, failed: Method) -> None:
-        vars(self)["name"] = failed.name
-
-    def start(self, job: Job) -> tuple[Run, Work]:
-        return Asked(job), iter(())
-
-
-@contextmanager
-def keeping_answers(
-    session: Session, job: Job, method: Method, loop: Callable[..., Any]
-) -> Iterator[None]:
-    """An exception from a black box's run gets the best so far as its `result`.
-
-    It may come before the method has any reads, so the result is made from the answers alone.
-    """
-
-    def so_far(reason: StopReason) -> Result | None:
-        if not job.instance.box or job.oracle.best_energy == np.inf:
-            return None
-        job.oracle.close()
-        return loop(session, job, _Recall(method), None, None).finish(reason)
-
-    session.so_far = lambda: so_far("interrupted")
-    try:
-        yield
-    except Exception as error:
-        if (result := so_far("error")) is not None and not hasattr(error, "result"):
-            with suppress(AttributeError):  # An exception may be frozen.
-                error.result = result  # type: ignore[attr-defined]
-                error.add_note(
-                    f"This exception's `result` has the best objective so far, {result.objective}. "
-                    "To carry on, give solve known=result.evaluations."
-                )
-        raise
+def attach_result(error: Exception, result: Result | None) -> None:
+    """An exception from a black box's run gets the best so far as its `result`."""
+    if result is not None and not hasattr(error, "result"):
+        with suppress(AttributeError):  # An exception may be frozen.
+            error.result = result  # type: ignore[attr-defined]
+            error.add_note(
+                f"This exception's `result` has the best objective so far, {result.objective}. "
+                "To carry on, give solve known=result.evaluations."
+            )

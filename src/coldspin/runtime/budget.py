@@ -1,6 +1,8 @@
 """The effort that a run may spend, and how much of it one piece of work may take."""
 
 import math
+from copy import copy
+from typing import NamedTuple
 
 from .clock import Clock
 from .workers import Workers
@@ -36,6 +38,15 @@ class Pace:
         self.seconds = max(self._total / self.work, 1e-9)
 
 
+class Reading(NamedTuple):
+    """Where a budget stands."""
+
+    steps: int
+    seconds: float
+    step_seconds: float
+    fits_clock: bool
+
+
 class Budget:
     """Effort is counted in seconds if the run `fits_clock`, and otherwise in steps such as sweeps.
     A mark is a point on that scale.
@@ -49,6 +60,12 @@ class Budget:
         self.steps, self.pauses = 0, False
         self.pause_steps: int | None = None
         self.open(1.0, 1, None)
+
+    def leg(self, time_limit: float | None, workers: Workers | None = None) -> "Budget":
+        """A new budget with the same pauses, and a clock of its own that shows the same time."""
+        leg = Budget(time_limit, copy(self.clock), workers or self.workers)
+        leg.pauses, leg.pause_steps = self.pauses, self.pause_steps
+        return leg
 
     def open(
         self,
@@ -147,6 +164,14 @@ class Budget:
         self.steps += steps
         self._pace.record(steps, self._lap - began)
         return began, self._lap
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.steps, self.clock.elapsed, self._pace.seconds, self.fits_clock)
+
+    def wind(self, reading: Reading) -> None:
+        self.steps, self._lap, self._pace.seconds = reading[:3]
+        self.clock.set(reading.seconds)
 
     @property
     def fraction(self) -> float | None:

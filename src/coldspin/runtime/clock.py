@@ -17,3 +17,6 @@ class Clock:
     @property
     def elapsed(self) -> float:
         return _now() - self._began
+
+    def set(self, elapsed: float) -> None:
+        self._began = _now() - elapsed

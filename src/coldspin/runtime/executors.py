@@ -1,8 +1,10 @@
 """What is particular to each kind of executor."""
 
 import concurrent.futures
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from ..checks import shown
@@ -23,8 +25,14 @@ class _Threads(Remote):
         return {}
 
 
+def _in_turns(counts: Mapping[str, int]) -> list[str]:
+    rounds = range(max(counts.values(), default=0))
+    return [place for turn in rounds for place in counts if turn < counts[place]]
+
+
 class _Dask(Remote):
     _places: Sequence[str] = ()
+    _vacancies: Sequence[str] = ()
     _supplied = False
 
     def _dumps(self, value: Any) -> bytes:
@@ -36,9 +44,7 @@ class _Dask(Remote):
         """A worker's address for each idle thread, or for each thread if none is idle."""
         threads, busy = self._executor.nthreads(), self._executor.processing()
         idle = {place: count - len(busy.get(place, ())) for place, count in threads.items()}
-        slots = idle if max(idle.values(), default=0) > 0 else threads
-        rounds = range(max(slots.values(), default=0))
-        self._places = [place for turn in rounds for place in slots if turn < slots[place]]
+        self._places = _in_turns(idle) or _in_turns(threads)
 
     def _prepare(self) -> tuple[bool, float]:
         self._find_places()
@@ -61,9 +67,32 @@ class _Dask(Remote):
         return {}
 
     def _submit(self, number: int, task: Callable[[], Any]) -> Any:
-        place = [self._places[number % len(self._places)]] if self._places else None
-        options = {"workers": place, "allow_other_workers": bool(place), "pure": False}
-        return self._executor.submit(_Opaque(task), **options)
+        return self._submit_to(
+            self._places[number % len(self._places)] if self._places else "", task
+        )
+
+    def _submit_to(self, place: str, task: Callable[[], Any]) -> Any:
+        options = {"workers": [place] if place else None, "allow_other_workers": bool(place)}
+        return self._executor.submit(_Opaque(task), pure=False, **options)
+
+    @cached_property
+    def _seats(self) -> dict[int, str]:
+        return {}
+
+    def lost_seats(self) -> list[int]:
+        threads = self._executor.nthreads()
+        lost = [seat for seat, place in self._seats.items() if place not in threads]
+        for seat in lost:
+            del self._seats[seat]
+        room = Counter(threads) - Counter(self._seats.values())
+        idle = Counter(self._places) & room
+        self._vacancies = [*_in_turns(idle), *_in_turns(room - idle)]
+        return lost
+
+    def _submit_at(self, seat: int, task: Callable[[], Any]) -> Any:
+        if seat not in self._seats and self._vacancies:
+            self._seats[seat], *self._vacancies = self._vacancies
+        return self._submit_to(self._seats[seat], task) if seat in self._seats else None
 
     def _is_orphan(self, number: int) -> bool:
         """Dask does not give a task to a new worker if the one that it prefers is gone."""

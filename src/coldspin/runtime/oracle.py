@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -42,6 +43,12 @@ class Allowance(NamedTuple):
 
     calls: int | None = None
     known: Answers | None = None
+    prepaid: Answers | None = None
+    """Answers from before a break. They count as calls again, so the run goes as it did then."""
+    spent: int = 0
+    """The calls that earlier legs of the run have made."""
+    listener: Callable[[Array, Array], None] | None = None
+    """It is told of each answer."""
 
 
 def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float, BaseException | None]:
@@ -79,11 +86,17 @@ class Oracle:
         self._remote = workers if instance.box and isinstance(workers, Remote) else None
         self.is_vectorized = instance.box is None or instance.box.user.vectorized
         self.takes_rows = self.is_vectorized or self._remote is not None
-        self.calls, self.most_calls = 0, allowance.calls or math.inf
+        self.calls, self.most_calls = allowance.spent, allowance.calls or math.inf
         self._planned = self.most_calls
-        self.remembers = not self.is_vectorized or self._remote is not None or any(allowance)
+        self.remembers = not self.is_vectorized or self._remote is not None or any(allowance[:3])
         """A vectorised function is quicker than the memory, unless its calls are counted."""
         self._memory: dict[bytes, Any] = {}
+        self._listener, self._prepaid = allowance.listener, dict[bytes, Any]()
+        if (paid := allowance.prepaid) is not None:
+            self._prepaid.update(
+                zip(map(np.ndarray.tobytes, paid.rows), paid.energies.tolist(), strict=True)
+            )
+        self._first_paid = 0 if allowance.known is None else len(allowance.known.rows)
         self._pace = Pace(workers.latency)
         self.best, self._best_score = np.zeros(instance.n, self.space.dtype), math.inf
         self._room = max(Settings.memory_bytes // (self.best.nbytes + Settings.entry_bytes), 16)
@@ -120,10 +133,15 @@ class Oracle:
     def knows(self, row: Array) -> bool:
         return row.tobytes() in self._memory
 
-    def answers(self) -> Answers:
+    def catch_up(self) -> None:
+        """The run has skipped ahead, so it has already asked for the first prepaid answers."""
+        self._memory.update(islice(self._prepaid.items(), self._first_paid + self.calls))
+
+    def answers(self, with_prepaid: bool = False) -> Answers:
         """All that it remembers, oldest first."""
-        rows = np.frombuffer(b"".join(self._memory), self.space.dtype)
-        energies = unified([checked(list(self._memory.values()), str)])[0]
+        memory = self._prepaid | self._memory if with_prepaid else self._memory
+        rows = np.frombuffer(b"".join(memory), self.space.dtype)
+        energies = unified([checked(list(memory.values()), str)])[0]
         return Answers(rows.reshape(len(energies), self.space.n).copy(), energies)
 
     def repair(self, bits: Array, flipped: int | None = None) -> None:
@@ -143,14 +161,18 @@ class Oracle:
         """The energy or the rank of one state, if the oracle neither takes rows nor is done."""
         assert self._box is not None
         score = 0 if self._judge is None else self.ranks(bits[None]).item()
+        is_new = False
         if not score:
-            if (key := bits.tobytes()) not in self._memory:
+            if is_new := (key := bits.tobytes()) not in self._memory:
                 self._make_room()
                 self.calls += 1
-                self._memory[key] = self._box.of_bits(bits)
+                paid = self._prepaid.get(key)
+                self._memory[key] = self._box.of_bits(bits) if paid is None else paid
             score = self._memory[key]
         if score < self._best_score:
             self.best, self._best_score = bits.copy(), score
+        if is_new and self._listener is not None:
+            self._listener(bits[None], np.array([score]))
         return score
 
     def scores(self, rows: Array) -> Array:
@@ -199,7 +221,10 @@ class Oracle:
         """Of all rows, feasible or not."""
         if not self.remembers:
             self.calls += len(rows)
-            return self._model.evaluate(rows)
+            found = self._model.evaluate(rows)
+            if self._listener is not None:
+                self._listener(rows, found)
+            return found
         keys = [row.tobytes() for row in rows]
         new = {key: number for number, key in enumerate(keys) if key not in self._memory}
         self._ask(rows[list(new.values())], remote)
@@ -220,8 +245,18 @@ class Oracle:
         ranks = self.ranks(rows)
         self._keep_best(rows, np.where(ranks > 0, ranks, np.array(energies, object)))
 
+    def _hear(self, rows: Array, energies: list[Any]) -> None:
+        self._remember(rows, energies)
+        if energies and self._listener is not None:
+            self._listener(rows[: len(energies)], np.array(energies))
+
     def _ask(self, rows: Array, remote: Remote | None) -> None:
         """Remember the function's answers, from an executor once it proves slow enough."""
+        if self._prepaid:
+            is_paid = np.array([row.tobytes() in self._prepaid for row in rows], bool)
+            self.calls += int(is_paid.sum())
+            self._hear(rows[is_paid], [self._prepaid[row.tobytes()] for row in rows[is_paid]])
+            rows = rows[~is_paid]
         if remote and len(rows) > 1 and not self._pace.work:
             self._ask(rows[:1], remote)
             rows = rows[1:]
@@ -236,7 +271,7 @@ class Oracle:
             parts = [_evaluate(fixed, rows)]
         self._pace.record(len(rows), sum(seconds for _, seconds, _ in parts))
         for (asked,), (energies, _, failure) in zip(tasks, parts, strict=True):
-            self._remember(asked, energies)
+            self._hear(asked, energies)
             if failure is not None and not self.is_vectorized:
                 self.calls -= len(asked) - len(energies) - 1
         for *_, failure in parts:

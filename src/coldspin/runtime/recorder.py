@@ -1,5 +1,7 @@
 """Collects a trace of bounded size from a run of any length."""
 
+import math
+
 import numpy as np
 
 from ..arrays import Array
@@ -17,7 +19,26 @@ class Recorder:
         self.temperature = 0.0
         self.energy = self.best_energy = start_energy
         self._stride = 1
-        self._chunks: list[Array] = [np.empty((5, 0))]
+        self._points, self._count = np.zeros((5, _MAX_POINTS)), 0
+
+    @classmethod
+    def after(cls, points: Array) -> "Recorder":
+        """One that goes on from these `points` of an earlier one."""
+        recorder = cls(math.inf)
+        sweep, _, recorder.temperature, recorder.energy, recorder.best_energy = points.T[
+            -1
+        ].tolist()
+        recorder.sweep, recorder._count = int(sweep), points.shape[1] - 1
+        recorder._points[:, : recorder._count] = points[:, :-1]
+        recorder._make_room(0)
+        return recorder
+
+    def _make_room(self, count: int) -> None:
+        while (self.sweep + count) // self._stride >= _MAX_POINTS:
+            self._stride *= 2
+            points = self._points[:, : self._count]
+            points = points[:, points[0] % self._stride == 0]
+            self._points[:, : points.shape[1]], self._count = points, points.shape[1]
 
     def add(self, steps: Steps, began: float, ended: float) -> None:
         count = len(steps.energies)
@@ -27,24 +48,25 @@ class Recorder:
         )
         if count == 0:
             return
-        if (self.sweep + count) // self._stride >= _MAX_POINTS:
-            while (self.sweep + count) // self._stride >= _MAX_POINTS:
-                self._stride *= 2
-            points = np.concatenate(self._chunks, axis=1)
-            self._chunks = [points[:, points[0] % self._stride == 0]]
+        self._make_room(count)
         kept = np.arange((-self.sweep - 1) % self._stride, count, self._stride)
         if len(kept):
             times = began + (ended - began) * (kept + 1) / count
             figures = steps.temperatures[kept], steps.energies[kept], best[kept]
-            self._chunks.append(np.array([self.sweep + 1 + kept, times, *figures]))
+            first, self._count = self._count, self._count + len(kept)
+            self._points[:, first : self._count] = self.sweep + 1 + kept, times, *figures
         self.sweep += count
         self.temperature = float(steps.temperatures[-1])
         self.energy = float(steps.energies[-1])
 
+    def points(self, time: float) -> Array:
+        """A row for each field of `Trace`. The last column is the present."""
+        points = self._points[:, : self._count]
+        last = np.array([self.sweep, time, self.temperature, self.energy, self.best_energy])
+        return np.column_stack([points[:, points[0] < self.sweep], last])
+
     def trace(self, time: float, exact: float, rounding: float) -> Trace:
         """The history. Energies within the kernels' `rounding` of the `exact` result read as it."""
-        points = np.concatenate(self._chunks, axis=1)
-        last = np.array([self.sweep, time, self.temperature, self.energy, self.best_energy])
-        points = np.column_stack([points[:, points[0] < self.sweep], last])
+        points = self.points(time)
         points[3:][np.abs(points[3:] - exact) <= rounding] = exact
         return Trace(points[0].astype(np.int64), *points[1:])

@@ -11,8 +11,8 @@ import time
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property, partial
 from typing import Any
 
 from ..errors import InputError
@@ -30,14 +30,14 @@ _POLL_SECONDS, _POLLS_PER_CHECK = 0.1, 10
 _ROLL_CALL_SECONDS = 1.0
 
 
-class _NotHeld:
+class NotHeld:
     """The answer of a worker that is new, or has dropped a value."""
 
 
 def hold(values: dict[str, bytes], loads: Callable[[bytes], Any] = pickle.loads) -> None:
     for token, value in values.items():
         if token not in _held:
-            _held[token] = loads(value)
+            _held.setdefault(token, loads(value))  # Another thread may have been quicker.
     while len(_held) > _MOST_HELD:
         _held.popitem(last=False)
 
@@ -48,7 +48,13 @@ def lacking(tokens: list[str]) -> list[str]:
 
 def forget(tokens: list[str]) -> None:
     for token in tokens:
-        _held.pop(token, None)
+        if close := getattr(_held.pop(token, None), "close", None):
+            close()
+
+
+def waiting_for_compiler(is_so: bool) -> AbstractContextManager[None]:
+    """Stops this thread's clocks, if the wait inside is for workers to start or compile."""
+    return off_the_clock() if is_so else nullcontext()
 
 
 def run_task(
@@ -58,7 +64,7 @@ def run_task(
     try:
         fixed = [_held[token] for token in tokens]
     except KeyError:
-        return _NotHeld()
+        return NotHeld()
     return function(fixed, *arguments)
 
 
@@ -75,6 +81,41 @@ class Remote(Workers):
         self._roll_call: list[Any] = []
         self._longest, self._failed = 0.0, False
 
+    @cached_property
+    def local(self) -> Workers:
+        return Workers(self.threads)
+
+    def _tokens(self, fixed: Sequence[Any]) -> list[str]:
+        return [self._known.setdefault(id(v), (secrets.token_hex(), v))[0] for v in fixed]
+
+    def is_ready(self, function: Callable[..., Any], fixed: Sequence[Any], trial: Any) -> bool:
+        """Whether the executor has room, and has run the `trial` task on each worker."""
+        tokens = self._tokens(fixed)
+        if not self._failed and (function, *tokens) not in self._tried:
+            self._try_out(function, tokens, trial)
+        return (function, *tokens) in self._tried and not self._failed
+
+    def post(
+        self,
+        seat: int,
+        function: Callable[..., Any],
+        fixed: Sequence[Any],
+        arguments: Any,
+        resend: bool,
+    ) -> Any:
+        """The future of one task, on the seat's own worker if the executor allows, or None if no
+        worker is free for the seat. After an answer of `NotHeld`, the next task must `resend`."""
+        tokens = self._tokens(fixed)
+        values = self._supply(tokens) if resend else {}
+        return self._submit_at(seat, partial(run_task, function, tokens, values, arguments))
+
+    def _submit_at(self, seat: int, task: Callable[[], Any]) -> Any:
+        return self._submit(seat, task)
+
+    def lost_seats(self) -> list[int]:
+        """Those whose workers have gone since it was last asked."""
+        return []
+
     def run(
         self,
         function: Callable[..., Any],
@@ -88,10 +129,7 @@ class Remote(Workers):
         `trial` is a task with nothing to do, which makes a worker compile. A timed run does not
         wait long for `brief` tasks, and does its own work while the executor is busy.
         """
-        tokens = [self._known.setdefault(id(v), (secrets.token_hex(), v))[0] for v in fixed]
-        if not self._failed and (function, *tokens) not in self._tried:
-            self._try_out(function, tokens, trial)
-        shared = (function, *tokens) in self._tried and not self._failed
+        tokens, shared = self._tokens(fixed), self.is_ready(function, fixed, trial)
         self.latency = self._task_seconds / (1 if shared else self.count)
         results, failure, began = dict[int, Any](), None, self._clock.elapsed
         if shared:
@@ -139,7 +177,7 @@ class Remote(Workers):
         starting, patience = self._prepare()
         self._roll_call = [self._submit(number, int) for number in range(self.count)]
         due = time.perf_counter() + patience
-        with off_the_clock() if starting else nullcontext():
+        with waiting_for_compiler(starting):
             for future in self._roll_call:
                 while not self._wait(future, due - time.perf_counter()):
                     if time.perf_counter() > due:
@@ -173,7 +211,7 @@ class Remote(Workers):
                         raise TimeoutError("no answer came in time")
                     if (polls := polls + 1) % _POLLS_PER_CHECK == 0 and self._is_orphan(number):
                         break
-                if done and not isinstance(result := future.result(), _NotHeld):
+                if done and not isinstance(result := future.result(), NotHeld):
                     results[number] = result
             self._cancel()
             resend = True
@@ -200,14 +238,18 @@ class Remote(Workers):
             future.exception(min(max(seconds, 1e-3), _POLL_SECONDS))
         return bool(future.done())
 
+    def cancel(self, future: Any) -> None:
+        if not future.done():
+            with suppress(Exception):  # A closed client has nothing left to cancel.
+                future.cancel()
+
     def _cancel(self) -> None:
         for future in (*self._pending, *self._roll_call):
-            if not future.done():
-                with suppress(Exception):  # A closed client has nothing left to cancel.
-                    future.cancel()
+            self.cancel(future)
         self._pending, self._roll_call = [], []
 
     def close(self) -> None:
         super().close()
+        self.local.close()
         self._cancel()
         forget([token for token, _ in self._known.values()])

@@ -3,10 +3,10 @@
 import math
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,11 @@ MAX_STATE_BYTES = 2**32
 def checked_seed(seed: object) -> int:
     # A drawn seed is small enough to survive as a number in JSON.
     return secrets.randbits(48) if seed is None else whole_number("seed", seed, 0)
+
+
+def derived_seed(seed: int, number: int) -> int:
+    """For another search within the same run."""
+    return int(np.random.SeedSequence([seed, number]).generate_state(1, np.uint64)[0])
 
 
 def check_reads(reads: int, n: int) -> None:
@@ -78,6 +83,25 @@ Work = Iterator[Steps]
 """A search as a generator. It does `budget.piece` steps at most, and then yields to the loop."""
 
 
+_FACTS: dict[str, Callable[[Any, Any], Any]] = {
+    "rounding": max,
+    "proven_optimal": max,
+    "proven_infeasible": max,
+    "bound": lambda *both: max((bound for bound in both if bound is not None), default=None),
+    "conflict": lambda first, second: list(first or second),
+    "stages": lambda first, second: list(dict.fromkeys([*first, *second])),
+}
+"""The attributes of a `Run` that go into a checkpoint or come from a worker, and how those of two
+searches of one problem combine. They must be fit for JSON."""
+
+
+def merged_facts(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    both = {
+        k: join(first[k], second[k]) for k, join in _FACTS.items() if k in first and k in second
+    }
+    return {name: value for name, value in {**first, **second, **both}.items() if name in _FACTS}
+
+
 class Run(ABC):
     """The states of a search, which the loop may look at between any two pieces of its work."""
 
@@ -109,6 +133,18 @@ class Run(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Stop whatever works in the background."""
+
+    def welcome(self, best: Array, members: Array | None) -> None:
+        """Take in what another search of the problem has found, if that is of any use."""
+        return
+
+    def facts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _FACTS}
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether no search could do better."""
+        return self.proven_optimal or self.proven_infeasible
 
 
 class Method(ABC):

@@ -23,6 +23,7 @@ R = TypeVar("R")
 
 @dataclass
 class Session:
+    title: str
     problem: Problem
     subspace: Subspace
     budget: Budget
@@ -78,7 +79,7 @@ def open_session(
             if subspace.instance.frame and not takes_graphs:
                 problem.formula(title[0].upper() + title[1:])
             bar = stack.enter_context(show_progress(title)) if flag("progress", progress) else None
-            session = Session(problem, subspace, Budget(time_limit, clock, pool), bar)
+            session = Session(title, problem, subspace, Budget(time_limit, clock, pool), bar)
             yield session
         except KeyboardInterrupt:
             if session is None:

@@ -58,18 +58,23 @@ class Workers:
     """The seconds that a piece of work should last to hide the cost of handing it out."""
 
     def __init__(self, count: int, threads: int | None = None) -> None:
-        self.count, self._threads = count, threads or count
+        self.count, self.threads = count, threads or count
         self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def local(self) -> "Workers":
+        """This process's threads, for work in pieces that are too short to send anywhere."""
+        return self
 
     def share(self, items: int, seconds: float, work: Callable[[int, int, int], None]) -> None:
         """Call `work(worker, first, end)` on disjoint ranges that cover `range(items)`.
 
         `seconds` estimates the whole work on one thread.
         """
-        ranges = even_ranges(items, min(self._threads, int(seconds / SECONDS_PER_THREAD)))
+        ranges = even_ranges(items, min(self.threads, int(seconds / SECONDS_PER_THREAD)))
         futures = []
         for worker in range(1, len(ranges)):
-            self._pool = self._pool or ThreadPoolExecutor(self._threads - 1, "coldspin")
+            self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "coldspin")
             futures.append(self._pool.submit(work, worker, *ranges[worker]))
         work(0, *ranges[0])
         for future in futures:

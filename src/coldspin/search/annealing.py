@@ -10,14 +10,15 @@ from ..checks import choice, flag, strict_settings, whole_number
 from ..replicas.base import Moves
 from ..replicas.kinds import default_size, new_replicas, setup_of
 from ..replicas.probe import probe
+from ..runtime.places import Place, resumable
 from ..runtime.run import NO_STEPS, Job, Method, Run, Work
 from ..schedule import Schedule, Tabulated
 from ..stages.cooling import (
     MAX_SWEEPS,
+    Passes,
     checked_length,
     fill_in,
     is_open,
-    passes,
     rounding_tolerance,
 )
 from ..stages.metered import cool_by_calls
@@ -100,7 +101,8 @@ class Annealing(Method):
         if instance.formula or not is_open(self.schedule):
             reads.schedule = plan()[0]
 
-        def work() -> Work:
+        @resumable
+        def work(place: Place) -> Work:
             reads.schedule, count = plan()
             if counted:
                 yield from cool_by_calls(reads, reads.schedule)
@@ -109,6 +111,7 @@ class Annealing(Method):
             reads.open_budget(count * hold, timed)
             yield NO_STEPS._replace(best_energy=reads.replicas.best_energy)
             trial = reads.replicas.trial_sweeps * (self.schedule is None and hold == 1)
-            yield from map(reads.sweep, passes(job, reads.schedule, count, hold, trial))
+            passes = Passes(job, reads.schedule, count, hold, trial)
+            yield from map(reads.sweep, place.each(passes))
 
         return reads, iter(()) if given == 0 else work()

@@ -14,6 +14,7 @@ from ..exact.presolve import Presolved
 from ..lowering.instance import Instance
 from ..lowering.recovery.signs import may_have_penalties
 from ..runtime.clock import off_the_clock
+from ..runtime.places import Place, resumable
 from ..runtime.run import Job, Method, Run, Work
 from ..schedule import Schedule
 from ..stages import (
@@ -73,7 +74,9 @@ class Auto(Method):
             method = method_for_function(job) if whole.box else Exhaustive()
             run, work = method.start(job)
             expanded = _Expanded(job, run, None, [method.name])
-            return expanded, work if whole.box or not whole.judge else expanded.explained(work)
+            return expanded, work if whole.box or not whole.judge else resumable(
+                expanded.explained
+            )(work)
         if _may_have_structure(whole, limit):
             from_structure = _entrants().portfolio_for(job, self._start_stages)
             if from_structure is not None:
@@ -96,7 +99,7 @@ class Auto(Method):
         population = Population(inner, None, None if limit else sweeps)
         expanded = _Expanded(job, population, presolved, names)
         stages = self.own_stages.get(population.replicas.name, self.stages)
-        return expanded, expanded.until_proven(run_epochs(population, stages, names))
+        return expanded, resumable(expanded.until_proven)(run_epochs(population, stages, names))
 
 
 def _entrants() -> Any:
@@ -139,22 +142,22 @@ class _Expanded(Run):
         self.start_energy, self._met_bound = inner.start_energy, False
         self._explainer: Any = None
 
-    def until_proven(self, work: Work) -> Work:
+    def until_proven(self, place: Place, work: Work) -> Work:
         """The work, cut short if the best state meets a lower bound."""
         model, budget = self._job.instance.model, self._job.budget
         self.bound = bound = termwise_bound(self._job.instance)
         if bound is not None:
             budget.keep_pieces_short()
-        for steps in work:
+        for steps in place.through(work):
             if bound is not None and steps.energies.min(initial=steps.best_energy) <= bound:
                 self._met_bound = model.evaluate(self.best()[None]).item() == bound
             yield steps
             if self._met_bound:
                 return budget.end_early()
 
-    def explained(self, work: Work) -> Work:
+    def explained(self, place: Place, work: Work) -> Work:
         """The work of an exact search, and then that of finding out why nothing is feasible."""
-        yield from work
+        yield from place.through(work)
         if self.proven_optimal and self._job.instance.ranks(self.best()[None])[0][0]:
             self._explainer = _entrants().explainer_for(self._job)
             yield from self._explainer.explain()
@@ -188,3 +191,9 @@ class _Expanded(Run):
 
     def best(self) -> Array:
         return self._expanded(self._inner.best()[None])[0]
+
+    def welcome(self, best: Array, members: Array | None) -> None:
+        if (presolved := self._presolved) is not None:
+            best = presolved.project(best[None])[0]
+            members = None if members is None else presolved.project(members)
+        self._inner.welcome(best, members)

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from ..checks import choice, finite_number, strict_settings, whole_number
 from ..errors import InputError
+from ..runtime.places import Place, resumable
 from ..runtime.run import MAX_READS, Job, Method, Run, Work, check_reads
 from ..stages import genetic_algorithm, memetic
 from ..stages.annealing import anneal
@@ -100,7 +101,7 @@ class Genetic(Method):
             return Population(job, size, 0), iter(())
         count = self.num_generations or (None if job.budget.time_limit else Settings.generations)
         population = Population(job, size, count and (count + 2) * Settings.sweeps_per_generation)
-        return population, self._breed(population, count)
+        return population, _breed(population, count, self.crossover)
 
     def _start_flipping(self, job: Job) -> tuple[Run, Work]:
         defaults, elite, rate = genetic_algorithm.Settings, self.elite, self.crossover_rate
@@ -116,13 +117,17 @@ class Genetic(Method):
         run = genetic_algorithm.Generations(job, size, self.num_generations, heredity)
         return run, run.work()
 
-    def _breed(self, population: Population, generations: int | None) -> Work:
-        share = Settings.founders_share if generations is None else 2 / (generations + 2)
-        sweeps = population.budget.steps_until()
-        founding = max(int(share * sweeps), min(sweeps, Settings.sweeps_per_generation))
-        yield from anneal(population, founding)
-        clustered = yield from memetic.is_clustered(population)
-        breeding = memetic.Settings.clustered if clustered else memetic.Settings.blind
-        if self.crossover != "auto":
-            breeding = breeding._replace(crossover=self.crossover)
-        yield from memetic.evolve(population, breeding, population.budget.total, generations)
+
+@resumable
+def _breed(place: Place, population: Population, generations: int | None, crossover: str) -> Work:
+    share = Settings.founders_share if generations is None else 2 / (generations + 2)
+    sweeps = population.budget.steps_until()
+    founding = max(int(share * sweeps), min(sweeps, Settings.sweeps_per_generation))
+    yield from place.part(anneal, population, founding)
+    clustered = yield from place.part(memetic.is_clustered, population)
+    breeding = memetic.Settings.clustered if clustered else memetic.Settings.blind
+    if crossover != "auto":
+        breeding = breeding._replace(crossover=crossover)
+    yield from place.part(
+        memetic.evolve, population, breeding, population.budget.total, generations
+    )

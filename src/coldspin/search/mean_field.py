@@ -15,10 +15,11 @@ from ..replicas.categories import CategoryReplicas, Shares
 from ..replicas.continuous import Continuous, MeanValues
 from ..replicas.kinds import default_size, new_replicas, random_starts, setup_of
 from ..replicas.probe import probe
+from ..runtime.places import Place, resumable
 from ..runtime.run import Job, Method, Run, Steps, Work
 from ..schedule import Schedule
 from ..stages.bifurcation import Settings, bifurcation_schedule, oscillators
-from ..stages.cooling import checked_length, fill_in, passes, rounding_tolerance
+from ..stages.cooling import Passes, checked_length, fill_in, rounding_tolerance
 from ..stages.descent import descend
 from ..stages.mean_field import mean_field_schedule
 from ..stages.reads import Reads
@@ -130,20 +131,22 @@ class MeanField(Method):
     ) -> tuple[Run, Work]:
         reads.schedule, count = schedule, reads.replicas.default_sweeps if given is None else given
         reads.open_budget(count, timed)
-        return reads, self._work(reads, values, count) if count else iter(())
+        return reads, _relax(self, reads, values, count) if count else iter(())
 
-    def _work(self, reads: Reads, values: Continuous, count: int) -> Work:
-        replicas, budget = reads.replicas, reads.budget
-        trial = replicas.trial_sweeps * (self.schedule is None and self.update == "momentum")
-        reserve = Settings.polish_sweeps * replicas.quiet_sweeps * self.polish
-        assert reads.schedule is not None
-        for temperatures in passes(reads.job, reads.schedule, count, 1, trial, reserve):
-            done = reads.sweep(temperatures, values)
-            if (converged := values.converged_at()) is not None:
-                budget.end_early()
-                kept = converged - budget.steps
-                yield Steps(done.temperatures[:kept], done.energies[:kept])
-                break
-            yield done
-        if self.polish:
-            yield from descend(reads)
+
+@resumable
+def _relax(place: Place, method: MeanField, reads: Reads, values: Continuous, count: int) -> Work:
+    replicas, budget = reads.replicas, reads.budget
+    trial = replicas.trial_sweeps * (method.schedule is None and method.update == "momentum")
+    reserve = Settings.polish_sweeps * replicas.quiet_sweeps * method.polish
+    assert reads.schedule is not None
+    for temperatures in place.each(Passes(reads.job, reads.schedule, count, 1, trial, reserve)):
+        done = reads.sweep(temperatures, values)
+        if (converged := values.converged_at()) is not None:
+            budget.end_early()
+            kept = converged - budget.steps
+            yield Steps(done.temperatures[:kept], done.energies[:kept])
+            break
+        yield done
+    if method.polish:
+        yield from descend(reads)

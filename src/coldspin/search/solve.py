@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Array
 from ..checks import (
     choice,
@@ -13,16 +15,23 @@ from ..checks import (
     whole_number,
 )
 from ..errors import InputError
+from ..files import PathLike, checked_path
 from ..lowering.routing import for_annealing
 from ..lowering.subspace import Subspace
 from ..problem import Problem
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, Snapshot
-from ..runtime.answers import allowance_of, keeping_answers
-from ..runtime.loop import Loop
+from ..runtime.answers import allowance_of
+from ..runtime.checkpoint import Checkpoint
+from ..runtime.identity import digest
+from ..runtime.loop import Loop, Watchers
+from ..runtime.remote import Remote
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
-from ..runtime.session import open_session
+from ..runtime.session import Session, open_session
+from ..runtime.solutions import Solutions
+from ..stages.islands import Islands
+from .alternatives import for_solutions
 from .annealing import Annealing
 from .auto import Auto
 from .exhaustive import Exhaustive
@@ -50,6 +59,8 @@ def solve(
     max_evaluations: int | None = None,
     known: Any = None,
     num_reads: int | None = None,
+    num_solutions: int | None = None,
+    min_distance: int = 1,
     initial_states: Any = None,
     clamp: Mapping[Any, Any] | None = None,
     seed: int | None = None,
@@ -58,6 +69,7 @@ def solve(
     callback: Callable[[Snapshot], object] | None = None,
     callback_interval: int | None = None,
     progress: bool = False,
+    checkpoint: PathLike | None = None,
 ) -> Result:
     """Search for the state with the best objective.
 
@@ -69,6 +81,8 @@ def solve(
         max_evaluations: The most states to ask a black box about.
         known: A black box's answers so far: `result.evaluations`, or states and their objectives.
         num_reads: How many states to return.
+        num_solutions: Return the best so many distinct feasible states in place of the reads.
+        min_distance: The fewest variables in which any two of those may differ.
         initial_states: One start state for all reads or a row for each, as arrays or dicts.
         clamp: Labels to hold, and their values. They replace those of the start states.
         seed: Any whole number from 0. Without a time limit, it fixes the result.
@@ -77,23 +91,33 @@ def solve(
         callback: Called with a `Snapshot` as the run goes on. It returns True to stop.
         callback_interval: Sweeps between calls of the callback.
         progress: Show progress on standard error.
+        checkpoint: A file to save the run in as it goes. If it exists, the run carries on from it.
 
     Raises:
         InputError: An argument is bad, or the method cannot finish.
         Interrupted: Ctrl-C was pressed. Its `result` holds the best so far, if there is one yet.
     """
-    problem, settings, seed = checked_problem(problem), _method(method), checked_seed(seed)
+    problem, settings = checked_problem(problem), _method(method)
+    seed = None if seed is None else checked_seed(seed)
+    path = None if checkpoint is None else checked_path(checkpoint)
     if target is not None:
         target = finite_number("target", target)
     if num_reads is not None:
         num_reads = whole_number("num_reads", num_reads, 1, MAX_READS)
         check_reads(num_reads, problem.n)
+    min_distance = whole_number("min_distance", min_distance, 1)
+    if num_solutions is not None:
+        num_solutions = whole_number("num_solutions", num_solutions, 1, MAX_READS)
+        check_reads(num_solutions, problem.n)
+    elif min_distance > 1:
+        raise InputError("min_distance keeps solutions apart, so it needs num_solutions.")
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one argument, not {shown(callback)}.")
     if callback_interval is not None:
         callback_interval = whole_number("callback_interval", callback_interval, 1)
         if callback is None:
             raise InputError("callback_interval is set, but there is no callback.")
+    stated = problem
     if isinstance(settings, Auto | Annealing):
         problem = for_annealing(problem)
     given = problem, clamp, workers, progress, time_limit, executor
@@ -104,10 +128,30 @@ def solve(
             starts, num_reads = _starts(problem, session.subspace, initial_states, num_reads)
         most_reads = max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1))
         energy = None if target is None else problem.goal.energy_of(target)
-        job = Job(session.instance, budget, num_reads, most_reads, starts, seed, energy)
-        job = replace(job, allowance=allowance_of(session, max_evaluations, known))
-        with keeping_answers(session, job, settings, Loop):
-            return Loop(session, job, settings, target, callback).result()
+        allowance, watchers = (
+            allowance_of(session, max_evaluations, known),
+            Watchers(target, callback),
+        )
+        if path is not None:
+            clamps = _clamps(session)
+            call = {"method": settings.name, "settings": digest(settings), "clamps": digest(clamps)}
+            counts = {"num_reads": num_reads, "num_solutions": num_solutions}
+            kept = Checkpoint(
+                path, stated, session, call | counts | {"min_distance": min_distance}, seed
+            )
+            seed, watchers = kept.seed, watchers._replace(checkpoint=kept)
+        job = Job(
+            session.instance, budget, num_reads, most_reads, starts, checked_seed(seed), energy
+        )
+        job = replace(job, allowance=allowance)
+        if num_solutions is not None:
+            solutions = Solutions(num_solutions, min_distance, session)
+            job, settings, watchers = for_solutions(solutions, job, settings, watchers)
+        # A black box's calls are shared out one by one, so that they can be counted.
+        on_islands = isinstance(budget.workers, Remote) and time_limit and not job.instance.box
+        if on_islands and isinstance(settings, Auto):
+            settings = Islands(settings)
+        return Loop(session, job, settings, watchers).result()
 
 
 def _method(method: object) -> Method:
@@ -116,6 +160,13 @@ def _method(method: object) -> Method:
     if isinstance(method, type) and issubclass(method, Method):
         raise InputError(f"method must be an instance: write {method.__name__}().")
     return METHODS[choice("method", method, METHODS)]()
+
+
+def _clamps(session: Session) -> list[tuple[int, int]]:
+    """Each clamped column and its value."""
+    subspace, columns = session.subspace, np.sort(session.subspace.clamped)
+    state = subspace.to_states(subspace.to_bits(np.ones((1, session.problem.n), np.int8)))[0]
+    return list(zip(columns.tolist(), state[columns].tolist(), strict=True))
 
 
 def _starts(

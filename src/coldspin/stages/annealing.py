@@ -1,5 +1,6 @@
 """Simulated annealing of independent replicas (Kirkpatrick, Gelatt and Vecchi, 1983)."""
 
+from ..runtime.places import Place, resumable
 from ..runtime.run import Work
 from .cooling import Cooling
 from .population import Features, Population, Stage
@@ -11,13 +12,17 @@ class Settings:
     constrained_share = 0.3
 
 
-def anneal(population: Population, sweeps: int, begin: float = 0.0, afresh: bool = False) -> Work:
+@resumable
+def anneal(
+    place: Place, population: Population, sweeps: int, begin: float = 0.0, afresh: bool = False
+) -> Work:
     """From this fraction of the schedule on. The deadline may hurry it."""
     budget = population.budget
     if afresh:
         population.scatter()
     cooling = Cooling(population.cooling, max(sweeps, 2), begin=begin)
     while cooling.remaining:
+        place.mark(cooling)
         if budget.fits_clock and cooling.remaining > (left := budget.steps_until()):
             cooling.refit(left)
         yield population.sweep(cooling.take(budget.piece))

@@ -9,6 +9,7 @@ import numpy as np
 from ..lowering.network import Network
 from ..replicas.base import Replicas
 from ..replicas.continuous import Oscillators
+from ..runtime.places import Place, resumable
 from ..runtime.run import NO_STEPS, Work
 from ..schedule import Linear
 from .annealing import anneal
@@ -48,12 +49,14 @@ def _share(seen: Features) -> float:
     return Settings.share * (seen.timed and plain and (seen.dense or seen.clauses))
 
 
-def _advance(population: Population, mark: float, _: Features) -> Work:
+@resumable
+def _advance(place: Place, population: Population, mark: float, _: Features) -> Work:
     budget, network = population.budget, population.network
     values = oscillators(population.replicas, network, population.generator)
     yield NO_STEPS  # Making the values is no measure of the speed of sweeps.
     cooling = Cooling(bifurcation_schedule(network), max(budget.steps_until(mark), 2))
     while cooling.remaining:
+        place.mark(cooling, values)
         yield population.sweep(cooling.take_until(mark, budget), values)
     yield from anneal(population, Settings.polish_sweeps, Settings.polish_from)
 

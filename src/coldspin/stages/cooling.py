@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -138,28 +139,42 @@ class Cooling:
             self._count = max((self._done + sweeps) // self._hold, current + 2)
 
 
-def passes(
-    job: Job, schedule: Schedule, count: int, hold: int = 1, trial: int = 0, reserve: int = 0
-) -> Iterator[Array]:
+class Passes(Iterator[Array]):
     """The temperatures of each piece of one pass, which a timed run fits to all but `reserve`
     sweeps of its budget.
 
     Given a `trial` length, short passes come first: longer each while a target may be met early,
     or else a single one, so that Ctrl-C in a long run has a cooled answer.
     """
-    budget, repeat = job.budget, job.target_energy is not None
-    trial *= budget.fits_clock and (repeat or (budget.time_limit or 0) >= Settings.long_run)
-    while True:
-        cooling = Cooling(schedule, trial or count, hold)
-        while cooling.remaining:
-            if budget.fits_clock:
-                left = max(budget.steps_until() - reserve, 0)
-                # Before any step has been timed, `left` is a guess.
-                if budget.steps and cooling.remaining > left * Settings.trial_share:
-                    trial = 0
-                if not trial:
-                    cooling.refit(left)
-            yield cooling.take(budget.piece)
-        if not trial:
-            return
-        trial *= Settings.trial_growth * repeat
+
+    def __init__(
+        self,
+        job: Job,
+        schedule: Schedule,
+        count: int,
+        hold: int = 1,
+        trial: int = 0,
+        reserve: int = 0,
+    ) -> None:
+        budget, self._repeat = job.budget, job.target_energy is not None
+        is_long = (budget.time_limit or 0) >= Settings.long_run
+        self._trial = trial * (budget.fits_clock and (self._repeat or is_long))
+        self._budget, self._reserve = budget, reserve
+        self._cool = partial(Cooling, schedule, hold=hold)
+        self._cooling, self._count = self._cool(self._trial or count), count
+
+    def __next__(self) -> Array:
+        budget = self._budget
+        if not self._cooling.remaining:
+            if not self._trial:
+                raise StopIteration
+            self._trial *= Settings.trial_growth * self._repeat
+            self._cooling = self._cool(self._trial or self._count)
+        if budget.fits_clock:
+            left = max(budget.steps_until() - self._reserve, 0)
+            # Before any step has been timed, `left` is a guess.
+            if budget.steps and self._cooling.remaining > left * Settings.trial_share:
+                self._trial = 0
+            if not self._trial:
+                self._cooling.refit(left)
+        return self._cooling.take(budget.piece)

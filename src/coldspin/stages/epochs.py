@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..replicas.scalar import is_dense
+from ..runtime.places import Place, resumable
 from ..runtime.run import Work
 from . import bifurcation
 from .annealing import anneal
@@ -26,14 +27,17 @@ class Settings:
     last_reheat = 0.7
 
 
-def run_epochs(population: Population, stages: Sequence[Stage], names: list[str]) -> Work:
+@resumable
+def run_epochs(
+    place: Place, population: Population, stages: Sequence[Stage], names: list[str]
+) -> Work:
     """`names` gets the name of each stage as it begins to work."""
     budget, instance, clustered = population.budget, population.job.instance, False
     network = population.network if instance.formula else None
     if budget.steps_until() > Settings.least_budget:
         names.append("annealing")
-        yield from anneal(population, Settings.first_sweeps)
-        clustered = yield from is_clustered(population)
+        yield from place.part(anneal, population, Settings.first_sweeps)
+        clustered = yield from place.part(is_clustered, population)
     seen = Features(
         kind=population.replicas.name,
         timed=budget.fits_clock,
@@ -55,8 +59,10 @@ def run_epochs(population: Population, stages: Sequence[Stage], names: list[str]
         seen = replace(seen, ample=ample, first=number == 0)
         for stage in stages:
             if share := stage.share(seen):
-                for steps in stage.advance(population, budget.part_way(mark, share), seen):
+                for steps in place.part(
+                    stage.advance, population, budget.part_way(mark, share), seen
+                ):
                     names += [stage.name] * (stage.name not in names)
                     yield steps
     if budget.fits_clock and budget.steps_until() > 2:
-        yield from anneal(population, budget.steps_until(), Settings.last_reheat)
+        yield from place.part(anneal, population, budget.steps_until(), Settings.last_reheat)

@@ -6,6 +6,7 @@ from ..arrays import Array
 from ..exact.enumerator import BLOCK_SIZE, INFEASIBLE, Enumerator, scan_seconds
 from ..exact.shortlist import Shortlist
 from ..runtime.oracle import as_energy
+from ..runtime.places import Place, resumable
 from ..runtime.run import Job, Run, Steps, Work
 
 
@@ -28,26 +29,28 @@ class Scan(Run):
         self.start_energy = float(job.oracle.best_energy)
 
     def work(self) -> Work:
-        return self._scan() if self._job.instance.formula else self._ask()
+        return resumable(self._scan if self._job.instance.formula else self._ask)()
 
-    def _scan(self) -> Work:
+    def _scan(self, place: Place) -> Work:
         enumerator, budget, done = self._enumerator, self._job.budget, 0
         instance, unit = self._job.instance, 2.0 ** enumerator.exponents[0]
         budget.open(enumerator.size * scan_seconds(instance), Settings.streams, enumerator.blocks)
         largest = instance.terms.extremes[1] * instance.terms.num_terms
         self.rounding = enumerator.slack * unit + 1e-14 * largest
         while done < enumerator.blocks:
+            (done,) = place.mark(done)
             first, done = done, min(done + budget.piece, enumerator.blocks)
             minima = self._shortlist.scan(first, done, budget.workers)
             self.proven_optimal = done == enumerator.blocks
             yield Steps(np.zeros(len(minima)), np.where(minima < INFEASIBLE, minima * unit, np.inf))
 
-    def _ask(self) -> Work:
+    def _ask(self, place: Place) -> Work:
         oracle, total, done = self._job.oracle, int(self._job.instance.count), 0
         block = BLOCK_SIZE if oracle.is_vectorized else Settings.plain_block
         graph = self._job.instance.graph
         self._job.budget.open(1.0, 1, max(total // block, 1))
         while done < total:
+            (done,) = place.mark(done)
             scores = oracle.scores(
                 self._job.instance.numbered(np.arange(done, min(done + block, total)))
             )

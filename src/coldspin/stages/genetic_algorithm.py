@@ -10,6 +10,7 @@ import numpy as np
 from .. import costs
 from ..arrays import Array, random_bits
 from ..runtime.oracle import as_energy
+from ..runtime.places import Place, resumable
 from ..runtime.run import Job, Run, Steps, Work
 from .crossover import from_father
 
@@ -56,8 +57,12 @@ class Generations(Run):
         self.start_energy = float(self._oracle.best_energy)
 
     def work(self) -> Work:
+        return resumable(self._breed)()
+
+    def _breed(self, place: Place) -> Work:
         budget = self._job.budget
         while budget.steps_until() or (budget.fits_clock and not budget.steps):
+            place.mark()
             if budget.steps:
                 self._rank(self._children(), self._heredity.elite)
             else:

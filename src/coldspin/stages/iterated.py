@@ -5,6 +5,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..replicas.permutations import PermutationReplicas
+from ..runtime.places import Place, resumable
 from ..runtime.run import Steps, Work
 from .annealing import anneal
 from .cooling import Cooling
@@ -24,10 +25,12 @@ def _iterate(population: Population, temperatures: Array) -> Steps:
     return Steps(temperatures, replicas.iterate(temperatures), replicas.best_energy)
 
 
-def _kick(population: Population, mark: float, _: Features) -> Work:
+@resumable
+def _kick(place: Place, population: Population, mark: float, _: Features) -> Work:
     budget = population.budget
     cooling = Cooling(population.cooling, max(budget.steps_until(mark), 2))
     while cooling.remaining:
+        place.mark(cooling)
         yield _iterate(population, cooling.take_until(mark, budget))
 
 

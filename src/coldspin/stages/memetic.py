@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..runtime.places import Place, resumable
 from ..runtime.run import Steps, Work
 from .annealing import anneal
 from .crossover import Clusters, from_father
@@ -54,8 +55,13 @@ def is_clustered(population: Population) -> Generator[Steps, None, bool]:
     return bool(largest < Settings.clustered_share * differing)
 
 
+@resumable
 def evolve(
-    population: Population, breeding: Breeding, mark: float, generations: int | None = None
+    place: Place,
+    population: Population,
+    breeding: Breeding,
+    mark: float,
+    generations: int | None = None,
 ) -> Work:
     """Breed until `mark`, or for some generations. The best state so far joins half way."""
     replicas, budget, generator = population.replicas, population.budget, population.generator
@@ -63,13 +69,16 @@ def evolve(
     guest: tuple[float, np.ndarray] | None = population.incumbent
     parents, first_distance = population.set_aside(), None
     sweeps = budget.steps_until(mark) // (generations or breeding.generations)
-    for generation in range(generations or 2**62):
+    generation = -1
+    while (generation := generation + 1) < (generations or 2**62):
+        generation, guest, first_distance = place.mark(generation, guest, first_distance)
         if budget.steps_until(mark) < (1 if generations else 2):
             break
         done = generation / generations if generations else (budget.spent - began) / (mark - began)
         if guest is not None and done >= 0.5:
             worst = parents.scores.argmax()
             (parents.scores[worst], parents.states[worst]), guest = guest, None
+        population.admit(parents)
         partners = (np.arange(size) + generator.integers(1, max(size, 2), size)) % size
         fathers = clusters.aligned(parents.states[partners], parents.states)
         distance = np.count_nonzero(fathers != parents.states)
@@ -117,7 +126,8 @@ def gather(population: Population) -> Work:
         yield from clusters.merge(kept, clusters.aligned(offered, kept.states))
 
 
-def _advance(population: Population, mark: float, seen: Features) -> Work:
+@resumable
+def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
     budget = population.budget
     if seen.clustered:
         breeding, afresh = Settings.clustered, not seen.first
@@ -127,9 +137,11 @@ def _advance(population: Population, mark: float, seen: Features) -> Work:
         breeding, afresh = Settings.blind if seen.ample else Settings.refining, seen.ample
     if afresh:
         founding = int(Settings.founders_share * budget.steps_until(mark))
-        yield from anneal(population, founding, afresh=True)
+        yield from place.part(anneal, population, founding, afresh=True)
     if budget.steps_until(mark) >= breeding.least_sweeps:
-        yield from evolve(population, breeding, budget.part_way(mark, Settings.breeding_share))
+        yield from place.part(
+            evolve, population, breeding, budget.part_way(mark, Settings.breeding_share)
+        )
 
 
 STAGE = Stage("genetic search", lambda seen: seen.kind != "general", _advance)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..lowering.network import Network
-from ..replicas.base import Moves
+from ..replicas.base import Moves, Replicas
 from ..replicas.kinds import cheapest, default_size, new_replicas, random_starts, setup_of
 from ..replicas.probe import probe
 from ..runtime.run import NO_STEPS, Job, Steps, Work
@@ -23,6 +24,8 @@ class Settings:
     sweeps_per_unit, sizes_per_worker = 8, (2, 32)
     # General replicas share nothing, so each needs far more.
     lone_sweeps_per_unit = 400
+    # The most members that come from another island at a time.
+    immigrants = 8
 
 
 class Members(NamedTuple):
@@ -51,6 +54,7 @@ class Population(Reads):
         self.open_budget(sweeps, timed)
         self._best = self.replicas.best_score, self.replicas.best()
         self._parents: Members | None = None
+        self._immigrants: Members | None = None
 
     @property
     def network(self) -> Network:
@@ -80,8 +84,13 @@ class Population(Reads):
     @property
     def incumbent(self) -> tuple[float, Array]:
         """The best score so far, and its state."""
+        self._best = self._leader()
+        return self._best
+
+    def _leader(self) -> tuple[float, Array]:
+        """The loop looks through this. Keeping it then would decide ties by when it looked."""
         if self.replicas.best_score < self._best[0]:
-            self._best = self.replicas.best_score, self.replicas.best()
+            return self.replicas.best_score, self.replicas.best()
         return self._best
 
     def note(self, members: Members) -> Steps:
@@ -90,8 +99,31 @@ class Population(Reads):
             self._best = lowest.item(), members.states[members.scores.argmin()].copy()
         return NO_STEPS._replace(best_energy=self.replicas.energy_of(self._best[0]))
 
+    def welcome(self, best: Array, members: Array | None) -> None:
+        rows = best[None] if members is None else np.vstack([best, members])
+        self._customs.load(rows[np.arange(self._customs.size) % len(rows)])
+        states, scores = self._customs.states()[: len(rows)], self._customs.scores[: len(rows)]
+        self.note(Members(states[:1], scores[:1]))
+        # Members that came earlier in an epoch would be far behind the parents.
+        self._immigrants = None if self._parents is None else Members(states[1:], scores[1:])
+
+    @cached_property
+    def _customs(self) -> Replicas:
+        """They score other searches' states in the units of this one."""
+        rows = np.tile(self.best(), (1 + Settings.immigrants, 1))
+        return type(self.replicas)(self._setup, rows)
+
+    def admit(self, parents: Members) -> None:
+        """Let the members that have come from elsewhere replace the worst of these."""
+        if (come := self._immigrants) is not None:
+            count = min(len(come.scores), len(parents.scores) // 2)
+            worst = np.argsort(parents.scores)[len(parents.scores) - count :]
+            for own, new in zip(parents, come, strict=True):
+                own[worst] = new[:count]
+        self._immigrants = None
+
     def states(self) -> Array:
-        (states, scores), (lowest, best) = self.members(), self.incumbent
+        (states, scores), (lowest, best) = self.members(), self._leader()
         if lowest < scores.min():
             worst = scores.argmax()
             states[worst], scores[worst] = best, lowest
@@ -100,7 +132,7 @@ class Population(Reads):
         return states[np.resize(np.argsort(scores, kind="stable"), self.job.num_reads or 0)]
 
     def best(self) -> Array:
-        return self.incumbent[1].copy()
+        return self._leader()[1].copy()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 Boltzmann weight replace those of low."""
 
 from ..replicas.resampling import Weights
+from ..runtime.places import Place, resumable
 from ..runtime.run import Work
 from .cooling import Cooling
 from .memetic import gather
@@ -26,7 +27,8 @@ def _share(seen: Features) -> float:
     return Settings.ample_share if seen.ample else Settings.share
 
 
-def _advance(population: Population, mark: float, _: Features) -> Work:
+@resumable
+def _advance(place: Place, population: Population, mark: float, _: Features) -> Work:
     replicas, budget, beta = population.replicas, population.budget, None
     count = max(budget.steps_until(mark), 2)
     cooling, weights = (
@@ -36,6 +38,7 @@ def _advance(population: Population, mark: float, _: Features) -> Work:
     least = int(Settings.least_seconds / replicas.sweep_seconds), Settings.least_sweeps
     between = max(count // Settings.resamplings, *least, budget.least_steps)
     while cooling.remaining:
+        beta = place.mark(beta, cooling, weights)[0]
         due = between
         while due and cooling.remaining:
             temperatures = cooling.take_until(mark, budget, due)

@@ -1,0 +1,289 @@
+"""When a run is saved, and how a later call carries on from it.
+
+A run is made of legs, each one search by the user's method. After a break, the leg goes on from
+its bookmark. Failing that, one that does a fixed amount of work starts again, and one that is
+fitted to the clock gives way to a new leg, which has the saved states and the time that is left.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..checks import printable, shown
+from ..errors import InputError
+from ..files import check_writable
+from ..problem import Problem
+from ..problem.blackbox import BlackBox
+from ..result import StopReason
+from .identity import build, digest, problem_digest
+from .oracle import Answers
+from .places import Trail
+from .run import Job, Method, Run, Work, checked_seed, derived_seed, merged_facts
+from .saved import Saved, Standing, outline, read_saved, write_saved
+from .session import Session
+
+
+class Settings:
+    # Between two saves, a run works this long, and this many times as long as a save takes.
+    seconds, work_per_save = 2.0, 100
+    # A leg that starts from saved states needs no more values than these.
+    most_values = 2**24
+    # Another release may add an energy up in another order.
+    tolerance = 1e-9
+
+
+_DIGESTED = "settings", "clamps"
+
+
+class Leg(NamedTuple):
+    job: Job
+    method: Method
+    trail: Trail | None = None
+    earlier: Standing | None = None
+    """What the run had to show before this call."""
+    goes_on: bool = False
+    """Whether its trace goes on from the earlier one, rather than going over it again."""
+    ended: StopReason | None = None
+    """Why the run is over, if it only shows what was saved."""
+
+
+class _Shown(Run, Method):
+    """What was saved, for a call that has no searching left to do."""
+
+    name = "checkpoint"
+
+    def __init__(self, states: Array, best: Array, earlier: Standing, is_vouched: bool) -> None:
+        self._states, self._best, self._means = states, best, earlier.means
+        self.start_energy, self.schedule = math.inf, earlier.schedule
+        vars(self).update(merged_facts({}, earlier.facts if is_vouched else {}))
+
+    def start(self, job: Job) -> tuple[Run, Work]:
+        job.budget.open(1.0, 1, None, fits_clock=True)
+        return self, iter(())
+
+    def states(self) -> Array:
+        return self._states.copy()
+
+    def best(self) -> Array:
+        return self._best.copy()
+
+    def means(self) -> Array | None:
+        return self._means
+
+
+def check_problem(saved: Saved, problem: Problem, path: Path) -> bool:
+    """Refuse another problem's file. It returns whether the digests vouch for this one.
+
+    They cannot if the release differs, or a black box's code. The best state's energy then decides.
+    """
+    if problem_digest(problem) in saved.digests:
+        return True
+    best, energy = saved.standing.best[:1], saved.standing.energy
+    if saved.build != build() or isinstance(problem.model, BlackBox):
+        found = None if energy is None else problem.model.evaluate(best).item()
+        if found is None or math.isclose(found, energy or 0, rel_tol=Settings.tolerance):
+            return False
+    raise InputError(
+        printable(f"{path}: it belongs to another problem of the same size. Use another file.")
+    )
+
+
+def best_state(path: Path, problem: Problem) -> Array:
+    check_problem(saved := read_saved(path, problem), problem, path)
+    if not len(saved.standing.best):
+        raise InputError(printable(f"{path}: its run has no state yet."))
+    return saved.standing.best[0]
+
+
+class Checkpoint:
+    def __init__(
+        self, path: Path, problem: Problem, session: Session, call: dict[str, Any], seed: int | None
+    ) -> None:
+        """`call` has the other arguments that must stay the same."""
+        self._path, self._session, self._problem = path, session, problem
+        self._saved = saved = read_saved(path, problem) if path.exists() else None
+        check_writable(path)
+        self._digest, self._due, self._warned = problem_digest(problem), Settings.seconds / 2, False
+        self._leg: dict[str, Any] = {"number": 0}
+        self._trail: Trail | None = None
+        self.seed = checked_seed(saved.call.get("seed") if saved and seed is None else seed)
+        self._call = call | {"seed": self.seed}
+        if saved is not None:
+            self._is_vouched = self._digest in saved.digests or check_problem(saved, problem, path)
+            self._check_call(saved)
+
+    def _check_call(self, saved: Saved) -> None:
+        for name, value in self._call.items():
+            # Another release may give a method other settings.
+            compared = name != "settings" or saved.build == build()
+            if compared and (before := saved.call.get(name)) != value:
+                other = f"other {name}" if name in _DIGESTED else f"{name}={shown(before)}"
+                raise InputError(
+                    printable(
+                        f"{self._path}: it was saved by a run with {other}. Repeat that call, or "
+                        "use another file. `read_state` gives the best state in this one."
+                    )
+                )
+
+    def legs(self, job: Job, method: Method) -> Iterator[Leg]:
+        """The ways to go on, best first. Only the first may turn out to be `Lost`."""
+        saved, whole, target = self._saved, self._session.budget, job.target_energy
+        limits = (job.allowance[:2], target) if job.instance.box else ()
+        self._leg |= {
+            # With the same of these, a leg that does a fixed amount of work does the same again.
+            "same": digest(build(), job.starts, limits),
+            # One that is fitted to the clock needs these too.
+            "fitted": digest(whole.time_limit, target, whole.workers.count),
+            "target": target,
+            "limit": job.budget.time_limit,
+        }
+        if saved is None:
+            yield self._leg_of(job, method, Trail(job.budget))
+            return
+        leg, earlier, blank, limit = (
+            saved.leg,
+            saved.standing,
+            whole.leg(None),
+            job.budget.time_limit,
+        )
+        whole.clock.set(whole.clock.elapsed + saved.elapsed)
+        self._due += saved.elapsed
+        left, reason = None if limit is None else limit - saved.elapsed, self._ending(saved, job)
+        if len(earlier.best) and (reason or (left is not None and left <= 0)):
+            self._leg = dict(leg)
+            yield self._shown(self._with_answers(job, saved, repeats=False), earlier, reason)
+            return
+        is_same = leg.get("same") == self._leg["same"] and earlier.stop_reason != "completed"
+        fits_clock, number = bool(leg.get("fits_clock")), int(leg.get("number", 0))
+        repeats = is_same and not (fits_clock or number or (job.instance.box and limit))
+        job = self._with_answers(job, saved, repeats)
+        # Going back to a bookmark would forget the calls that were made after it.
+        is_same &= repeats or job.allowance.calls is None
+        if saved.bookmark and is_same and (not fits_clock or leg["fitted"] == self._leg["fitted"]):
+            seconds = leg["seconds"] if fits_clock else saved.elapsed
+            self._leg |= {"number": number, "limit": leg["limit"] if fits_clock else limit}
+            trail = Trail(blank.leg(self._leg["limit"]), saved.bookmark, seconds)
+            yield self._leg_of(job, method, trail)
+        trail = Trail(blank.leg(None if left is None else max(left, math.ulp(1))))
+        number = 0 if repeats or not len(earlier.best) else number + 1
+        self._leg |= {"number": number, "limit": trail.budget.time_limit}
+        if number:
+            job = replace(
+                job, starts=self._starts(job, earlier), seed=derived_seed(job.seed, number)
+            )
+        yield self._leg_of(job, method, trail)._replace(goes_on=number > 0)
+
+    def _leg_of(self, job: Job, method: Method, trail: Trail) -> Leg:
+        self._trail, job = trail, replace(job, budget=trail.budget)
+        if job.instance.box:
+            trail.on_arrival = job.oracle.catch_up
+        return Leg(job, method, trail, None if self._saved is None else self._saved.standing)
+
+    def _with_answers(self, job: Job, saved: Saved, repeats: bool) -> Job:
+        """A black box is never asked again about what the file has."""
+        if not job.instance.box:
+            return job
+        answers, given = None, job.allowance
+        if saved.answers:
+            answers = Answers(self._bits(saved.questions), np.array(saved.answers, object))
+        if repeats:
+            return replace(job, allowance=given._replace(prepaid=answers))
+        if answers and given.known:
+            answers = Answers(*map(np.concatenate, zip(given.known, answers, strict=True)))
+        return replace(
+            job, allowance=given._replace(known=answers or given.known, spent=saved.calls)
+        )
+
+    def _ending(self, saved: Saved, job: Job) -> StopReason | None:
+        """Why the saved run is over for this call too, if it is."""
+        limit, reason, target = (
+            self._session.budget.time_limit,
+            saved.standing.stop_reason,
+            job.target_energy,
+        )
+        # The trace's best energy is infinite while no state is feasible.
+        energy = saved.standing.energy if saved.standing.points[-1, -1] < math.inf else None
+        is_met = target is not None and energy is not None and energy <= target
+        if is_met and (reason == "target" or saved.leg.get("target") != target):
+            return "target"
+        if reason is not None and saved.calls >= (job.allowance.calls or math.inf):
+            return reason if reason == "completed" else "max_evaluations"
+        if reason == "completed" and self._is_vouched:
+            extended = limit is not None and saved.time_limit is None and limit > saved.elapsed
+            facts = saved.standing.facts
+            if facts.get("proven_optimal") or facts.get("proven_infeasible") or not extended:
+                return "completed"
+        ran_out = saved.time_limit or 0 if reason == "time_limit" else 0
+        return "time_limit" if limit is not None and limit <= max(saved.elapsed, ran_out) else None
+
+    def _bits(self, states: Array) -> Array:
+        return self._session.subspace.to_bits(states)
+
+    def _starts(self, job: Job, earlier: Standing) -> Array:
+        """The best state takes the last read's place, unless it is among them."""
+        best, reads = earlier.best[:1], earlier.reads
+        if not (reads == best).all(axis=1).any():
+            reads = np.concatenate([best, reads[:-1]])
+        return self._bits(reads[np.arange(job.num_reads or len(reads)) % len(reads)])
+
+    def _shown(self, job: Job, earlier: Standing, reason: StopReason | None) -> Leg:
+        self._trail, states = None, self._starts(job, earlier)
+        if earlier.stop_reason is not None and len(earlier.reads):
+            states = self._bits(earlier.reads)
+        shown = _Shown(states, self._bits(earlier.best[:1])[0], earlier, self._is_vouched)
+        return Leg(job, shown, None, earlier, goes_on=True, ended=reason)
+
+    @property
+    def is_due(self) -> bool:
+        return self._session.budget.clock.elapsed >= self._due and not self.is_seeking
+
+    @property
+    def is_seeking(self) -> bool:
+        """Whether the run has yet to get back to where it was."""
+        return self._trail is not None and self._trail.goal is not None
+
+    def most_reads(self) -> int:
+        """How many a save on the way should have."""
+        fits_clock = self._trail is not None and self._trail.budget.fits_clock
+        return fits_clock * max(Settings.most_values // max(self._problem.n, 1), 1)
+
+    def save(self, standing: Standing, job: Job, began: float) -> None:
+        """The run `began` to gather its standing at this time."""
+        whole, trail, leg = self._session.budget, self._trail, self._leg
+        if trail is not None:
+            leg |= {"fits_clock": trail.budget.fits_clock, "seconds": trail.budget.clock.elapsed}
+        digests, questions, answers = [self._digest], standing.best[:0], []
+        if job.instance.box:
+            digests.append(problem_digest(self._problem))  # It may keep notes, as of its calls.
+            rows, energies = job.oracle.answers(with_prepaid=True)
+            questions, answers = self._session.subspace.to_states(rows), energies.tolist()
+        is_over = standing.stop_reason == "completed"
+        saved = Saved(
+            problem=outline(self._problem),
+            digests=digests,
+            build=build(),
+            call=self._call,
+            time_limit=whole.time_limit,
+            elapsed=whole.clock.elapsed,
+            leg=leg,
+            standing=standing,
+            bookmark=None if is_over or trail is None else trail.latest,
+            questions=questions,
+            answers=answers,
+            calls=job.oracle.calls if job.instance.box else 0,
+        )
+        try:
+            write_saved(saved, self._path)
+        except InputError as error:
+            # A full disk must not cost the run too.
+            if not self._warned:
+                self._warned = True
+                warnings.warn(f"{error} The run goes on.", RuntimeWarning, stacklevel=2)
+        now = whole.clock.elapsed
+        self._due = now + max(Settings.seconds, Settings.work_per_save * (now - began))

@@ -1,0 +1,122 @@
+"""Looking for more solutions: among the neighbours of those at hand, and on excursions from them.
+
+Each of the lowest states is a local minimum or lies next to a lower one. So the excursions, which
+reheat a solution and cool it again, need only find the minima.
+"""
+
+from bisect import bisect_left
+from dataclasses import replace
+
+import numpy as np
+
+from .. import costs
+from ..arrays import Array
+from ..lowering.neighbours import count_neighbours, neighbours
+from ..runtime.run import NO_STEPS, Job, Method, Run, Work
+from ..runtime.solutions import Solutions
+from .cooling import Cooling
+from .population import Population
+
+
+class Settings:
+    # An untimed search has these sweeps for every 20 solutions, up to ten times as many.
+    sweeps, solutions, most_sweeps = 1000, 20, 10_000
+    # Excursions reheat to this many temperatures, from the schedule's cold end to its hot one,
+    # and also to these multiples of that, for solutions that lie far above the best.
+    rungs, overheats = 12, (4, 64, 1e9)
+    # The hottest has a sweep for each unit, but no fewer than these, and at most this share of all.
+    least_sweeps, largest_share = 24, 1 / 8
+    # The coldest has these sweeps. Each stays at its peak for this share of its own.
+    shortest, held_share = 6, 1 / 3
+    # How much a rung's past gains still count after each of its excursions.
+    memory = 0.7
+    # Neighbours are listed if those of one solution take fewer seconds than this, and for at most
+    # this many seconds after each excursion. Otherwise cold excursions find the best of them.
+    neighbour_seconds, closure_seconds = 0.01, 0.05
+    # The bytes of states that wait to be judged.
+    most_bytes = 2**24
+
+
+class Excursions(Method):
+    name = "alternatives"
+
+    def __init__(self, solutions: Solutions, timed: bool) -> None:
+        self._solutions, self._timed, self._expanded = solutions, timed, set[bytes]()
+
+    def start(self, job: Job) -> tuple[Run, Work]:
+        count = -(-self._solutions.count // Settings.solutions)
+        sweeps = None if self._timed else min(count * Settings.sweeps, Settings.most_sweeps)
+        starts = self._solutions.candidates
+        job = replace(job, num_reads=None, starts=starts if len(starts) else None)
+        population = Population(job, None, sweeps)
+        return population, self._work(population)
+
+    def _work(self, population: Population) -> Work:
+        budget, generator, solutions = population.budget, population.generator, self._solutions
+        cooling, replicas = population.cooling, population.replicas
+        peaks = np.geomspace(cooling.stop, cooling.start, Settings.rungs)
+        peaks = np.append(peaks, np.multiply(cooling.start, Settings.overheats))
+        begins = np.searchsorted(-cooling.values, -peaks) / len(cooling.values)
+        longest = min(replicas.n, Settings.largest_share * budget.steps_until())
+        lengths = Settings.shortest + (1 - begins) * max(longest, Settings.least_sweeps)
+        gains, untried = np.ones(len(peaks)), list(generator.permutation(len(peaks)))
+        yield from self._look_around(population)
+        while budget.steps_until() and (budget.fits_clock or not self._all_tie):
+            chances = (gains + 1 / len(peaks)) / np.sqrt(lengths)
+            rung = (
+                untried.pop() if untried else generator.choice(len(peaks), p=chances / sum(chances))
+            )
+            sweeps = min(int(lengths[rung]), budget.steps_until())
+            held = int(Settings.held_share * sweeps)
+            falling = Cooling(cooling, max(sweeps - held, 2), begin=begins[rung]).take(
+                sweeps - held
+            )
+            if len(starts := solutions.candidates):
+                replicas.load(starts[generator.integers(len(starts), size=replicas.size)])
+            before = solutions.rows
+            yield from self._wander(population, np.append(np.full(held, peaks[rung]), falling))
+            gains[rung] = Settings.memory * gains[rung] + (
+                not np.array_equal(before, solutions.rows)
+            )
+            yield from self._look_around(population)
+
+    @property
+    def _all_tie(self) -> bool:
+        energies = self._solutions.energies
+        return len(energies) == self._solutions.count and energies[0] == energies[-1]
+
+    def _wander(self, population: Population, temperatures: Array) -> Work:
+        replicas, solutions, waiting = population.replicas, self._solutions, list[Array]()
+        for number in range(len(temperatures)):
+            steps = population.sweep(temperatures[number : number + 1])
+            # Whole energies have to be lower by one.
+            bar = solutions.bar + replicas.rounding - (solutions.energies.dtype.kind != "f") / 2
+            if steps.energies[0] < bar:
+                order = np.argsort(scores := replicas.scores, kind="stable")
+                low = order[: bisect_left(scores[order], bar, key=replicas.energy_of)]
+                waiting.append(replicas.states()[low])
+            is_last = number == len(temperatures) - 1 or population.budget.is_overdrawn
+            if is_last or sum(rows.nbytes for rows in waiting) > Settings.most_bytes:
+                solutions.offer(np.concatenate([population.best()[None], *waiting]))
+                waiting = []
+            yield steps
+            if is_last:
+                return
+
+    def _look_around(self, population: Population) -> Work:
+        """Offer the neighbours of each solution, until those are no new solutions themselves."""
+        instance, solutions = population.job.instance, self._solutions
+        seconds = costs.results(count_neighbours(instance), instance.n, instance.model.num_terms)
+        if seconds > Settings.neighbour_seconds:
+            return
+        seconds = max(seconds, Settings.neighbour_seconds / 1000)
+        allowed = int(Settings.closure_seconds / seconds)
+        while allowed and population.budget.steps_until():
+            rows = [row for row in solutions.candidates if row.tobytes() not in self._expanded]
+            rows = rows[: min(allowed, int(Settings.neighbour_seconds / seconds))]
+            if not rows:
+                return
+            self._expanded.update(row.tobytes() for row in rows)
+            solutions.offer(np.concatenate([neighbours(instance, row) for row in rows]))
+            allowed -= len(rows)
+            yield NO_STEPS
