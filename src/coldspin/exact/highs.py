@@ -54,6 +54,7 @@ class Highs:
 
     def __init__(self, answers: "queue.SimpleQueue[tuple[Any, Answer]]") -> None:
         self._answers, self._thread = answers, threading.Thread()
+        self._sending = threading.Lock()
         script = Path(__file__).with_name("highs_process.py")
         settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         self._process = subprocess.Popen(
@@ -69,14 +70,24 @@ class Highs:
         self._thread = threading.Thread(target=self._talk, args=(tag, make), daemon=True)
         self._thread.start()
 
-    def _talk(self, tag: Any, make: Callable[[], Task]) -> None:
-        requests, replies, answer = self._process.stdin, self._process.stdout, Answer()
+    def hint(self, values: Array) -> None:
+        """Offer a solution to a task that has all columns free."""
+        threading.Thread(target=self._send, args=[{"hint": values}], daemon=True).start()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        requests = self._process.stdin
         assert requests is not None
+        # If the child has ended, the thread that reads its answers says so.
+        with self._sending, suppress(OSError, ValueError):
+            pickle.dump(message, requests)
+            requests.flush()
+
+    def _talk(self, tag: Any, make: Callable[[], Task]) -> None:
+        replies, answer = self._process.stdout, Answer()
         assert replies is not None
         try:
             request, whole = _request(make())
-            pickle.dump(request, requests)
-            requests.flush()
+            self._send(request)
             while answer.is_solved is None:
                 self._answers.put((tag, answer := whole(Answer(**pickle.load(replies)))))
         except Exception as error:
@@ -86,7 +97,7 @@ class Highs:
         self._process.kill()
         if self._thread.is_alive():
             self._thread.join()
-        with suppress(OSError), self._process:
+        with self._sending, suppress(OSError), self._process:
             pass
 
 
@@ -100,7 +111,16 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
     # HiGHS takes costs from 1e20 on as infinite, and its tolerances are absolute.
     largest = np.abs(program.costs).max()
     scale = 1.0 if 1 <= largest <= 2**30 else 2.0 ** (10 - np.frexp(largest)[1])
-    options = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
+    options: dict[str, Any] = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
+    if task.free is not None:
+        # These pay in a long proof, and a subproblem has no time for one.
+        options |= {
+            "mip_pscost_minreliable": 0,
+            "mip_detect_symmetry": False,
+            "mip_allow_restart": False,
+        }
+    if task.is_relaxed:
+        options["presolve"] = "off"  # It takes longer than it saves on programs of bits.
     if task.cutoff < np.inf:
         options["objective_bound"] = float((task.cutoff - offset) * scale)
     request = {

@@ -34,11 +34,17 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
     solver, is_whole = _loaded(task), task["whole"].any()
     if (start := task["start"]) is not None:
         solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
+
+    def take_hint(event: Any) -> None:
+        if (values := task.pop("hint", None)) is not None:
+            event.data_in.setSolution(values)
+
     if is_whole:
         # Each solution leaves at once, as the process may be stopped at any moment.
         solver.cbMipImprovingSolution.subscribe(
             lambda event: send({"values": np.array(event.data_out.mip_solution)})
         )
+        solver.cbMipUserSolution.subscribe(take_hint)
     solver.run()
     status, info, solution = solver.getModelStatus(), solver.getInfo(), solver.getSolution()
     if status in (_STATUS.kInfeasible, _STATUS.kObjectiveBound):
@@ -92,10 +98,13 @@ def main() -> None:
             send({"is_solved": False, "error": repr(error)})
 
     # This thread keeps reading, so the process ends at once if its parent does.
-    solver = ThreadPoolExecutor(1)
+    solver, task = ThreadPoolExecutor(1), dict[str, Any]()
     try:
         while True:
-            solver.submit(work, pickle.load(sys.stdin.buffer))
+            if "hint" in (message := pickle.load(sys.stdin.buffer)):
+                task.update(message)
+            else:
+                solver.submit(work, task := message)
     finally:
         os._exit(0)
 

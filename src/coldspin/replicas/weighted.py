@@ -6,15 +6,16 @@ import numpy as np
 
 from .. import costs
 from ..arrays import LANES, Array, aligned_zeros
-from ..kernels.constraints import covering, weighting
+from ..kernels.constraints import covering, knapsacks, weighting
 from ..kernels.constraints.sets import empty_sets
 from ..kernels.simd.acceptance import Rule
 from ..kernels.sweeps.chains import Chains, Sweeps
 from ..kernels.sweeps.scalar import start_replicas
 from ..kernels.terms.rows import Rows
 from ..lowering.covering import Covering
-from ..lowering.instance import Instance
+from ..lowering.knapsack import Knapsack
 from ..lowering.network import Network
+from ..runtime.run import Job
 from ..runtime.workers import Workers
 from .compiled import GAP_BYTES
 from .dispatch import HIGHEST, Call, Piece
@@ -27,6 +28,9 @@ class Settings:
     sampled_rows, sampled_units = 4, 32
     # A flipped unit is tabu for this many moves, and a random number below the second.
     tenure, spread = 2, 8
+    # A walk in a core makes this many moves, and knows its states by so many bits of a hash. A
+    # unit of energy too many counts this many times its price in the rows.
+    walk, hash_bits, urgency = 10_000, 22, 1.5
     # See `weighting.Rules`.
     growth, pressure = 1.0002, 0.02
 
@@ -35,6 +39,7 @@ class WeightedSearches:
     """Independent searches, each of which keeps its best state."""
 
     name: str
+    _offset = 0
 
     def __init__(self, network: Network, call: Call, effort: int, key: int) -> None:
         self._network, self._call, self._chains = network, call, call.streams[0]
@@ -47,10 +52,8 @@ class WeightedSearches:
         sweeps = self._sweeps._replace(temperatures=np.zeros(steps))
         self._sweeps = self._sweeps._replace(first=sweeps.first + steps)
         seconds = steps * self.step_seconds * count
-        return self._energies(self._call.run(sweeps, count, seconds, workers))
-
-    def _energies(self, scores: Array) -> Array:
-        return self._network.energy(scores)
+        scores = self._call.run(sweeps, count, seconds, workers)
+        return self._network.energy(np.where(scores < HIGHEST, scores + self._offset, HIGHEST))
 
     def states(self) -> Array:
         """The best of each search, the lowest first."""
@@ -70,7 +73,7 @@ def _effort(entries: int) -> int:
 class CoverSearches(WeightedSearches):
     name = "set covering"
 
-    def __init__(self, instance: Instance, lowered: Covering, size: int, key: int) -> None:
+    def __init__(self, lowered: Covering, job: Job, size: int, key: int) -> None:
         self._lowered, cover = lowered, lowered.cover
         n, rows = len(cover.costs), len(cover.row_starts) - 1
         scores, prices, stamps = aligned_zeros((3, size, n + -n % LANES), np.int32)
@@ -89,11 +92,9 @@ class CoverSearches(WeightedSearches):
         chains, effort = _chains_at(np.zeros((size, n))), _effort(len(cover.row_columns))
         chains.best_states[:] = 1
         super().__init__(
-            instance.network, Call(_cover, (cover, effort), (chains, covers)), effort, key
+            job.instance.network, Call(_cover, (cover, effort), (chains, covers)), effort, key
         )
-
-    def _energies(self, scores: Array) -> Array:
-        return super()._energies(np.where(scores < HIGHEST, scores + self._lowered.offset, HIGHEST))
+        self._offset = lowered.offset
 
     def states(self) -> Array:
         states = np.tile(self._lowered.base, (self.size, 1))
@@ -101,10 +102,45 @@ class CoverSearches(WeightedSearches):
         return states
 
 
+class CoreSearches(WeightedSearches):
+    name = "tabu search of the core"
+
+    def __init__(self, lowered: Knapsack, job: Job, size: int, key: int) -> None:
+        self._lowered, (rows, count) = lowered, lowered.values.shape
+        spare = LANES - count % LANES
+        keys = np.random.default_rng(key).bit_generator.random_raw(count)
+        prices, effort = lowered.prices.copy(), rows * (count + spare) ** 2 // LANES
+        prices[-1] *= Settings.urgency
+        core = knapsacks.Core(
+            np.pad(lowered.values, ((0, 0), (0, spare))).copy(),
+            lowered.bounds,
+            prices,
+            np.pad(keys, (0, spare)),
+            np.pad(lowered.relaxation, (0, spare)),
+            Settings.walk,
+            Settings.most_effort // effort + 1,
+        )
+        walks = knapsacks.Walks(
+            aligned_zeros((size, rows, count + spare), np.float32),
+            np.zeros((size, rows + 8), np.int64),
+            np.zeros((size, 2**Settings.hash_bits // 64), np.uint64),
+            np.zeros((size, 8), np.int64),
+        )
+        call = Call(_swap, (core,), (_chains_at(np.zeros((size, count + spare))), walks))
+        super().__init__(job.instance.network, call, core.moves * effort // 2, key)
+        self._offset = lowered.offset
+
+    def states(self) -> Array:
+        states = np.tile(self._lowered.base, (self.size, 1))
+        states[:, self._lowered.units] = super().states()[:, : len(self._lowered.units)]
+        return states
+
+
 class RowSearches(WeightedSearches):
     name = "constraint weighting"
 
-    def __init__(self, instance: Instance, starts: Array | None, size: int, key: int) -> None:
+    def __init__(self, job: Job, size: int, key: int) -> None:
+        instance, starts = job.instance, job.starts
         assert instance.constraints is not None
         network, linear, n = instance.network, instance.constraints.ungrouped, instance.n
         centres, rows = network.centres, len(linear.lower)
@@ -154,6 +190,11 @@ def _typical_change(rows: Rows) -> float:
 
 def _cover(fixed: Any, streams: Any, piece: Piece) -> None:
     covering.search_covers.apply(fixed, streams, piece[:3], (piece.scratch.picks, piece.lowest))
+
+
+def _swap(fixed: Any, streams: Any, piece: Piece) -> None:
+    memory = piece.scratch.thresholds, piece.lowest
+    knapsacks.search_cores.apply(fixed, streams, piece[:3], memory)
 
 
 def _weigh(fixed: Any, streams: Any, piece: Piece) -> None:

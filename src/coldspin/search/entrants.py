@@ -1,14 +1,17 @@
 """Which searches "auto" sets against each other, given the structure of a problem."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ..lowering.instance import Instance
+from ..lowering.knapsack import core_of, is_knapsack
 from ..lowering.program import Program, program_of
 from ..lowering.recovery.one_hot import in_bits, without_objective
 from ..lowering.recovery.reformulation import Reformulation
 from ..lowering.recovery.structure import structure_of
+from ..replicas.weighted import CoreSearches, CoverSearches, RowSearches
 from ..runtime.run import Job, Run, Work
 from ..stages.meeting import Meet, suits_meeting
 from ..stages.partitioning import Partitions
@@ -31,10 +34,16 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
     elif rows and seen.partitioning:
         entrants.append(Entrant(rows, Partitions(seen.partitioning, job.seed).start))
     elif rows and not seen.choices:
-        entrants += [] if seen.covering else [Entrant(rows, Weighting(None, workers).start)]
+        if is_knapsack(rows.instance) and (core := core_of(rows.instance)):
+            entrants.append(Entrant(rows, Weighting(partial(CoreSearches, core), workers).start))
+        entrants += [] if seen.covering else [Entrant(rows, Weighting(RowSearches, workers).start)]
         entrants += [Entrant(rows, annealing)] if rows.found else []
     if seen.covering:
-        entrants.append(Entrant(seen.covering[0], Weighting(seen.covering[1], workers).start))
+        entrants.append(
+            Entrant(
+                seen.covering[0], Weighting(partial(CoverSearches, seen.covering[1]), workers).start
+            )
+        )
     is_mesh = seen.partitioning and len(seen.partitioning.sizes) > Settings.largest_flat
     if not job.instance.judge or not (
         is_mesh or (job.instance.constraints and rows and rows.found)
@@ -46,7 +55,9 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
     meets = rows and suits_meeting(rows.instance, job.budget.time_limit)
     exact = Entrant(rows, Meet.start) if rows and meets else None
     polish = None if job.instance.judge else Entrant(whole, start_polish)
-    return Portfolio(job, Field(entrants, linear, exact, polish), _first_states(job))
+    return Portfolio(
+        job, Field(entrants, linear, exact, polish, bool(seen.covering)), _first_states(job)
+    )
 
 
 def explainer_for(job: Job) -> Portfolio:

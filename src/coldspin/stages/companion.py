@@ -17,8 +17,6 @@ class Settings:
     least_limit = 0.25
     # Without a time limit, it has this long to settle whether anything is feasible.
     untimed_seconds = 3.0
-    # It gives its cores back if it has improved on nothing by this share of the time.
-    idle_share = 0.3
     # More processes would mostly find the same improvements.
     most_processes = 8
     # The longest that the loop waits for an answer.
@@ -60,10 +58,8 @@ class Companion:
 
     def processes(self, wanted: int) -> int:
         """How many of so many it can use."""
-        energy, is_late = self._elite.energy, self._budget.has_spent(Settings.idle_share)
-        if self._highs is None or (energy < math.inf and self.rank == UNRANKED and is_late):
-            return 0
-        return min(wanted, Settings.most_processes) * self._highs.is_useful(energy)
+        is_useful = self._highs is not None and self._highs.is_useful(self._elite.energy)
+        return min(wanted, Settings.most_processes) * is_useful
 
     def tend(self, wanted: int, seconds: float, wait: float = 0.0) -> None:
         """Hand out tasks of at most so many seconds, and take in what has been found."""

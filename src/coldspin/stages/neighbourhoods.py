@@ -17,6 +17,8 @@ class Settings:
     noise = 0.6
     # A path through a column that is at its lower bound is this many times longer.
     detour = 4
+    # A column that fills gaps counts as this many times cheaper, among far more columns than rows.
+    filler, wide = 1000, 50
 
 
 class Outlook(NamedTuple):
@@ -40,7 +42,15 @@ class Outlook(NamedTuple):
 
 def core(seen: Outlook) -> Array:
     """Columns of small reduced cost (Balas and Zemel, 1980). The rest follow the relaxation."""
-    return np.where(np.abs(seen.relaxation - np.rint(seen.relaxation)) > 1e-6, -1, seen.prices)
+    matrix, order = seen.matrix, seen.prices.copy()
+    # The shortest column of each row fills the gaps that the others leave in an equality.
+    if matrix.shape[1] > Settings.wide * matrix.shape[0] and np.ptp(np.bincount(matrix.indices)):
+        keys = np.bincount(matrix.indices, minlength=len(order)) + order / (1 + order.max())
+        entries = np.lexsort((keys[matrix.indices], owners_of(matrix)))
+        order[matrix.indices[entries[matrix.indptr[:-1][np.diff(matrix.indptr) > 0]]]] /= (
+            Settings.filler
+        )
+    return np.where(np.abs(seen.relaxation - np.rint(seen.relaxation)) > 1e-6, -1, order)
 
 
 def induced(seen: Outlook) -> Array:

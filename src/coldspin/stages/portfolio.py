@@ -32,8 +32,8 @@ class Settings:
     setback, most_setbacks = 0.4, 2
     # Of the time: for a search that proves its answer if it ends, and for the last polish.
     exact_share, polish_share = 0.8, 0.03
-    # Of a round: what the searches keep while HiGHS is ahead, and while they share one core.
-    trailing_share, single_share = 0.12, 0.5
+    # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
+    trailing_share, leading_share = 0.12, 0.6
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
     hopeless_seconds = 0.05
     # A typical step, which spaces the calls of a callback.
@@ -58,6 +58,8 @@ class Field(NamedTuple):
     linear: tuple[Reformulation, Program | None]
     exact: Entrant | None = None
     polish: Entrant | None = None
+    is_covering: bool = False
+    """Branch and bound seldom overtakes a search for covers, once that is ahead."""
 
 
 class Portfolio(Run):
@@ -101,14 +103,18 @@ class Portfolio(Run):
         began, polish = budget.spent, Settings.polish_share * bool(self._field.polish)
         length, count = budget.seconds_left * (1 - polish), budget.workers.count
         least = Settings.least_seconds + Settings.term_seconds * self._job.instance.model.num_terms
+        misses = 0
         for mark in Settings.marks:
             seconds, has_company = began + mark * length - budget.spent, companion.processes(1)
             is_decided = len(entrants) == 1 and not has_company
             if mark < 1 and (is_decided or seconds < least * len(entrants)):
                 continue
-            is_behind = companion.rank < min(entrant.rank for entrant in entrants)
-            share = Settings.trailing_share if is_behind else Settings.single_share
-            share = share if has_company and (is_behind or count == 1) else 1
+            is_behind, before = companion.rank < min(e.rank for e in entrants), companion.rank
+            share = Settings.trailing_share if is_behind else Settings.leading_share
+            is_due = is_behind or (
+                misses < Settings.most_setbacks and (mark > Settings.marks[0] or count == 1)
+            )
+            share = share if has_company and is_due else 1
             end = budget.spent + share * seconds
             weights = [Settings.setback**entrant.setbacks for entrant in entrants]
             for k, entrant in enumerate(entrants):
@@ -116,6 +122,9 @@ class Portfolio(Run):
                 yield from self._turn(entrant, max(turn, least), count // 2)
             if share < 1 and not self._is_settled:
                 yield from map(self._shown, companion.work(began + mark * length - budget.spent))
+                misses = (misses + 1) * (companion.rank == before and self._elite.energy < math.inf)
+            if misses >= Settings.most_setbacks and not is_behind and self._field.is_covering:
+                companion.close()
             lowest = min(entrant.rank for entrant in entrants)
             for entrant in entrants:
                 has_lost = entrant.rank > lowest and not lowest[0]

@@ -1,6 +1,5 @@
-"""What HiGHS does beside a search: the linear relaxation, for a bound and for prices, and then
-adaptive large neighbourhood search (Hendel, 2022), whose subproblems grow until they are the
-whole program. If that is infeasible, it looks for the cause."""
+"""What HiGHS does beside a search: the linear relaxation, for a bound and for prices; branch and
+bound on the whole program; and adaptive large neighbourhood search (Hendel, 2022). If that is infeasible, it looks for the cause."""
 
 import math
 import queue
@@ -20,8 +19,10 @@ from .neighbourhoods import NEIGHBOURHOODS, Outlook, core
 
 
 class Settings:
-    # Of the time limit: for the relaxation, for a first try at the whole, and for a subproblem.
-    relaxation_share, trial_share, share = 0.3, 0.04, 0.07
+    # Of the time limit: the most for the relaxation, and what a subproblem has.
+    relaxation_share, share = 0.4, 0.07
+    # If the relaxation takes more than this share, branch and bound would not get past its root.
+    root_share = 0.08
     # A subproblem gets at least and at first at most this many seconds.
     least_seconds, most_seconds = 0.1, 2.0
     # A subproblem that finds nothing adds this share to the time of the next ones.
@@ -46,7 +47,8 @@ class _Neighbourhood:
 
 class _Errand(NamedTuple):
     solver: Highs
-    kind: Literal["relaxation", "whole", "part", "conflict"]
+    kind: Literal["relaxation", "whole", "part", "rest", "conflict"]
+    """The "rest" is a part with all the columns that reduced costs leave in doubt."""
     began: float
     seconds: float
     energy: float
@@ -71,7 +73,8 @@ class Programming:
         )
         self._is_trusted = program.is_well_scaled
         self.bound = self._lowest = -math.inf
-        self._found, self._is_relaxed = math.inf, False
+        self._found = self._hinted = math.inf
+        self._is_relaxed = False
         self.conflict, self.has_failed = np.arange(rows), False
 
     @property
@@ -83,7 +86,7 @@ class Programming:
         if self.has_failed or (energy < math.inf and not self._program.is_complete):
             return False
         if self.bound == math.inf:
-            return bool(self._plan or self._busy)
+            return bool(self._plan) or any(e.kind == "conflict" for e in self._busy.values())
         return not self.is_met(energy, self._lowest)
 
     def is_met(self, energy: float, bound: float) -> bool:
@@ -92,7 +95,13 @@ class Programming:
 
     def launch(self, count: int, best: Callable[[], Array], energy: float, seconds: float) -> None:
         """Keep `count` processes at work, on tasks of at most so many seconds."""
-        while self.busy < count and (self._plan or self.bound < math.inf) and not self.has_failed:
+        for errand in self._busy.values():
+            if errand.kind == "whole" and energy < min(self._hinted, errand.energy):
+                self._hinted = energy
+                errand.solver.hint(self._program.extended(best()))
+        while not self.has_failed and (
+            bool(self._plan) if self.bound == math.inf else self.busy < count
+        ):
             try:
                 idle = [solver for solver in self._solvers if solver not in self._busy]
                 self._solvers += [] if idle else [Highs(self._answers)]
@@ -118,13 +127,10 @@ class Programming:
             task = Task(
                 self._program.without_objective(), most, self._is_relaxed, suspects=self.conflict
             )
-        elif kind == "whole" and self._program.is_complete:
-            seconds = max(Settings.trial_share * self.limit, Settings.least_seconds)
-            task = task._replace(seconds=min(seconds, most))
         elif kind == "part" and self._program.is_complete and (chosen := self._choose(incumbent)):
             task = task._replace(seconds=min(self._seconds * (1 + 3 * (incumbent is None)), most))
             columns = self._doubtful(energy)
-            kind = "whole" if chosen.size >= len(columns) else kind
+            kind = "rest" if chosen.size >= len(columns) else kind
             errand = _Errand(solver, kind, self._clock.elapsed, task.seconds, energy, chosen)
             return errand, partial(self._subproblem, task, chosen, columns, self._relaxation)
         elif kind == "part":
@@ -183,7 +189,7 @@ class Programming:
                     self.conflict = answer.conflict
                 if answer.values is not None:
                     state, program = np.rint(answer.values), self._program
-                    if errand.kind != "relaxation":
+                    if errand.kind == "part":
                         self._found = min(self._found, program.offset + program.costs @ state)
                     yield np.clip(state, program.lower, program.upper)[: program.n].astype(np.int32)
                 if answer.is_solved is not None:
@@ -192,15 +198,19 @@ class Programming:
 
     def _learn(self, errand: _Errand, answer: Answer) -> None:
         self.has_failed |= answer.error is not None
-        if errand.kind in ("relaxation", "whole"):
+        if errand.kind in ("relaxation", "whole", "rest"):
             self._raise_bound(answer.bound, errand.kind == "relaxation")
         if errand.kind == "relaxation" and answer.values is not None and answer.is_solved:
             self._relaxation, split = answer, np.abs(answer.values - np.rint(answer.values)) > 1e-6
             for each in self._neighbourhoods:
                 each.size = Settings.first_size + 2 * int(split[: self._program.n].sum())
         seconds = self._clock.elapsed - errand.began
-        if errand.kind == "relaxation" and seconds > errand.seconds / 6 and "whole" in self._plan:
-            self._plan.remove("whole")  # It would not get past the relaxation.
+        if (
+            errand.kind == "relaxation"
+            and seconds > Settings.root_share * self.limit + Settings.least_seconds
+            and "whole" in self._plan
+        ):
+            self._plan.remove("whole")
         if (own := errand.neighbourhood) is None:
             return
         is_better = self._found < errand.energy - Settings.tolerance * abs(self._found)

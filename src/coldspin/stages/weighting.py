@@ -1,12 +1,12 @@
 """Searches that weight the rows that stay broken, as a run that carries on from job to job."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ..arrays import Array
-from ..lowering.covering import Covering
-from ..replicas.weighted import CoverSearches, RowSearches, WeightedSearches
+from ..replicas.weighted import WeightedSearches
 from ..runtime.run import Job, Run, Steps, Work
 
 
@@ -18,19 +18,15 @@ class Settings:
 class Weighting(Run):
     start_energy = math.inf
 
-    def __init__(self, covering: Covering | None, workers: int) -> None:
-        self._covering, self._workers = covering, workers
+    def __init__(self, make: Callable[[Job, int, int], WeightedSearches], workers: int) -> None:
+        """`make` takes the first job, the number of searches and their key."""
+        self._make, self._workers = make, workers
         self._searches: WeightedSearches | None = None
 
     def start(self, job: Job) -> tuple[Run, Work]:
         if self._searches is None:
             size = self._workers if job.budget.time_limit else Settings.untimed_searches
-            key = job.generator().bit_generator.random_raw()
-            self._searches = (
-                RowSearches(job.instance, job.starts, size, key)
-                if self._covering is None
-                else CoverSearches(job.instance, self._covering, size, key)
-            )
+            self._searches = self._make(job, size, job.generator().bit_generator.random_raw())
             self.stages = [self._searches.name]
         return self, self._work(job, self._searches)
 

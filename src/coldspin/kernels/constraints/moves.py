@@ -17,6 +17,8 @@ INFEASIBLE = 2**62
 _ONE = np.uint64(1)
 # Enough to find a partner in most rows, and few enough to keep a hopeless visit cheap.
 _PARTNER_TRIES = 6
+# Set units are scarce in the rows that cross groups.
+_HOLDER_TRIES = 64
 
 
 class Linear(NamedTuple):
@@ -129,6 +131,36 @@ def _swap(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, move
 
 
 @inlined
+def _eject(linear: Linear, tally: Tally, state: Array, seed: Any, move: Array) -> int:
+    """Extend a swap: a set unit makes room in a row of the new one, and its group moves to a row
+    of the old one if it can. So two jobs trade machines."""
+    on, off = move[0], move[1]
+    first, count = linear.unit_starts[on], linear.unit_starts[on + 1] - linear.unit_starts[on]
+    if count == 0 or linear.unit_starts[off] == linear.unit_starts[off + 1]:
+        return 0
+    seed, pick = draw(seed, count)
+    row = linear.unit_rows[first + pick]
+    refuge = linear.unit_rows[min(linear.unit_starts[off] + pick, linear.unit_starts[off + 1] - 1)]
+    first, size = linear.row_starts[row], linear.row_starts[row + 1] - linear.row_starts[row]
+    for _ in range(_HOLDER_TRIES):
+        seed, pick = draw(seed, size)
+        holder = linear.row_units[first + pick]
+        group = linear.groups[holder]
+        if state[holder] and group >= 0 and group != linear.groups[on]:
+            first, end = linear.group_starts[group], linear.group_starts[group + 1]
+            if end - first > _HOLDER_TRIES:
+                return 0
+            other = linear.group_units[first + draw(seed, end - first)[1]]
+            for at in range(first, end):
+                unit = linear.group_units[at]
+                for k in range(linear.unit_starts[unit], linear.unit_starts[unit + 1]):
+                    other = unit if linear.unit_rows[k] == refuge else other
+            move[2], move[3] = other, holder
+            return 0 if state[other] else 4
+    return 0
+
+
+@inlined
 def _offset(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, move: Array) -> int:
     """Flip a unit together with one that makes up for it in a row, by choice one that it breaks."""
     first, end = linear.unit_starts[unit], linear.unit_starts[unit + 1]
@@ -161,7 +193,10 @@ def propose(
 ) -> int:
     """Put the units of a move in `move`, and return how many there are."""
     if linear.groups[unit] >= 0:
-        return 0 if paired else _swap(linear, tally, state, unit, seed, move)
+        size = _swap(linear, tally, state, unit, seed, move)
+        if paired:
+            return _eject(linear, tally, state, draw(seed, 1)[0], move) if size == 2 else 0
+        return size
     if paired:
         return _offset(linear, tally, state, unit, seed, move)
     move[0] = unit
