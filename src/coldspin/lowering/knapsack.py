@@ -1,0 +1,78 @@
+"""The core of a problem with a linear energy and a few long rows: the bits that the linear
+relaxation leaves in doubt (Puchinger, Raidl and Pferschy, 2010)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import LANES, Array
+from ..kernels.jit import off_the_clock
+from .instance import Instance
+from .quadratic import matrix_of
+
+
+class Settings:
+    # A move looks at every row, and the relaxation is solved at once, so it must be small.
+    most_rows, most_entries, least_density = 100, 200_000, 0.25
+    # The core has whole vectors of columns, with at least this many for each tight row.
+    columns_per_row = 2
+    # A row that the relaxation does not need is priced at this share of the usual.
+    least_price = 0.2
+
+
+class Knapsack(NamedTuple):
+    """Over the `units` of the core: values'x <= bounds, where the last row is the score less the
+    `offset`. Other bits are as in `base`."""
+
+    values: Array
+    bounds: Array
+    prices: Array
+    relaxation: Array
+    units: Array
+    base: Array
+    offset: int
+
+
+def is_knapsack(instance: Instance) -> bool:
+    if instance.constraints is None or instance.formula is None or instance.formula.degree != 1:
+        return False
+    rows = instance.constraints.simplified
+    cells, is_few = len(rows.lower) * instance.n, 0 < len(rows.lower) <= Settings.most_rows
+    is_weighted = bool((np.abs(rows.values) > 1).any())
+    return (
+        is_few
+        and is_weighted
+        and Settings.least_density * cells <= len(rows.units) <= Settings.most_entries
+    )
+
+
+def core_of(instance: Instance) -> Knapsack | None:
+    """None if the relaxation has no solution."""
+    with off_the_clock():  # Like loading a kernel, this slow import happens once.
+        from scipy.optimize import linprog
+    assert instance.constraints is not None
+    rows, costs = instance.constraints.simplified, instance.network.rows.biases.astype(np.int64)
+    values = np.vstack([matrix := matrix_of(rows, instance.n).toarray(), -matrix])
+    bounds = np.append(rows.upper, -rows.lower)
+    binding = np.maximum(values, 0).sum(axis=1) > bounds
+    values, bounds = values[binding], bounds[binding]
+    sizes, size = np.abs(values).max(axis=1), np.abs(costs).max()
+    found = linprog(costs / size, values / sizes[:, None], bounds / sizes, bounds=(0, 1))
+    if not found.success:
+        return None
+    prices = -found.ineqlin.marginals
+    doubts = np.abs(found.lower.marginals + found.upper.marginals)
+    count = Settings.columns_per_row * int(np.count_nonzero(prices)) + 1
+    units = np.argsort(doubts, kind="stable")[: count + -count % LANES - 1]
+    base = np.rint(found.x).astype(np.int8)
+    base[units] = 0
+    prices = np.maximum(prices, Settings.least_price * (prices.mean() or 1))
+    return Knapsack(
+        np.vstack([values, costs])[:, units],
+        np.append(bounds - values @ base, 0),
+        np.append(prices / sizes, 1 / size),
+        found.x[units],
+        units,
+        base,
+        int(costs @ base),
+    )
