@@ -23,6 +23,8 @@ class Settings:
     # If fewer units than this have a move that breaks nothing, the search has to pass through
     # infeasible states, so the costs of plain flips count.
     least_found = 0.01
+    # With fewer neighbours, the partner that a unit needs is seldom among them.
+    scanned_degree = 16
 
 
 class ConstrainedReplicas(ScalarReplicas):
@@ -52,7 +54,11 @@ class ConstrainedReplicas(ScalarReplicas):
             broken,
             Settings.highest_penalty * first,
         )
-        self._gaps = np.empty((0, 0))
+        self._gaps, rows = np.empty((0, 0)), setup.network.rows
+        free = (self._linear.groups < 0).any() or (self._linear.group_counts > 1).any()
+        self._scans = bool(
+            setup.moves.loose and free and len(rows.weights) > Settings.scanned_degree * n
+        )
         super().__init__(setup, starts)
 
     @property
@@ -109,7 +115,7 @@ class ConstrainedReplicas(ScalarReplicas):
     @property
     def _flips(self) -> Call:
         moves = self._setup.moves
-        choices = moves.at_random, (moves.pairs is not False, bool(moves.pairs))
+        choices = moves.at_random, (moves.pairs is not False, bool(moves.pairs), self._scans)
         streams = self._chains, self._tallies, choices, self._gaps
         return Call(_sweep, (*self._problem, self._linear), streams)
 

@@ -5,6 +5,7 @@ Coefficients alone would mislead, because penalty terms are large yet cancel in 
 
 import math
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -41,9 +42,18 @@ class Gaps:
     unit: float = 1.0
 
 
+_PROBED = WeakKeyDictionary[Instance, Gaps]()
+
+
 def probe(instance: Instance, oracle: Oracle | None = None) -> Gaps:
     """The gaps depend on the instance alone: the probe has a seed of its own. A black box's calls
     are part of the search, so they follow the run's seed."""
+    if instance.box or instance not in _PROBED:
+        _PROBED[instance] = _probe(instance, oracle)
+    return _PROBED[instance]
+
+
+def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
     own = np.random.Generator(np.random.SFC64(0))
     setup = Setup(instance, oracle.generator if oracle and instance.box else own, Workers(1))
     setup = replace(setup, purpose="probe", oracle=oracle)

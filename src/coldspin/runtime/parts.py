@@ -1,6 +1,7 @@
 """Shares of a run's time and threads, for the searches that it is made of."""
 
 from collections.abc import Callable
+from typing import Any
 
 from .budget import Budget
 from .clock import Clock
@@ -12,8 +13,14 @@ class Part(Budget):
 
     def __init__(self, whole: Budget, seconds: float | None, lent: int = 0) -> None:
         """`lent` of the workers are busy with something else."""
-        super().__init__(seconds, Clock(), _Fewer(whole.workers, lent) if lent else whole.workers)
         self._whole = whole
+        super().__init__(seconds, Clock(), _Fewer(whole.workers, lent) if lent else whole.workers)
+
+    def open(self, *args: Any, **kwargs: Any) -> None:
+        """Its time counts from here, so that a race is not decided by setting up."""
+        if self.time_limit is not None:
+            self.clock, self.time_limit = Clock(), max(min(self.time_limit, self._whole.seconds_left), 1e-4)
+        super().open(*args, **kwargs)
 
     @property
     def piece(self) -> int:

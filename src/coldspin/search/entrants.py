@@ -50,6 +50,7 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
     ):
         entrants.append(Entrant(whole, annealing))
     linear = _linear(job.instance, seen.stated or rows)
+    linear = (whole, None) if is_mesh else linear
     if len(entrants) == 1 and entrants[0].form is whole and linear[1] is None:
         return None
     meets = rows and suits_meeting(rows.instance, job.budget.time_limit)

@@ -30,6 +30,8 @@ class Settings:
     least_seconds, term_seconds = 0.02, 1e-7
     # What ending a round behind leaves of a search's share, and how often in a row it may.
     setback, most_setbacks = 0.4, 2
+    # A shorter turn says nothing about a search.
+    least_steps = 50
     # Of the time: for a search that proves its answer if it ends, and for the last polish.
     exact_share, polish_share = 0.8, 0.03
     # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
@@ -47,6 +49,7 @@ class Entrant:
     form: Reformulation
     start: Callable[[Job], tuple[Run, Work]]
     setbacks: int = 0
+    steps: int = 0
     rank: Rank = UNRANKED
     """The best that it reached by itself in its last turn."""
 
@@ -127,7 +130,7 @@ class Portfolio(Run):
                 companion.close()
             lowest = min(entrant.rank for entrant in entrants)
             for entrant in entrants:
-                has_lost = entrant.rank > lowest and not lowest[0]
+                has_lost = entrant.rank > lowest and not lowest[0] and entrant.steps >= Settings.least_steps
                 entrant.setbacks = (entrant.setbacks + 1) * has_lost
             entrants = [e for e in entrants if e.setbacks < Settings.most_setbacks]
         # HiGHS may have ended before its share did.
@@ -170,7 +173,7 @@ class Portfolio(Run):
         self._name(*form.found, *run.stages)
         states = np.vstack([run.best(), run.states()[: self._reads]])
         entrant.rank = self._elite.offer(form.lift(states))
-        self._current, self.schedule = None, run.schedule
+        self._current, self.schedule, entrant.steps = None, run.schedule, part.steps
         self._is_exhausted |= run.proven_optimal and form.is_exact
         yield self._shown(NO_STEPS)
 

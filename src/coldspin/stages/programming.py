@@ -22,13 +22,14 @@ class Settings:
     # Of the time limit: the most for the relaxation, and what a subproblem has.
     relaxation_share, share = 0.4, 0.07
     # If the relaxation takes more than this share, branch and bound would not get past its root.
-    root_share = 0.08
+    root_share = 0.15
     # A subproblem gets at least and at first at most this many seconds.
     least_seconds, most_seconds = 0.1, 2.0
     # A subproblem that finds nothing adds this share to the time of the next ones.
     patience = 0.04
-    # The first subproblem has this many columns, and twice those that the relaxation splits.
-    first_size = 40
+    # The first subproblem has this many columns, and for each that the relaxation splits, two more
+    # in a core and this many otherwise.
+    first_size, first_share = 40, 0.25
     # The next one is this much larger if it was solved in a tenth of its time, solved, or not.
     resizing = 1.8, 1.2, 0.75
     # The chance of a neighbourhood follows its improvements for each second, plus this many.
@@ -130,6 +131,7 @@ class Programming:
         elif kind == "part" and self._program.is_complete and (chosen := self._choose(incumbent)):
             task = task._replace(seconds=min(self._seconds * (1 + 3 * (incumbent is None)), most))
             columns = self._doubtful(energy)
+            chosen.size = min(chosen.size, max(len(columns), 1))
             kind = "rest" if chosen.size >= len(columns) else kind
             errand = _Errand(solver, kind, self._clock.elapsed, task.seconds, energy, chosen)
             return errand, partial(self._subproblem, task, chosen, columns, self._relaxation)
@@ -203,7 +205,8 @@ class Programming:
         if errand.kind == "relaxation" and answer.values is not None and answer.is_solved:
             self._relaxation, split = answer, np.abs(answer.values - np.rint(answer.values)) > 1e-6
             for each in self._neighbourhoods:
-                each.size = Settings.first_size + 2 * int(split[: self._program.n].sum())
+                count = int(split[: self._program.n].sum())
+                each.size = Settings.first_size + count * (2 if each.order is core else Settings.first_share)
         seconds = self._clock.elapsed - errand.began
         if (
             errand.kind == "relaxation"
@@ -218,7 +221,7 @@ class Programming:
         own.seconds = Settings.memory * own.seconds + seconds
         quick = seconds < errand.seconds / 10
         own.size *= Settings.resizing[(0 if quick else 1) if answer.is_solved else 2]
-        own.size = min(max(own.size, 8), 2 * self._program.n)
+        own.size = max(own.size, 8)
         if not is_better:
             self._seconds += Settings.patience * seconds
 

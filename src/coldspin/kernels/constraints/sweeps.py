@@ -21,6 +21,7 @@ _BATCH = TILE * LANES
 _GROWTH, _DECAY, _SLOW_DECAY = 1.1, 0.96, 0.9995
 # Keeping the best state means a copy of it, which a large problem cannot afford at every move.
 _COPIES_PER_SWEEP = 32
+_MOST_SCANNED = 256
 
 
 class Tallies(NamedTuple):
@@ -149,6 +150,51 @@ def _with_neighbour(rows: Rows, linear: Linear, unit: int, seed: Any, move: Arra
 
 
 @inlined
+def _scan(
+    rows: Rows,
+    linear: Linear,
+    tally: Tally,
+    replica: Replica,
+    unit: int,
+    seed: Any,
+    thresholds: Array,
+    move: Array,
+) -> float:
+    """Look through a unit's neighbours for one to flip with it, each against a threshold of its own.
+    Their weights lie in a row, so this tries a hundred pairs in the time of one random pair.
+
+    It returns the threshold of the pair that it puts in `move`, or minus infinity.
+    """
+    state, fields, group = replica.state, replica.fields, linear.groups[unit]
+    first, size = np.int64(rows.starts[unit]), np.int64(rows.starts[unit + 1] - rows.starts[unit])
+    seed, entry = draw(seed, size)
+    place, sign = draw(seed, _BATCH)[1], 1 - 2 * state[unit]
+    own, stride = sign * fields[unit], 2 * (place & 7) + 1
+    for _ in range(min(size, _MOST_SCANNED)):
+        entry, place = entry + 1 if entry + 1 < size else 0, (place + stride) & (_BATCH - 1)
+        other, weight = (
+            rows.neighbours[np.uint64(first + entry)],
+            rows.weights[np.uint64(first + entry)],
+        )
+        delta, threshold = (
+            own + (1 - 2 * state[other]) * (fields[other] + sign * weight),
+            thresholds[np.uint64(place)],
+        )
+        if (
+            delta < threshold
+            and weight
+            and linear.groups[other] == group
+            and (group < 0 or state[other] != state[unit])
+        ):
+            move[0], move[1] = unit, other
+            penalty = _count_move(linear, tally, state, move, 2, 1)[0]
+            _count_move(linear, tally, state, move, 2, -1)
+            if delta + penalty < threshold:
+                return threshold
+    return -np.inf
+
+
+@inlined
 def _adapt(linear: Linear, tally: Tally, broken: int, temperature: float, highest: float) -> None:
     for row in range(len(tally.sums)):
         factor = _SLOW_DECAY if broken else _DECAY
@@ -168,7 +214,7 @@ def sweep_constrained(
     tallies: Tallies,
     sweeps: Sweeps,
     at_random: bool,
-    partners: tuple[bool, bool],
+    partners: tuple[bool, bool, bool],
     first_replica: int,
     end_replica: int,
     thresholds: Array,
@@ -178,7 +224,8 @@ def sweep_constrained(
 ) -> None:
     """Sweep some replicas. Each unit is visited twice: for a flip or a swap, then with a partner.
 
-    `partners` says whether one may come from the unit's rows, and from its neighbours.
+    `partners` says whether one may come from the unit's rows, from a random neighbour, and
+    from a scan of the neighbours. Units with the rarer value scan, which breaks detailed balance.
     If there are `gaps`, each unit's is lowered to the least delta of a move that broke nothing.
     """
     n = len(rows.biases)
@@ -191,16 +238,24 @@ def sweep_constrained(
             seed = smallest(view(generator[0] ^ generator[2], np.uint64)) * np.uint64(
                 0x9E3779B97F4A7C15
             )
+            count = 0
+            for unit in range(n * partners[2]):
+                count += state[unit]
+            rarer = int(2 * count <= n)
             for visit in range(2 * n):
                 if visit % _BATCH == 0:
                     count = (min(_BATCH, 2 * n - visit) + LANES - 1) // LANES
+                    count = TILE if partners[2] else count
                     generator = fill_thresholds(
                         generator, sweeps.rule, temperature, count, thresholds
                     )
                 seed, anywhere = draw(seed, n)
                 unit, threshold = anywhere if at_random else visit >> 1, thresholds[visit % _BATCH]
                 mixed, paired, size = seed ^ (seed >> np.uint64(29)), visit & 1 == 1, 0
-                if paired and partners[1] and mixed & np.uint64(4):
+                if paired and partners[2] and state[unit] == rarer:
+                    threshold = _scan(rows, linear, tally, replica, unit, mixed, thresholds, move)
+                    size = 2 * int(threshold > -np.inf)
+                elif paired and partners[1] and mixed & np.uint64(4):
                     size = _with_neighbour(rows, linear, unit, mixed, move)
                 elif partners[0] or not paired:
                     size = propose(linear, tally, state, unit, paired, mixed, move)
