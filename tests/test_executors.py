@@ -232,3 +232,18 @@ def test_unusable_executors_are_refused():
     for executor, message in (closed, "must be open"), ("tcp://scheduler", "Dask client"):
         with pytest.raises(cs.InputError, match=message):
             cs.solve(TORUS, executor=executor)
+
+
+def test_islands_outlive_a_killed_worker(client):
+    client.wait_for_workers(2)
+    pids, sweeps = list(client.run(os.getpid).values())[:1], []
+
+    def callback(snapshot):
+        while pids:
+            os.kill(pids.pop(), signal.SIGTERM)
+        sweeps.append(snapshot.sweep)
+
+    result = cs.solve(TORUS, time_limit=1, executor=client, callback=callback, callback_interval=64)
+    assert (result.stop_reason, result.objective) == ("time_limit", TORUS.objective(result.state))
+    assert sweeps[:-1] == list(range(64, result.num_sweeps + 1, 64))[: len(sweeps) - 1]
+    assert result.objective > 400

@@ -4,9 +4,12 @@ It runs on a thread of its own, so it does not wait while the client answers. A 
 worker's place with its scheduler. An island with no visits soon rests, and later ends itself.
 """
 
+import copy
 import math
 import threading
 import time
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -16,7 +19,7 @@ from ..arrays import Array
 from ..kernels.jit import compilation_meter
 from .budget import Budget
 from .clock import Clock
-from .run import Job, Method, Run, Steps, derived_seed
+from .run import Job, Method, Run, derived_seed
 from .workers import Workers
 
 
@@ -108,8 +111,8 @@ class _Island:
         self._mail: Errand | None = None
         self._findings: Findings | None = None
         self._error: BaseException | None = None
-        self._is_asked = self._is_over = self._has_reported = False
-        self._compilation = float
+        self._is_asked = self._is_over = False
+        self._compilation: Callable[[], float] = float
         threading.Thread(target=self._live, args=[errand], name="coldspin", daemon=True).start()
 
     def visit(self, errand: Errand) -> Report:
@@ -117,10 +120,10 @@ class _Island:
             self._mail = errand
             self._changed.notify_all()
             self._changed.wait_for(lambda: self._is_over or self._findings, errand.seconds)
-            self._is_asked = True
+            self._is_asked = not self._findings
             self._changed.wait_for(lambda: self._is_over or self._findings, Settings.piece_seconds)
             report = Report(self._number, self._findings, self._compilation(), self._is_over)
-            self._findings, self._is_asked = None, False
+            self._findings = None
             self.has_visitor, self.left_at = False, time.perf_counter()
             if self._is_over:
                 self.close()
@@ -137,9 +140,9 @@ class _Island:
 
     def _live(self, errand: Errand) -> None:
         workers, findings = Workers(self._harbour.threads), None
-        self._compilation = compilation_meter()  # type: ignore[assignment]
+        self._compilation = compilation_meter()
         try:
-            findings = self._search(Budget(errand.time_limit, Clock(), workers), errand)
+            findings = self._search(Budget(errand.time_limit, Clock(), workers))
         except Exception as error:
             self._error = error
         finally:
@@ -151,50 +154,49 @@ class _Island:
             self._changed.wait_for(lambda: self not in self._harbour.islands, Settings.lifetime)
         self.close()
 
-    def _search(self, budget: Budget, errand: Errand) -> Findings | None:
-        harbour, job = self._harbour, self._harbour.job
-        job = replace(job, budget=budget, seed=derived_seed(job.seed, self._number))
+    def _search(self, budget: Budget) -> Findings | None:
+        harbour, job, number = self._harbour, self._harbour.job, self._number
+        starts = None if job.starts is None else np.roll(job.starts, -number * harbour.reads, 0)
+        job = replace(job, budget=budget, starts=starts, seed=derived_seed(job.seed, number))
         run, work = harbour.method.start(job)
         generator, temperature, lowest = job.generator(), 0.0, math.inf
         target = -math.inf if job.target_energy is None else job.target_energy
 
-        def findings(count: int, lowest_first: bool = False) -> Findings:
-            states = run.states()
-            rows = states if lowest_first else generator.permutation(states)[: count - 1]
-            rows = np.concatenate([run.best()[None], rows])
-            ranks = job.instance.ranks(rows)
+        def findings(states: Array, count: int) -> Findings:
+            ranks = job.instance.ranks(rows := np.concatenate([run.best()[None], states]))
             kept = [0, *sorted(range(1, len(rows)), key=ranks.__getitem__)[:count]]
-            facts = run.facts()
-            return Findings(rows[kept], [ranks[k] for k in kept], budget.steps, temperature, facts)
-
-        budget.record(0)
-        steps: Steps
-        for steps in work:
-            budget.record(len(steps.energies))
-            temperature = float(steps.temperatures[-1]) if len(steps.energies) else temperature
-            energy = steps.energies.min(initial=steps.best_energy)
-            is_news, lowest = (
-                energy < lowest and energy <= target + run.rounding,
-                min(lowest, energy),
+            ranks = [ranks[k] for k in kept]
+            return Findings(
+                rows[kept], ranks, budget.steps, temperature, copy.deepcopy(run.facts())
             )
-            if is_news or (self._is_asked and budget.steps):
-                found = findings(harbour.emigrants + 1)
-                with self._changed:
-                    self._findings, self._is_asked = found, False
-                    self._changed.notify_all()
-            if not self._attend(run):
-                return None
-            if budget.steps and budget.seconds_left <= 0 and not budget.fits_clock:
-                break
-        return findings(harbour.reads, lowest_first=True)
+
+        with closing(run):
+            budget.record(0)
+            for steps in work:
+                budget.record(len(steps.energies))
+                temperature = float(steps.temperatures[-1]) if len(steps.energies) else temperature
+                energy = steps.energies.min(initial=steps.best_energy)
+                may_be_met = energy < lowest and energy <= target + run.rounding
+                lowest = min(lowest, energy)
+                if may_be_met or (self._is_asked and budget.steps):
+                    members = generator.permutation(run.states())[: harbour.emigrants]
+                    found = findings(members, harbour.emigrants)
+                    with self._changed:
+                        self._findings, self._is_asked = found, False
+                        self._changed.notify_all()
+                if not self._attend(run):
+                    return None
+                if budget.steps and budget.seconds_left <= 0 and not budget.fits_clock:
+                    break
+            return findings(run.states(), harbour.reads)
 
     def _attend(self, run: Run) -> bool:
         """Take in the mail, and rest if visits have stopped. It returns whether to go on."""
         with self._changed:
             mail, self._mail = self._mail, None
             if not self.has_visitor and time.perf_counter() > self.left_at + Settings.lease:
-                woken = lambda: self.has_visitor or self._is_over  # noqa: E731
-                if not self._changed.wait_for(woken, Settings.lifetime):
+                self._changed.wait_for(lambda: self.has_visitor or self._is_over, Settings.lifetime)
+                if not self.has_visitor:
                     self.close()
         if mail is not None and mail.best is not None and not self._is_over:
             run.welcome(mail.best, None if mail.origin == self._number else mail.members)

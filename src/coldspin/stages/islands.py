@@ -192,7 +192,7 @@ class _Archipelago(Run):
         self._lacking.discard(seat)
         self._visits[seat] = future, founds and seat != _HOME
         done = self._done
-        future.add_done_callback(lambda _: done.put((seat, future)))
+        future.add_done_callback(lambda future: done.put((seat, future)))
 
     def _listen(self) -> Work:
         """Wait a little for a visit to end, and take in its report."""
