@@ -266,7 +266,7 @@ class ColdspinSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[name-de
             options["initial_states"] = _columns(options["initial_states"], problem)
         result = solve(problem, **options)
         states, energies = result.states, result.energies.astype(np.float64)
-        if not np.array_equal(states[0], result.state):
+        if not np.array_equal(states[:1], result.state[None]):
             states = np.vstack([result.state, states[:-1]])
             energies = np.append(float(result.energy), energies[:-1])
         facts = "stop_reason", "proven_optimal", "stages", "elapsed", "seed"

@@ -14,7 +14,7 @@ from .answers import Asked, attach_result, evaluations_of
 from .checkpoint import Checkpoint, Leg
 from .memory import Lost
 from .recorder import Recorder
-from .run import Job, Method, Run, Work, merged_facts
+from .run import Job, Method, Run, Steps, Work, merged_facts
 from .saved import Standing
 from .session import Session
 from .solutions import Solutions
@@ -129,9 +129,7 @@ class Loop:
                 return "time_limit"
             if oracle and oracle.calls_left <= 0 and not run.proven_optimal:
                 return "max_evaluations"
-            steps = next(work, None)
-            if self._checkpoint is not None and self._checkpoint.is_seeking:
-                continue
+            steps = next(work, None) if is_sequel else self._next_steps(run, work)
             if steps is not None:
                 ahead = self._clock.elapsed - budget.clock.elapsed
                 began, ended = budget.record(len(steps.energies))
@@ -146,6 +144,18 @@ class Loop:
                 self._save()
             self._session.report(self._fraction(job), self._note(self._recorder.best_energy))
         return "target"
+
+    def _next_steps(self, run: Run, work: Work) -> Steps | None:
+        """After a break, the work first has to get back to its bookmark."""
+        checkpoint, earlier = self._checkpoint, self._leg.earlier
+        if checkpoint is None or earlier is None or not checkpoint.is_seeking:
+            return next(work, None)
+        while (steps := next(work, None)) is not None and checkpoint.is_seeking:
+            pass
+        # A timed run has no time to find again what it found after the bookmark.
+        if self._leg.job.budget.fits_clock and len(earlier.best):
+            run.welcome(self._subspace.to_bits(earlier.best[:1])[0], None)
+        return steps
 
     def _fraction(self, job: Job) -> float | None:
         done = max(job.budget.fraction or 0, self._session.budget.fraction or 0)

@@ -30,7 +30,8 @@ class Bookmark(NamedTuple):
     path: list[list[Any]]
     """For each open function, the name and the budget's reading at the start of each part so far.
     Finished parts also have the reading at their end, and what they returned."""
-    reading: Reading
+    readings: list[Reading]
+    """Of the run's budget, and then of those of the searches within it."""
     memory: Any
     arrays: list[Array]
 
@@ -42,6 +43,7 @@ class Trail:
         """`seconds` is how far the budget's clock had run when the search broke off."""
         self.budget, self.goal, self.latest, self._seconds = budget, goal, goal, seconds
         self.path: list[list[Any]] = []
+        self.budgets = [budget]
         self._roots: tuple[Any, ...] = ()
         self._due = 0.0
         self.on_arrival: Callable[[], None] = lambda: None
@@ -75,30 +77,32 @@ class Trail:
         return self.goal.path[len(self.path) - 1][len(self.path[-1]) :]
 
     def wind(self, reading: Any) -> None:
-        """Set the budget back or forward. The time that this process has taken still counts."""
-        steps, seconds, *rest = reading
+        """Set the innermost budget back or forward. The time of this process still counts."""
         self._seconds += self.budget.clock.elapsed
-        self.budget.wind(Reading(steps, seconds, *rest))
-        self._seconds -= seconds
+        self.budgets[-1].wind(Reading(*reading))
+        self._seconds -= self.budget.clock.elapsed
 
     def mark(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
-        clock, goal = self.budget.clock, self.goal
-        if goal is not None:
-            reading = Reading(*goal.reading)
-            if (
-                len(self.path) != len(goal.path)
-                or self.ahead
-                or reading.fits_clock != self.budget.fits_clock
-            ):
-                raise Lost
-            values = restore((self._roots, values), goal.memory, goal.arrays)[1]
-            self.wind(reading._replace(seconds=clock.elapsed + self._seconds))
-            self.goal = None
-            self.on_arrival()
-        elif (began := clock.elapsed) >= self._due and self.budget.steps:
+        if self.goal is not None:
+            return self._arrive(self.goal, values)
+        if (began := self.budget.clock.elapsed) >= self._due and self.budget.steps:
             path = [[list(part) for part in parts] for parts in self.path]
-            self.latest = Bookmark(path, self.budget.reading, *captured((self._roots, values)))
-            self._due = began + Settings.work_per_copy * (clock.elapsed - began)
+            readings = [budget.reading for budget in self.budgets]
+            self.latest = Bookmark(path, readings, *captured((self._roots, values)))
+            self._due = began + Settings.work_per_copy * (self.budget.clock.elapsed - began)
+        return values
+
+    def _arrive(self, goal: Bookmark, values: tuple[Any, ...]) -> tuple[Any, ...]:
+        readings = [Reading(*reading) for reading in goal.readings]
+        is_alike = [r.fits_clock for r in readings] == [b.fits_clock for b in self.budgets]
+        if len(self.path) != len(goal.path) or self.ahead or not is_alike:
+            raise Lost
+        values = restore((self._roots, values), goal.memory, goal.arrays)[1]
+        since = self.budget.clock.elapsed + self._seconds - readings[0].seconds
+        for budget, reading in zip(self.budgets, readings, strict=True):
+            budget.wind(reading._replace(seconds=reading.seconds + since))
+        self.goal = None
+        self.on_arrival()
         return values
 
 
@@ -118,9 +122,27 @@ class Place:
             yield item
             self.mark(items, *values)
 
-    def through(self, work: Work) -> Work:
-        """For a function that only passes on the steps of other work."""
-        return work if self.trail is None else self.trail.within(work)
+    def noted(self, *values: Any) -> list[Any]:
+        """For locals that depend on the states: the values, or those that they had before a
+        break. They must be fit for JSON."""
+        if (trail := self.trail) is None:
+            return list(values)
+        if trail.goal is not None and not (trail.ahead and trail.ahead[0][0] is None):
+            raise Lost
+        trail.path[-1].append(entry := trail.ahead[0] if trail.goal else [None, *values])
+        return entry[1:]
+
+    def through(self, work: Work, budget: Budget | None = None) -> Work:
+        """Work that is entered again at once after a break. It may have a `budget` of its own."""
+        if (trail := self.trail) is None:
+            yield from work
+            return
+        trail.budgets += [budget] if budget else []
+        depths = len(trail.path), len(trail.budgets) - bool(budget)
+        try:
+            yield from trail.within(work)
+        finally:  # The caller may break off.
+            del trail.path[depths[0] :], trail.budgets[depths[1] :]
 
     def part(
         self, function: Callable[P, Iterator[Steps]], *args: P.args, **kwargs: P.kwargs
@@ -138,11 +160,11 @@ class Place:
                 trail.wind(ahead[0][2])
                 return ahead[0][3]
             trail.wind(ahead[0][1])
-        parts.append(entry := [name, trail.budget.reading])
+        parts.append(entry := [name, trail.budgets[-1].reading])
         if trail.goal is None or len(trail.path) == len(trail.goal.path):
             trail.mark(())
         value = yield from trail.within(function(*args, **kwargs))
-        entry += [trail.budget.reading, value]
+        entry += [trail.budgets[-1].reading, value]
         return value
 
 
