@@ -27,6 +27,7 @@ TORUS = cs.read(EXAMPLE)
 GLASS = glass_problem(120, degree=12, gaussian=True)
 RANDOM = np.random.default_rng(0)
 DENSE = cs.Problem.from_qubo(RANDOM.integers(-9, 9, (60, 60)))
+WEIGHTS = RANDOM.integers(1, 20, 60)
 
 
 def assignment(n):
@@ -37,6 +38,11 @@ def assignment(n):
 def categories(n):
     colour, (u, v) = cs.categorical("colour", n, values=3), RANDOM.integers(n, size=(2, 4 * n))
     return cs.Problem.from_expression((RANDOM.normal(size=4 * n) * (colour[u] == colour[v])).sum())
+
+
+def one_hot_penalties(groups, size):
+    within = np.kron(np.eye(groups), np.ones((size, size)) - 2 * np.eye(size))
+    return 500 * within + RANDOM.integers(-9, 9, within.shape) * (within == 0)
 
 
 class Break(Exception):
@@ -96,6 +102,8 @@ CASES = {
     "auto with products": (random_products(60, 200, [3]), "auto"),
     "auto on categories": (categories(40), "auto"),
     "auto on an assignment": (assignment(12), "auto"),
+    "auto under constraints": (DENSE.subject_to(cs.Constraint(WEIGHTS, upper=150)), "auto"),
+    "auto with penalties": (cs.Problem.from_qubo(one_hot_penalties(12, 4)), "auto"),
     "black box": (as_black_box(glass_problem(14)), cs.Annealing(40)),
 }
 
@@ -173,6 +181,16 @@ def test_a_timed_run_goes_on_where_it_was(method, path, simulated_time):
     assert seen[0].sweep > 6500
     assert seen[0].temperature < whole.trace.temperature[0] / 1.2  # It does not melt again.
     assert (np.diff(result.trace.time) >= 0).all()
+
+
+def test_a_race_of_searches_goes_on_with_the_turn_that_was_under_way(path, simulated_time):
+    problem, seen = CASES["auto with penalties"][0], []
+    options = {"time_limit": 0.2, "seed": 1, "checkpoint": path, "callback_interval": 10}
+    broken_off(problem, "auto", 1200, **options)
+    result = cs.solve(problem, callback=seen.append, **options)
+    assert (result.stop_reason, result.elapsed) == ("time_limit", pytest.approx(0.2, abs=0.05))
+    assert 1000 < seen[0].sweep <= 1210
+    assert json.loads(np.load(path)["header"].tobytes())["leg"]["number"] == 0
 
 
 def test_a_larger_limit_extends_a_finished_run(path, simulated_time):

@@ -41,8 +41,7 @@ class KernelReplicas(Replicas):
 
     @property
     def constants(self) -> Any:
-        """What a checkpoint need not keep."""
-        return self._flips.fixed
+        return self._flips.constants
 
     @cached_property
     def _key(self) -> np.uint64:

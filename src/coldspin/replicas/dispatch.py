@@ -47,6 +47,11 @@ class Call(NamedTuple):
     worst: float = HIGHEST
     """A score above all others, which also gives their type."""
 
+    @property
+    def constants(self) -> Sequence[Any]:
+        """What a checkpoint need not keep."""
+        return self.fixed
+
     def compile(self, sweeps: Sweeps) -> None:
         """On this thread, whose clock then stands still."""
         nothing = (

@@ -1,7 +1,8 @@
 """The arrays, numbers and random generators that a search changes, as plain data and back.
 
-It walks the attributes of coldspin's objects, so a new kind of replica needs no code for it. It
-only ever fills objects that the search has built again, and makes none but arrays and sequences.
+It walks the attributes of coldspin's objects, so a new kind of replica needs no code for it. An
+object may name `constants` that need no keeping. Restoring only fills objects that the search has
+built again, and makes none but arrays and sequences.
 """
 
 import math
@@ -71,6 +72,7 @@ class _Capture:
         if id(value) in self._seen:
             return self._seen[id(value)][1]
         if isinstance(value, tuple):
+            self._pass_over(getattr(value, "constants", None))
             return {"tuple": list(map(self.node, value)), "named": hasattr(value, "_make")}
         self._seen[id(value)] = value, _UNCHANGED
         if isinstance(value, np.ndarray) and value.flags.writeable:
@@ -84,7 +86,7 @@ class _Capture:
             return {"instance": instance_digest(value)}
         if (fields := _fields(value)) is None:
             return _UNCHANGED
-        self._pass_over(getattr(value, "constants", ()))
+        self._pass_over(getattr(value, "constants", None))
         nodes = {name: self.node(item) for name, item in fields.items()}
         return {"type": type(value).__name__, "fields": nodes}
 

@@ -122,8 +122,10 @@ def read_saved(path: Path, problem: Problem) -> Saved:
         elif "schedule" in header:
             schedule = _SCHEDULES[header["schedule"][0]](**header["schedule"][1])
         if "bookmark" in header:
-            path, reading, memory, count = header["bookmark"]
-            bookmark = Bookmark(path, reading, memory, [arrays[f"memory{k}"] for k in range(count)])
+            path, readings, memory, count = header["bookmark"]
+            bookmark = Bookmark(
+                path, readings, memory, [arrays[f"memory{k}"] for k in range(count)]
+            )
         shown = best, header["energy"], reads, arrays.get("means"), points, schedule
         standing = Standing(*shown, dict(header["facts"]), reason)
         plain = {name: header[name] for name in _IN_HEADER}

@@ -18,6 +18,7 @@ from ..exact.bounds import termwise_bound
 from ..lowering.program import Program
 from ..lowering.recovery.reformulation import Reformulation
 from ..runtime.parts import Part
+from ..runtime.places import Place, resumable
 from ..runtime.run import NO_STEPS, Job, Run, Steps, Work
 from .companion import Companion
 from .elite import UNRANKED, Elite, Rank
@@ -78,18 +79,23 @@ class Portfolio(Run):
         self._current: tuple[Entrant, Run] | None = None
 
     def work(self) -> Work:
+        return resumable(self._work)()
+
+    def _work(self, place: Place) -> Work:
         budget, field, instance = self._budget, self._field, self._job.instance
         reserve = costs.results(self._reads, instance.n, instance.model.num_terms)
         budget.open(Settings.step_seconds, 1, None, True, reserve)
         if field.exact is not None:
-            yield from self._turn(field.exact, Settings.exact_share * budget.seconds_left)
+            yield from place.part(
+                self._turn, field.exact, Settings.exact_share * budget.seconds_left
+            )
         if budget.fits_clock:
-            yield from self._race()
+            yield from place.part(resumable(self._race))
         else:
             for entrant in field.entrants:
-                yield from self._turn(entrant, math.inf)
+                yield from place.part(self._turn, entrant, math.inf)
         if field.polish is not None:
-            yield from self._turn(field.polish, budget.seconds_left, starts=self._elite.states)
+            yield from place.part(self._polish, field.polish)
         yield from self.explain()
         if self._is_settled:
             budget.end_early()
@@ -101,7 +107,11 @@ class Portfolio(Run):
             yield from map(self._shown, self._companion.work(self._budget.seconds_left))
         self._name()
 
-    def _race(self) -> Work:
+    def _polish(self, entrant: Entrant) -> Work:
+        return self._turn(entrant, self._budget.seconds_left, starts=self._elite.states)
+
+    def _race(self, place: Place) -> Work:
+        """After a break, the first turn is the one that was under way. The clock skips the rest."""
         budget, entrants, companion = self._budget, self._field.entrants, self._companion
         began, polish = budget.spent, Settings.polish_share * bool(self._field.polish)
         length, count = budget.seconds_left * (1 - polish), budget.workers.count
@@ -122,7 +132,7 @@ class Portfolio(Run):
             weights = [Settings.setback**entrant.setbacks for entrant in entrants]
             for k, entrant in enumerate(entrants):
                 turn = (end - budget.spent) * weights[k] / sum(weights[k:])
-                yield from self._turn(entrant, max(turn, least), count // 2)
+                yield from place.through(self._turn(entrant, max(turn, least), count // 2))
             if share < 1 and not self._is_settled:
                 yield from map(self._shown, companion.work(began + mark * length - budget.spent))
                 misses = (misses + 1) * (companion.rank == before and self._elite.energy < math.inf)
@@ -135,12 +145,18 @@ class Portfolio(Run):
             entrants = [e for e in entrants if e.setbacks < Settings.most_setbacks]
         # HiGHS may have ended before its share did.
         if (seconds := began + length - budget.spent) > least:
-            yield from self._turn(min(entrants, key=lambda entrant: entrant.rank), seconds)
+            leader = min(entrants, key=lambda entrant: entrant.rank)
+            yield from place.through(self._turn(leader, seconds))
 
     def _turn(
         self, entrant: Entrant, seconds: float, lent: int = 0, starts: Array | None = None
     ) -> Work:
-        job, form, budget, companion = self._job, entrant.form, self._budget, self._companion
+        return resumable(self._take_turn)(entrant, seconds, lent, starts)
+
+    def _take_turn(
+        self, place: Place, entrant: Entrant, seconds: float, lent: int, starts: Array | None
+    ) -> Work:
+        job, budget, companion, field = self._job, self._budget, self._companion, self._field
         if budget.steps and (self._is_settled or budget.seconds_left <= 0):
             return
         companion.tend(lent := companion.processes(lent), budget.seconds_left)
@@ -148,15 +164,23 @@ class Portfolio(Run):
             min(seconds, budget.seconds_left),
             job.starts if starts is None else starts,
         )
-        part = Part(budget, max(seconds, 1e-3) if budget.fits_clock else None, lent)
+        everyone, seed = (
+            [*field.entrants, field.exact, field.polish],
+            self._generator.integers(2**62),
+        )
+        number, seconds, lent, seed = place.noted(everyone.index(entrant), seconds, lent, int(seed))
+        entrant = everyone[number] or entrant
+        form, part = (
+            entrant.form,
+            Part(budget, max(seconds, 1e-3) if budget.fits_clock else None, lent),
+        )
         own = replace(job, instance=form.instance, budget=part, returned=job.instance)
-        seed = int(self._generator.integers(2**62))
         run, work = entrant.start(
             replace(own, starts=starts if starts is None else form.project(starts), seed=seed)
         )
         self._current, lowest = (entrant, run), math.inf
         part.record(0)
-        for steps in work:
+        for steps in place.through(work, part):
             part.record(len(steps.energies))
             # The search's energy says when to look. The instance's own decides.
             if (energy := steps.energies.min(initial=steps.best_energy)) < lowest:
@@ -226,6 +250,20 @@ class Portfolio(Run):
 
     def best(self) -> Array:
         return self.states()[0] if self._elite.energy == math.inf else self._elite.states[0].copy()
+
+    def welcome(self, best: Array, members: Array | None) -> None:
+        self._elite.offer(best[None])
+        if self._current is not None:
+            entrant, run = self._current
+            rows = entrant.form.project(
+                best[None] if members is None else np.vstack([best, members])
+            )
+            run.welcome(rows[0], None if members is None else rows[1:])
+
+    @property
+    def constants(self) -> Companion:
+        """A checkpoint cannot keep HiGHS, which starts again."""
+        return self._companion
 
     def close(self) -> None:
         self._companion.close()

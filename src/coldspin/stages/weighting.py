@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..replicas.weighted import WeightedSearches
+from ..runtime.places import Place, resumable
 from ..runtime.run import Job, Run, Steps, Work
 
 
@@ -28,14 +29,16 @@ class Weighting(Run):
             size = self._workers if job.budget.time_limit else Settings.untimed_searches
             self._searches = self._make(job, size, job.generator().bit_generator.random_raw())
             self.stages = [self._searches.name]
-        return self, self._work(job, self._searches)
+        return self, resumable(self._work)(job, self._searches)
 
-    def _work(self, job: Job, searches: WeightedSearches) -> Work:
+    def _work(self, place: Place, job: Job, searches: WeightedSearches) -> Work:
         budget = job.budget
         count = min(searches.size, budget.workers.count) if budget.time_limit else searches.size
         budget.open(count * searches.step_seconds, count, Settings.untimed_steps, True)
+        place.mark()
         while steps := min(budget.piece, max(budget.steps_until(), budget.steps == 0)):
             yield Steps(np.zeros(steps), searches.advance(steps, count, budget.workers))
+            place.mark()
 
     def states(self) -> Array:
         assert self._searches is not None
