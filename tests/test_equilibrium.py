@@ -16,8 +16,10 @@ import coldspin as cs
 from coldspin.lowering.instance import Instance
 from coldspin.replicas import compiled, scalar
 from coldspin.replicas.base import Moves, Setup
+from coldspin.replicas.dense import DenseReplicas
 from coldspin.replicas.lanes import LaneReplicas
 from coldspin.replicas.scalar import ScalarReplicas
+from coldspin.replicas.sparse import SparseReplicas
 from coldspin.runtime.workers import Workers
 
 READS = 64 * 400
@@ -51,17 +53,24 @@ CASES = {
 # Each has a kind, whether it is dense, and its moves.
 KERNELS = {
     "lanes": (LaneReplicas, False, Moves()),
+    "classes": (SparseReplicas, False, Moves()),
+    "panels": (DenseReplicas, False, Moves()),
     "sparse": (ScalarReplicas, False, Moves()),
     "sparse, at random": (ScalarReplicas, False, Moves(at_random=True)),
     "sparse, in pairs": (ScalarReplicas, False, Moves(pairs=True)),
     "dense": (ScalarReplicas, True, Moves()),
     "dense, at random, in pairs": (ScalarReplicas, True, Moves(at_random=True, pairs=True)),
 }
+PAIRINGS = [
+    (case, kernel)
+    for case, (problem, *_) in CASES.items()
+    for kernel in KERNELS
+    if kernel not in ("classes", "panels") or Instance(problem.model).network.is_plain
+]
 
 
 @pytest.mark.parametrize("gibbs", [False, True], ids=["metropolis", "gibbs"])
-@pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("case", "kernel"), PAIRINGS)
 def test_kernel_samples_the_boltzmann_distribution(case, kernel, gibbs, monkeypatch):
     (problem, temperature, (least, most)), (kind, dense, moves) = CASES[case], KERNELS[kernel]
     monkeypatch.setattr(scalar, "is_dense", lambda _: dense)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coldspin.arrays import pack, unpack
-from coldspin.kernels.simd.acceptance import Rule, accept_by_table, make_table, minus_log
+from coldspin.kernels.simd.acceptance import Rule, accept_by_table, make_table, minus_log, new_dice
 from coldspin.kernels.simd.random import draw_bytes, seeded
 from coldspin.kernels.simd.vectors import load, store
 
@@ -47,9 +47,9 @@ def test_each_lane_is_numpys_sfc64():
 
 @numba.njit
 def count_accepted(rule, temperature, deltas, draws, scratch, counts):
-    generator, table = seeded(np.uint64(1), 0, 0), make_table(rule, temperature, scratch)
+    dice, table = new_dice(seeded(np.uint64(1), 0, 0)), make_table(rule, temperature, scratch)
     for _ in range(draws):
-        generator, mask = accept_by_table(generator, rule, temperature, table, load(deltas, 0, 64))
+        dice, mask = accept_by_table(dice, rule, temperature, table, load(deltas, 0, 64))
         for lane in range(64):
             counts[lane] += (mask >> np.uint64(lane)) & np.uint64(1)
 

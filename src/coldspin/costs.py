@@ -23,6 +23,8 @@ TABLE_ENTRY = 3 * NS
 REDUCED_TERM = 250 * NS
 COMPONENT = 400_000 * NS
 """Setting up the enumeration of one small component."""
+TEAM_SHARE = 2000 * NS
+"""The least work that pays for a meeting of the threads that share a sweep."""
 CROSSOVER_ENTRY = 3 * NS
 WEIGHTED_ENTRY = 2 * NS
 """A visit to one bit of one row, in a search that weights the rows."""
@@ -57,6 +59,16 @@ def dense_flip(n: int, field_bytes: int) -> float:
 def scalar_sweep(n: int, long_entries: int, flip: float) -> float:
     """Of one replica, when about one visit in seven flips."""
     return 60 * NS + n * (1.5 * NS + flip / 7) + 1.5 * NS * long_entries
+
+
+def class_sweep(n: int, entries: int) -> float:
+    """Of one replica by colour classes, when about one visit in seven flips."""
+    return NS * (50 + 0.5 * n + 0.06 * entries)
+
+
+def panel_sweep(n: int, weight_bytes: int) -> float:
+    """Of one replica with a matrix, when about one visit in seven flips."""
+    return NS * (80 + n * (2 + n * weight_bytes / 1600))
 
 
 def constrained_visits(n: int, row_entries: int, long_entries: int) -> float:

@@ -80,6 +80,16 @@ class Network:
     def max_reach(self) -> int:
         return int(self.reach.max(initial=0))
 
+    @cached_property
+    def max_weight(self) -> int:
+        weights = self.rows.weights
+        return max(int(weights.max(initial=0)), -int(weights.min(initial=0)))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is pairwise and fits int32, as the fastest kernels need."""
+        return self.products is None and self.rows.weights.itemsize == 4
+
     @property
     def circuit(self) -> Circuit | None:
         return None if self.products is None else self.products.circuit

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from .. import costs
+from ..arrays import Array, aligned_zeros
 from ..kernels.simd.acceptance import Rule
 from ..kernels.sweeps.bifurcation import Particles
 from ..kernels.sweeps.chains import Chains, Sweeps
+from ..kernels.sweeps.team import Tiling
+from ..lowering.colouring import Colouring
 from .base import Replicas, Setup
 from .dispatch import HIGHEST, Call
 
@@ -73,10 +76,19 @@ class CompiledReplicas(KernelReplicas):
 
     lanes = 1
 
-    def __init__(self, setup: Setup, starts: Array, states: Array, energies: Array) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        starts: Array,
+        states: Array,
+        energies: Array,
+        colouring: Colouring | None = None,
+    ) -> None:
+        """With a `colouring`, the kernels and `network` number the units as it does."""
         best = np.zeros((len(states), starts.shape[1]), states.dtype), np.full(len(states), HIGHEST)
         super().__init__(setup, starts, Chains(states, energies, *best))
-        self.network = setup.network
+        self.colouring = colouring or Colouring.none(setup.network)
+        self.network = self.colouring.network
         self.rounding, self.unit = self.network.rounding, self.network.quantum
 
     def _scaled(self, temperatures: Array) -> Array:
@@ -85,6 +97,15 @@ class CompiledReplicas(KernelReplicas):
         # Float32 thresholds must stay above zero, or a tie could not flip.
         scaled[(scaled < 1e-20) & (temperatures > 0)] = 1e-20
         return scaled
+
+    def _largest_team(self, tiling: Tiling) -> int:
+        if (phases := len(tiling.phases) - 1) == 1:
+            return 1
+        return max(int(self.sweep_seconds / self.streams / (phases + 2) / costs.TEAM_SHARE), 1)
+
+    def new_motion(self) -> Array:
+        """Zeros as [stream, unit, position or velocity, lane], laid out as the kernel wants."""
+        return aligned_zeros((self.streams, self.n, 2, self.lanes), np.float32)
 
     def bifurcation_call(self, particles: Particles) -> Call:
         """The kernel that moves these particles, whose signs the bits then follow."""

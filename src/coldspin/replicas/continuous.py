@@ -38,14 +38,13 @@ class Continuous(ABC):
         """The replicas' spins as [stream, unit, lane]."""
         replicas = self._replicas
         spare = replicas.streams * replicas.lanes - replicas.size
-        rows = np.pad(2 * replicas.states() - 1, ((0, spare), (0, 0)))
+        rows = np.pad(2 * replicas.colouring.inward(replicas.states()) - 1, ((0, spare), (0, 0)))
         return rows.reshape(replicas.streams, replicas.lanes, replicas.n).transpose(0, 2, 1)
 
     def _by_replica(self, values: Array) -> Array:
         streams, n, lanes = values.shape
-        return np.array(
-            values.transpose(0, 2, 1).reshape(streams * lanes, n)[: self._replicas.size]
-        )
+        rows = values.transpose(0, 2, 1).reshape(streams * lanes, n)[: self._replicas.size]
+        return np.array(self._replicas.colouring.outward(rows))
 
 
 class Oscillators(Continuous):
@@ -65,12 +64,12 @@ class Oscillators(Continuous):
         generator: np.random.Generator,
     ) -> None:
         super().__init__(replicas)
-        streams, n, lanes = (signs := self._signs()).shape
-        self._motion = motion = aligned_zeros((streams, n, 2, lanes), np.float32)
-        generator.random(out=motion, dtype=np.float32)
-        motion *= spread
-        motion[:, :, 0] *= signs
+        self._motion = motion = self._replicas.new_motion()
+        for stream in motion:
+            np.multiply(generator.random(stream.shape, np.float32), spread, out=stream)
+        motion[:, :, 0] *= self._signs()
         motion[:, :, 1] -= spread / 2
+        gains = self._replicas.colouring.inward(gains)
         self._call = self._replicas.bifurcation_call(Particles(motion, gains, stiffness))
 
     def means(self) -> Array:

@@ -9,6 +9,7 @@ from ..arrays import LANES, Array, aligned_copy, aligned_zeros
 from ..kernels.simd.acceptance import TILE
 from ..kernels.simd.random import key_from_stream
 from ..kernels.sweeps.chains import Sweeps
+from ..kernels.sweeps.team import ROW, Team
 from ..runtime.remote import Remote
 from ..runtime.workers import Workers, even_ranges
 
@@ -21,11 +22,19 @@ class Scratch(NamedTuple):
     thresholds: Array
     picks: Array
     table: Array
+    team: Team
 
     @classmethod
-    def new(cls) -> "Scratch":
-        thresholds, picks, table = aligned_zeros((3, TILE * LANES), np.uint32)
-        return cls(thresholds.view(np.float32), picks, table.view(np.uint8))
+    def new(cls, team: Team | None = None) -> "Scratch":
+        thresholds, picks, table, board = aligned_zeros((4, TILE * LANES), np.uint32)
+        team = team or Team(0, 1, board.view(np.int64))
+        return cls(thresholds.view(np.float32), picks, table.view(np.uint8), team)
+
+
+def _teams(size: int) -> list[Team]:
+    """A team as each of its members sees it."""
+    board = aligned_zeros((size * ROW,), np.int64)
+    return [Team(member, size, board) for member in range(size)]
 
 
 class Piece(NamedTuple):
@@ -46,6 +55,8 @@ class Call(NamedTuple):
     streams: tuple[Any, ...]
     worst: float = HIGHEST
     """A score above all others, which also gives their type."""
+    largest_team: int = 1
+    """How many threads can usefully share one stream."""
 
     @property
     def constants(self) -> Sequence[Any]:
@@ -67,6 +78,8 @@ class Call(NamedTuple):
         """Sweep all `count` streams, and return the lowest energy after each sweep."""
         if isinstance(workers, Remote):
             return self._run_remotely(sweeps, count, workers)
+        if (size := min(self.largest_team, workers.count // count)) > 1:
+            return self._run_in_teams(sweeps, count, size, seconds, workers)
         lowest = np.full((min(workers.count, count), len(sweeps.temperatures)), self.worst)
 
         def work(worker: int, first: int, end: int) -> None:
@@ -74,6 +87,20 @@ class Call(NamedTuple):
             self.function(self.fixed, self.streams, piece)
 
         workers.share(count, seconds, work)
+        return lowest.min(axis=0)
+
+    def _run_in_teams(
+        self, sweeps: Sweeps, count: int, size: int, seconds: float, workers: Workers
+    ) -> Array:
+        members = [(stream, team) for stream in range(count) for team in _teams(size)]
+        lowest = np.full((count, len(sweeps.temperatures)), self.worst)
+
+        def work(member: tuple[int, Team]) -> None:
+            stream, team = member
+            piece = Piece(sweeps, stream, stream + 1, Scratch.new(team), lowest[stream])
+            self.function(self.fixed, self.streams, piece)
+
+        workers.map(work, members, seconds / len(members))
         return lowest.min(axis=0)
 
     def _run_remotely(self, sweeps: Sweeps, count: int, remote: Remote) -> Array:

@@ -10,14 +10,18 @@ from .assignments import AssignmentReplicas
 from .base import Replicas, Setup
 from .categories import CategoryReplicas
 from .constrained import ConstrainedReplicas
+from .dense import DenseReplicas
 from .function import FunctionReplicas
 from .general import GeneralReplicas
 from .lanes import LaneReplicas
 from .scalar import ScalarReplicas
+from .sparse import SparseReplicas
 from .tours import TourReplicas
 
 KINDS: tuple[type[Replicas], ...] = (
     LaneReplicas,
+    SparseReplicas,
+    DenseReplicas,
     ScalarReplicas,
     ConstrainedReplicas,
     FunctionReplicas,

@@ -12,6 +12,8 @@ from ..kernels.sweeps.bifurcation import Particles, drive_lanes
 from ..kernels.sweeps.copying import copy_lanes
 from ..kernels.sweeps.lanes import start_lanes, sweep_lanes
 from ..kernels.sweeps.mean_field import Means, relax_lanes
+from ..kernels.sweeps.team import Tiling
+from ..lowering.colouring import Colouring
 from ..lowering.network import Network
 from .base import Setup
 from .compiled import GAP_BYTES, CompiledReplicas
@@ -21,15 +23,16 @@ from .dispatch import Call, Piece
 _SPARE = 2**62
 
 
-def _tile_bytes(network: Network) -> Array:
+def _field_bytes(network: Network, tiles: Array) -> Array:
     """The size of the integers that each tile's fields need."""
-    reach = np.maximum.reduceat(network.reach, np.arange(0, network.n, TILE))
-    widest = network.rows.weights.itemsize
+    reach, widest = np.maximum.reduceat(network.reach, tiles), network.rows.weights.itemsize
     return np.where(reach < 2**7, 1, np.where(reach < 2**15, 2, widest)).astype(np.uint8)
 
 
 def block_seconds(network: Network) -> float:
-    width = float(_tile_bytes(network).mean()) if network.n else 1.0
+    width = 1.0
+    if network.max_reach >= 2**7:
+        width = float(_field_bytes(network, np.arange(0, network.n, TILE)).mean())
     return costs.lane_sweep(network.n, len(network.rows.weights), network.long_entries, width)
 
 
@@ -39,12 +42,19 @@ class LaneReplicas(CompiledReplicas):
     lanes = LANES
 
     def __init__(self, setup: Setup, starts: Array, words: Array | None = None) -> None:
-        """`words` are the packed start states, of which `starts` then gives only the shape."""
+        """`words` are the packed start states, of which `starts` then gives only the shape.
+
+        The units then keep their numbers, for a subclass that works on the words itself.
+        """
         network, blocks = setup.network, -(-len(starts) // LANES)
         slots = 0 if network.products is None else network.products.slots
         states = np.zeros((blocks, network.n + slots + GAP_BYTES // 8), np.uint64)
-        super().__init__(setup, starts, states, np.zeros((blocks, LANES), np.int64))
-        self._tile_bytes, self._best_lanes = _tile_bytes(network), np.zeros(blocks, np.uint64)
+        colouring = Colouring.of(network) if words is None else None
+        super().__init__(setup, starts, states, np.zeros((blocks, LANES), np.int64), colouring)
+        self._tiling = Tiling(*self.colouring.tiles(TILE))
+        self._tile_bytes = _field_bytes(self.network, self._tiling.tiles[:-1])
+        self._reaches = np.maximum.reduceat(self.network.reach, self._tiling.tiles[:-1]).clip(1)
+        self._best_lanes = np.zeros(blocks, np.uint64)
         self._start(pack(starts) if words is None else words)
 
     @classmethod
@@ -60,7 +70,8 @@ class LaneReplicas(CompiledReplicas):
         return LANES * (2 if timed is None else setup.workers.count)
 
     def _start(self, words: Array) -> None:
-        chains, network, words = self._chains, self.network, np.ascontiguousarray(words)
+        chains, network, words = self._chains, self.network, self.colouring.inward(words)
+        words = np.ascontiguousarray(words)
         chains.states[:], chains.energies[:] = 0, 0
         chains.energies.ravel()[self.size :] = _SPARE
         start_lanes(network.rows, network.circuit, words, chains, self._best_lanes)
@@ -68,7 +79,7 @@ class LaneReplicas(CompiledReplicas):
     def load(self, states: Array, scores: Array | None = None) -> None:
         if scores is None:
             return self._start(pack(states))
-        self._chains.states[:, : self.n] = pack(states)
+        self._chains.states[:, : self.n] = self.colouring.inward(pack(states))
         self._chains.energies.ravel()[: self.size] = scores
         self._chains.energies.ravel()[self.size :] = _SPARE
 
@@ -78,17 +89,20 @@ class LaneReplicas(CompiledReplicas):
 
     def states(self, count: int | None = None) -> Array:
         count = count or self.size
-        return unpack(self._chains.states[: -(-count // LANES), : self.n], count)
+        words = self._chains.states[: -(-count // LANES), : self.n]
+        return unpack(self.colouring.outward(words), count)
 
     def best(self) -> Array:
         block = self._chains.best_energies.argmin()
         lanes = int(self._best_lanes[block])
-        return (self._chains.best_states[block] & np.uint64(lanes & -lanes) != 0).view(np.int8)
+        bits = self._chains.best_states[block] & np.uint64(lanes & -lanes) != 0
+        return self.colouring.outward(bits.view(np.int8))
 
     @property
     def _flips(self) -> Call:
-        problem = self.network.rows, self.network.circuit, self._tile_bytes
-        return Call(_sweep, problem, (self._chains, self._best_lanes))
+        problem = self.network.rows, self.network.circuit, self._tiling, self._reaches
+        team = self._largest_team(self._tiling)
+        return Call(_sweep, problem, (self._chains, self._best_lanes), largest_team=team)
 
     def bifurcation_call(self, particles: Particles) -> Call:
         network, (motion, *forces) = self.network, particles
@@ -109,7 +123,7 @@ class LaneReplicas(CompiledReplicas):
 
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
     sweeps, first, end, scratch, lowest = piece
-    memory = scratch.thresholds, scratch.table, lowest
+    memory = scratch.team, scratch.thresholds, scratch.table, lowest
     sweep_lanes.apply(fixed, streams, (sweeps, first, end), memory)
 
 

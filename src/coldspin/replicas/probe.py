@@ -15,7 +15,9 @@ from ..lowering.network import Network
 from ..runtime.oracle import Oracle
 from ..runtime.workers import Workers
 from .base import Setup
+from .descent import descended
 from .kinds import cheapest, random_starts
+from .scalar import PROBE_SWEEPS
 
 
 class Settings:
@@ -59,8 +61,13 @@ def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
     setup = replace(setup, purpose="probe", oracle=oracle)
     couples = np.clip(Settings.wanted_gaps // max(instance.n, 1), 1, Settings.most_couples)
     starts = random_starts(setup, 2 if instance.box else 2 * int(couples))
-    replicas = cheapest(setup, len(starts))(setup, starts)
-    deltas, states = replicas.escape_costs().reshape(2, -1), replicas.states().reshape(2, -1)
+    if instance.formula and instance.constraints is None and instance.network.products is None:
+        states, deltas, _ = descended(instance.network, starts, PROBE_SWEEPS)
+        deltas *= 1 - 2 * states
+    else:
+        replicas = cheapest(setup, len(starts))(setup, starts)
+        deltas, states = replicas.escape_costs(), replicas.states()
+    deltas, states = deltas.reshape(2, -1), states.reshape(2, -1)
     if instance.formula is None:
         return _gaps_between(states, deltas, 1.0)[0]
     network = instance.network

@@ -9,13 +9,14 @@ from .. import costs
 from ..arrays import LANES, Array, aligned_zeros
 from ..kernels.sweeps.bifurcation import Particles, drive_replicas
 from ..kernels.sweeps.scalar import Order, fill_deltas, start_replicas, sweep_replicas
+from ..lowering.colouring import Colouring
 from ..lowering.network import Network
 from .base import Setup
 from .compiled import GAP_BYTES, CompiledReplicas
 from .dispatch import Call, Piece
 
 # Most descents end within this many sweeps.
-_PROBE_SWEEPS = 4
+PROBE_SWEEPS = 4
 # Pairs are drawn at random, so a few quiet sweeps prove nothing.
 _QUIET_PAIR_SWEEPS = 32
 
@@ -41,6 +42,14 @@ def replica_seconds(network: Network) -> float:
     return costs.scalar_sweep(network.n, network.long_entries, flip)
 
 
+def sweeps_plainly(setup: Setup) -> bool:
+    """Whether a search flips single units in turn, on a pairwise problem that fits int32."""
+    instance, moves = setup.instance, setup.moves
+    if instance.formula is None or instance.constraints or moves.at_random or moves.pairs:
+        return False
+    return setup.purpose in ("search", "few") and setup.network.is_plain and instance.n > 0
+
+
 def _matrix(network: Network) -> Array:
     """The weights as rows of whole vectors."""
     starts, neighbours, weights, _ = network.rows
@@ -49,7 +58,6 @@ def _matrix(network: Network) -> Array:
         dtype = np.int8
     matrix = aligned_zeros((network.n, -(-network.n // LANES) * LANES), dtype)
     for row, first, end in zip(matrix, starts.tolist(), starts[1:].tolist(), strict=False):
-        end -= end > first and weights[end - 1] == 0  # Padding would overwrite a real weight.
         row[neighbours[first:end]] = weights[first:end]
     return matrix
 
@@ -58,19 +66,25 @@ class ScalarReplicas(CompiledReplicas):
     def __init__(self, setup: Setup, starts: Array) -> None:
         (size, n), network = starts.shape, setup.network
         states, energies = np.zeros((size, n + GAP_BYTES), np.int8), np.zeros((size, 1), np.int64)
-        super().__init__(setup, starts, states, energies)
+        super().__init__(setup, starts, states, energies, self._colour(setup))
         self._order = Order(setup.moves.at_random, bool(setup.moves.pairs))
         self.quiet_sweeps = _QUIET_PAIR_SWEEPS if self._order.pairs else self.quiet_sweeps
-        if self._wants_matrix():
-            matrix = _matrix(network)
-            self._fields = aligned_zeros((size, matrix.shape[1]), _dense_field_type(network))
-        else:
-            matrix = np.empty((0, 0), network.rows.weights.dtype)
-            self._fields = np.empty((size, n), network.rows.weights.dtype)
+        matrix, self._fields = self._allocate()
         terms = 0 if network.products is None else len(network.products.values)
         self._counts = np.empty((size, terms), np.int32)
-        self._problem = network.rows, matrix, network.incidence
+        self._problem = self.network.rows, matrix, network.incidence
         self.load(starts)
+
+    def _colour(self, setup: Setup) -> Colouring | None:
+        return None
+
+    def _allocate(self) -> tuple[Array, Array]:
+        """The matrix of weights, which may be empty, and room for the fields."""
+        network, dtype = self.network, self.network.rows.weights.dtype
+        if not self._wants_matrix():
+            return np.empty((0, 0), dtype), np.empty((self.size, self.n), dtype)
+        matrix = _matrix(network)
+        return matrix, aligned_zeros((self.size, matrix.shape[1]), _dense_field_type(network))
 
     def _wants_matrix(self) -> bool:
         return is_dense(self.network) and self._setup.purpose != "probe"
@@ -82,21 +96,29 @@ class ScalarReplicas(CompiledReplicas):
         return size * replica_seconds(setup.network) * (1 + bool(setup.moves.pairs))
 
     def load(self, states: Array, scores: Array | None = None) -> None:
-        self._chains.states[:], bits = 0, np.array(states, np.int8, order="C")
+        self._chains.states[:] = 0
+        bits = np.array(self.colouring.inward(states), np.int8, order="C")
         start_replicas(*self._problem, bits, self._chains, self._fields, self._counts)
+
+    def _keep_best(self) -> None:
+        """For a subclass that sets the states and their energies itself."""
+        states, energies, best_states, best_energies = self._chains
+        better = energies[:, 0] < best_energies
+        best_states[better], best_energies[better] = states[better, : self.n], energies[better, 0]
 
     def copy(self, sources: Array, targets: Array) -> None:
         for rows in self._chains.states, self._chains.energies, self._fields, self._counts:
             rows[targets] = rows[sources]
 
     def states(self, count: int | None = None) -> Array:
-        return self._chains.states[:count, : self.n].copy()
+        return self.colouring.outward(self._chains.states[:count, : self.n].copy())
 
     def best(self) -> Array:
-        return self._chains.best_states[self._chains.best_energies.argmin()].copy()
+        best = self._chains.best_states[self._chains.best_energies.argmin()]
+        return self.colouring.outward(best.copy())
 
     def escape_costs(self) -> Array:
-        self.sweep(np.zeros(_PROBE_SWEEPS))
+        self.sweep(np.zeros(PROBE_SWEEPS))
         return self._deltas()
 
     def _deltas(self) -> Array:

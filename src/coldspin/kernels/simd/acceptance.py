@@ -12,10 +12,26 @@ import numpy as np
 from ...arrays import LANES, Array
 from ..jit import inlined
 from .random import Generator, draw_bytes, draw_words
-from .vectors import Vector, below, convert, interleave, load, lookup, select, store, view
+from .vectors import (
+    Vector,
+    below,
+    convert,
+    equal,
+    interleave,
+    lane_bytes,
+    load,
+    lookup,
+    rarely,
+    select,
+    store,
+    view,
+)
 
-TILE = 32
+TILE = 64
 """Units whose thresholds are drawn together, so that they stay in the first-level cache."""
+
+Dice = tuple[Generator, Vector, np.uint64]
+"""A generator, a spare random byte for each lane, and the mask of those that have been used."""
 
 _LN2 = math.log(2)
 _ROOT_HALF_BITS = 0x3F3504F3
@@ -59,6 +75,11 @@ def _thresholds(bits: Vector, rule: Rule, temperature: float) -> Vector:
 
 
 @inlined
+def draw_thresholds(generator: Generator, rule: Rule, temperature: float) -> Vector:
+    return _thresholds(draw_words(generator)[1], rule, temperature)
+
+
+@inlined
 def fill_thresholds(
     generator: Generator, rule: Rule, temperature: float, count: int, out: Array
 ) -> Generator:
@@ -80,39 +101,55 @@ def suits_table(rule: Rule, temperature: float) -> bool:
 
 @inlined
 def make_table(rule: Rule, temperature: float, scratch: Array) -> tuple[Vector, Vector]:
-    """The high and low bytes of 2**16 times the probability of accepting a delta of 0 to 15."""
+    """The high and low bytes of 2**16 times the probability of refusing a delta of 0 to 15."""
     factor = math.exp(-1.0 / temperature)
     power = 65536.0
-    scaled = min(power * math.exp(-rule.damping), 65535.0)
+    scaled = power * math.exp(-rule.damping)
     for delta in range(16):
-        scratch[delta] = np.int64(scaled) >> 8
-        scratch[16 + delta] = np.int64(scaled) & 255
+        refusal = 65535 - np.int64(scaled if scaled < 65535.0 else 65535.0)
+        scratch[delta], scratch[16 + delta] = refusal >> 8, refusal & 255
         power *= factor
         scaled = power
     return load(scratch, 0, 16), load(scratch, 16, 16)
 
 
 @inlined
-def accept_by_table(
-    generator: Generator,
-    rule: Rule,
-    temperature: float,
-    table: tuple[Vector, Vector],
-    deltas: Vector,
-) -> tuple[Generator, np.uint64]:
-    """The mask of the accepted deltas. Sixteen random bits settle nearly every lane."""
-    generator, high = draw_bytes(generator)
+def new_dice(generator: Generator) -> Dice:
     generator, low = draw_bytes(generator)
-    downhill = below(deltas, 0)
-    entries = select(downhill, 0, select(below(deltas, _LAST_DELTA), deltas, _LAST_DELTA))
-    table_high = lookup(table[0], convert(entries, np.int8))
-    table_low = lookup(table[1], convert(entries, np.int8))
-    level = below(high ^ table_high, 1)
-    accepted = below(high, table_high) | (level & below(low, table_low))
-    if (level & below(low ^ table_low, 1)) | (accepted & below(_LAST_DELTA, deltas)):
-        # The draw is extended, not replaced, which keeps the probabilities exact.
-        generator, more = draw_words(generator)
-        leading = view(convert(view(interleave(low, high), np.int16), np.int32), np.uint32)
-        limits = _thresholds((leading << 16) | (more >> 16), rule, temperature)
-        accepted = below(convert(deltas, np.float32), limits)
-    return generator, accepted | downhill
+    return generator, low, np.uint64(0)
+
+
+@inlined
+def _extended(
+    generator: Generator, rule: Rule, temperature: float, high: Vector, low: Vector
+) -> tuple[Generator, Vector]:
+    """Thresholds from draws that are extended, not replaced, which keeps the chances exact."""
+    generator, more = draw_words(generator)
+    leading = view(convert(view(interleave(low, high), np.int16), np.int32), np.uint32)
+    return generator, _thresholds(((leading ^ 0xFFFF) << 16) | (more >> 16), rule, temperature)
+
+
+@inlined
+def accept_by_table(
+    dice: Dice, rule: Rule, temperature: float, table: tuple[Vector, Vector], deltas: Vector
+) -> tuple[Dice, np.uint64]:
+    """The mask of the accepted deltas. Eight random bits settle most lanes, and sixteen nearly all.
+
+    A low byte is kept until it has had a say.
+    """
+    generator, low, spent = dice
+    generator, high = draw_bytes(generator)
+    entries = convert(select(below(deltas, _LAST_DELTA), deltas, _LAST_DELTA), np.int8)
+    if lane_bytes(deltas) > 1:
+        entries = select(below(deltas, 0), -1, entries)
+    table_high, table_low = lookup(table[0], entries), lookup(table[1], entries)
+    level = equal(high, table_high)
+    if rarely(level & spent):
+        generator, low, spent = new_dice(generator)
+    accepted = below(table_high, high) | (level & ~below(low, table_low))
+    spent |= level
+    if rarely((level & equal(low, table_low)) | (accepted & below(_LAST_DELTA, deltas))):
+        generator, limits = _extended(generator, rule, temperature, high, low)
+        accepted = below(convert(deltas, np.float32), limits) | below(deltas, 0)
+        generator, low, spent = new_dice(generator)
+    return (generator, low, spent), accepted

@@ -151,6 +151,8 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
         wanted = context.get_value_type(result)
         if isinstance(result.dtype, types.Float):
             return builder.sitofp(args[0], wanted)
+        if result == vector:
+            return args[0]
         wider = result.dtype.bitwidth > vector.dtype.bitwidth
         return (builder.sext if wider else builder.trunc)(args[0], wanted)
 
@@ -192,13 +194,11 @@ def _less(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
     return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)("<", left, right)
 
 
-@_operation
-def below(_: Any, left: Any, right: Any) -> Any:
-    """The mask of the lanes where `left < right`."""
+def _comparison(left: Any, right: Any, compare: Callable[..., Any]) -> Any:
     vector: Any = _common_type(left, right)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = _less(builder, vector.dtype, *_operands(context, builder, args, signature.args))
+        flags = compare(builder, vector.dtype, *_operands(context, builder, args, signature.args))
         mask = builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
         if "+avx512bw" in _features(context):
             return mask
@@ -207,6 +207,54 @@ def below(_: Any, left: Any, right: Any) -> Any:
         return builder.asm(ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False)
 
     return types.uint64(left, right), lower
+
+
+@_operation
+def below(_: Any, left: Any, right: Any) -> Any:
+    """The mask of the lanes where `left < right`."""
+    return _comparison(left, right, _less)
+
+
+@_operation
+def equal(_: Any, left: Any, right: Any) -> Any:
+    """The mask of the lanes where two vectors of integers agree."""
+    return _comparison(left, right, lambda builder, _, a, b: builder.icmp_signed("==", a, b))
+
+
+@_operation
+def rarely(_: Any, mask: Any) -> Any:
+    """Whether a mask has a lane, which it seldom does. LLVM moves that branch out of the way."""
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        flag = builder.icmp_unsigned("!=", args[0], args[0].type(0))
+        kind = ir.FunctionType(flag.type, [flag.type] * 2)
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [flag, cgutils.false_bit])
+
+    return types.boolean(types.uint64), lower
+
+
+@_operation
+def lane_bytes(_: Any, vector: Any) -> Any:
+    size = vector.dtype.bitwidth // 8
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, size)
+
+
+@_operation
+def retyped(_: Any, array: Any, dtype: Any) -> Any:
+    """An array's memory as a flat array of another type. Only indexing it makes sense.
+
+    One compiled kernel can thus serve data of several types.
+    """
+    result = types.Array(dtype.dtype, 1, "C")
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        new = context.make_array(result)(context, builder)
+        data = context.make_array(array)(context, builder, args[0]).data
+        new.data = builder.bitcast(data, new.data.type)
+        return new._getvalue()
+
+    return result(array, dtype), lower
 
 
 @_operation
@@ -280,7 +328,7 @@ _BYTE_SHUFFLES = (
 
 @_operation
 def lookup(_: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, for a table of 16 bytes and 64 byte lanes that hold 0 to 15."""
+    """`table[indices]`, for a table of 16 bytes and 64 byte lanes up to 15. Those below 0 give 0."""
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries, picks = args
@@ -295,8 +343,9 @@ def lookup(_: Any, table: Any, indices: Any) -> Any:
                 return _joined(builder, [builder.call(function, [tiled, part]) for part in parts])
         result = picks
         for lane in map(cgutils.int32_t, range(LANES)):
-            entry = builder.extract_element(entries, builder.extract_element(picks, lane))
-            result = builder.insert_element(result, entry, lane)
-        return result
+            pick = builder.and_(builder.extract_element(picks, lane), ir.IntType(8)(15))
+            result = builder.insert_element(result, builder.extract_element(entries, pick), lane)
+        zeros = ir.Constant(picks.type, None)
+        return builder.select(builder.icmp_signed("<", picks, zeros), zeros, result)
 
     return VectorType(table.dtype, LANES)(table, indices), lower

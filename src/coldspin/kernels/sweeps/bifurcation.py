@@ -37,7 +37,7 @@ class Particles(NamedTuple):
 
 
 @inlined
-def _forces(particles: Particles, temperature: float) -> tuple[np.float32, np.float32]:
+def forces(particles: Particles, temperature: float) -> tuple[np.float32, np.float32]:
     """What to multiply the pushes and the positions by."""
     pull = temperature * particles.stiffness
     softening = _STIFFEST / max(pull, _STIFFEST)
@@ -45,10 +45,19 @@ def _forces(particles: Particles, temperature: float) -> tuple[np.float32, np.fl
 
 
 @inlined
-def _move(push: Vector, pull: Any, x: Vector, velocity: Vector) -> tuple[Vector, Vector]:
+def move(push: Vector, pull: Any, x: Vector, velocity: Vector) -> tuple[Vector, Vector]:
     velocity = velocity + (clip(push, _STRONGEST_PUSH) - x * pull) * _STEP
     x = x + velocity * _STEP
     return clip(x, 1.0), select(below(1.0, x * x), 0.0, velocity)
+
+
+@inlined
+def flip_limits(gains: Vector, pull: Any, x: Vector, velocity: Vector, bits: Any) -> Vector:
+    """`move` takes a unit to the other side if its flip's energy change is below this."""
+    needed = x * pull - (x * (1 / _STEP) + velocity) * (1 / _STEP)
+    needed = select(bits, 0 - needed, needed)
+    unbounded = below(_STRONGEST_PUSH**2, needed * needed)
+    return select(unbounded, needed * 1e30, needed) / gains
 
 
 @inlined
@@ -61,13 +70,13 @@ def _sweep_block(
     temperature: float,
     dtype: Any,
 ) -> Vector:
-    softening, pull = _forces(particles, temperature)
+    softening, pull = forces(particles, temperature)
     change = splat(0, np.int64, LANES)
     for unit in range(np.uint64(len(rows.biases))):
         field, at = field_of(rows, circuit, words, unit, dtype), unit * np.uint64(2 * LANES)
         push = convert(field, np.float32) * (particles.gains[unit] * softening)
         after = at + np.uint64(LANES)
-        x, velocity = _move(push, pull, load(motion, at, LANES), load(motion, after, LANES))
+        x, velocity = move(push, pull, load(motion, at, LANES), load(motion, after, LANES))
         store(motion, at, x)
         store(motion, after, velocity)
         signs, old = below(0.0, x), words[unit]
@@ -121,13 +130,13 @@ def drive_replicas(
         replica = Replica(chains.states[number], all_fields[number], all_counts[number])
         motion, energy = particles.motion[number], chains.energies[number, 0]
         for step in range(len(temperatures)):
-            softening, pull = _forces(particles, temperatures[step])
+            softening, pull = forces(particles, temperatures[step])
             for unit in range(np.uint64(len(rows.biases))):
                 bit, delta, at = replica.state[unit], delta_of(incidence, replica, unit), 2 * unit
                 push = splat((1 - 2 * bit) * delta, np.float32, 1) * (
                     particles.gains[unit] * softening
                 )
-                x, velocity = _move(push, pull, load(motion, at, 1), load(motion, at + 1, 1))
+                x, velocity = move(push, pull, load(motion, at, 1), load(motion, at + 1, 1))
                 store(motion, at, x)
                 store(motion, at + 1, velocity)
                 if np.int64(below(0.0, x)) != bit:

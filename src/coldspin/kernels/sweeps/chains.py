@@ -28,11 +28,24 @@ class Sweeps(NamedTuple):
 
 
 @inlined
-def keep_if_best(chains: Chains, stream: int, energy: float) -> bool:
+def copy_units(source: Array, target: Array, first: int, end: int) -> None:
+    for unit in range(np.uint64(first), np.uint64(end)):
+        target[unit] = source[unit]
+
+
+@inlined
+def is_record(chains: Chains, stream: int, energy: float) -> bool:
+    """Note an energy. If it is the lowest so far, the caller has to keep the state."""
     if energy >= chains.best_energies[stream]:
         return False
     chains.best_energies[stream] = energy
-    state, best = chains.states[stream], chains.best_states[stream]
-    for i in range(len(best)):
-        best[i] = state[i]
+    return True
+
+
+@inlined
+def keep_if_best(chains: Chains, stream: int, energy: float) -> bool:
+    if not is_record(chains, stream, energy):
+        return False
+    best = chains.best_states[stream]
+    copy_units(chains.states[stream], best, 0, len(best))
     return True

@@ -10,12 +10,13 @@ import numpy as np
 
 from ...arrays import LANES, Array
 from ..jit import Kernel, inlined
-from ..simd.acceptance import TILE, accept_by_table, fill_thresholds, make_table, suits_table
-from ..simd.random import Generator, seeded
+from ..simd.acceptance import accept_by_table, fill_thresholds, make_table, new_dice, suits_table
+from ..simd.random import Generator, scalar_seed, seeded
 from ..simd.vectors import Vector, below, convert, load, select, smallest, splat, store
 from ..terms.circuit import Circuit, add_products
 from ..terms.rows import Rows
-from .chains import Chains, Sweeps, keep_if_best
+from .chains import Chains, Sweeps, is_record, keep_if_best
+from .team import Team, Tiling, change_at, keep_share, next_share, set_flag, tiles_of
 
 # Unsigned indices spare Numba's test for negative ones.
 _ONE = np.uint64(1)
@@ -53,7 +54,7 @@ def _tile_by_threshold(
     change = splat(0, total_dtype, LANES)
     for unit in units:
         deltas = _deltas(rows, circuit, words, unit, dtype)
-        limits = load(thresholds, unit % np.uint64(TILE) * np.uint64(LANES), LANES)
+        limits = load(thresholds, (unit - units.start) * np.uint64(LANES), LANES)
         flips = below(convert(deltas, np.float32), limits)
         words[unit] ^= flips
         change = change + convert(select(flips, deltas, 0), total_dtype)
@@ -80,17 +81,21 @@ def _tile_by_table(
     units: range,
     generator: Generator,
     setting: tuple[Any, Any, Any],
+    batch: int,
     dtype: Any,
     total_dtype: Any,
-) -> tuple[Generator, Vector]:
-    rule, temperature, table = setting
-    change = splat(0, total_dtype, LANES)
+) -> Vector:
+    """The changes of `batch` units add up within `dtype`, which saves widening each."""
+    (rule, temperature, table), dice, room = setting, new_dice(generator), batch
+    change, recent = splat(0, total_dtype, LANES), splat(0, dtype, LANES)
     for unit in units:
         deltas = _deltas(rows, circuit, words, unit, dtype)
-        generator, flips = accept_by_table(generator, rule, temperature, table, deltas)
+        dice, flips = accept_by_table(dice, rule, temperature, table, deltas)
         words[unit] ^= flips
-        change = change + convert(select(flips, deltas, 0), total_dtype)
-    return generator, convert(change, np.int64)
+        recent, room = select(flips, recent + deltas, recent), room - 1
+        if room == 0:
+            change, recent, room = change + convert(recent, total_dtype), recent * 0, batch
+    return convert(change + convert(recent, total_dtype), np.int64)
 
 
 @inlined
@@ -117,44 +122,94 @@ def start_lanes(
         record_lanes(chains, best_lanes, block, energies)
 
 
+@inlined
+def _tally(chains: Chains, best_lanes: Array, block: int, team: Team) -> int:
+    """Collect the changes that the shares have made, and return the least energy."""
+    energies = load(chains.energies, block * LANES, LANES)
+    for share in range(team.size):
+        energies = energies + load(team.board, change_at(share), LANES)
+        store(team.board, change_at(share), splat(0, np.int64, LANES))
+    store(chains.energies, block * LANES, energies)
+    lowest: int = smallest(energies)
+    is_best = is_record(chains, block, lowest)
+    if is_best:
+        best_lanes[block] = below(energies, lowest + 1)
+    set_flag(team, is_best)
+    return lowest
+
+
+@inlined
+def _sweep_tiles(
+    rows: Rows,
+    circuit: Circuit | None,
+    tiles: tuple[Array, Array, range],
+    words: Array,
+    seed: Any,
+    setting: tuple[Any, Any, Any],
+    thresholds: Array,
+) -> Vector:
+    (firsts, reaches, chosen), (rule, temperature, _) = tiles, setting
+    total, tabled = splat(0, np.int64, LANES), suits_table(rule, temperature)
+    for tile in chosen:
+        units = range(np.uint64(firsts[tile]), np.uint64(firsts[tile + 1]))
+        generator, reach = seeded(seed, tile, 0), reaches[tile]
+        width = 1 if reach < 2**7 else 2 if reach < 2**15 else 4
+        if tabled and width == 1:
+            change = _tile_by_table(
+                rows, circuit, words, units, generator, setting, 127 // reach, np.int8, np.int16
+            )
+        elif tabled and width == 2:
+            change = _tile_by_table(
+                rows, circuit, words, units, generator, setting, 32767 // reach, np.int16, np.int32
+            )
+        else:
+            size = firsts[tile + 1] - firsts[tile]
+            fill_thresholds(generator, rule, temperature, size, thresholds)
+            change = sweep_tile(rows, circuit, words, units, thresholds, width)
+        total = total + change
+    return total
+
+
 @Kernel
 def sweep_lanes(
     rows: Rows,
     circuit: Circuit | None,
-    tile_bytes: Array,
+    tiling: Tiling,
+    reaches: Array,
     chains: Chains,
     best_lanes: Array,
     sweeps: Sweeps,
     first_block: int,
     end_block: int,
+    team: Team,
     thresholds: Array,
     table_bytes: Array,
     lowest: Array,
 ) -> None:
-    """Sweep some blocks in index order, lowering `lowest` to the least energy after each sweep."""
-    n, rule = len(rows.biases), sweeps.rule
+    """Sweep some blocks in index order, lowering `lowest` to the least energy after each sweep.
+
+    `reaches` has a positive bound on the fields of each tile.
+    """
+    rule, phases, turn = sweeps.rule, len(tiling.phases) - 1, 0
     for block in range(first_block, end_block):
-        words = chains.states[block]
-        energies = load(chains.energies, block * LANES, LANES)
+        words, best = chains.states[block], chains.best_states[block]
         for step in range(len(sweeps.temperatures)):
             temperature = sweeps.temperatures[step]
-            generator = seeded(sweeps.key, block, sweeps.first + step)
-            tabled = suits_table(rule, temperature)
+            seed = scalar_seed(sweeps.key, block, sweeps.first + step)
             setting = rule, temperature, make_table(rule, temperature, table_bytes)
-            for tile in range(len(tile_bytes)):
-                size = min(TILE, n - tile * TILE)
-                units = range(np.uint64(tile * TILE), np.uint64(tile * TILE + size))
-                width = tile_bytes[tile]
-                if tabled and width == 1:
-                    generator, change = _tile_by_table(
-                        rows, circuit, words, units, generator, setting, np.int8, np.int16
-                    )
-                elif tabled and width == 2:
-                    generator, change = _tile_by_table(
-                        rows, circuit, words, units, generator, setting, np.int16, np.int32
-                    )
-                else:
-                    generator = fill_thresholds(generator, rule, temperature, size, thresholds)
-                    change = sweep_tile(rows, circuit, words, units, thresholds, width)
-                energies = energies + change
-            lowest[step] = min(lowest[step], record_lanes(chains, best_lanes, block, energies))
+            for phase in range(phases + 2):
+                share = next_share(team, turn, -1)
+                while share >= 0:
+                    if phase < phases:
+                        tiles = tiling.tiles, reaches, tiles_of(tiling, phase, team, share)
+                        change = _sweep_tiles(
+                            rows, circuit, tiles, words, seed, setting, thresholds
+                        )
+                        at = change_at(share)
+                        store(team.board, at, load(team.board, at, LANES) + change)
+                    elif phase > phases:
+                        keep_share(tiling, team, share, words, best)
+                    elif share == 0:
+                        lowest[step] = min(lowest[step], _tally(chains, best_lanes, block, team))
+                    share = next_share(team, turn, share)
+                turn += 1

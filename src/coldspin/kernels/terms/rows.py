@@ -9,7 +9,8 @@ from ..jit import Kernel
 class Rows(NamedTuple):
     """Setting bit i adds its field to the energy: biases[i] plus the weights of its set neighbours.
 
-    Row i spans starts[i] to starts[i + 1]. A zero weight pads each row to an even length.
+    Row i spans starts[i] to starts[i + 1]. A zero weight to the unit itself pads each row to an
+    even length.
     """
 
     starts: Array
@@ -55,6 +56,8 @@ def fill_rows(
     factor = max(factor, 1)
 
     for i in range(len(biases)):
+        if cursors[i] < starts[i + 1]:
+            neighbours[cursors[i]] = i
         biases[i] //= factor
         highest = lowest = biases[i]
         for k in range(starts[i], starts[i + 1]):
