@@ -5,6 +5,7 @@ visit them all at once. Within a class they go by degree, which makes loops pred
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -72,5 +73,5 @@ class Colouring:
             tiles = np.arange(0, n + size, size)
             tiles[-1] = n
             return tiles, np.array([0, len(tiles) - 1])
-        parts = [np.arange(*ends, size) for ends in zip(classes, classes[1:], strict=False)]
+        parts = [np.arange(*ends, size) for ends in pairwise(classes)]
         return np.concatenate([*parts, [n]]), np.cumsum([0, *map(len, parts)])

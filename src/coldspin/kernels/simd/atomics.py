@@ -9,9 +9,8 @@ from numba.extending import intrinsic
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.gep(
-        context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]]
-    )
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [args[1]])
 
 
 @intrinsic  # type: ignore[untyped-decorator]

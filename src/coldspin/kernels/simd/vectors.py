@@ -328,7 +328,7 @@ _BYTE_SHUFFLES = (
 
 @_operation
 def lookup(_: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, for a table of 16 bytes and 64 byte lanes up to 15. Those below 0 give 0."""
+    """`table[indices]`, for a table of 16 bytes and 64 byte lanes. A negative one gives 0."""
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries, picks = args
