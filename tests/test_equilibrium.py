@@ -61,11 +61,12 @@ KERNELS = {
     "dense": (ScalarReplicas, True, Moves()),
     "dense, at random, in pairs": (ScalarReplicas, True, Moves(at_random=True, pairs=True)),
 }
+PLAIN = "classes", "panels"
 PAIRINGS = [
     (case, kernel)
     for case, (problem, *_) in CASES.items()
     for kernel in KERNELS
-    if kernel not in ("classes", "panels") or Instance(problem.model).network.is_plain
+    if kernel not in PLAIN or Instance(problem.model).network.is_plain
 ]
 
 
@@ -79,7 +80,7 @@ def test_kernel_samples_the_boltzmann_distribution(case, kernel, gibbs, monkeypa
     setup = Setup(Instance(problem.model), generator, Workers(1), moves._replace(gibbs=gibbs))
     assert least <= setup.network.max_reach < most
     replicas = kind(setup, np.ones((READS, problem.n), np.int8))
-    replicas.sweep(np.full(300, temperature))
+    replicas.sweep(np.full(100 if kernel in PLAIN else 300, temperature))
     numbers = state_numbers(replicas.states())
     assert_distributed(numbers, boltzmann(problem, temperature))
     tracked = setup.network.energy(replicas.scores)

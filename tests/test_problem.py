@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import networkx as nx
 import numpy as np
@@ -187,3 +188,31 @@ def test_clause_weights_may_be_any_size(large):
         problem = cs.Problem.from_clauses(clauses, [large + 2, large + 1, large], hard=[[3, -3]])
         assert cs.solve(problem).objective == large
         assert cs.solve(problem, "mean-field").objective >= large
+
+
+@pytest.mark.parametrize(
+    "dtype", [bool, np.uint8, np.int8, np.int64, np.float16, np.float32, float]
+)
+@pytest.mark.parametrize("scale", [1, 0.5, 0.1, 2**55])
+def test_a_large_array_is_folded_into_the_terms_of_its_entries(dtype, scale):
+    generator = np.random.default_rng(0)
+    values = generator.integers(-120, 121, (150, 150)) * (generator.random((150, 150)) < 0.7)
+    values[3, 140], values[140, 3] = 5, -5
+    with np.errstate(all="ignore"):
+        matrix = np.nan_to_num((values * scale).astype(dtype)).T
+    entries = {pair: value.item() for pair, value in np.ndenumerate(matrix)}
+    for maximize in False, True:
+        assert Problem.from_qubo(matrix, 2, maximize) == Problem.from_qubo(entries, 2, maximize)
+    assert Problem.from_ising(np.ones(150), matrix) == Problem.from_ising(np.ones(150), entries)
+
+
+def test_a_large_array_takes_no_more_than_twice_its_memory():
+    matrix = np.random.default_rng(0).normal(size=(1500, 1500))
+    tracemalloc.start()
+    Problem.from_qubo(matrix, maximize=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.7 * matrix.nbytes
+    matrix[700, 3] = np.nan
+    with pytest.raises(cs.InputError, match=r"Q\[700, 3\] is nan"):
+        Problem.from_qubo(matrix)

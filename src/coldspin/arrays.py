@@ -1,5 +1,6 @@
 """NumPy helpers that every layer shares: aligned memory, and states packed 64 to a word."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ Array = NDArray[Any]
 LANES = 64
 """The states in a packed word, which is also the width of the kernels' vectors."""
 
+_CHUNK = 2**15
 _SHIFTS = np.arange(8, dtype=np.uint8)[:, None]
 
 
@@ -27,6 +29,22 @@ def aligned_copy(array: Array) -> Array:
     copy = aligned_zeros(array.shape, array.dtype.type)
     copy[...] = array
     return copy
+
+
+def chunks(array: Array) -> Iterator[Array]:
+    """Parts of an array whose temporaries stay in the cache. Fresh memory is far slower."""
+    if array.size <= _CHUNK:
+        return iter((array,))
+    rows = max(_CHUNK * len(array) // array.size, 1)
+    return (array[first : first + rows] for first in range(0, len(array), rows))
+
+
+def converted(change: Callable[[Array], Array], array: Array, dtype: type) -> Array:
+    """`change(array)` as `dtype`, a chunk at a time."""
+    result = np.empty(array.shape, dtype)
+    for part, out in zip(chunks(array), chunks(result), strict=True):
+        out[...] = change(part)
+    return result
 
 
 def reuse_freed_memory() -> None:

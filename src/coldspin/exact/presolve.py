@@ -10,7 +10,7 @@ from ..problem.polynomial import Polynomial, Terms
 from ..problem.problem import Formula
 from ..runtime.budget import Budget
 from .enumerator import Enumerator
-from .reduction import Round, fixed, without_dominated, without_thin
+from .reduction import SLOTS, Round, fixed, without_dominated, without_thin
 from .shortlist import Shortlist
 
 
@@ -23,6 +23,15 @@ class Settings:
     largest_component, component_seconds = 24, 0.5
 
 
+def _may_shrink(whole: Instance) -> bool:
+    """A quick look at the network, which a search needs anyway."""
+    settled, thin, least_component = whole.network.looseness(SLOTS)
+    return (
+        max(settled, thin) > Settings.least_share * whole.n
+        or least_component <= Settings.largest_component
+    )
+
+
 class Presolved:
     """`instance` has the lowest energy of the whole, and its states expand to the whole's."""
 
@@ -31,7 +40,12 @@ class Presolved:
         self.is_exact, self.rounding, model = True, 0.0, whole.formula
         if model is None or whole.constraints:
             return
-        if model.degree <= 2 and model.dtype != object and self._has_time(model):
+        if (
+            model.degree <= 2
+            and model.dtype != object
+            and self._has_time(model)
+            and _may_shrink(whole)
+        ):
             core = self._reduced(model.over("binary"))
             if self._rounds:
                 self.instance = Instance(core)

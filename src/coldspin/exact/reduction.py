@@ -12,8 +12,8 @@ import numpy as np
 from ..arrays import Array
 from ..problem.polynomial import Polynomial, Terms
 
-_SLOTS = 3
-_SUBSETS = (np.arange(2**_SLOTS)[:, None] >> np.arange(_SLOTS) & 1).astype(np.int8)
+SLOTS = 3
+_SUBSETS = (np.arange(2**SLOTS)[:, None] >> np.arange(SLOTS) & 1).astype(np.int8)
 # Real coefficients this far below a unit's largest are what is left of a sum that should cancel.
 _RESIDUE = 1e-15
 
@@ -75,14 +75,14 @@ def without_thin(model: Polynomial, least: int) -> tuple[Polynomial, Round] | No
     """Eliminate bits that have few neighbours, if there are at least `least`."""
     (units, linear), (pairs, couplings) = model.of_degree(1), model.of_degree(2)
     degrees = np.bincount(pairs.ravel(), minlength=model.n)
-    thin = np.flatnonzero(degrees <= _SLOTS)
+    thin = np.flatnonzero(degrees <= SLOTS)
     if len(thin) < least:
         return None
-    entries = np.flatnonzero((degrees <= _SLOTS)[pairs.ravel()])
+    entries = np.flatnonzero((degrees <= SLOTS)[pairs.ravel()])
     entries = entries[np.argsort(pairs.ravel()[entries], kind="stable")]
-    used = np.arange(_SLOTS) < degrees[thin, None]
+    used = np.arange(SLOTS) < degrees[thin, None]
     # An empty slot holds the unit itself, with a weight of zero.
-    inputs, weights = np.repeat(thin[:, None], _SLOTS, axis=1), np.zeros(used.shape, model.dtype)
+    inputs, weights = np.repeat(thin[:, None], SLOTS, axis=1), np.zeros(used.shape, model.dtype)
     inputs[used], weights[used] = pairs.ravel()[entries ^ 1], couplings[entries >> 1]
     fields = _sums(model.n, units[:, 0], linear)[thin, None] + weights @ _SUBSETS.T
     gains = _coefficients(np.minimum(fields, 0))
@@ -109,7 +109,7 @@ def without_thin(model: Polynomial, least: int) -> tuple[Polynomial, Round] | No
 def _coefficients(tables: Array) -> Array:
     """Each row of values over the subsets, as the coefficients of the products of their bits."""
     scales = np.abs(tables).max(axis=1, keepdims=True)
-    for slot in range(_SLOTS):
+    for slot in range(SLOTS):
         halves = tables.reshape(len(tables), -1, 2, 2**slot)
         halves[:, :, 1] -= halves[:, :, 0]
     return (

@@ -18,8 +18,6 @@ from .network import Network
 class Settings:
     # Up to this size, a sweep has the same effect as one in the order of the columns.
     most_in_order = 256
-    # Units are sorted by degree within windows of 2^11, which keeps the neighbours in a mesh close.
-    window_bits = 11
     # Threads can share classes of this mean size, in a network of this many units.
     least_class, least_shared = 256, 4096
 
@@ -39,23 +37,20 @@ class Colouring:
 
     @classmethod
     def of(cls, network: Network) -> "Colouring":
-        rows, n, bits = network.rows, network.n, Settings.window_bits
+        rows, n = network.rows, network.n
         if not (n and network.is_plain):
             return cls.none(network)
-        colours, units = np.zeros(n, np.int64), np.arange(n)
-        colour_units(rows, n <= Settings.most_in_order, colours, np.zeros(n + 2, np.int64))
-        # One sort of packed keys is several times as fast as a sort by several keys.
-        degrees = np.minimum(rows.starts[1:] - rows.starts[:-1], 2**15 - 1)
-        keys = (colours << 47) | (units >> bits << (bits + 15)) | (degrees << bits)
-        keys |= units & (2**bits - 1)
-        keys.sort()
-        order = ((keys & (2**47 - 1)) >> (bits + 15) << bits) | (keys & (2**bits - 1))
-        places = np.empty(n, np.uint32)
-        places[order] = units
-        renumbered = Rows(np.zeros_like(rows.starts), *map(np.empty_like, rows[1:]))
-        renumber(rows, order, places, renumbered)
+        order, places, ends = (
+            np.zeros(n, np.int64),
+            np.empty(n, np.uint32),
+            np.zeros(n + 2, np.int64),
+        )
+        colour_units(rows, n <= Settings.most_in_order, order, ends)
+        order.sort()
+        ends[0], renumbered = 0, Rows(*map(np.empty_like, rows))
+        colours = renumber(rows, order, places, ends, renumbered)
         network = replace(network, rows=renumbered, reach=network.reach[order])
-        return cls(network, np.bincount(colours).cumsum(), order, places)
+        return cls(network, ends[: colours + 1].copy(), order, places)
 
     def inward(self, values: Array) -> Array:
         """Values for each original unit, along the last axis, in the new order."""

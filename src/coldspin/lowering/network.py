@@ -7,16 +7,18 @@ import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, chunks, converted
 from ..kernels.constraints.moves import INFEASIBLE
 from ..kernels.terms.circuit import Circuit
+from ..kernels.terms.connections import survey
 from ..kernels.terms.incidence import Incidence
-from ..kernels.terms.rows import Rows, fill_rows
-from ..problem.coefficients import magnitude
+from ..kernels.terms.rows import Rows, count_entries, fill_rows
+from ..problem.coefficients import largest, magnitude
 from ..problem.problem import Formula
 from .products import Products
 
@@ -50,17 +52,17 @@ class Network:
         spin = model.vartype == "spin"
         # A product of d spins is (-1)^d times (1 - 2 * the parity of their bits).
         signed = [g.coefficients * (-1) ** (g.degree * spin) for g in long]
-        values, step, error = _as_integers(np.concatenate([linear, couplings, *signed]))
-        values, of_long = np.split(values, [len(linear) + len(couplings)])
-        of_long = -2 * of_long if spin else of_long
-        biases = np.zeros(model.n, np.int64)
-        biases[units[:, 0]] = values[: len(linear)]
-        degrees = np.bincount(pairs.ravel(), minlength=model.n)
-        starts = np.zeros(model.n + 1, np.uint32)
-        starts[1:] = np.cumsum(degrees + (degrees & 1))
-        rows = Rows(starts, np.zeros(starts[-1], np.uint32), np.zeros(starts[-1], np.int64), biases)
+        (values, weights, *of_long), step, error = _as_integers([linear, couplings, *signed])
+        of_long = np.concatenate(of_long) * (-2 if spin else 1) if long else values[:0]
+        biases, starts = np.zeros(model.n, np.int64), np.zeros(model.n + 1, np.uint32)
+        biases[units[:, 0]] = values
+        count_entries(pairs, starts)
+        wide = 4 * largest(weights) > _INT32_REACH
+        entries = np.zeros(starts[-1], np.int64 if wide else np.int32)
+        rows = Rows(starts, np.empty(starts[-1], np.uint32), entries.view(np.int32), biases)
         reach, factor = np.empty(model.n, np.int64), int(np.gcd.reduce(of_long)) if long else 0
-        factor = fill_rows(pairs, values[len(linear) :], spin, factor, rows, starts.copy(), reach)
+        factor = fill_rows(pairs, weights, spin, factor, rows, wide, starts.copy(), reach)
+        rows = rows._replace(weights=entries)
         offset, products = sum(constant.coefficients.tolist()), None
         if spin:
             offset += sum(part.sum(keepdims=True).item() for part in (couplings, -linear, *signed))
@@ -70,7 +72,7 @@ class Network:
             products = Products(model.n, tuple(long), spin).with_values(of_long // factor)
             reach += products.reach()
         network = cls(rows, reach, step * factor, float(offset), products, error)
-        return network._as_int32() if network.max_reach <= _INT32_REACH else network
+        return network._stored_as(np.int32 if network.max_reach <= _INT32_REACH else np.int64)
 
     @property
     def n(self) -> int:
@@ -82,8 +84,7 @@ class Network:
 
     @cached_property
     def max_weight(self) -> int:
-        weights = self.rows.weights
-        return max(int(weights.max(initial=0)), -int(weights.min(initial=0)))
+        return int(largest(self.rows.weights))
 
     @property
     def is_plain(self) -> bool:
@@ -107,13 +108,19 @@ class Network:
     def centres(self) -> Array:
         """Twice each unit's field when every signal is half set."""
         rows, circuit = self.rows, self.circuit
-        centres = 2 * rows.biases.astype(np.int64) + row_sums(
-            rows.starts, rows.weights.astype(np.int64)
-        )
+        # No sum of a row's weights overflows their type, as it is the difference of two fields.
+        centres = 2 * rows.biases.astype(np.int64) + row_sums(rows.starts, rows.weights)
         if circuit is not None:
             centres += 2 * circuit.biases.astype(np.int64)
             centres += row_sums(circuit.tap_starts, circuit.weights.astype(np.int64))
         return centres
+
+    def looseness(self, few: int) -> tuple[int, int, int]:
+        """Of a pairwise network: the number of units whose field never changes sign, the number
+        with `few` neighbours or fewer, and the size of the least component."""
+        scratch = np.ones(self.n, np.int8), np.empty(self.n + 1, np.uint32)
+        settled = int(np.count_nonzero(np.abs(self.centres) >= self.reach))
+        return settled, *survey(self.rows.starts, self.rows.neighbours, few, *scratch)
 
     @cached_property
     def spreads(self) -> tuple[Array, float]:
@@ -161,20 +168,23 @@ class Network:
         if quantum * math.sqrt(degrees.max() + 1) > tolerance:
             return self
         half = 1 << (shift - 1)
-        rows = self.rows._replace(
-            weights=(self.rows.weights + half) >> shift, biases=(self.rows.biases + half) >> shift
+        weights, biases = (
+            converted(lambda part: (part + half) >> shift, values, np.int32)
+            for values in self.rows[2:]
         )
+        rows = self.rows._replace(weights=weights, biases=biases)
         reach = np.where(self.reach > 0, (self.reach >> shift) + degrees + 2, 0)
         if products is not None:
             products = products.with_values((products.values + half) >> shift)
         error = self.step_error + quantum
-        return Network(rows, reach, quantum, self.offset, products, error, self.ceiling)._as_int32()
+        network = Network(rows, reach, quantum, self.offset, products, error, self.ceiling)
+        return network._stored_as(np.int32)
 
-    def _as_int32(self) -> "Network":
-        weights, biases = self.rows.weights.astype(np.int32), self.rows.biases.astype(np.int32)
+    def _stored_as(self, dtype: type) -> "Network":
+        weights, biases = (values.astype(dtype, copy=False) for values in self.rows[2:])
         rows, products = self.rows._replace(weights=weights, biases=biases), self.products
         if products is not None:
-            products = products.with_values(products.values.astype(np.int32))
+            products = products.with_values(products.values.astype(dtype))
         return replace(self, rows=rows, products=products)
 
 
@@ -184,35 +194,35 @@ def row_sums(starts: Array, values: Array) -> Array:
         np.zeros((*values.shape[:-1], len(starts) - 1), values.dtype),
         starts[1:] > starts[:-1],
     )
-    sums[..., filled] = np.add.reduceat(values, starts[:-1][filled].astype(np.intp), axis=-1)
+    sums[..., filled] = np.add.reduceat(
+        values, starts[:-1][filled].astype(np.intp), axis=-1, dtype=values.dtype
+    )
     return sums
 
 
-def _as_integers(values: Array) -> tuple[Array, float, float]:
+def _as_integers(parts: list[Array]) -> tuple[list[Array], float, float]:
     """Whole numbers, the step that they count, and the most that rounding moved one."""
-    total = magnitude(values)
-    if total == 0 or (values.dtype.kind != "f" and total < 2**_TOTAL_BITS):
-        return values.astype(np.int64, copy=False), 1.0, 0.0
-    values = values.astype(np.float64, copy=False)
-    step, error = _common_step(values), 0.0
+    total = sum(map(magnitude, parts))
+    if total == 0 or (all(part.dtype.kind != "f" for part in parts) and total < 2**_TOTAL_BITS):
+        return [part.astype(np.int64, copy=False) for part in parts], 1.0, 0.0
+    parts = [part.astype(np.float64, copy=False) for part in parts]
+    step, error = _common_step(parts), 0.0
     if step is None:
         step = error = math.ldexp(1, max(math.frexp(total)[1] - _TOTAL_BITS, -1074))
-    return np.rint(values / step).astype(np.int64), step, error
+    return [converted(lambda v: np.rint(v / step), part, np.int64) for part in parts], step, error
 
 
-def _common_step(values: Array) -> float | None:
+def _common_step(arrays: list[Array]) -> float | None:
     """A step that all values are small multiples of, as with 0.25, 0.1 or 1e-9."""
-    sizes = np.abs(values)
-    largest, parts = float(sizes.max()), 1
+    top, parts = max(map(largest, arrays)), 1
     while True:
-        # The first few values are enough to turn down real weights.
-        for tried in (sizes[:16], sizes):
-            counts = tried / largest * parts
+        for tried in chain.from_iterable(map(chunks, arrays)):
+            counts = np.abs(tried) / top * parts
             misfits = np.abs(counts - np.rint(counts)) > 1e-14 * counts
             if misfits.any():
                 break
         else:
-            return largest / parts
+            return top / parts
         misfit = float(counts[misfits.argmax()])
         nearest = Fraction(misfit).limit_denominator(_MAX_DENOMINATOR // parts)
         if nearest.denominator == 1 or abs(float(nearest) - misfit) > 1e-14 * misfit:

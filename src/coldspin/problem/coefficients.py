@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, chunks
 from ..checks import shown
 from ..errors import InputError
 
@@ -39,7 +39,7 @@ def checked(
     if values.dtype.kind not in "biuf":
         return _from_objects(values.tolist(), where, what)
     if values.dtype.kind != "f":
-        return values.astype(np.int64 if _largest(values) < _INT64_ROOM else object, copy=False)
+        return values.astype(np.int64 if largest(values) < _INT64_ROOM else object, copy=False)
     finite = np.isfinite(values)
     if not finite.all():
         position = int(finite.argmin())
@@ -75,20 +75,31 @@ def _from_objects(values: list[Any], where: Callable[[int], str], what: str) -> 
     return np.array(values, dtype=np.float64)
 
 
-def _largest(values: Array) -> float:
+def largest(values: Array) -> float:
     return max(float(values.max(initial=0)), -float(values.min(initial=0)))
 
 
 def magnitude(values: Array) -> float:
     """The sum of the absolute values."""
     with np.errstate(over="ignore"):
-        return float(np.abs(values).sum(dtype=np.float64))
+        return float(sum(np.abs(part).sum(dtype=np.float64) for part in chunks(values)))
 
 
 def _is_whole(values: Array) -> bool:
     if values.dtype.kind != "f":
         return True
-    return bool((np.rint(values) == values).all()) and _largest(values) < _INT64_ROOM
+    whole = all((np.rint(part) == part).all() for part in chunks(values))
+    return whole and largest(values) < _INT64_ROOM
+
+
+def summable_type(values: Array) -> type | None:
+    """What `unified` would make of plain numbers: int64, float64, or None for anything else."""
+    if values.dtype.kind not in "biuf":
+        return None
+    total = sum(magnitude(part.astype(np.float64, copy=False)) for part in chunks(values))
+    if _is_whole(values):
+        return np.int64 if total < _INT64_ROOM else None
+    return np.float64 if total <= _LARGEST_TOTAL else None
 
 
 def unified(arrays: Sequence[Array]) -> list[Array]:
@@ -105,7 +116,7 @@ def unified(arrays: Sequence[Array]) -> list[Array]:
 
 def times(values: Array, factor: float) -> Array:
     whole = values.dtype == np.int64 and isinstance(factor, int)
-    if whole and max(int(_largest(values)), 1) * abs(factor) >= _INT64_ROOM:
+    if whole and max(int(largest(values)), 1) * abs(factor) >= _INT64_ROOM:
         values = values.astype(object)
     with np.errstate(over="ignore"):
         return values * factor

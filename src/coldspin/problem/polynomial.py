@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import LANES, Array, pack
+from ..arrays import LANES, Array, chunks, pack
 from ..errors import InputError
 from ..expression.variables import MAX_VARIABLES as MAX_VARIABLES
 from ..kernels.terms.evaluation import add_terms
@@ -35,6 +35,10 @@ class Terms(NamedTuple):
     @classmethod
     def constant(cls, value: Array) -> "Terms":
         return cls(np.empty((len(value), 0), np.uint32), value)
+
+
+class SortedTerms(Terms):
+    """Terms that are in canonical form already, in arrays that nobody else holds."""
 
 
 def check_size(variables: int, terms: int = 0) -> None:
@@ -142,8 +146,9 @@ class Polynomial:
     @cached_property
     def extremes(self) -> tuple[float, float]:
         """The least and the greatest size of a coefficient."""
-        sizes = [np.abs(group.coefficients) for group in self.groups] or [np.ones(1)]
-        return float(min(s.min() for s in sizes)), float(max(s.max() for s in sizes))
+        sizes = (np.abs(part) for group in self.groups for part in chunks(group.coefficients))
+        least, greatest = zip(*[(s.min(), s.max()) for s in sizes] or [(1, 1)], strict=True)
+        return float(min(least)), float(max(greatest))
 
     @property
     def is_wide(self) -> bool:
@@ -191,7 +196,7 @@ class Polynomial:
 
 def _in_one_type(pieces: list[Terms]) -> list[Terms]:
     values = unified([piece.coefficients for piece in pieces])
-    return [Terms(piece.units, v) for piece, v in zip(pieces, values, strict=True)]
+    return [type(piece)(piece.units, v) for piece, v in zip(pieces, values, strict=True)]
 
 
 def _split(terms: Terms, kept: Array) -> Iterator[Terms]:
@@ -208,6 +213,8 @@ def _split(terms: Terms, kept: Array) -> Iterator[Terms]:
 
 def _without_repeated_units(terms: Terms, vartype: Vartype) -> Iterator[Terms]:
     """Sort each term's units, and use s * s = 1 or x * x = x."""
+    if isinstance(terms, SortedTerms):
+        return iter([terms])
     units = terms.units.astype(np.uint32, order="C")
     if terms.degree == 2:  # Sorting millions of short rows is slow.
         units[:, 0], units[:, 1] = np.minimum(*units.T), np.maximum(*units.T)
@@ -227,6 +234,8 @@ def _without_repeated_units(terms: Terms, vartype: Vartype) -> Iterator[Terms]:
 
 def _merged(pieces: list[Terms], n: int) -> Terms:
     """Sort terms of one degree and add up the equal ones."""
+    if len(pieces) == 1 and isinstance(pieces[0], SortedTerms):
+        return pieces[0]
     units = np.concatenate([piece.units for piece in pieces])
     values = np.concatenate([piece.coefficients for piece in pieces])
     keys = np.zeros(len(values), np.int64)

@@ -28,7 +28,7 @@ from .labels import Labels
 from .objective import Objective
 from .polynomial import MAX_VARIABLES, Polynomial, Terms, Vartype
 from .states import read_states
-from .tables import constant, number_units, read_table, read_terms, upper_triangle
+from .tables import constant, number_units, read_sum, read_table, read_terms, upper_triangle
 
 Formula = Polynomial | Conjunctions
 Model = Formula | BlackBox | Graph
@@ -69,14 +69,14 @@ class Problem:
     @strict_keywords
     def from_ising(cls, h: Any, J: Any, offset: float = 0) -> "Problem":
         """E = h's + sum of J[i, j] s[i] s[j] + offset over spins. Every entry of `J` counts."""
-        labels, pieces = number_units(read_table(h, "h", 1), read_table(J, "J", 2))
+        labels, pieces = number_units(read_table(h, "h", 1), *read_sum(J, "J"))
         return from_pieces(labels, "spin", [*pieces, constant(offset, "offset")], maximize=False)
 
     @classmethod
     @strict_keywords
     def from_qubo(cls, Q: Any, offset: float = 0, maximize: bool = False) -> "Problem":
         """x'Qx + offset over bits. Every entry of `Q` counts."""
-        labels, pieces = number_units(read_table(Q, "Q", 2))
+        labels, pieces = number_units(*read_sum(Q, "Q"))
         pieces.append(constant(offset, "offset"))
         return from_pieces(labels, "binary", pieces, flag("maximize", maximize))
 
@@ -386,7 +386,7 @@ def _goal(maximize: bool) -> Objective:
 
 
 def _negated(pieces: Iterable[Terms]) -> list[Terms]:
-    return [Terms(units, -coefficients) for units, coefficients in pieces]
+    return [piece._replace(coefficients=-piece.coefficients) for piece in pieces]
 
 
 def from_pieces(labels: Labels, vartype: Vartype, pieces: list[Terms], maximize: bool) -> Problem:

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, chunks
 from ..checks import shown
 from ..errors import InputError
-from .coefficients import as_array, checked, divided, unified
+from .coefficients import as_array, checked, divided, summable_type, unified
 from .frames import distinct, is_frame, is_keyed
 from .labels import Labels
-from .polynomial import Terms, by_degree, check_size
+from .polynomial import SortedTerms, Terms, by_degree, check_size
+
+# A matrix of at least this many rows is folded, this many rows at a time.
+_BAND = 64
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Table:
     values: Array
     labels: list[Any]
     size: int | None = None
+    form: type[Terms] = Terms
 
 
 def is_sparse(value: object) -> bool:
@@ -67,6 +71,32 @@ def read_table(given: Any, name: str, degree: int) -> Table:
     rows, names = np.stack(indices, axis=1), labels or range(size)
     values = checked(values, lambda k: f"{name}[{', '.join(shown(names[i]) for i in rows[k])}]")
     return Table(name, rows, values, labels, None if labels else size)
+
+
+def read_sum(given: Any, name: str) -> list[Table]:
+    """A matrix whose triangles add up. A large array is folded as it is read, which takes no more
+    memory than its terms."""
+    plain = isinstance(given, np.ndarray) and not np.ma.isMaskedArray(given)
+    if not (plain and given.ndim == 2 and _BAND <= len(given) == given.shape[1]):
+        return [read_table(given, name, 2)]
+    array, n = np.asarray(given), len(given)
+    if (dtype := summable_type(array)) is None:
+        return [read_table(given, name, 2)]
+    most = min(sum(np.count_nonzero(part != 0) for part in chunks(array)), n * (n - 1) // 2)
+    check_size(n, most)
+    pairs, values, end = np.empty((most, 2), np.uint32), np.empty(most, dtype), 0
+    for top in range(0, n, _BAND):
+        band = array[top : top + _BAND, top:].astype(dtype)
+        band += array[top:, top : top + _BAND].astype(dtype).T
+        for unit, row in enumerate(band, top):
+            others = np.flatnonzero((row := row[unit - top + 1 :]) != 0)
+            span = slice(end, end := end + len(others))
+            pairs[span, 0], pairs[span, 1], values[span] = unit, others + (unit + 1), row[others]
+    diagonal = np.arange(n).repeat(2).reshape(n, 2), array.diagonal().astype(dtype)
+    return [
+        Table(name, *diagonal, [], n),
+        Table(name, pairs[:end], values[:end], [], n, SortedTerms),
+    ]
 
 
 def _frame_labels(frame: Any, name: str) -> list[Any]:
@@ -117,7 +147,7 @@ def number_units(*tables: Table) -> tuple[Labels, list[Terms]]:
     """The labels that the tables use between them, and each table's terms."""
     arrays = [table for table in tables if table.size is not None]
     if len({table.size for table in arrays}) > 1:
-        sizes = " and ".join(f"{table.name} has {table.size}" for table in arrays)
+        sizes = " and ".join(dict.fromkeys(f"{table.name} has {table.size}" for table in arrays))
         raise InputError(f"The numbers of variables must agree, but {sizes}.")
     named = chain.from_iterable(table.labels for table in tables)
     labels = Labels(range(arrays[0].size or 0)) if arrays else Labels.gather(named)
@@ -127,7 +157,7 @@ def number_units(*tables: Table) -> tuple[Labels, list[Terms]]:
         if table.labels:
             source = f"{arrays[0].name} is an array, but {table.name}" if arrays else table.name
             units = labels.columns(table.labels, source)[units]
-        terms.append(Terms(units, table.values))
+        terms.append(table.form(units, table.values))
     return labels, terms
 
 

@@ -104,8 +104,12 @@ class CompiledReplicas(KernelReplicas):
         return max(int(self.sweep_seconds / self.streams / (phases + 2) / costs.TEAM_SHARE), 1)
 
     def new_motion(self) -> Array:
-        """Zeros as [stream, unit, position or velocity, lane], laid out as the kernel wants."""
+        """Room for positions and velocities, laid out as the kernel wants."""
         return aligned_zeros((self.streams, self.n, 2, self.lanes), np.float32)
+
+    def by_unit(self, motion: Array) -> Array:
+        """A view of it as [stream, unit, position or velocity, lane]."""
+        return motion
 
     def bifurcation_call(self, particles: Particles) -> Call:
         """The kernel that moves these particles, whose signs the bits then follow."""

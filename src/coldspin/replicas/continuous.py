@@ -64,16 +64,17 @@ class Oscillators(Continuous):
         generator: np.random.Generator,
     ) -> None:
         super().__init__(replicas)
-        self._motion = motion = self._replicas.new_motion()
+        self._motion = self._replicas.new_motion()
+        motion = self._replicas.by_unit(self._motion)
         for stream in motion:
             np.multiply(generator.random(stream.shape, np.float32), spread, out=stream)
         motion[:, :, 0] *= self._signs()
         motion[:, :, 1] -= spread / 2
         gains = self._replicas.colouring.inward(gains)
-        self._call = self._replicas.bifurcation_call(Particles(motion, gains, stiffness))
+        self._call = self._replicas.bifurcation_call(Particles(self._motion, gains, stiffness))
 
     def means(self) -> Array:
-        return self._by_replica(self._motion[:, :, 0])
+        return self._by_replica(self._replicas.by_unit(self._motion)[:, :, 0])
 
 
 class MeanValues(Continuous):

@@ -65,10 +65,8 @@ class DenseReplicas(ScalarReplicas):
             piece = Piece(nothing, first, end, Scratch.new(), np.empty(0, np.int64))
             _sweep((self._panels, _STILL), (chains, self._fields), piece, from_zero=True)
 
-        work(0, 0, 1)  # Compiles on this thread.
-        self._setup.workers.share(
-            self.size - 1, self.sweep_seconds, lambda k, a, b: work(k, a + 1, b + 1)
-        )
+        work(0, 0, 0)  # Compiles on this thread.
+        self._setup.workers.share(self.size, self.sweep_seconds, work)
         doubled = (self._fields[:, :n] + biases.astype(np.int64)) * states
         chains.energies[:, 0] = doubled.sum(axis=1) // 2
         self._keep_best()
@@ -78,18 +76,15 @@ class DenseReplicas(ScalarReplicas):
         return Call(_sweep, (self._panels, _STILL), (self._chains, self._fields))
 
     def new_motion(self) -> Array:
-        motion = aligned_zeros((self.size, 2, _room(self.n)), np.float32)
-        return motion[:, :, : self.n].transpose(0, 2, 1)[..., None]
+        return aligned_zeros((self.size, 2 * _room(self.n)), np.float32)
+
+    def by_unit(self, motion: Array) -> Array:
+        return motion.reshape(self.size, 2, -1, 1)[:, :, : self.n].transpose(0, 2, 1, 3)
 
     def bifurcation_call(self, particles: Particles) -> Call:
-        room = _room(self.n)
-        # The rows with their padding, from which `new_motion` made its view.
-        rows = np.lib.stride_tricks.as_strided(
-            particles.motion, (self.size, 2 * room), (8 * room, 4)
-        )
-        gains = np.pad(particles.gains, (0, room - self.n), "edge")
+        gains = np.pad(particles.gains, (0, -self.n % LANES), "edge")
         fixed = self._panels, (gains, particles.stiffness)
-        return Call(_drive, fixed, (self._chains, self._fields, rows))
+        return Call(_drive, fixed, (self._chains, self._fields, particles.motion))
 
 
 def _sweep(fixed: Any, streams: Any, piece: Piece, from_zero: bool = False) -> None:

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ...arrays import Array
 from ..jit import Kernel
+from ..simd.vectors import lowest_bit, retyped
 
 
 class Rows(NamedTuple):
@@ -20,12 +23,23 @@ class Rows(NamedTuple):
 
 
 @Kernel
+def count_entries(pairs: Array, starts: Array) -> None:
+    """Set the starts of the rows, which are zero."""
+    for k in range(len(pairs)):
+        starts[pairs[k, 0] + 1] += 1
+        starts[pairs[k, 1] + 1] += 1
+    for i in range(1, len(starts)):
+        starts[i] += starts[i - 1] + (starts[i] & 1)
+
+
+@Kernel
 def fill_rows(
     pairs: Array,
     couplings: Array,
     spin: bool,
     factor: int,
     rows: Rows,
+    wide: bool,
     cursors: Array,
     reach: Array,
 ) -> int:
@@ -33,37 +47,42 @@ def fill_rows(
 
     Spins are rewritten as bits, and the factor that the coefficients have in common with `factor`
     is divided out and returned. One function thus gives the same rows over spins and over bits.
-    `reach` gets each unit's largest possible |field|.
+    `cursors` is a copy of the starts. `reach` gets each unit's largest possible
+    |field|. `wide` weights are int64, and are given as pairs of int32.
     """
-    starts, neighbours, weights, biases = rows
-    for i in range(len(biases)):
-        cursors[i] = starts[i]
+    (starts, neighbours, weights, biases), n, scale = rows, len(reach), 4 if spin else 1
+    for i in range(n):
         biases[i] *= 2 if spin else 1
-    for k in range(len(couplings)):
-        for side in range(2):
-            i = pairs[k, side]
-            neighbours[cursors[i]] = pairs[k, 1 - side]
-            weights[cursors[i]] = couplings[k] * (4 if spin else 1)
-            biases[i] -= 2 * couplings[k] if spin else 0
-            cursors[i] += 1
-
-    for k in range(len(biases) + len(couplings)):
-        size = abs(
-            biases[k] if k < len(biases) else couplings[k - len(biases)] * (4 if spin else 1)
-        )
+    for k in range(len(couplings) if spin else 0):
+        biases[pairs[k, 0]] -= 2 * couplings[k]
+        biases[pairs[k, 1]] -= 2 * couplings[k]
+    for k in range(n + len(couplings)):
+        size = abs(biases[k] if k < n else couplings[k - n] * scale)
         while size != 0 and size != factor and factor != 1:
             factor, size = size, factor % size
-    factor = max(factor, 1)
+    factor += factor == 0
 
-    for i in range(len(biases)):
+    # The factor is nearly always a power of two, and a division would take most of the time.
+    shift = np.int64(lowest_bit(np.uint64(factor)))
+    for k in range(len(couplings)):
+        weight = couplings[k] * scale >> shift
+        if factor >> shift > 1:
+            weight //= factor >> shift
+        for side in range(2):
+            i = pairs[k, side]
+            at = cursors[i]
+            neighbours[at], cursors[i] = pairs[k, 1 - side], at + 1
+            if wide:
+                retyped(weights, np.int64)[at] = weight
+            else:
+                weights[at] = weight
+    for i in range(n):
         if cursors[i] < starts[i + 1]:
             neighbours[cursors[i]] = i
         biases[i] //= factor
-        highest = lowest = biases[i]
-        for k in range(starts[i], starts[i + 1]):
-            if factor != 1:
-                weights[k] //= factor
-            highest += max(weights[k], 0)
-            lowest += min(weights[k], 0)
-        reach[i] = max(highest, -lowest)
+        middle, span = 2 * biases[i], 0
+        for at in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            weight = retyped(weights, np.int64)[at] if wide else weights[at]
+            middle, span = middle + weight, span + abs(weight)
+        reach[i] = (abs(middle) + span) >> 1
     return factor
