@@ -66,7 +66,7 @@ def test_schedules(options, betas, monkeypatch):
         return results[-1]
 
     monkeypatch.setattr("coldspin.dimod.solve", recording)
-    anneal(GLASS, **options)
+    anneal(GLASS, initial_states=anneal(GLASS), **options)
     assert 1 / results[-1].trace.temperature == pytest.approx(betas)
 
 
@@ -77,6 +77,28 @@ def test_one_beta_gives_the_boltzmann_distribution(beta, order):
     samples = anneal(GLASS, (beta, beta), 20_000, 60, 1, "linear", **options)
     exact = reference.boltzmann(cs.Problem.from_dimod(GLASS), 1 / (beta or 1e-99))
     reference.assert_distributed(reference.state_numbers(rows(samples)), exact)
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+@pytest.mark.parametrize("rule", ["Gibbs", "Metropolis"])
+def test_a_few_reads_of_a_tiny_problem_have_it_too(vartype, rule, monkeypatch):
+    monkeypatch.setattr("coldspin.dimod.solve", None)
+    bqm = GLASS.change_vartype(vartype, inplace=False)
+    options = {"beta_range": (0.7, 0.7), "num_sweeps": 60, "proposal_acceptance_criteria": rule}
+    found = dimod.concatenate(anneal(bqm, num_reads=400, seed=k, **options) for k in range(50))
+    dimod.testing.assert_sampleset_energies(found, bqm)
+    numbers = reference.state_numbers(rows(found))
+    reference.assert_distributed(
+        numbers, reference.boltzmann(cs.Problem.from_dimod(GLASS), 1 / 0.7)
+    )
+    assert abs(np.corrcoef(numbers[1:], numbers[:-1])[0, 1]) < 5 / np.sqrt(len(numbers))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-9, 1, 1e9])
+@pytest.mark.parametrize("odd", [1e-15, 1, 1e6])
+def test_one_read_of_a_tiny_problem_ends_cold_at_any_scale(scale, odd):
+    bqm = dimod.BQM({k: scale * (odd if k == 0 else 1) for k in range(40)}, {}, 0, "SPIN")
+    assert (anneal(bqm, seed=1).record.sample[0, 1:] == -1).all()
 
 
 def test_interrupts_and_time_limits(simulated_time):

@@ -75,7 +75,7 @@ PAIRINGS = [
 def test_kernel_samples_the_boltzmann_distribution(case, kernel, gibbs, monkeypatch):
     (problem, temperature, (least, most)), (kind, dense, moves) = CASES[case], KERNELS[kernel]
     monkeypatch.setattr(scalar, "is_dense", lambda _: dense)
-    monkeypatch.setattr(compiled, "_TIE_DAMPING", 0.3)
+    monkeypatch.setattr(compiled, "TIE_DAMPING", 0.3)
     generator = np.random.default_rng(7)
     setup = Setup(Instance(problem.model), generator, Workers(1), moves._replace(gibbs=gibbs))
     assert least <= setup.network.max_reach < most

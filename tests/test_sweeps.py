@@ -43,12 +43,13 @@ def assert_tracked(replicas, problem):
 
 @given(st.integers(1, 700), st.integers(0, 30), st.integers(0, 9))
 def test_a_colour_class_shares_no_weight(n, degree, seed):
+    n *= 10 if seed == 9 else 1
     problem = random_problem(n, degree, seed=seed)
     colouring = Colouring.of(Instance(problem.model).network)
     assert sorted(colouring.order) == list(range(n))
     colours = np.searchsorted(colouring.classes, colouring.places, "right")
     first, second = colours[problem.model.of_degree(2).units].T
-    assert (first < second if n <= 256 else first != second).all()
+    assert (first < second if n < 4096 else first != second).all()
 
 
 @given(st.sampled_from(KINDS), st.integers(1, 256), st.integers(0, 40), st.integers(0, 20))

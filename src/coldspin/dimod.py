@@ -1,9 +1,11 @@
 """coldspin as dimod samplers."""
 
 import inspect
+import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -14,11 +16,13 @@ from .checks import choice, positive_number, shown, whole_number
 from .errors import InputError, WrongType
 from .extras import require
 from .problem import Problem
+from .problem.dimod_models import read_vectors
 from .problem.frames import is_frame, is_series
-from .problem.labels import Labels
+from .replicas.small import Small
 from .result import Result
 from .runtime.clock import Clock
 from .runtime.run import MAX_READS, check_reads, checked_seed
+from .runtime.workers import thread_count
 from .schedule import Tabulated
 from .search import METHODS, Annealing, solve
 
@@ -76,15 +80,18 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         if time_limit is not None:
             time_limit = positive_number("time_limit", time_limit)
         seed = checked_seed(None) % 2**31 if seed is None else _count("seed", seed, 0, 2**32 - 1)
-        problem = Problem.from_dimod(bqm)
+        if not isinstance(bqm, dimod.BinaryQuadraticModel):
+            raise WrongType(f"bqm must be a BinaryQuadraticModel, not {shown(bqm)}.")
+        reads, starts, order = 1, None, None
         if num_reads is not None:
-            check_reads(_count("num_reads", num_reads, 1, MAX_READS), problem.n)
-        parsed = self.parse_initial_states(
-            bqm, _as_samples(initial_states), initial_states_generator, num_reads, seed
-        )
-        # dwave-samplers sweeps in the order of these states: by label, if the labels sort.
-        problem = _reordered(problem, list(parsed.initial_states.variables))
-        starts = parsed.initial_states.record.sample
+            check_reads(reads := _count("num_reads", num_reads, 1, MAX_READS), len(bqm.variables))
+        if initial_states is not None or initial_states_generator != "random":
+            given = _as_samples(initial_states), initial_states_generator, num_reads, seed
+            parsed = self.parse_initial_states(bqm, *given).initial_states
+            starts, order, reads = parsed.record.sample, list(parsed.variables), len(parsed)
+        # dwave-samplers sweeps in the order of the start states: by label, if the labels sort.
+        vectors = bqm.to_numpy_vectors(order, return_labels=True)
+        problem = partial(read_vectors, bqm, vectors)
 
         hold = _count("num_sweeps_per_beta", num_sweeps_per_beta, 1)
         sweeps = None if num_sweeps is None else _count("num_sweeps", num_sweeps, 0)
@@ -98,36 +105,44 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
             if sweeps not in (None, len(betas) * hold):
                 raise InputError("num_sweeps must be None, or agree with beta_schedule.")
             sweeps = len(betas) * hold
-        rule = str(proposal_acceptance_criteria).lower()
-        method = Annealing(
-            sweeps,
-            Tabulated(1 / betas.clip(1e-300, 1e300)) if betas is not None and len(betas) else None,
-            "random" if randomize_order else "sweep",
-            choice("proposal_acceptance_criteria", rule, ("metropolis", "gibbs")),  # type: ignore[arg-type]
-            hold,
-            pair_moves=False,
-        )
+        listed = 1 / betas.clip(1e-300, 1e300) if betas is not None and len(betas) else None
+        rule: Any = str(proposal_acceptance_criteria).lower()
+        choice("proposal_acceptance_criteria", rule, ("metropolis", "gibbs"))
 
         stamps.append(time.perf_counter_ns())
-        results = []
-        for first, end in _blocks(len(starts), bool(interrupt_function)):
-            left = time_limit and max(time_limit - clock.elapsed, 1e-6)
-            options: dict[str, Any] = {"seed": seed + 2**32 * first, "time_limit": left}
-            results.append(
-                solve(problem, method, initial_states=starts[first:end], workers=workers, **options)
-            )
-            if _stops(interrupt_function) or clock.elapsed >= (time_limit or np.inf):
-                break
+        plain = starts is None and not (randomize_order or interrupt_function or time_limit)
+        spin, small = bqm.vartype is dimod.SPIN, None
+        if plain and sweeps and not sweeps % hold and math.isfinite(vectors.offset):
+            small = Small.of(vectors.linear_biases, vectors.quadratic, spin, reads * sweeps)
+        if small is not None:
+            thread_count(1 if workers is None else workers)
+            listed = small.temperatures(count) if listed is None else listed
+            states = small.anneal(listed.repeat(hold), rule == "gibbs", reads, seed)
+            states, ends = states if spin else (states + 1) >> 1, listed[[0, -1]]
+            energies = bqm.energies((states, vectors.labels), dtype=np.float64)
+        else:
+            schedule = None if listed is None else Tabulated(listed)
+            visits: Any = "random" if randomize_order else "sweep"
+            method = Annealing(sweeps, schedule, visits, rule, hold, pair_moves=False)
+            run, results = partial(solve, problem(), method, workers=workers), []
+            for first, end in _blocks(reads, bool(interrupt_function)):
+                left = time_limit and max(time_limit - clock.elapsed, 1e-6)
+                block = None if starts is None else starts[first:end]
+                own = seed + 2**32 * first
+                results.append(
+                    run(num_reads=end - first, initial_states=block, seed=own, time_limit=left)
+                )
+                if _stops(interrupt_function) or clock.elapsed >= (time_limit or np.inf):
+                    break
+            states, energies = map(np.concatenate, zip(*map(_in_read_order, results), strict=True))
+            ends = (results[0].schedule or Tabulated([1])).temperatures(2)
         stamps.append(time.perf_counter_ns())
 
-        if beta_range is None and beta_schedule is None and results[0].schedule is not None:
-            beta_range = (1 / results[0].schedule.temperatures(2)).tolist()
-        states, energies = map(np.concatenate, zip(*map(_in_read_order, results), strict=True))
+        if beta_range is None and beta_schedule is None:
+            beta_range = (1 / ends).tolist()
         info = {"beta_range": beta_range, "beta_schedule_type": beta_schedule_type}
-        samples = dimod.SampleSet.from_samples(
-            (states, list(problem.labels)), bqm.vartype, energies, info
-        )
-        spans = np.diff([*stamps, time.perf_counter_ns()]).tolist()
+        samples = _sample_set(states, energies, vectors.labels, info, bqm.vartype)
+        spans = (after - before for before, after in pairwise([*stamps, time.perf_counter_ns()]))
         stages = "preprocessing_ns", "sampling_ns", "postprocessing_ns"
         samples.info["timing"] = dict(zip(stages, spans, strict=True))
         return samples
@@ -142,7 +157,9 @@ def _count(name: str, value: Any, least: int, most: int | None = None) -> int:
     return whole_number(name, int(value), least, most)
 
 
-def _betas(problem: Problem, kind: str, ends: Any, listed: Any, count: int) -> Array | None:
+def _betas(
+    problem: Callable[[], Problem], kind: str, ends: Any, listed: Any, count: int
+) -> Array | None:
     """The inverse temperatures, or None for automatic ones."""
     if (choice("beta_schedule_type", kind, _SCHEDULE_TYPES) == "custom") != (listed is not None):
         raise InputError('beta_schedule and beta_schedule_type="custom" go together.')
@@ -156,7 +173,7 @@ def _betas(problem: Problem, kind: str, ends: Any, listed: Any, count: int) -> A
     if ends is None and kind == "geometric":
         return None
     if ends is None:
-        automatic = solve(problem, Annealing(0, pair_moves=False), num_reads=1).schedule
+        automatic = solve(problem(), Annealing(0, pair_moves=False), num_reads=1).schedule
         assert automatic is not None
         ends = 1 / automatic.temperatures(2)
     if count == 1:
@@ -197,12 +214,16 @@ def _in_read_order(result: Result) -> tuple[Array, Array]:
     return result.states[order], result.energies[order].astype(np.float64)
 
 
-def _reordered(problem: Problem, labels: list[Any]) -> Problem:
-    if labels == list(problem.labels):
-        return problem
-    columns = problem.variables.columns(labels, "initial_states")
-    model = problem.formula("sample").restricted(columns, np.zeros(problem.n, np.int8))
-    return replace(problem, model=model, variables=Labels(labels))
+def _sample_set(states: Array, energies: Array, labels: Any, info: Any, vartype: Any) -> Any:
+    """`SampleSet.from_samples` would sort the labels again, and go through them one by one."""
+    n = len(labels)
+    columns = [("sample", states.dtype, (n,)), ("energy", float), ("num_occurrences", int)]
+    record = np.empty(len(states), (np.record, columns))
+    record["sample"], record["energy"], record["num_occurrences"] = states, energies, 1
+    numbered = set(map(type, labels)) == {int} and list(labels) == list(range(n))
+    return dimod.SampleSet(
+        record.view(np.recarray), range(n) if numbered else labels, info, vartype
+    )
 
 
 def _as_samples(given: Any) -> Any:

@@ -17,7 +17,7 @@ from .network import Network
 
 class Settings:
     # Up to this size, a sweep has the same effect as one in the order of the columns.
-    most_in_order = 256
+    most_in_order = 4095
     # Threads can share classes of this mean size, in a network of this many units.
     least_class, least_shared = 256, 4096
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
 from ..expression.domains import Kind
@@ -27,9 +26,9 @@ def read_model(model: Any, maximize: bool = False, order: Iterable[Hashable] = (
     """`order` lists the labels of the constraints, if the model's own order is not to be kept."""
     dimod = require("dimod")
     if isinstance(model, dimod.BinaryQuadraticModel):
-        labels = Labels(list(model.variables))
-        pieces = _quadratic(labels, *model.to_numpy_vectors(sort_labels=False))
-        return from_pieces(labels, model.vartype.name.lower(), pieces, maximize)
+        return read_vectors(
+            model, model.to_numpy_vectors(sort_labels=False, return_labels=True), maximize
+        )
     if isinstance(model, dimod.BinaryPolynomial):
         labels, pieces = read_terms(dict(model))
         return from_pieces(labels, model.vartype.name.lower(), pieces, maximize)
@@ -48,17 +47,20 @@ def read_model(model: Any, maximize: bool = False, order: Iterable[Hashable] = (
     )
 
 
-def _quadratic(labels: Labels, linear: Array, quadratic: Any, offset: Any) -> list[Terms]:
-    names, pairs = labels.names, np.stack(quadratic[:2], axis=1)
+def read_vectors(bqm: Any, vectors: Any, maximize: bool = False) -> Problem:
+    """`vectors` are those of `bqm.to_numpy_vectors`, with the labels."""
+    linear, quadratic, offset, names = vectors
+    pairs = np.stack(quadratic[:2], axis=1)
     biases = checked(linear, lambda k: f"The bias of {shown(names[k])}")
     weights = checked(
         quadratic[2], lambda k: f"The bias of {shown(tuple(names[u] for u in pairs[k]))}"
     )
-    return [
+    pieces = [
         Terms(np.arange(len(names))[:, None], biases),
         Terms(pairs, weights),
         constant(offset, "offset"),
     ]
+    return from_pieces(Labels(list(names)), bqm.vartype.name.lower(), pieces, maximize)
 
 
 def _sum(side: Any, title: str) -> Sum:

@@ -21,7 +21,7 @@ GAP_BYTES = 64
 """Room after each row of states, so that two threads never write to one cache line."""
 
 # In sweep order, flipping every tie would march all domain walls in step, never to meet.
-_TIE_DAMPING = 0.05
+TIE_DAMPING = 0.05
 
 
 class KernelReplicas(Replicas):
@@ -30,7 +30,7 @@ class KernelReplicas(Replicas):
     def __init__(self, setup: Setup, starts: Array, chains: Chains) -> None:
         super().__init__(setup, starts)
         self._setup, self._chains, self.streams, self._sweeps = setup, chains, len(chains.states), 0
-        self._rule = Rule(setup.moves.gibbs, 0.0 if setup.moves.at_random else _TIE_DAMPING)
+        self._rule = Rule(setup.moves.gibbs, 0.0 if setup.moves.at_random else TIE_DAMPING)
         self._compiled: set[object] = set()
 
     @property
