@@ -83,7 +83,7 @@ def test_penalties_on_an_independent_set():
             dict.fromkeys(glass(150), penalty) | {(i, i): -1 for i in range(150)}
         )
 
-    stiff, mild = anneal(independent_set(100)), anneal(independent_set(2))
+    stiff, mild = (anneal(independent_set(penalty), num_reads=128) for penalty in (100, 2))
     assert stiff.energy == mild.energy
     assert stiff.energies.mean() == pytest.approx(mild.energies.mean(), rel=0.02)
 

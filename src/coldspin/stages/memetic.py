@@ -35,7 +35,7 @@ class Settings:
     constrained, refining = blind._replace(generations=20), clustered._replace(generations=12)
     # States are clustered if, in this many pairs, the largest cluster is less than this share of
     # the difference.
-    tested_pairs, clustered_share = 8, 0.85
+    tested_pairs, clustered_share = 8, 0.95
     # Of the members: those that may be replaced in a generation, and the best, which replace them.
     truncated_share, good_share = 1 / 20, 1 / 4
     # Founders need only be decent, and the last crossovers take little time.
