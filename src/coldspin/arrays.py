@@ -41,7 +41,7 @@ def chunks(array: Array) -> Iterator[Array]:
 
 def converted(change: Callable[[Array], Array], array: Array, dtype: type) -> Array:
     """`change(array)` as `dtype`, a chunk at a time."""
-    result = np.empty(array.shape, dtype)
+    result: Array = np.empty(array.shape, dtype)
     for part, out in zip(chunks(array), chunks(result), strict=True):
         out[...] = change(part)
     return result

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from llvmlite import binding
+from numba import types
 from numba.core import (
     codegen,
     compiler,
@@ -19,7 +20,6 @@ from numba.core import (
     registry,
     targetconfig,
     typed_passes,
-    types,
     untyped_passes,
     utils,
 )

@@ -52,8 +52,8 @@ class Network:
         spin = model.vartype == "spin"
         # A product of d spins is (-1)^d times (1 - 2 * the parity of their bits).
         signed = [g.coefficients * (-1) ** (g.degree * spin) for g in long]
-        (values, weights, *of_long), step, error = _as_integers([linear, couplings, *signed])
-        of_long = np.concatenate(of_long) * (-2 if spin else 1) if long else values[:0]
+        (values, weights, *rest), step, error = _as_integers([linear, couplings, *signed])
+        of_long = np.concatenate(rest) * (-2 if spin else 1) if long else values[:0]
         biases, starts = np.zeros(model.n, np.int64), np.zeros(model.n + 1, np.uint32)
         biases[units[:, 0]] = values
         count_entries(pairs, starts)
@@ -181,7 +181,8 @@ class Network:
         return network._stored_as(np.int32)
 
     def _stored_as(self, dtype: type) -> "Network":
-        weights, biases = (values.astype(dtype, copy=False) for values in self.rows[2:])
+        stored: list[Array] = [values.astype(dtype, copy=False) for values in self.rows[2:]]
+        weights, biases = stored
         rows, products = self.rows._replace(weights=weights, biases=biases), self.products
         if products is not None:
             products = products.with_values(products.values.astype(dtype))

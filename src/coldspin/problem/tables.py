@@ -80,9 +80,10 @@ def read_sum(given: Any, name: str) -> list[Table]:
     if not (plain and given.ndim == 2 and _BAND <= len(given) == given.shape[1]):
         return [read_table(given, name, 2)]
     array, n = np.asarray(given), len(given)
-    if (dtype := summable_type(array)) is None:
+    dtype: Any = summable_type(array)
+    if dtype is None:
         return [read_table(given, name, 2)]
-    most = min(sum(np.count_nonzero(part != 0) for part in chunks(array)), n * (n - 1) // 2)
+    most = min(sum(int(np.count_nonzero(part != 0)) for part in chunks(array)), n * (n - 1) // 2)
     check_size(n, most)
     pairs, values, end = np.empty((most, 2), np.uint32), np.empty(most, dtype), 0
     for top in range(0, n, _BAND):

@@ -97,7 +97,7 @@ def _sweep(fixed: Any, streams: Any, piece: Piece, from_zero: bool = False) -> N
         for slot, state in enumerate(chains.states[low:high] if from_zero else ()):
             logs.marks[2 * slot, -1] = len(units := np.flatnonzero(state))
             logs.entries[2 * slot, : len(units)] = LANES * units
-        sweep_dense(panels, *streams, particles, sweeps, low, high, logs, *memory)
+        sweep_dense(panels, chains, streams[1], particles, sweeps, low, high, logs, *memory)
 
 
 def _drive(fixed: Any, streams: Any, piece: Piece) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import LANES, Array
-from ..kernels.simd.acceptance import TILE, Rule
-from ..kernels.sweeps.small import anneal_small
+from ..kernels.simd.acceptance import Rule
+from ..kernels.sweeps.small import BATCH, anneal_small
 from .compiled import TIE_DAMPING
 
 
@@ -55,7 +55,7 @@ class Small:
     def anneal(self, temperatures: Array, gibbs: bool, reads: int, seed: int) -> Array:
         """The end spins of each read."""
         states, rule = np.empty((reads, len(self.biases)), np.int8), Rule(gibbs, TIE_DAMPING)
-        scratch = np.empty(len(self.biases)), np.empty(TILE * LANES, np.float32)
+        scratch = np.empty(len(self.biases)), np.empty(BATCH * LANES, np.float32)
         anneal_small(
             self.matrix, self.biases, temperatures, rule, np.uint64(seed), states, *scratch
         )

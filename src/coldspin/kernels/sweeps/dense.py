@@ -94,7 +94,7 @@ def _row(panels: Panels, at: int) -> Vector:
 
 
 @inlined
-def _log(logs: Logs, row: int, unit: int) -> None:
+def _log(logs: Logs, row: Any, unit: Any) -> None:
     logs.entries[row, logs.marks[row, -1]] = unit * LANES
     logs.marks[row, -1] += 1
 
@@ -175,5 +175,5 @@ def sweep_dense(
             energy: Any = chains.energies[number, 0]
             keep_if_best(chains, number, energy)
             lowest[step] = energy if energy < lowest[step] else lowest[step]
-            for bit in range(2):
-                _forget(logs, 2 * (number - first_replica) + bit)
+            for side in range(2):
+                _forget(logs, 2 * (number - first_replica) + side)

@@ -7,8 +7,11 @@ import numpy as np
 
 from ...arrays import LANES, Array
 from ..jit import Kernel
-from ..simd.acceptance import TILE, Rule, fill_thresholds
+from ..simd.acceptance import Rule, fill_thresholds
 from ..simd.random import scalar_seed, seeded
+
+BATCH = 8
+"""Vectors of thresholds that are drawn together."""
 
 
 @Kernel
@@ -28,7 +31,7 @@ def anneal_small(
     """
     n = len(biases)
     for read in range(len(states)):
-        coins, used = scalar_seed(key, read, -1), TILE * LANES
+        coins, used = scalar_seed(key, read, -1), BATCH * LANES
         for i in range(n):
             states[read, i] = 2 * np.int64((coins >> np.uint64(i)) & np.uint64(1)) - 1
         for i in range(n):
@@ -36,8 +39,8 @@ def anneal_small(
             for j in range(n):
                 fields[i] += matrix[i, j] * states[read, j]
         for step in range(len(temperatures)):
-            if used + n > TILE * LANES:
-                fill_thresholds(seeded(key, read, step), rule, 1.0, TILE, thresholds)
+            if used + n > BATCH * LANES:
+                fill_thresholds(seeded(key, read, step), rule, 1.0, BATCH, thresholds)
                 used = 0
             heat = temperatures[step]
             for i in range(np.uint64(n)):

@@ -16,7 +16,7 @@ def survey(
     """
     thin, least = 0, len(unseen)
     for root in range(len(unseen)):
-        head, end, queue[0], unseen[root] = 0, np.int64(unseen[root]), root, 0
+        head, end, queue[0], unseen[root] = 0, 0 + unseen[root], root, 0
         while head < end:
             unit, degree = queue[head], 0
             for k in range(np.uint64(starts[unit]), np.uint64(starts[unit + 1])):
