@@ -25,6 +25,7 @@ from . import (  # noqa: E402
     modelling,
     overheads,
     permutations,
+    runs,
     search,
 )
 from .instances import Instances  # noqa: E402
@@ -63,7 +64,10 @@ TABLES = {
     "large-z": equilibrium.large,
     "adapter": interfaces.adapter,
     "reading": interfaces.reading,
-    "cluster": interfaces.cluster,
+    "cluster": runs.cluster,
+    "many-workers": runs.many_workers,
+    "checkpoints": runs.checkpoints,
+    "solutions": runs.solutions,
     "digits": learning.digits,
     "clusters": learning.clusters,
     "inverse-ising": learning.inverse_ising,

@@ -1,4 +1,4 @@
-"""Tables on the dimod adapter, the file readers and a Dask cluster."""
+"""Tables on the dimod adapter and the file readers."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from distributed import Client, LocalCluster
 from dwave.samplers import SimulatedAnnealingSampler as Theirs
 
 import coldspin as cs
@@ -47,18 +46,3 @@ def reading(instances: Instances) -> Iterator[tuple]:
                 calls = partial(cs.read, path, "maxcut"), partial(np.loadtxt, path, skiprows=1)
                 ours, theirs = (best_time(call, 2).seconds for call in calls)
                 yield path.name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
-
-
-def cluster(instances: Instances) -> Iterator[tuple]:
-    yield "30 s", "sweeps on two threads", "on two Dask workers", "share", "objectives"
-    options = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    options |= {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    name = instances.names(("G63",))[0]
-    for method in "annealing", "auto":
-        solve = partial(cs.solve, instances[name], method, time_limit=30, workers=2, seed=1)
-        local = solve()
-        with LocalCluster(**options) as workers, Client(workers) as client:
-            remote = solve(executor=client)
-        sweeps = local.num_sweeps, remote.num_sweeps
-        objectives = f"{local.objective} and {remote.objective}"
-        yield f"{name}, {method}", *sweeps, f"{sweeps[1] / sweeps[0]:.0%}", objectives
