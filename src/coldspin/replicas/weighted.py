@@ -6,13 +6,14 @@ import numpy as np
 
 from .. import costs
 from ..arrays import LANES, Array, aligned_zeros
-from ..kernels.constraints import covering, knapsacks, weighting
+from ..kernels.constraints import bidding, covering, knapsacks, weighting
 from ..kernels.constraints.sets import empty_sets
 from ..kernels.simd.acceptance import Rule
 from ..kernels.sweeps.chains import Chains, Sweeps
 from ..kernels.sweeps.scalar import start_replicas
 from ..kernels.terms.rows import Rows
 from ..lowering.covering import Covering
+from ..lowering.instance import Instance
 from ..lowering.knapsack import Knapsack
 from ..lowering.network import Network
 from ..runtime.run import Job
@@ -31,8 +32,10 @@ class Settings:
     # A walk in a core makes this many moves, and knows its states by so many bits of a hash. A
     # unit of energy too many counts this many times its price in the rows.
     walk, hash_bits, urgency = 10_000, 22, 1.5
+    # See `bidding.Partitioned`. The nudge is a share of the mean cost.
+    nudge, first_rise, memory, noise, hardest = 0.3, 2e-3, 0.95, 0.003, 0.4
     # See `weighting.Rules`.
-    growth, pressure = 1.0002, 0.02
+    growth, pressure, drift = 1.0002, 0.02, 0.0
 
 
 class WeightedSearches:
@@ -136,6 +139,48 @@ class CoreSearches(WeightedSearches):
         return states
 
 
+class BidSearches(WeightedSearches):
+    name = "Lagrangian search"
+
+    def __init__(self, job: Job, size: int, key: int) -> None:
+        assert job.instance.constraints is not None
+        rows, network = job.instance.constraints.simplified, job.instance.network
+        prices, entries = network.rows.biases.astype(np.int64), len(rows.units)
+        nudge, passes = Settings.nudge * np.abs(prices).mean(), Settings.most_effort // entries + 1
+        problem = bidding.Partitioned(
+            rows.starts,
+            rows.units.astype(np.uint32),
+            rows.lower == 1,
+            rows.upper == 1,
+            prices,
+            nudge,
+            passes,
+            Settings.first_rise,
+            Settings.memory,
+            nudge * Settings.noise,
+            Settings.hardest,
+        )
+        bids = bidding.Bids(
+            np.zeros((size, len(prices))),
+            np.zeros((size, entries)),
+            np.zeros((size, len(rows.lower))),
+            np.tile(np.arange(len(rows.lower)), (size, 1)),
+            np.zeros((size, 16)),
+        )
+        call = Call(_bid, (problem,), (_chains_at(np.zeros((size, len(prices)))), bids))
+        super().__init__(network, call, passes * entries, key)
+
+    @staticmethod
+    def suits(instance: Instance) -> bool:
+        """A linear energy, under rows of which some need one bit and some allow one."""
+        if instance.constraints is None or instance.formula is None or instance.formula.degree != 1:
+            return False
+        rows = instance.constraints.simplified
+        is_open = (rows.upper == 1) | (rows.upper >= np.diff(rows.starts))
+        fits = (rows.values == 1).all() and (is_open & (rows.lower <= 1)).all()
+        return bool(fits and (rows.lower == 1).any() and (rows.upper == 1).any())
+
+
 class RowSearches(WeightedSearches):
     name = "constraint weighting"
 
@@ -158,6 +203,7 @@ class RowSearches(WeightedSearches):
             Settings.spread,
             Settings.growth,
             Settings.pressure,
+            Settings.drift,
         )
         dtype, terms = (
             network.rows.weights.dtype,
@@ -190,6 +236,10 @@ def _typical_change(rows: Rows) -> float:
 
 def _cover(fixed: Any, streams: Any, piece: Piece) -> None:
     covering.search_covers.apply(fixed, streams, piece[:3], (piece.scratch.picks, piece.lowest))
+
+
+def _bid(fixed: Any, streams: Any, piece: Piece) -> None:
+    bidding.search_bids.apply(fixed, streams, piece[:3], [piece.lowest])
 
 
 def _swap(fixed: Any, streams: Any, piece: Piece) -> None:

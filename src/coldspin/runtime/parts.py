@@ -19,7 +19,10 @@ class Part(Budget):
     def open(self, *args: Any, **kwargs: Any) -> None:
         """Its time counts from here, so that a race is not decided by setting up."""
         if self.time_limit is not None:
-            self.clock, self.time_limit = Clock(), max(min(self.time_limit, self._whole.seconds_left), 1e-4)
+            self.clock, self.time_limit = (
+                Clock(),
+                max(min(self.time_limit, self._whole.seconds_left), 1e-4),
+            )
         super().open(*args, **kwargs)
 
     @property

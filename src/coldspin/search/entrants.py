@@ -11,7 +11,7 @@ from ..lowering.program import Program, program_of
 from ..lowering.recovery.one_hot import in_bits, without_objective
 from ..lowering.recovery.reformulation import Reformulation
 from ..lowering.recovery.structure import structure_of
-from ..replicas.weighted import CoreSearches, CoverSearches, RowSearches
+from ..replicas.weighted import BidSearches, CoreSearches, CoverSearches, RowSearches
 from ..runtime.run import Job, Run, Work
 from ..stages.meeting import Meet, suits_meeting
 from ..stages.partitioning import Partitions
@@ -36,6 +36,8 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
     elif rows and not seen.choices:
         if is_knapsack(rows.instance) and (core := core_of(rows.instance)):
             entrants.append(Entrant(rows, Weighting(partial(CoreSearches, core), workers).start))
+        if BidSearches.suits(rows.instance):
+            entrants.append(Entrant(rows, Weighting(BidSearches, workers).start))
         entrants += [] if seen.covering else [Entrant(rows, Weighting(RowSearches, workers).start)]
         entrants += [Entrant(rows, annealing)] if rows.found else []
     if seen.covering:

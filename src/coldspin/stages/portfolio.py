@@ -140,7 +140,11 @@ class Portfolio(Run):
                 companion.close()
             lowest = min(entrant.rank for entrant in entrants)
             for entrant in entrants:
-                has_lost = entrant.rank > lowest and not lowest[0] and entrant.steps >= Settings.least_steps
+                has_lost = (
+                    entrant.rank > lowest
+                    and not lowest[0]
+                    and entrant.steps >= Settings.least_steps
+                )
                 entrant.setbacks = (entrant.setbacks + 1) * has_lost
             entrants = [e for e in entrants if e.setbacks < Settings.most_setbacks]
         # HiGHS may have ended before its share did.

@@ -206,7 +206,9 @@ class Programming:
             self._relaxation, split = answer, np.abs(answer.values - np.rint(answer.values)) > 1e-6
             for each in self._neighbourhoods:
                 count = int(split[: self._program.n].sum())
-                each.size = Settings.first_size + count * (2 if each.order is core else Settings.first_share)
+                each.size = Settings.first_size + count * (
+                    2 if each.order is core else Settings.first_share
+                )
         seconds = self._clock.elapsed - errand.began
         if (
             errand.kind == "relaxation"

@@ -40,6 +40,8 @@ class Rules(NamedTuple):
     """Of the step in weight, at each local minimum. It makes old weights fade."""
     pressure: float
     """The share by which the weight of the energy grows at a feasible local minimum."""
+    drift: float
+    """The share of a step that it grows by at another, if the energy is no better than the best."""
 
 
 class Weights(NamedTuple):
@@ -222,6 +224,8 @@ def search_weighted(
                     if not broken:
                         numbers[PRESSURE] += max(numbers[BUMP], rules.pressure * numbers[PRESSURE])
                         numbers[PRESSURE] = min(numbers[PRESSURE], 1e9 * numbers[BUMP])
+                    elif energy >= chains.best_energies[number]:
+                        numbers[PRESSURE] += rules.drift * numbers[BUMP]
                     numbers[BUMP] *= rules.growth
                     is_stuck = True
                     continue
