@@ -5,6 +5,8 @@ import numpy as np
 from ..expression.domains import Kind
 from ..expression.graph import Graph
 from ..expression.nodes import Op
+from ..lowering.clamping import subspace_of
+from ..lowering.recovery.signs import may_have_penalties
 from ..problem import Problem
 from .common import AsJson, show
 from .source import Source
@@ -28,7 +30,18 @@ def info(source: Source, as_json: AsJson = False) -> None:
         "variables": problem.n,
     }
     graph = problem.model
-    show(facts | (_of_graph(graph) if isinstance(graph, Graph) else _of_terms(problem)), as_json)
+    facts |= _of_graph(graph) if isinstance(graph, Graph) else _of_terms(problem)
+    show(facts | _of_structure(problem), as_json)
+
+
+def _of_structure(problem: Problem) -> dict[str, object]:
+    instance = subspace_of(problem, None).instance
+    if not (instance.judge or may_have_penalties(instance)):
+        return {}
+    from ..lowering.recovery.structure import structure_of  # It imports much of SciPy.
+
+    found = structure_of(instance).found
+    return {"recovered": ", ".join(found)} if found else {}
 
 
 def _of_graph(graph: Graph) -> dict[str, object]:

@@ -109,7 +109,7 @@ def solve(
 
                 save_run(result, plot, source.path.name)
             if not result.feasible:
-                print(f"No feasible state was found. {_broken(result)}", file=sys.stderr)
+                print(_why_infeasible(result), file=sys.stderr)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
 
@@ -148,10 +148,15 @@ def _connection(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def _broken(result: Result) -> str:
-    names = [printable(str(name)) for name in result.violations]
+def _why_infeasible(result: Result) -> str:
+    names = [printable(str(name)) for name in result.conflict or result.violations]
     rest = len(names) - _MOST_NAMED
-    return f"The best breaks {', '.join(names[:_MOST_NAMED])}{f' and {rest} more' * (rest > 0)}."
+    listed = f"{', '.join(names[:_MOST_NAMED])}{f' and {rest} more' * (rest > 0)}"
+    verdict = (
+        "No state is feasible." if result.proven_infeasible else "No feasible state was found."
+    )
+    cause = "These cannot all hold:" if result.conflict else "The best breaks"
+    return f"{verdict} {cause} {listed}."
 
 
 def _number(text: str) -> float:

@@ -40,6 +40,9 @@ def result_facts(result: Result) -> dict[str, Any]:
     facts = {name: getattr(result, name) for name in (*names, "elapsed", "seed")}
     facts |= {"solutions" if result.has_solutions else "reads": len(result.states)}
     facts |= {"sweeps": result.num_sweeps}
+    facts |= {"bound": result.bound}
+    if result.proven_infeasible:
+        facts |= {"proven_infeasible": True, "conflict": tuple(map(str, result.conflict))}
     if result.schedule is not None:
         facts["temperatures"] = result.schedule.temperatures(2).tolist()
     return facts

@@ -74,13 +74,12 @@ class Auto(Method):
             method = method_for_function(job) if whole.box else Exhaustive()
             run, work = method.start(job)
             expanded = _Expanded(job, run, None, [method.name])
-            return expanded, work if whole.box or not whole.judge else resumable(
-                expanded.explained
-            )(work)
+            may_conflict = whole.judge and not whole.box
+            return expanded, resumable(expanded.explained)(work) if may_conflict else work
         if _may_have_structure(whole, limit):
-            from_structure = _entrants().portfolio_for(job, self._start_stages)
-            if from_structure is not None:
-                return from_structure, from_structure.work()
+            portfolio = _entrants().portfolio_for(job, self._start_stages)
+            if portfolio is not None:
+                return portfolio, portfolio.work()
         return self._start_stages(job)
 
     def _start_stages(self, job: Job) -> tuple[Run, Work]:

@@ -27,8 +27,11 @@ class Structure(NamedTuple):
     @property
     def found(self) -> list[str]:
         """In words."""
-        form = self.choices or self.rows or (self.covering and self.covering[0])
-        return list(form.found) if form else []
+        form = self.choices or self.rows
+        words = [*(form.found if form else ()), *(self.covering[0].found if self.covering else ())]
+        words += ["a set cover"] * bool(self.covering)
+        words += [f"a partition into {len(self.partitioning.lower)}"] if self.partitioning else []
+        return list(dict.fromkeys(words))
 
 
 def structure_of(instance: Instance) -> Structure:
