@@ -26,6 +26,7 @@ nav:
   - solving.md
   - methods.md
   - constraints.md
+  - structure.md
   - sampling.md
   - learning.md
   - pictures.md

@@ -89,7 +89,7 @@ def test_covering_finds_the_optimum(seed, kind):
 @given(SEEDS)
 def test_weighting_finds_the_optimum_of_any_terms(seed):
     generator = np.random.default_rng(seed)
-    clauses = random_clauses(10, 12, seed)
+    clauses = random_clauses(10, 12, (1, 2, 3), seed)
     problem = cs.Problem.from_clauses(clauses, generator.integers(1, 9, len(clauses)))
     matrix = generator.integers(-3, 4, (3, problem.n))
     sums = matrix @ generator.integers(2, size=problem.n)
@@ -157,7 +157,7 @@ def test_a_grid_is_cut_straight(form):
 @given(SEEDS)
 def test_the_program_has_the_energy_and_the_feasible_states(seed):
     generator = np.random.default_rng(seed)
-    clauses = random_clauses(6, 8, seed)
+    clauses = random_clauses(6, 8, (1, 2, 3), seed)
     problem = cs.Problem.from_clauses(clauses, generator.integers(1, 9, len(clauses)))
     problem = (
         problem if seed % 2 else cs.Problem.from_qubo(generator.integers(-9, 9, (6, 6))).to_spin()
@@ -194,7 +194,7 @@ def test_a_bound_proves_the_optimum_and_ends_the_run(workers, children):
     assert (result.proven_optimal, result.stop_reason) == (True, "completed")
     assert result.energy == result.bound == round(best.fun)
     assert "HiGHS" in result.stages
-    assert children and all(child.poll() is not None for child in children)
+    assert {child.poll() is None for child in children} == {False}
 
 
 def test_integers_get_a_bound_in_the_sense_of_the_objective():
@@ -212,7 +212,7 @@ def test_no_child_outlives_a_broken_run(error, children):
 
     with pytest.raises(error):
         cs.solve(knapsack(0, 300, rows=30), time_limit=60, workers=2, callback=fail)
-    assert children and all(child.poll() is not None for child in children)
+    assert {child.poll() is None for child in children} == {False}
 
 
 @pytest.mark.parametrize("program", ["/no/such/python", "false"])

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import all_energies, glass_problem
+from typer.testing import CliRunner
 
 import coldspin as cs
-from coldspin.cli import main
+from coldspin.cli import app
 from coldspin.dimod import ColdspinSampler
 from coldspin.lowering.clamping import subspace_of
 from coldspin.lowering.recovery.signs import may_have_penalties
@@ -166,11 +167,10 @@ def test_dimod_users_get_it_from_cqm_to_bqm():
     assert found.first.energy == cs.solve(cs.Problem.from_dimod(cqm), "exhaustive").energy
 
 
-def test_info_says_what_was_recovered(tmp_path, capsys):
-    cs.write(knapsack(0, 10), path := tmp_path / "knapsack.coo")
-    with pytest.raises(SystemExit):
-        main(["info", str(path), "--json"])
-    assert json.loads(capsys.readouterr().out)["recovered"] == "1 squared sum, 5 slack bits"
+def test_info_says_what_was_recovered(tmp_path):
+    cs.write(knapsack(0, 10), path := tmp_path / "knapsack.lp")
+    shown = CliRunner().invoke(app, ["info", str(path), "--json"]).stdout
+    assert json.loads(shown)["recovered"] == "1 squared sum, 5 slack bits"
 
 
 def test_a_rewarded_long_product_is_found():

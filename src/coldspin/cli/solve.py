@@ -152,11 +152,9 @@ def _why_infeasible(result: Result) -> str:
     names = [printable(str(name)) for name in result.conflict or result.violations]
     rest = len(names) - _MOST_NAMED
     listed = f"{', '.join(names[:_MOST_NAMED])}{f' and {rest} more' * (rest > 0)}"
-    verdict = (
-        "No state is feasible." if result.proven_infeasible else "No feasible state was found."
-    )
+    verdict = "exists" if result.proven_infeasible else "was found"
     cause = "These cannot all hold:" if result.conflict else "The best breaks"
-    return f"{verdict} {cause} {listed}."
+    return f"No feasible state {verdict}. {cause} {listed}."
 
 
 def _number(text: str) -> float:

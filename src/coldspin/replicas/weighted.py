@@ -26,16 +26,16 @@ class Settings:
     # The entries that a step visits, for each entry of the rows, and at most: about a sweep.
     effort, most_effort = 8, 2**17
     # A move is the best of those in this many broken rows and among this many dear units.
-    sampled_rows, sampled_units = 4, 32
+    sampled_rows, sampled_units = 16, 32
     # A flipped unit is tabu for this many moves, and a random number below the second.
-    tenure, spread = 2, 8
+    tenure, spread = 1, 4
     # A walk in a core makes this many moves, and knows its states by so many bits of a hash. A
     # unit of energy too many counts this many times its price in the rows.
     walk, hash_bits, urgency = 10_000, 22, 1.5
     # See `bidding.Partitioned`. The nudge is a share of the mean cost.
     nudge, first_rise, memory, noise, hardest = 0.3, 2e-3, 0.95, 0.003, 0.4
     # See `weighting.Rules`.
-    growth, pressure, drift = 1.0002, 0.02, 0.0
+    growth, pressure = 1.00001, 0.01
 
 
 class WeightedSearches:
@@ -195,6 +195,7 @@ class RowSearches(WeightedSearches):
         rules = weighting.Rules(
             largest,
             cheap,
+            instance.terms.degree < 2,
             1 / _typical_change(network.rows),
             _effort(len(linear.row_units) + n),
             Settings.sampled_rows,
@@ -203,7 +204,6 @@ class RowSearches(WeightedSearches):
             Settings.spread,
             Settings.growth,
             Settings.pressure,
-            Settings.drift,
         )
         dtype, terms = (
             network.rows.weights.dtype,

@@ -269,8 +269,5 @@ class Portfolio(Run):
         """A checkpoint cannot keep HiGHS, which starts again."""
         return self._companion
 
-    def welcome(self, best: Array, members: Array | None) -> None:
-        self._elite.offer(best[None])
-
     def close(self) -> None:
         self._companion.close()

@@ -1,5 +1,6 @@
 """What HiGHS does beside a search: the linear relaxation, for a bound and for prices; branch and
-bound on the whole program; and adaptive large neighbourhood search (Hendel, 2022). If that is infeasible, it looks for the cause."""
+bound on the whole program; and adaptive large neighbourhood search (Hendel, 2022).
+If the program is infeasible, it looks for the cause."""
 
 import math
 import queue

@@ -160,7 +160,7 @@ def _scan(
     thresholds: Array,
     move: Array,
 ) -> float:
-    """Look through a unit's neighbours for one to flip with it, each against a threshold of its own.
+    """Look through a unit's neighbours for one to flip with it, each with its own threshold.
     Their weights lie in a row, so this tries a hundred pairs in the time of one random pair.
 
     It returns the threshold of the pair that it puts in `move`, or minus infinity.

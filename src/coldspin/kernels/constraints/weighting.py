@@ -29,6 +29,8 @@ class Rules(NamedTuple):
     """The size of each row's largest coefficient."""
     cheap: Array
     """The value of each unit that tends to lower the energy, or -1 for a unit with no terms."""
+    is_linear: bool
+    """If not, cheap values are a guess, and every other sample is of all units."""
     per_energy: float
     """One over a typical change in energy."""
     effort: int
@@ -40,8 +42,6 @@ class Rules(NamedTuple):
     """Of the step in weight, at each local minimum. It makes old weights fade."""
     pressure: float
     """The share by which the weight of the energy grows at a feasible local minimum."""
-    drift: float
-    """The share of a step that it grows by at another, if the energy is no better than the best."""
 
 
 class Weights(NamedTuple):
@@ -148,6 +148,8 @@ def _choose(
     for turn in range(rows + with_dear):
         seed, pick = draw(seed, broken)
         row, first, size, rising = np.int64(0), 0, size_of(own.dear), False
+        is_anywhere = turn == rows and not rules.is_linear and draw(seed, 2**32)[1] & 16 > 0
+        size = len(rules.cheap) if is_anywhere else size
         if turn < rows:
             row = np.int64(own.broken[0, turn if rows == broken else pick])
             first, size = (
@@ -159,7 +161,10 @@ def _choose(
         seed, place = draw(seed, size)
         for _ in range(min(size, most)):
             place = place + 1 if place + 1 < size else 0
-            unit = linear.row_units[first + place] if turn < rows else np.int64(own.dear[0, place])
+            if turn < rows:
+                unit = linear.row_units[first + place]
+            else:
+                unit = place if is_anywhere else np.int64(own.dear[0, place])
             if (
                 turn < rows
                 and ((linear.row_values[first + place] > 0) != replica.state[unit]) != rising
@@ -224,8 +229,6 @@ def search_weighted(
                     if not broken:
                         numbers[PRESSURE] += max(numbers[BUMP], rules.pressure * numbers[PRESSURE])
                         numbers[PRESSURE] = min(numbers[PRESSURE], 1e9 * numbers[BUMP])
-                    elif energy >= chains.best_energies[number]:
-                        numbers[PRESSURE] += rules.drift * numbers[BUMP]
                     numbers[BUMP] *= rules.growth
                     is_stuck = True
                     continue
