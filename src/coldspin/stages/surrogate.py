@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..lowering.encoding import Encoding
 from ..runtime.answers import Asked
 from ..runtime.run import Job, Steps, Work
-from .regression import Regression
+from .regression import Draw, Regression
 
 
 class Settings:
@@ -29,6 +29,11 @@ class Settings:
     elite = 8
     # The states whose uncertainty is worked out, which costs far more than their value.
     finalists = 96
+    # The anneal is of a function drawn from the model, at this share of its distance from the mean.
+    daring = 0.5
+    # A model that has stopped gaining is too sure of itself. Its doubts grow by their first size
+    # with each so many calls since it gained this share of the values' spread, and then start over.
+    stall, gain, cycle = 10, 0.1, 60
     # Values this many times further above the best than a random state's are put on a log scale.
     # One failure scored as 1e9 would otherwise be all that the model fits.
     outlier = 3.0
@@ -86,22 +91,26 @@ class Modelled(Asked):
 
     def _promising(self, rows: Array, energies: Array, count: int) -> Array:
         values, known = _standardised(energies), rows @ self._mixer
+        stalled = np.count_nonzero(np.minimum.accumulate(values) < values.min() + Settings.gain)
+        doubt = 1 + stalled % Settings.cycle / Settings.stall
         order, half = np.argsort(values, kind="stable"), Settings.most_rows // 2
-        used = np.union1d(order[:half], order[half:][np.argsort(-order[half:])[:half]])
+        used = np.union1d(order[:half], np.sort(order[half:])[-half:])
         self._model.fit(self._encoding(rows[used]), values[used])
-        states, means = self._anneal(rows[order[: Settings.elite]])
-        fresh = np.flatnonzero(~np.isin(states @ self._mixer, known))
-        fresh = fresh[np.argsort(means[fresh], kind="stable")[: max(Settings.finalists, count)]]
-        if not len(fresh):
-            return states[fresh]
-        covariances = self._model.covariances(self._encoding(states[fresh]))
-        return states[fresh[_most_improving(values.min() - means[fresh], covariances, count)]]
+        draw = self._model.draw(self._generator, Settings.daring * doubt)
+        elite = rows[order[: Settings.elite]]
+        states, drawn = self._anneal(elite, draw)
+        fresh = ~np.isin(states @ self._mixer, known)
+        states = states[fresh][np.argsort(drawn[fresh])[: max(Settings.finalists, count)]]
+        if not len(states):
+            return states
+        means, covariances = self._model.predict(self._encoding(states))
+        return states[_most_improving(values.min() - means, covariances * doubt**2, count)]
 
-    def _anneal(self, elite: Array) -> tuple[Array, Array]:
-        """Every feasible state that population annealing of the model visits, and its value."""
+    def _anneal(self, elite: Array, draw: Draw) -> tuple[Array, Array]:
+        """Every feasible state that population annealing of `draw` visits, and its value."""
         generator, oracle, spread = self._generator, self.job.oracle, 0.0
         members = np.vstack([elite, self._members])
-        seen, means = members, self._model.means(self._encoding(members))
+        seen, means = members, self._model.values(self._encoding(members), draw)
         for temperature in Settings.temperatures:
             parents = np.resize(members, (Settings.population * Settings.proposals, self._space.n))
             moved = self._space.neighbours(parents, generator)
@@ -112,7 +121,7 @@ class Modelled(Asked):
                 moved = moved[oracle.ranks(moved) == 0]
             if not len(moved):
                 continue
-            found = self._model.means(self._encoding(moved))
+            found = self._model.values(self._encoding(moved), draw)
             spread = spread or float(found.std())
             seen, means = np.vstack([seen, moved]), np.append(means, found)
             distinct = np.unique(seen @ self._mixer, return_index=True)[1]
