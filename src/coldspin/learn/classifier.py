@@ -1,6 +1,7 @@
 """The Boltzmann machine as a classifier."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +16,13 @@ from ..checks import choice, shown, whole_number
 from ..errors import InputError
 from .batches import TrainingSet, checked_weights
 from .data import Data
+from .dropout import Dropout
 from .estimator import LEARNING, MOST_EXACT, Estimator, not_negative, optional
 from .exact import exact_size
 from .inference import CHEAP, Inference
 from .phases import Phases
 from .sweeps import RandomKey
+from .training import Plan
 from .tuning import TUNING
 from .wiring import Wiring
 
@@ -44,6 +47,9 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         generative: The weight of ln P(inputs | category) beside ln P(category | inputs). It
             teaches the machine what missing inputs are like, and guards against overfitting. 0
             gives the textbook's rule. By default it is 0.1 for bits, and less for fractions.
+        dropout: The share of the inputs and of the hidden units that each training row loses at
+            random: one number for both, or a pair. It needs a restricted machine. By default `fit`
+            has some from 128 inputs up, as far as the machine can still learn the rows.
         class_weight: A weight for each class in a dict, or "balanced" to give all the same total.
         categorical_features: As for `BoltzmannMachine`, like the settings below.
         learning_rate: The size of a step.
@@ -68,6 +74,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         learning: str = "auto",
         connectivity: Any = "auto",
         generative: float | None = None,
+        dropout: Any = None,
         class_weight: Any = None,
         categorical_features: Any = None,
         learning_rate: float | None = None,
@@ -82,7 +89,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         random_state: Any = None,
     ) -> None:
         self.n_hidden, self.learning, self.connectivity = n_hidden, learning, connectivity
-        self.generative, self.class_weight = generative, class_weight
+        self.generative, self.dropout, self.class_weight = generative, dropout, class_weight
         self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
         self.time_limit, self.optimizer, self.weight_decay = time_limit, optimizer, weight_decay
         self.n_chains, self.n_sweeps = n_chains, n_sweeps
@@ -180,7 +187,8 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 max(np.shape(links)[0] - inputs - len(self.classes_), 0) if np.ndim(links) else 0
             )
         elif hidden is None:
-            most = 512 if links == "restricted" else 8 if self.learning == "exact" else 32
+            most = 8 if self.learning == "exact" else 32
+            most = int(np.clip(4 * inputs // 3, 512, 1024)) if links == "restricted" else most
             hidden = min(8 * inputs, most)
         return links, len(self.classes_), hidden
 
@@ -201,10 +209,53 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         if share is None:
             # Bits vary more than fractions do, so this term would shrink the weights to explain it.
             share = _GENERATIVE * (1 - rows.greyness()) ** 3
-        return Phases(learning, budget, chains or TUNING.chains, sweeps, share)
+        return Phases(
+            learning, budget, chains or TUNING.chains, sweeps, share, dropout=self._dropout(wiring)
+        )
+
+    def _is_wide(self, wiring: Wiring) -> bool:
+        """Whether it takes the defaults for many inputs, which suit the default steps only."""
+        steps = self.learning_rate is None and self.optimizer in ("auto", "adaptive")
+        return steps and self._can_drop(wiring) and wiring.n_inputs >= TUNING.wide_inputs
+
+    def _can_drop(self, wiring: Wiring) -> bool:
+        restricted = wiring.links.shape == (wiring.n_visible, wiring.n - wiring.n_inputs)
+        return restricted and wiring.n_hidden > 0 and self.learning in ("auto", "exact")
+
+    def _dropout(self, wiring: Wiring) -> Dropout | None:
+        if (given := self.dropout) is None:
+            return Dropout(*TUNING.dropout, adapts=True) if self._is_wide(wiring) else None
+        pair = given if isinstance(given, tuple | list) else (given, given)
+        shares = [not_negative("dropout", share) for share in pair]
+        if len(shares) != 2 or max(shares) >= 1:
+            raise InputError(
+                f"dropout must be a share below 1, or a pair of them for the inputs and the hidden "
+                f"units, not {shown(given)}."
+            )
+        if any(shares) and not self._can_drop(wiring):
+            raise InputError(
+                'dropout needs hidden units, connectivity="restricted" and exact learning.'
+            )
+        return Dropout(shares[0], shares[1]) if any(shares) else None
+
+    def _hidden_odds(self, wiring: Wiring) -> float:
+        return TUNING.hidden_odds * self._is_wide(wiring)
+
+    def _batch_size(self, wiring: Wiring, rows: int) -> int:
+        is_long = self._is_wide(wiring) and rows > TUNING.long_epoch
+        return TUNING.batch_size * (1 + is_long)
+
+    def _plan(self, wiring: Wiring, rows: TrainingSet, whole: bool) -> Plan:
+        plan = super()._plan(wiring, rows, whole)
+        # Neither the last steps nor dropout's strength would outlast a call of `partial_fit`.
+        if not whole and self.dropout is None:
+            return replace(plan, phases=replace(plan.phases, dropout=None))
+        momentum = TUNING.momentum * (whole and self._is_wide(wiring))
+        return replace(plan, optimizer=replace(plan.optimizer, momentum=momentum))
 
     def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
-        return min(0.8 / wiring.n**0.5, 0.05), min(max(0.15 / rows, 1e-5), 1e-4)
+        least = 0 if self._is_wide(wiring) else 1e-5  # Dropout does its work.
+        return min(0.8 / wiring.n**0.5, 0.05), min(max(0.15 / rows, least), 1e-4)
 
     def _inference(self) -> Inference:
         sweeps = self.n_sweeps or TUNING.sweeps

@@ -53,6 +53,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     _columns: Columns | None = None
     _least_epochs: int
     _least_steps: int
+    _most_epochs = 18
     _spread: float
 
     categorical_features: Any
@@ -199,7 +200,15 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         # Plain steps are slow to leave the saddle point at zero.
         spread = self._spread * (TUNING.plain_spread if self.optimizer == "plain" else 1)
         spread /= wiring.n_visible**0.5
-        return TrainingState.new(Machine.new(wiring, means, spread, seed), seed)
+        machine = Machine.new(wiring, means, spread, seed, self._hidden_odds(wiring))
+        return TrainingState.new(machine, seed)
+
+    def _hidden_odds(self, wiring: Wiring) -> float:
+        """At the start."""
+        return 0.0
+
+    def _batch_size(self, wiring: Wiring, rows: int) -> int:
+        return TUNING.batch_size
 
     def _plan(self, wiring: Wiring, rows: TrainingSet, whole: bool) -> Plan:
         rate = optional(positive_number, "learning_rate", self.learning_rate)
@@ -211,7 +220,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         rate = rate or (own_rate if kind == "adaptive" else TUNING.given_rate) * (
             whole or TUNING.steady_share
         )
-        size = optional(whole_number, "batch_size", self.batch_size, 1) or TUNING.batch_size
+        size = optional(whole_number, "batch_size", self.batch_size, 1)
+        size = size or self._batch_size(wiring, rows.size)
         epochs = optional(whole_number, "n_iter", self.n_iter, 0)
         limit = optional(positive_number, "time_limit", self.time_limit)
         least, batches = None, -(-rows.size // size)
@@ -219,7 +229,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             epochs, limit = 1, None
         elif epochs is None and limit is None:
             least = max(self._least_epochs, self._least_steps // batches)
-            epochs = max(TUNING.most_epochs, TUNING.most_steps // batches)
+            epochs = max(self._most_epochs, TUNING.most_steps // batches)
         chains = optional(whole_number, "n_chains", self.n_chains, 1, 16 * MAX_UNITS // wiring.n)
         sweeps = optional(whole_number, "n_sweeps", self.n_sweeps, 1, 10**6)
         l1 = not_negative("l1", getattr(self, "l1", 0))

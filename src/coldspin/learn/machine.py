@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from scipy.special import expit
 
 from ..arrays import Array
 from ..problem import Problem, one_hot
@@ -28,13 +29,15 @@ class Machine:
     """What was found about the distribution, by a digest of the parameters, which may change."""
 
     @classmethod
-    def new(cls, wiring: Wiring, means: Array, spread: float, seed: int) -> "Machine":
+    def new(
+        cls, wiring: Wiring, means: Array, spread: float, seed: int, hidden_odds: float = 0.0
+    ) -> "Machine":
         """Small random weights, and biases that give the visible units these means."""
         weights = np.random.default_rng(seed).standard_normal(wiring.links.shape, np.float32)
         weights *= np.float32(spread)
         weights *= wiring.links
         means = means.clip(TUNING.rarest, 1 - TUNING.rarest)
-        centres = np.append(means, np.full(wiring.n_hidden, 0.5)).astype(np.float32)
+        centres = np.append(means, np.full(wiring.n_hidden, expit(hidden_odds))).astype(np.float32)
         machine = cls(wiring, weights, wiring.units.odds(centres), centres)
         machine.keep_fields_at(centres, weights)
         return machine

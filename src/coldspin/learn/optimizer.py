@@ -17,7 +17,7 @@ class Optimizer:
     """The "plain" kind is the textbook's rule. "centred" measures each unit from its mean, so that
     weights need not do the work of biases. "adaptive" does that too, and scales each step.
 
-    None has momentum, with which the weights and persistent chains chase each other in circles.
+    `momentum` is for classifiers. Weights and persistent chains would chase each other with it.
     The plain rule is over `spins` if the data are. `l1` is always in spin units.
     """
 
@@ -25,11 +25,18 @@ class Optimizer:
     decay: float
     l1: float = 0.0
     spins: bool = False
+    momentum: float = 0.0
 
     def step(
-        self, machine: Machine, contrast: Contrast, squares: Array, number: int, rate: float
+        self,
+        machine: Machine,
+        contrast: Contrast,
+        memory: tuple[Array, Array],
+        number: int,
+        rate: float,
     ) -> None:
-        """`squares` holds the mean square of the slope of each weight, and then of each bias."""
+        """`memory` has the mean squares of the slopes and the last steps: of the weights, and then
+        of the biases."""
         (values, weights, _), wiring = contrast.mixture, machine.wiring
         centres, rows = machine.centres, len(machine.weights)
         centres += TUNING.centre_share * (
@@ -48,18 +55,17 @@ class Optimizer:
             self._pace(number + 1, rate * scale**2, self.decay / scale**2),
             machine.weights.size,
         )
-        of_weights = squares[:size].reshape(machine.weights.shape)
-        climb(machine.weights, wiring.links, slopes, centres, later.sum(axis=0), of_weights, pace)
+        of_weights = (each[:size].reshape(machine.weights.shape) for each in memory)
+        climb(machine.weights, wiring.links, slopes, centres, later.sum(axis=0), *of_weights, pace)
         machine.keep_fields_at(centres, slopes)
         zeros, pace = np.zeros(wiring.n, np.float32), self._pace(number + 1, rate * scale, 0)
         biases = machine.biases[None], np.ones((1, wiring.n), bool), (weights @ values)[None]
-        climb(*biases, zeros, zeros, squares[None, size:], pace)
+        climb(*biases, zeros, zeros, *(each[None, size:] for each in memory), pace)
 
     def _pace(self, count: int, rate: float, decay: float) -> Pace:
         share = TUNING.square_share / (1 - (1 - TUNING.square_share) ** count)
-        return Pace(
-            *map(np.float32, (rate, decay, share, TUNING.square_floor * (self.kind == "adaptive")))
-        )
+        floor = TUNING.square_floor * (self.kind == "adaptive")
+        return Pace(*map(np.float32, (rate, decay, share, floor, self.momentum)))
 
 
 def new_squares(machine: Machine) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 from .arithmetic import logistic
 from .chains import Chains
+from .dropout import Dropout
 from .inference import Inference, free_rows
 from .machine import Machine
 from .modes import rough_log_partition
@@ -39,6 +40,7 @@ class Phases:
     sweeps: int | None
     generative: float | None = None
     afresh: bool = False
+    dropout: Dropout | None = None
 
     @property
     def samples(self) -> bool:
@@ -59,17 +61,30 @@ class Phases:
         truth = labels[:, None] == np.arange(machine.wiring.n_categories)
         clamped = posterior.mixture(truth, TUNING.negligible)
         errors = posterior.mixture(truth - posterior.probabilities, 10 * TUNING.negligible)
-        parts = [errors]
-        if self.generative:
-            # Contrastive divergence: the inputs are set free for a moment, from the data.
-            dreams = _drawn(machine, clamped, count, key.branch(2))
-            free = np.ones(dreams.shape, bool)
-            free[:, machine.wiring.categories] = False
-            sweep(machine, dreams, free, 1, key.branch(3))
-            parts.append(clamped._replace(weights=self.generative * clamped.weights))
-            parts.append(Mixture.even(_softened(machine, dreams), -self.generative * count))
+        parts = [errors, *_dreamt(machine, clamped, count, self.generative, key)]
         loss = float(np.mean(np.logaddexp.reduce(posterior.logs, axis=1) - posterior.logs[truth]))
         return _contrast(parts, clamped, count, loss)
+
+    def with_dropout(
+        self,
+        machine: Machine,
+        inputs: Array,
+        labels: Array,
+        strength: float,
+        step: int,
+        key: RandomKey,
+    ) -> Contrast:
+        """In place of `of_labelled`. The generative term sees every unit, in some steps only."""
+        assert self.dropout is not None
+        errors, means, loss = self.dropout.errors(
+            machine, inputs, labels, strength, key.generator()
+        )
+        parts, count, spacing = [errors], len(inputs), TUNING.generative_spacing
+        if self.generative and step % spacing == 0:
+            truth = labels[:, None] == np.arange(machine.wiring.n_categories)
+            clamped = self._inference(count, key)(machine, inputs).mixture(truth, TUNING.negligible)
+            parts += _dreamt(machine, clamped, count, spacing * self.generative, key)
+        return Contrast(_averaged(parts, count), means, loss)
 
     def of_unlabelled(
         self, machine: Machine, inputs: Array, chains: Chains, due: list[int], key: RandomKey
@@ -117,10 +132,27 @@ class Phases:
 
 
 def _contrast(parts: list[Mixture], clamped: Mixture, count: int, loss: float | None) -> Contrast:
-    mixture = Mixture.joined(parts)
-    weights = (mixture.weights / count).astype(np.float32)
     means = (clamped.weights / count).astype(np.float32) @ clamped.values
-    return Contrast(mixture._replace(weights=weights), means, loss)
+    return Contrast(_averaged(parts, count), means, loss)
+
+
+def _averaged(parts: list[Mixture], count: int) -> Mixture:
+    mixture = Mixture.joined(parts)
+    return mixture._replace(weights=(mixture.weights / count).astype(np.float32))
+
+
+def _dreamt(
+    machine: Machine, clamped: Mixture, count: int, weight: float | None, key: RandomKey
+) -> list[Mixture]:
+    """Contrastive divergence: the inputs are set free for a moment, from the data."""
+    if not weight:
+        return []
+    dreams = _drawn(machine, clamped, count, key.branch(2))
+    free = np.ones(dreams.shape, bool)
+    free[:, machine.wiring.categories] = False
+    sweep(machine, dreams, free, 1, key.branch(3))
+    awake = clamped._replace(weights=weight * clamped.weights)
+    return [awake, Mixture.even(_softened(machine, dreams), -weight * count)]
 
 
 def _softened(machine: Machine, values: Array) -> Array:

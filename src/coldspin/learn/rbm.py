@@ -47,7 +47,7 @@ class RBM(Generative):
         random_state: A seed or a NumPy generator.
     """
 
-    _least_epochs, _least_steps = 15, 2000
+    _least_epochs, _least_steps, _most_epochs = 15, 2000, 12
 
     def __init__(
         self,

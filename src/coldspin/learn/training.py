@@ -75,9 +75,18 @@ class Plan:
         return self.rate * high * (low / high) ** ((fraction - start) / (1 - start))
 
 
+@dataclass
+class _Passing:
+    """What lasts for one run only: the last steps, and how much of an adaptive dropout is used."""
+
+    last_steps: Array
+    strength: float = 0.0
+
+
 def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> None:
     reuse_freed_memory()
     batches, epochs, note = -(-rows.size // plan.batch_size), plan.epochs or np.inf, ""
+    passing = _Passing(new_squares(state.machine))
     spacing = int(np.clip(batches // TUNING.jumps_in_epoch, *TUNING.jump_spacing))
     seconds = (plan.time_limit or np.inf) * (1 - TUNING.balance_time * plan.balances)
     if rows.labels is None:
@@ -93,7 +102,8 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
                     break
                 labels = None if rows.labels is None else rows.labels[batch]
                 rate = plan.rate_at(fraction)
-                losses.append(_step(state, plan, rows.data.take(batch), labels, rate, spacing))
+                inputs = rows.data.take(batch)
+                losses.append(_step(state, passing, plan, inputs, labels, rate, spacing))
                 # A step at such a rate can overflow before the next regular check.
                 if number % _CHECK_STEPS == 0 or rate > 1:
                     _check(state, plan)
@@ -147,16 +157,26 @@ def _is_flat(curve: list[float]) -> bool:
 
 
 def _step(
-    state: TrainingState, plan: Plan, inputs: Array, labels: Array | None, rate: float, spacing: int
+    state: TrainingState,
+    passing: _Passing,
+    plan: Plan,
+    inputs: Array,
+    labels: Array | None,
+    rate: float,
+    spacing: int,
 ) -> float | None:
     machine, step = state.machine, state.steps
     key = RandomKey(state.seed).branch(step)
     if labels is None:
         due = state.chains.due(machine, step, spacing)
         contrast = plan.phases.of_unlabelled(machine, inputs, state.chains, due, key)
+    elif (dropout := plan.phases.dropout) is not None:
+        contrast = plan.phases.with_dropout(machine, inputs, labels, passing.strength, step, key)
+        classes = machine.wiring.n_categories
+        passing.strength = dropout.next_strength(passing.strength, contrast.loss or 0, classes)
     else:
         contrast = plan.phases.of_labelled(machine, inputs, labels, key)
-    plan.optimizer.step(machine, contrast, state.squares, step, rate)
+    plan.optimizer.step(machine, contrast, (state.squares, passing.last_steps), step, rate)
     state.steps += 1
     return contrast.loss
 

@@ -37,6 +37,25 @@ class Tuning:
     pruned_weight: float = 0.01
     """Noisy steps leave the weights that `l1` holds at zero well inside this."""
 
+    wide_inputs: int = 128
+    """From this many inputs, a restricted classifier has far more weights than a table has rows. It
+    then gets the next four settings, which were chosen on held-out rows of MNIST's training set."""
+    dropout: tuple[float, float] = (0.3, 0.4)
+    """Of the inputs and of the hidden units."""
+    momentum: float = 0.9
+    hidden_odds: float = -3.0
+    """Hidden units start mostly off, and so learn different features."""
+    long_epoch: int = 40_000
+    """With more rows than this, batches are twice as large, which costs less for each row."""
+    dropout_loss: float = 0.06
+    dropout_step: float = 0.005
+    """Dropout grows by the second with each batch whose loss is below this share of a blind
+    guess's, and shrinks with each other."""
+    least_miss: float = 0.02
+    """Rows that are classified better than this are sampled, since they hardly move a weight."""
+    generative_spacing: int = 4
+    """Beside dropout, the generative term comes in one step of these. It costs as much as all."""
+
     cooling_start: float = 1 / 3
     """The share of a run at the full rate, which then falls in a straight line."""
     tail_start: float = 0.8
@@ -45,9 +64,9 @@ class Tuning:
     only at a rate far below any that a straight line spends time at."""
     plateau: tuple[float, float] = (0.005, 0.02)
     """Cooling begins once a doubling of the epochs gains less than this share plus these nats."""
-    most_epochs: int = 18
-    most_steps: int = 9000
-    """A run that keeps gaining ends at the later of these. Beyond them MNIST gains about 1%."""
+    most_steps: int = 7000
+    """A run that keeps gaining ends after these or its estimator's most epochs, whichever is later.
+    Beyond them MNIST gains about 1%."""
     probe_rows: int = 1000
     """The rows that measure the loss, within about 1% of that of all rows."""
     opening_rows: int = 4000

@@ -53,12 +53,13 @@ def multiply(
 
 class Pace(NamedTuple):
     """RMSProp's settings. `share` is the weight of this step in the mean square of a slope, and a
-    `floor` of 0 asks for unscaled steps."""
+    `floor` of 0 asks for unscaled steps. `momentum` is the weight of the last step in this one."""
 
     rate: np.float32
     decay: np.float32
     share: np.float32
     floor: np.float32
+    momentum: np.float32
 
 
 @Kernel
@@ -69,10 +70,12 @@ def climb(
     row_centres: Array,
     column_sums: Array,
     squares: Array,
+    last_steps: Array,
     pace: Pace,
 ) -> None:
     """Step along `slopes` less the outer product of the two vectors. `slopes` gets the steps."""
-    rate, decay, share, floor = pace
+    rate, decay, share, floor, momentum = pace
+    rest = np.float32(1) - momentum
     tiny = np.float32(1e-20)  # Keeps the squares clear of subnormal numbers, which are slow.
     for i in range(len(weights)):
         row, linked, steps, centre = weights[i], links[i], slopes[i], row_centres[i]
@@ -83,6 +86,10 @@ def climb(
         for j in range(len(row) if floor else 0):
             means[j] += share * (steps[j] * steps[j] + tiny - means[j])
             steps[j] /= np.sqrt(means[j]) + floor
+        if momentum:
+            last = last_steps[i]
+            for j in range(len(row)):
+                steps[j] = last[j] = momentum * last[j] + rest * steps[j] + tiny * linked[j]
         for j in range(len(row)):
             steps[j] *= rate
             row[j] += steps[j]
