@@ -26,9 +26,11 @@ nav:
   - solving.md
   - methods.md
   - constraints.md
+  - black-boxes.md
   - structure.md
   - sampling.md
   - learning.md
+  - notebooks.md
   - pictures.md
   - command-line.md
   - formats.md

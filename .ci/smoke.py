@@ -18,7 +18,7 @@ from coldspin.learn import BoltzmannClassifier
 
 ring = cs.Problem.from_maxcut(networkx.cycle_graph(50))
 limited = cs.Problem.from_qubo(-np.eye(5)).subject_to(LinearConstraint(np.ones(5), ub=2))
-assert cs.solve(limited).objective == -2
+assert cs.solve(limited).to_frame()["objective"][0] == -2
 assert np.isclose(
     cs.log_partition(ring, 1).value, np.log(2**50 * (np.cosh(1) ** 50 + np.sinh(1) ** 50))
 )

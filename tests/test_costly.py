@@ -111,6 +111,7 @@ def test_auto_goes_by_the_calls_that_it_can_afford(simulated_time):
     assert stages(12, max_evaluations=4096) == ("exhaustive",)
     assert stages(8, max_evaluations=20) == stages(30, 0.3, time_limit=6) == ("surrogate",)
     assert stages(30, max_evaluations=5000) == stages(30, 1e-3, time_limit=1) == ("annealing",)
+    assert stages(30, max_evaluations=2000, time_limit=1) == ("annealing",)
 
 
 def test_a_surrogate_finds_the_optimum_of_a_sparse_qubo_in_few_calls():
@@ -156,7 +157,8 @@ def test_a_surrogate_takes_any_scale(warp):
 def test_a_seed_fixes_a_surrogates_calls():
     first, second = Counted(), Counted()
     cs.solve(first.problem(), max_evaluations=25, seed=3, workers=1)
-    cs.solve(second.problem(), max_evaluations=25, seed=3, workers=2)
+    with ThreadPoolExecutor(2) as pool:
+        cs.solve(second.problem(), max_evaluations=25, seed=3, executor=pool)
     assert first.asked == second.asked
 
 
@@ -167,7 +169,7 @@ def test_an_exception_keeps_what_was_paid_for(method, vectorized, most):
     function = Counted(most=most)
     problem = function.problem(vectorized=vectorized)
     with pytest.raises(LookupError, match="mine") as caught:
-        cs.solve(problem, method, max_evaluations=1999, seed=1)
+        cs.solve(problem, method, max_evaluations=200, seed=1)
     result, paid = caught.value.result, function.asked[:]
     assert (result.stop_reason, result.method) == ("error", method)
     assert result.evaluations.states.tolist() == paid
@@ -194,7 +196,7 @@ def test_a_first_call_that_fails_has_no_result():
     assert not hasattr(caught.value, "result")
 
 
-@pytest.mark.parametrize("method", ["genetic", "surrogate"])
+@pytest.mark.parametrize("method", ["genetic", cs.Surrogate(3)])
 def test_an_executor_keeps_the_limit_and_the_answers(method, monkeypatch):
     monkeypatch.setattr(oracle.Settings, "worth_a_trip", 0)
     whole, failing = Counted(), Counted(most=20)

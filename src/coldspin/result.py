@@ -176,9 +176,11 @@ class Result:
             work = f"{self.num_evaluations:,} evaluations"
         return [
             ("objective", f"{self.objective}" + ", proven optimal" * self.proven_optimal),
+            ("bound", [self.bound] * (self.bound is not None and not self.proven_optimal)),
             ("infeasible; it breaks", broken),
+            ("these cannot all hold", lines_of(self.conflict, str)),
             ("state", np.array2string(self.state, threshold=24, edgeitems=8, max_line_width=999)),
-            ("reads", f"{len(self.states):,}"),
+            ("solutions" if self.has_solutions else "reads", f"{len(self.states):,}"),
             ("method", ", ".join(dict.fromkeys([self.method, *self.stages]))),
             ("stopped", f"{self.stop_reason}, after {work} in {self.elapsed:.3g} s"),
             ("seed", self.seed),

@@ -74,9 +74,10 @@ def _node(node: int, blocks: Iterable[Block], depth: int) -> str:
     if block.op not in (Op.PRODUCT, Op.POWER):
         name = {Op.MAXIMUM: "maximum(", Op.ABS: "abs(", Op.LOOKUP: "lookup(table, "}[block.op]
         return f"{name}{', '.join(texts)})"
-    plain = (f.values.tolist() == [1] and not f.constants[0] for f in forms)
+    plain = [f.values.tolist() == [1] and not f.constants[0] for f in forms]
     texts = [text if bare else f"({text})" for text, bare in zip(texts, plain, strict=True)]
     if len(texts) > 1:
         return "*".join(texts)
-    base = f"({texts[0]})" if "*" in texts[0] and texts[0][0] != "(" else texts[0]
+    inner = getattr(_owner(forms[0].nodes[0], block.inputs), "op", None) if plain[0] else None
+    base = f"({texts[0]})" if inner in (Op.PRODUCT, Op.POWER) else texts[0]
     return f"{base}**{number(2 if block.op == Op.PRODUCT else block.params[place])}"

@@ -14,8 +14,8 @@ class Settings:
     always_exhaustive, largest_exhaustive = 2**10, 2**20
     # With more calls or variables than these, a surrogate takes minutes and gains little.
     most_calls, most_variables = 2000, 500
-    # The seconds of a call from which it pays to spend some milliseconds on choosing it.
-    slow_call = 0.02
+    # The seconds of a call from which it pays to choose it by a surrogate, and of that choice.
+    slow_call, choice_seconds = 0.02, 0.005
 
 
 def method_for_function(job: Job) -> Method:
@@ -24,7 +24,8 @@ def method_for_function(job: Job) -> Method:
     if job.instance.count <= min(calls, allowed):
         return Exhaustive()
     few = calls <= Settings.most_calls and len(job.oracle.space.free) <= Settings.most_variables
-    return Surrogate() if few else Annealing()
+    has_time = calls * Settings.choice_seconds <= (job.budget.time_limit or math.inf)
+    return Surrogate() if few and has_time else Annealing()
 
 
 def _affordable_calls(job: Job) -> float:

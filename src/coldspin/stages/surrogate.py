@@ -34,9 +34,10 @@ class Settings:
     # A model that has stopped gaining is too sure of itself. Its doubts grow by their first size
     # with each so many calls since it gained this share of the values' spread, and then start over.
     stall, gain, cycle = 10, 0.1, 60
-    # Values this many times further above the best than a random state's are put on a log scale.
-    # One failure scored as 1e9 would otherwise be all that the model fits.
-    outlier = 3.0
+    # Values are cut off at this many times a random state's distance above the best, or a failure
+    # scored as 1e9 would be all that the model fits. Most random states may fail, so those count
+    # for nothing that are the second number times as far up as the best of them.
+    outlier, widest = 3.0, 1000.0
     # So many rounds without a new feasible state show that there is none to be found.
     patience = 50
 
@@ -62,15 +63,17 @@ class Modelled(Asked):
             oracle.scores(first)
         super().__init__(job)
 
-    def work(self) -> Work:
+    def work(self, batch_size: int | None) -> Work:
         oracle, budget, idle = self.job.oracle, self.job.budget, 0
         is_open = oracle.most_calls == np.inf and budget.time_limit is None
         calls = Settings.calls if is_open else oracle.most_calls
         opening = max(min(Settings.opening, calls * Settings.opening_share), 2)
+        # Only a timed run may depend on the workers.
+        least = 1 if budget.time_limit is None else oracle.parallel_calls
         budget.open(1.0, 1, None)
         while oracle.calls < calls and idle < Settings.patience:
             rows, energies = oracle.answers()
-            count = max(oracle.parallel_calls, 1 + len(rows) // Settings.rows_for_call)
+            count = batch_size or max(least, 1 + len(rows) // Settings.rows_for_call)
             count = int(min(count, calls - oracle.calls))
             chosen = rows[:0]
             if len(rows) >= opening and energies.min() < energies.max():
@@ -135,10 +138,10 @@ class Modelled(Asked):
 
 def _standardised(energies: Array) -> Array:
     values = (energies - energies.min()).astype(np.float64)
-    bound = Settings.outlier * np.median(values[: Settings.opening]) or values.max()
-    values = np.where(
-        values > bound, 1 + np.log(np.maximum(values, bound)) - np.log(bound), values / bound
-    )
+    if len(first := (opening := values[: Settings.opening])[opening > 0]):
+        typical = np.median(first[first <= Settings.widest * first.min()])
+        values = np.minimum(values / typical, Settings.outlier)
+    values /= values.max()
     return (values - values.mean()) / values.std()
 
 
