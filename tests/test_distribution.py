@@ -82,8 +82,6 @@ def test_hard_clauses_leave_out_the_states_that_break_them():
     assert cs.log_partition(problem).value == pytest.approx(scipy.special.logsumexp(-energies))
     drawn = cs.sample(problem, num_samples=500, seed=1).states
     assert not any(is_broken(clause, state) for clause in hard for state in drawn)
-    with pytest.raises(cs.InputError, match="constraints"):
-        cs.sample(problem, num_samples=1, exact=False)
     with pytest.raises(cs.InputError, match="No state meets"):
         cs.distribution(Problem.from_clauses([], hard=[[1], [-1]]))
 

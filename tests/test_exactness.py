@@ -12,7 +12,7 @@ from reference import all_states
 
 import coldspin as cs
 from coldspin import Problem
-from coldspin.exact.routes import exact_route
+from coldspin.exact.routes import Routes
 from coldspin.runtime.session import open_session
 
 SIZES = st.sampled_from([1e-20, 0.1, 0.3, 0.5, 7.0, 1e16, 3e16, 1e40])
@@ -89,7 +89,7 @@ def test_many_temperatures_cost_a_black_box_one_enumeration():
     problem = Problem.from_function(lambda x: x.sum(axis=1), 22, "binary", vectorized=True)
     temperatures = np.linspace(1, 2, 100)
     with open_session("", problem, None, None, False) as session:
-        assert exact_route(session, None, temperatures) is not None
+        assert Routes(session, None, temperatures, "sum").exact() is not None
     small = Problem.from_function(lambda x: x.sum(axis=1), 13, "binary", vectorized=True)
     assert cs.log_partition(small, temperatures).value == pytest.approx(
         13 * np.log1p(np.exp(-1 / temperatures))

@@ -29,9 +29,12 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin import Problem
 from coldspin.cli import app
+from coldspin.equilibrium.rounds import Rounds
+from coldspin.equilibrium.starts import Starts
 from coldspin.exact.elimination import Elimination
 from coldspin.exact.summation import Enumeration
 from coldspin.lowering.network import Network
+from coldspin.replicas.paths import Tilts
 from coldspin.replicas.tempered import TemperedReplicas
 from coldspin.runtime.session import open_session
 
@@ -176,10 +179,12 @@ def test_the_standard_error_is_honest():
 def test_a_path_from_biased_units_reaches_the_same_z():
     problem = Problem.from_qubo(machine(10, 6))
     with open_session("", problem, None, None, False) as session:
-        rounds = cs.equilibrium.rounds.Rounds(session, np.array([1.0]), 1)
-        like = rounds.run(rounds.ladder(), 1, 20).population
-        found = rounds.run(rounds.ladder(like), 4, 50)
-    assert abs(found.values[0] - cs.log_partition(problem).value) < 4.5 * found.errors[0] < 0.05
+        rounds, temperatures = Rounds(session, 1.0, 1), np.ones(1)
+        (like,) = rounds.run(rounds.ladder(temperatures), 32, 20)
+        tilts = Tilts.fitted(like.draws(500)[0], rounds.kind.domains)
+        (stop,) = rounds.run(rounds.ladder(temperatures, Starts(tilts, tilts)), 128, 50)
+    value, stderr = stop.log_z
+    assert abs(value - cs.log_partition(problem).value) < 4.5 * stderr < 0.05
 
 
 @pytest.mark.parametrize("exact", [None, False])
@@ -226,7 +231,7 @@ def slow_moves(simulated_time, monkeypatch):
     move = TemperedReplicas.temper
 
     def timed_move(self, betas, weights):
-        simulated_time.now += 1e-4 * len(betas) * len(self.words)
+        simulated_time.now += 1e-4 * len(betas) * self.size / 64
         move(self, betas, weights)
 
     monkeypatch.setattr(TemperedReplicas, "temper", timed_move)
@@ -265,7 +270,8 @@ def test_ctrl_c_gives_the_last_round(monkeypatch):
 @pytest.mark.parametrize("bad", [0, -1, math.nan, math.inf, "1", None])
 def test_a_bad_temperature_is_refused(bad):
     problem = glass_problem(4)
-    for call in cs.distribution, cs.log_partition, lambda *given: cs.sample(*given, num_samples=1):
+    at_zero = [cs.marginals, lambda *given: cs.sample(*given, num_samples=1)]
+    for call in [cs.distribution, cs.log_partition] + at_zero * (bad != 0):
         with pytest.raises(cs.InputError, match="temperature must be"):
             call(problem, bad)
     with pytest.raises(cs.InputError, match=r"temperature\[1\] must be"):
@@ -318,8 +324,8 @@ def test_the_commands(tmp_path):
     assert f"{expected[0]:.10g} {expected[1]:.10g}" in run("logz", "-T", "1", "-T", "2").stdout
     drawn = json.loads(run("sample", "-n", "7", "--estimate", "--json").stdout)
     assert (np.shape(drawn["states"]), drawn["exact"], drawn["converged"]) == ((7, 3), False, True)
-    refused = run("sample", "-T", "0")
+    refused = run("sample", "-T", "-1")
     assert (refused.exit_code, refused.stderr) == (
         2,
-        "Error: temperature must be above zero, not 0.0.\n",
+        "Error: temperature must be zero or above, not -1.0.\n",
     )

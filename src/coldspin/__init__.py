@@ -3,11 +3,14 @@
 from .equilibrium import (
     DensityOfStates,
     Distribution,
+    Estimate,
     LogPartition,
+    Marginals,
     Samples,
     density_of_states,
     distribution,
     log_partition,
+    marginals,
     sample,
 )
 from .errors import ConvergenceWarning, Diverged, InputError, Interrupted
@@ -40,6 +43,7 @@ __all__ = [
     "DensityOfStates",
     "Distribution",
     "Diverged",
+    "Estimate",
     "Evaluations",
     "Exhaustive",
     "Expression",
@@ -50,6 +54,7 @@ __all__ = [
     "Interrupted",
     "Linear",
     "LogPartition",
+    "Marginals",
     "MeanField",
     "Problem",
     "Result",
@@ -65,6 +70,7 @@ __all__ = [
     "integer",
     "log_partition",
     "lookup",
+    "marginals",
     "maximum",
     "minimum",
     "one_hot",

@@ -18,8 +18,9 @@ GRAPH_ENTRY = 4 * NS
 TABU_SWAPS = 3.5
 """An iteration of tabu search takes as long as trying this many swaps for each slot."""
 SOFTPLUS = 0.6 * NS
+LOGISTIC = 8 * NS
 ELIMINATED_UNIT = 40_000 * NS
-TABLE_ENTRY = 3 * NS
+TABLE_CELL = 2.5 * NS
 REDUCED_TERM = 250 * NS
 COMPONENT = 400_000 * NS
 """Setting up the enumeration of one small component."""
@@ -33,6 +34,8 @@ MET_SUM = 6 * NS
 ANALYSED_TERM, ANALYSIS = 500 * NS, 2_000_000 * NS
 """Of the search for structure: for each term or entry of a row, and once."""
 DRAWN_VALUE = 3 * NS
+JUDGED_VALUE = 1.5 * NS
+LABELLED_VARIABLE = 1500 * NS
 MEAN_VALUE = 12 * NS
 """Making one continuous value in fresh memory, and returning it."""
 TEMPERED_UNIT = 12 * NS
@@ -99,6 +102,21 @@ def tour_sweep(n: int) -> float:
 def swap(row_bytes: int, flows: float) -> float:
     """Trying one in a quadratic assignment, from dense rows or from so many flows for each slot."""
     return NS * (6 + row_bytes / 64 + 3 * flows)
+
+
+def balanced_sweep(n: int, entries: int, lookups: int, pairs: int, moves: int) -> float:
+    """Of a block of 64 replicas of a graph, in which each variable changes `moves` times."""
+    return NS * (200 + moves * (100 * n + 35 * entries + 60 * lookups + 3 * pairs))
+
+
+def cluster_move(n: int, links: int) -> float:
+    """Of a block of 64 replicas, near a critical point."""
+    return NS * (200 + 70 * n + 15 * links)
+
+
+def rotation(n: int) -> float:
+    """Trying one in an elimination tree."""
+    return NS * (50 + n / 25)
 
 
 def generation(size: int, n: int) -> float:

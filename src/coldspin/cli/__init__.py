@@ -7,7 +7,7 @@ import typer
 
 from .. import __version__
 from .convert import convert
-from .equilibrium import logz, sample
+from .equilibrium import logz, marginals, sample
 from .info import info
 from .process import stop_on_signals, survive_lost_output
 from .solve import solve
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for function in solve, sample, logz, info, convert:
+for function in solve, sample, marginals, logz, info, convert:
     app.command()(command(function))
 
 

@@ -68,14 +68,16 @@ def even_if_interrupted(run: Callable[[], R]) -> Iterator[R]:
 
 def _for_json(value: object) -> object:
     """JSON has no NaN or infinity."""
-    if isinstance(value, list) and value and isinstance(value[0], float):
+    if isinstance(value, dict):
+        return {name: _for_json(part) for name, part in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], float | dict):
         return list(map(_for_json, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def show(facts: Mapping[str, object], as_json: bool) -> None:
     if as_json:
-        print(json.dumps({k: _for_json(v) for k, v in facts.items()}, default=str), flush=True)
+        print(json.dumps(_for_json(dict(facts)), default=str), flush=True)
         return
     width = max(map(len, facts))
     for name, value in facts.items():

@@ -77,7 +77,7 @@ def solve(
     settings, goal = _method(method, sweeps), None if target is None else _number(target)
     if min_distance > 1 and solutions is None:
         raise InputError("--min-distance keeps solutions apart, so it needs --solutions.")
-    _check_outputs(source.path, output, plot, checkpoint)
+    check_outputs(source.path, output, plot, checkpoint)
     problem = source.read()
     starts = None if start is None else read_state(start, problem)
     with _connection(scheduler) as client:
@@ -114,7 +114,7 @@ def solve(
         raise typer.Exit(INFEASIBLE)
 
 
-def _check_outputs(
+def check_outputs(
     problem: Path, output: Path | None, plot: Path | None, checkpoint: Path | None
 ) -> None:
     paths = [path for path in (output, plot, checkpoint) if path is not None]

@@ -55,17 +55,21 @@ def _merged(parts: list[tuple[Array, Array]], scale: float) -> tuple[Array, Arra
 def density_of_states(
     problem: Problem,
     *,
-    clamp: Mapping[Any, int] | None = None,
+    clamp: Mapping[Any, Any] | None = None,
     workers: int | None = None,
     progress: bool = False,
 ) -> DensityOfStates:
     """Count the states of up to 36 free variables, in memory that follows the number of levels."""
-    with open_session("density of states", problem, clamp, workers, progress) as session:
+    with open_session(
+        "density of states", problem, clamp, workers, progress, takes_graphs=True
+    ) as session:
         instance, dtype, scale = session.instance, None, math.inf
         check_enumerable(instance, "Counting", "Use log_partition with an array of temperatures")
         smallest = instance.formula.extremes[0] if instance.formula else 0
         if instance.formula:
             dtype, scale = instance.formula.dtype, WIDE * smallest
+        elif instance.graph:
+            scale = float(instance.graph.outputs.size[0])
         chunks = Chunks(session, 0 if dtype == np.dtype(object) else smallest)
 
         def of_chunk(first: int) -> tuple[Array, Array]:

@@ -1,89 +1,129 @@
-"""How far a population is from independent draws, judged by how much its groups differ."""
+"""How far a stop's states are from independent draws, judged by how much its groups differ."""
 
 import math
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import costs
 from ..arrays import Array
-from .rounds import Round
+from ..runtime.imports import loaded
+from ..runtime.workers import Workers
+from .stops import Estimate, Stop
 
 
 class Settings:
-    # More units or parities than these would take time and change no verdict.
-    most_units, random_parities = 4096, 128
+    # More variables or parities than these would take time and change no verdict.
+    most_variables, random_parities = 1024, 64
     # A value that a group sees only a few times varies far more than a normal variable would.
     rare_count = 5
     # The largest of many variance ratios is judged against what chance stays below this often.
     confidence = 0.87
+    # Ranking is slow, and R-hat needs no more draws of each group than these.
+    most_ranked = 256
+    # So many values at a time stay in the cache.
+    batch_values = 2**21
+    # A chain needs this many draws for an autocorrelation. Chance then explains a spread between
+    # the chains of up to this many times what that predicts.
+    least_for_ess, most_noise = 8, 1.5
 
 
 class Diagnosis(NamedTuple):
     inflation: float
-    """The variance of a mean over the population, beside that of as many independent draws."""
+    """The variance of a mean over all the states, beside that of as many independent draws."""
     r_hat: float
-    mean_energy: float
-    energy_error: float
+    mean_energy: Estimate
 
 
-def _features(words: Array, generator: np.random.Generator) -> list[Array]:
-    """Classes of bits, as words: the units, and parities of two and of four of them."""
-    n = words.shape[1]
-    if n == 0:
-        return []
-    a, b, c, d = (words[:, k] for k in generator.integers(n, size=(4, Settings.random_parities)))
-    units = words[:, :: n // Settings.most_units + 1]
-    return [units, units ^ units[:, :1], a ^ b, a ^ b ^ c ^ d]
+class _Features:
+    """Classes of bits that a state has: where it is like one state or above it, where it is like
+    its own first variable, and parities of two and of four variables."""
+
+    def __init__(self, like: Array, generator: np.random.Generator) -> None:
+        self.n = n = len(like)
+        first = int(generator.integers(max(n - Settings.most_variables, 0) + 1))
+        self._some, self._like = slice(first, first + Settings.most_variables), like
+        self._others = generator.integers(n, size=4 * Settings.random_parities)
+
+    def of(self, states: Array) -> tuple[list[Array], Array]:
+        """And each state's overlap with that one, which moves slowly near a critical point."""
+        matches, some = states == self._like, states[:, self._some]
+        a, b, c, d = states.take(self._others, axis=1).reshape(len(states), 4, -1).swapaxes(0, 1)
+        classes = [matches[:, self._some], some == states[:, :1], a == b, (a == b) ^ (c == d)]
+        classes.append(a == self._like[self._others[: Settings.random_parities]])
+        if states.dtype != np.int8:
+            classes.append(some > self._like[self._some])
+        return classes, np.bitwise_count(np.packbits(matches, axis=1)).sum(axis=1, dtype=np.int64)
 
 
-def diagnose(latest: Round, generator: np.random.Generator) -> Diagnosis:
-    """The reads of each group must have equal weights."""
-    population, logs, (groups, size) = (
-        latest.population,
-        latest.weights.group_logs,
-        latest.weights.logs.shape,
-    )
-    shares = np.exp(logs - np.logaddexp.reduce(logs))
+def diagnose(stop: Stop, generator: np.random.Generator, workers: Workers) -> Diagnosis:
+    alive, size = np.flatnonzero(stop.is_alive), stop.size
+    if len(alive) < 2:
+        return Diagnosis(float(stop.groups * size), math.inf, Estimate(stop.lowest, math.inf))
+    shares, reads = stop.shares[alive], stop.groups * size
     spare = max(1 - float(shares @ shares), 1e-9)
 
     def inflations(means: Array, variances: Array) -> Array:
-        deviations = means - shares @ means
-        return groups * size * (shares**2 @ deviations**2) / spare / variances
+        return reads * (shares**2 @ (means - shares @ means) ** 2) / spare / variances
 
-    lowest = population.scores.min()
-    energies = (population.scores - lowest).astype(np.float64).reshape(groups, size)
-    mean = float(shares @ energies.mean(axis=1))
-    variance = float(shares @ ((energies - mean) ** 2).mean(axis=1))
-    gaps = energies[energies > 0]
-    floor = Settings.rare_count / size * float(gaps.min() if len(gaps) else 1) ** 2
-    of_energy = float(inflations(energies.mean(axis=1), np.array(variance + floor)))
+    def of_number(values: Array) -> tuple[float, Estimate]:
+        mean = float(shares @ values.mean(axis=1))
+        step = values[values > 0].min(initial=values.max() or 1)
+        variance = (
+            shares @ ((values - mean) ** 2).mean(axis=1) + Settings.rare_count / size * step**2
+        )
+        inflation = float(inflations(values.mean(axis=1), variance))
+        return inflation, Estimate(mean, math.sqrt(max(inflation, 1) * variance / reads))
 
+    ranked = generator.permutation(size)[: Settings.most_ranked]
+    if stop.is_chains:
+        ranked = np.linspace(0, size - 1, len(ranked)).astype(np.int64)
+    features = _Features(stop.states(alive[0])[-1].copy(), generator)
+
+    def of_groups(groups: Array) -> list[Array]:
+        """Each group's overlaps, and for each class its counts and its ranked draws."""
+        classes, overlaps = features.of(np.concatenate([stop.states(group) for group in groups]))
+        classes = [bits.reshape(len(groups), size, -1) for bits in classes]
+        counts = [bits.sum(axis=1, dtype=np.uint16 if size < 2**16 else None) for bits in classes]
+        return [
+            overlaps.reshape(len(groups), size),
+            *counts,
+            *(bits[:, ranked] for bits in classes),
+        ]
+
+    values = len(alive) * size * features.n
+    batches = np.array_split(alive, min(-(-values // Settings.batch_values), len(alive)))
+    parts = workers.map(of_groups, batches, values * costs.JUDGED_VALUE / len(batches))
+    overlaps, *rest = zip(*parts, strict=True)
+    counts, kept = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+    distances = np.abs(np.concatenate(overlaps) - np.concatenate(overlaps).mean())
+    numbers = [stop.energies[alive], distances - distances.min()]
+    (of_energy, energy), (of_distance, _) = map(of_number, numbers)
     # Uneven groups waste reads even where they agree.
-    found = [of_energy / _by_chance(groups, 1), groups * float(shares @ shares)]
-    r_hats = [_r_hat(energies.mean(axis=1), energies.var(axis=1), size)]
-    for bits in _features(population.words, generator):
-        means = np.bitwise_count(bits).reshape(groups, -1, bits.shape[1]).sum(axis=1) / size
-        overall = shares @ means
-        r_hats.append(_r_hat(means, means * (1 - means), size))
+    found = [stop.groups * float(shares @ shares)]
+    found += [ratio / _by_chance(len(alive), 1) for ratio in (of_energy, of_distance)]
+    worst = []
+    for sums, draws in zip(counts, kept, strict=True):
+        overall = shares @ (means := np.concatenate(sums) / size)
         each = inflations(means, overall * (1 - overall) + Settings.rare_count / size)
-        found += [float(each.mean()), float(each.max()) / _by_chance(groups, len(each))]
-    inflation = max(found)
-    error = math.sqrt(max(of_energy, 1) * (variance + floor) / (groups * size))
-    return Diagnosis(inflation, max(r_hats), float(lowest) + mean, error)
-
-
-def _r_hat(means: Array, variances: Array, size: int) -> float:
-    """Gelman and Rubin's (1992) statistic, the largest over columns. Each group has a row with
-    the mean and the variance of its `size` draws."""
-    within, between = variances.mean(axis=0) * size / (size - 1), means.var(axis=0, ddof=1)
-    ratios = np.where(
-        within + between > 0, between / np.maximum(within, 1e-6 * between + 1e-300), 0
-    )
-    return math.sqrt(max((size - 1) / size + ratios.max(), 1))
+        found += [float(each.mean()) / _by_chance(len(alive), 1) ** 0.5]
+        found += [float(each.max()) / _by_chance(len(alive), len(each))]
+        worst.append(np.concatenate([bits[:, :, each.argmax()] for bits in draws]))
+    statistics, bits = loaded("arviz_stats.base").array_stats, np.array(worst, np.float64)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        # Vehtari et al. (2021). Ranks change nothing about a bit, and what never varies has none.
+        r_hats = [statistics.rhat(values[:, ranked]) for values in numbers]
+        r_hat = float(np.nanmax([1, *r_hats, *statistics.rhat(bits, method="split")]))
+        if stop.is_chains and size >= Settings.least_for_ess:
+            # The autocorrelation within chains tells more than the spread between them.
+            series = [values for values in (*numbers, *bits) if np.ptp(values)]
+            times = [values.size / statistics.ess(values, method="mean") for values in series]
+            found = [found[0], max(found) / Settings.most_noise, *times]
+    return Diagnosis(float(max(found)), r_hat, Estimate(stop.lowest + energy.value, energy.stderr))
 
 
 def _by_chance(groups: int, count: int) -> float:
     """About the largest that `count` ratios of variances reach where the groups agree."""
-    from scipy.special import chdtri  # Slow to import.
-
-    return float(chdtri(groups - 1, 1 - Settings.confidence ** (1 / count))) / (groups - 1)
+    quantile = loaded("scipy.special").chdtri(groups - 1, 1 - Settings.confidence ** (1 / count))
+    return float(quantile) / (groups - 1)

@@ -9,15 +9,20 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..checks import positive_number, shown, strict_keywords
-from ..errors import ConvergenceWarning, InputError
-from ..exact.routes import exact_route
+from ..checks import positive_number, strict_keywords
+from ..errors import ConvergenceWarning
+from ..exact.routes import Routes
 from ..problem import Problem
-from ..problem.coefficients import as_array
+from ..replicas.paths import Tilts
 from ..runtime.run import checked_seed
-from ..runtime.session import Session, open_session
-from .rounds import Round, Rounds
-from .starts import checked_starts
+from ..runtime.session import open_session
+from .gathering import ONE_ROUND, UNFAITHFUL, UNSTEADY, none_found
+from .ladders import Ladder
+from .modes import Modes
+from .rounds import Rounds
+from .starts import Starts, checked_starts
+from .stops import Estimate, Stop, agree
+from .temperatures import checked_temperatures, falling
 
 
 class Settings:
@@ -30,13 +35,18 @@ class Settings:
     # A round is the last if less than this many times its length is left: the next is four times
     # as long.
     last_round = 6
+    # The reads to which a tilted path's start is fitted.
+    fitted_reads = 1024
+    # With fewer blocks than this, a problem is so costly that it is far from equilibrium.
+    wide_blocks = 32
 
 
 @dataclass(frozen=True, eq=False)
 class LogPartition:
     """ln Z and its standard error: numbers, or arrays for an array of temperatures.
 
-    `converged` is False if the error cannot be trusted. The value is then likely too low.
+    `converged` is False if the error cannot be trusted. The value is then likely too low, and
+    `failures` names the tests that failed.
     """
 
     value: Any
@@ -46,6 +56,7 @@ class LogPartition:
     temperature: Any
     elapsed: float
     seed: int
+    failures: tuple[str, ...] = ()
 
     def __float__(self) -> float:
         return float(self.value)
@@ -56,7 +67,7 @@ def log_partition(
     problem: Problem,
     temperature: Any = 1.0,
     *,
-    clamp: Mapping[Any, int] | None = None,
+    clamp: Mapping[Any, Any] | None = None,
     exact: bool | None = None,
     starts: Any = None,
     tolerance: float | None = None,
@@ -65,7 +76,8 @@ def log_partition(
     workers: int | None = None,
     progress: bool = False,
 ) -> LogPartition:
-    """The natural logarithm of Z, the sum of exp(-energy / T) over the states that keep the clamp.
+    """The natural logarithm of Z, the sum of exp(-energy / T) over the feasible states that keep
+    the clamp.
 
     Args:
         problem: The energy.
@@ -79,107 +91,127 @@ def log_partition(
         workers: As for `solve`.
         progress: As for `solve`.
     """
-    given = _temperatures(temperature)
-    rising, places = np.unique(given.ravel(), return_inverse=True)
+    given, seed = checked_temperatures(temperature), checked_seed(seed)
     if tolerance is not None:
         tolerance = positive_number("tolerance", tolerance)
-    seed = checked_seed(seed)
-    with open_session("ln Z", problem, clamp, workers, progress, time_limit) as session:
+    options = clamp, workers, progress, time_limit
+    with open_session("ln Z", problem, *options, takes_graphs=True) as session:
+        temperatures, places = falling(given, session.instance)
 
-        def result(values: Array, errors: Array, is_exact: bool, converged: bool) -> LogPartition:
-            shaped = [array[::-1][places].reshape(given.shape) for array in (values, errors)]
+        def result(figures: Array, is_exact: bool, failures: tuple[str, ...]) -> LogPartition:
+            shaped = [array[places].reshape(given.shape) for array in figures]
             value, stderr, heat = (a if given.ndim else a.item() for a in (*shaped, given))
-            return LogPartition(
-                value, stderr, is_exact, converged, heat, session.budget.clock.elapsed, seed
-            )
+            run = session.budget.clock.elapsed, seed, failures
+            return LogPartition(value, stderr, is_exact, not failures, heat, *run)
 
-        starts = checked_starts(starts, session, len(rising))
-        route = exact_route(session, exact, rising)
-        if route is not None:
-            return result(route.log_partition(rising[::-1]), np.zeros(len(rising)), True, True)
-        estimator = _Estimator(session, rising[::-1], seed, starts)
+        origins = checked_starts(starts, session, len(temperatures))
+        routes = Routes(session, exact, temperatures, "sum")
+        if route := routes.exact():
+            values = route.log_partition(temperatures)
+            return result(np.array([values, np.zeros(len(values))]), True, ())
+        wanted = tolerance or (Settings.tolerance if time_limit is None else 0)
+        estimator = _Estimator(Rounds(session, temperatures[-1], seed), temperatures, wanted)
 
         def so_far() -> LogPartition | None:
-            best = estimator.best
-            if best is None:
+            if np.isnan(figures := np.array(estimator.best).T).any() or np.isinf(figures[1]).any():
                 return None
-            return result(best.values, best.errors, False, estimator.converged)
+            return result(
+                figures, False, tuple(dict.fromkeys(itertools.chain(*estimator.failures)))
+            )
 
         session.so_far = so_far
-        estimator.work_toward(tolerance or (Settings.tolerance if time_limit is None else 0))
-        estimate = so_far()
-    assert estimate is not None
+        estimator.work(list(range(len(temperatures))), origins)
+        if (estimate := so_far()) is None:
+            raise none_found()
     if not estimate.converged:
         warnings.warn(
             "The estimate of ln Z has not converged, and is likely too low by more than its "
-            "standard error. Give it a longer time_limit.",
+            f"standard error: {'; '.join(estimate.failures)}. Give it a longer time_limit.",
             ConvergenceWarning,
             stacklevel=3,
         )
     return estimate
 
 
-def _temperatures(given: Any) -> Array:
-    array = as_array(given, "temperature")
-    if array.size == 0:
-        raise InputError(f"temperature must be a number or an array of them, not {shown(given)}.")
-    for index, value in np.ndenumerate(array):
-        positive_number(f"temperature{list(index) or ''}", value)
-    return array.astype(np.float64)
-
-
 class _Estimator:
-    """The plain path starts from fair coins. Learnt machines need one that starts from units like
+    """The plain path starts from fair draws. Learnt machines need one that starts from units like
     their samples, but that can miss a mode. A miss lowers an estimate, so this tilted path is used
     only while it leads the plain one by a wide margin."""
 
-    def __init__(
-        self, session: Session, temperatures: Array, seed: int, starts: Array | None
-    ) -> None:
-        self._session, self._rounds = session, Rounds(session, temperatures, seed, starts)
-        self._may_tilt = len(temperatures) == 1 and starts is None
-        self.best: Round | None = None
-        self.converged = False
+    def __init__(self, rounds: Rounds, temperatures: Array, tolerance: float) -> None:
+        self._rounds, self._temperatures, self._tolerance = rounds, temperatures, tolerance
+        self.best = [Estimate(np.nan, np.nan)] * len(temperatures)
+        self.failures: list[tuple[str, ...]] = [()] * len(temperatures)
 
-    def work_toward(self, tolerance: float) -> None:
-        session, rounds = self._session, self._rounds
-        plain = leader = rounds.ladder()
-        blocks, sweeps = 1, plain.first_sweeps
+    def work(self, some: list[int], starts: Starts | None) -> None:
+        """At these of the temperatures."""
+        rounds, began = self._rounds, self._rounds.work
+        plain = leader = rounds.ladder(self._temperatures[some], starts)
+        modes = Modes(rounds, starts is None)
+        may_tilt, seconds = len(some) == 1 and starts is None, rounds.seconds_left
+        blocks, sweeps = rounds.first_blocks(plain), plain.first_sweeps
         for number in itertools.count():
-            needed, left = rounds.seconds(blocks, sweeps), session.budget.seconds_left
-            if number and needed * (Settings.last_round + 4 * self._may_tilt) > left:
+            needed, left = rounds.seconds(rounds.cost(blocks, sweeps)), rounds.seconds_left
+            if number and needed * (Settings.last_round + 4 * may_tilt) > left:
                 # The last round alone gives the estimate, so it stretches to the time limit.
-                self._accept(rounds.run(leader, blocks, max(int(2 * sweeps * left / needed), 1)))
-                return
-            latest, leader = rounds.run(plain, blocks, sweeps), plain
-            self._may_tilt &= (
-                bool(latest.errors.max() > Settings.trusted_error) and not self._is_late()
+                last = list(rounds.run(leader, blocks, max(int(2 * sweeps * left / needed), 1)))
+                modes.check(last[-1], leader)
+                return self._accept(some, last, modes.doubt)
+            stops, leader = list(rounds.run(plain, blocks, sweeps)), plain
+            if modes.review(stops[-1], plain):
+                self._accept(some, stops, modes.doubt)
+                if len(some) > 1:  # A mode is weighed at one temperature.
+                    for done, k in enumerate(some):
+                        with rounds.sharing_time(len(some) - done):
+                            self.work([k], None)
+                    return None
+                plain = leader = rounds.ladder(plain.temperatures, modes.starts)
+                sweeps, may_tilt = max(sweeps, plain.first_sweeps), False
+                continue
+            error = max(stop.log_z.stderr for stop in stops)
+            may_tilt &= (
+                Settings.trusted_error < error < np.inf and rounds.seconds_left > seconds / 3
             )
-            if self._may_tilt:
-                tilted = rounds.ladder(latest.population)
-                rival = rounds.run(tilted, blocks, sweeps)
-                self._may_tilt = rival.values[0] > latest.values[0] + Settings.wide_margin
-                latest, leader = (rival, tilted) if self._may_tilt else (latest, plain)
-            self._accept(latest)
-            if self._is_late() or (self.converged and latest.errors.max() <= tolerance):
-                return
-            if session.budget.time_limit is None and number and rounds.work > Settings.work / 2:
-                return
+            if may_tilt:
+                tilted = self._tilted(plain, stops[-1])
+                rival = list(rounds.run(tilted, blocks, sweeps))
+                may_tilt = rival[0].log_z.value > stops[0].log_z.value + Settings.wide_margin
+                stops, leader = (rival, tilted) if may_tilt else (stops, plain)
+            modes.check(stops[-1], leader)
+            self._accept(some, stops, modes.doubt)
+            error = max(stop.log_z.stderr for stop in stops)
+            is_done = error <= self._tolerance and not any(self.failures[k] for k in some)
+            # With a third of the time left, no round can be better than the last.
+            if is_done or rounds.seconds_left < seconds / 3:
+                return None
+            if seconds == np.inf and number and rounds.work - began > Settings.work / 2:
+                return None
             # Until the groups are near equilibrium, sweeps help more than reads.
             wider = number >= 2 and 2 * blocks <= rounds.most_blocks
-            wider &= rounds.starts is None or latest.errors.max() <= Settings.trusted_error / 3
+            is_narrow = leader.starts is not None or blocks < Settings.wide_blocks
+            wider &= not is_narrow or error <= Settings.trusted_error / 3
             blocks, sweeps = (2 * blocks, 2 * sweeps) if wider else (blocks, 4 * sweeps)
 
-    def _is_late(self) -> bool:
-        """Whether the time left is too short for a better round than the last."""
-        return self._session.budget.seconds_left < self._session.budget.clock.elapsed / 2
+    def _tilted(self, plain: Ladder, stop: Stop) -> Ladder:
+        """Every group counts alike, as the heaviest alone would give a start that is too narrow."""
+        each = max(Settings.fitted_reads // stop.groups, 1)
+        reads = np.concatenate([stop.states(group)[:each] for group in range(stop.groups)])
+        tilts = Tilts.fitted(reads, self._rounds.kind.domains)
+        return self._rounds.ladder(plain.temperatures, Starts(tilts, tilts))
 
-    def _accept(self, latest: Round) -> None:
-        steady = (
-            self._rounds.is_faithful and self.best is not None and latest.agrees_with(self.best)
-        )
-        self.best, self.converged = (
-            latest,
-            bool(steady and latest.errors.max() <= Settings.trusted_error),
-        )
-        self._rounds.note = f"{latest.values[-1]:.6g} ± {latest.errors[-1]:.2g}"
+    def _accept(self, some: list[int], stops: list[Stop], doubt: str | None) -> None:
+        for k, stop in zip(some, stops, strict=True):
+            found, before = stop.log_z, self.best[k]
+            tests = {
+                f"its standard error of {found.stderr:.2g} is above {Settings.trusted_error}, so a "
+                "few groups carry all the weight": found.stderr > Settings.trusted_error,
+                ONE_ROUND if np.isnan(before.value) else UNSTEADY: not agree(found, before),
+                UNFAITHFUL: not self._rounds.kind.is_faithful,
+                doubt: True,
+            }
+            if stop.is_alive.any():
+                self.best[k] = found
+                self.failures[k] = tuple(text for text, failed in tests.items() if text and failed)
+            elif np.isnan(before.value):
+                self.failures[k] = (ONE_ROUND,)
+        self._rounds.note = "{:.6g} ± {:.2g}".format(*stops[-1].log_z)

@@ -5,227 +5,231 @@ Boltzmann distribution even across barriers that none can climb. Their spread gi
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from ..arrays import LANES, Array
+from ..replicas.balanced import GraphKind
 from ..replicas.base import Setup
+from ..replicas.paths import Kind, Walkers, log_count
 from ..replicas.resampling import Weights, copy_counts
-from ..replicas.tempered import TemperedReplicas, tempered_block_seconds
+from ..replicas.tempered import BitKind
 from ..runtime.budget import Pace
 from ..runtime.session import Session
-from .starts import nearest_starts, pooled_log_weights
+from . import stops
+from .ladders import Ladder, climb
+from .starts import Starts, pooled_log_weights
+from .stops import NO_WEIGHT, Stop
 
 
 class Settings:
-    # Enough groups to tell their spread. A huge problem or a short limit cannot afford so many.
-    groups, groups_if_huge, huge = 32, 8, 250_000
+    # Enough groups to tell their spread.
+    groups = 32
+    # A first round has a block of 64 for each group, or as few as this if it would otherwise take
+    # longer than these rough seconds, or this share of the time.
+    least_blocks, first_seconds, first_share = 2, 0.25, 0.02
     # The pilot only measures the spread of energies. It is left out if the whole time limit pays
     # for fewer sweeps of a block than this.
     pilot_blocks, least_for_pilot = 2, 200
-    # The spread of log-weights between two rungs of the ladder, at which most replicas survive.
-    rung = 0.7
     # Resampling waits until the weights have cost this share of the replicas.
     least_efficiency = 0.7
-    least_sweeps = 16
-    # They bound a population's memory, at about a gigabyte.
-    most_words, most_blocks = 2**26, 2**17
+    # They bound a population's memory.
+    most_bytes, most_blocks = 2**29, 2**17
     # Short enough for a prompt Ctrl-C.
     piece_seconds = 0.15
-    # Student's t with few groups, and skewed weights, make two plain errors cover less than 95%.
-    error_margin = 1.15
-    # Rounding the coefficients may shift a log-probability by about this much.
-    rounding = 1e-3
-    # A path that starts from a population's shares must still allow each bit's other value.
-    rarest = 0.005
     # The share of the time that choosing a ladder may take before it hurries.
     ladder_share = 0.15
-
-
-class Round(NamedTuple):
-    """The end of one anneal, and ln Z with its standard error at each of the temperatures."""
-
-    population: TemperedReplicas
-    weights: Weights
-    values: Array
-    errors: Array
-
-    def agrees_with(self, other: "Round") -> bool:
-        slack = (
-            3 * np.hypot(self.errors, other.errors)
-            + 1e-12 * np.abs(self.values)
-            + Settings.rounding
-        )
-        return bool((np.abs(self.values - other.values) <= slack).all())
-
-
-class Ladder(NamedTuple):
-    """A path: its rungs are betas from zero, and it starts from bits with each row of log-odds."""
-
-    rungs: Array
-    log_odds: Array | None
-
-    @property
-    def first_sweeps(self) -> int:
-        return max(len(self.rungs), Settings.least_sweeps)
+    # Cluster moves take this many times as long as the sweeps between them.
+    cluster_effort = 1.0
+    # Beyond this many temperatures above the lowest, a state is no ground state.
+    frozen_gap = 20
 
 
 class Rounds:
-    """`temperatures` fall. A round has a number of blocks in each group, and a number of sweeps.
-
-    With `starts`, each of them has that number of blocks, of which each group has a part.
-    """
+    """What the rounds of one call share. A round has a number of blocks of 64 replicas, which the
+    groups share evenly, and a number of sweeps. If `is_frozen`, `coldest` stands for zero."""
 
     def __init__(
-        self, session: Session, temperatures: Array, seed: int, starts: Array | None = None
+        self, session: Session, coldest: float, seed: int, is_frozen: bool = False
     ) -> None:
-        self.starts = starts
-        model = session.instance.terms
-        tolerance = Settings.rounding * temperatures[-1] / math.sqrt(model.n + 1)
+        self.session, instance = session, session.instance
+        self._frozen = coldest if is_frozen else None
+        tolerance = stops.Settings.rounding * coldest / math.sqrt(instance.n + 1)
         self.generator = np.random.Generator(np.random.SFC64(seed))
         workers = session.budget.workers
-        self._setup = Setup(session.instance, self.generator, workers, tolerance=lambda: tolerance)
-        self.network = self._setup.network
-        self.is_faithful = self.network.step_error <= 100 * tolerance
-        """False if the coefficients span so many digits that the kernels lose the small ones."""
-        self._session, self._temperatures = session, temperatures
-        with np.errstate(over="ignore"):
-            self._betas = np.clip(self.network.quantum / temperatures, 1e-250, 1e250)
-        groups = Settings.groups if model.n < Settings.huge else Settings.groups_if_huge
-        affordable = (
-            session.budget.seconds_left * workers.count / tempered_block_seconds(self.network)
-        )
-        self.groups = int(np.clip(affordable / Settings.least_sweeps, 2, groups))
-        if starts is not None:  # The groups must share a block evenly.
-            self.groups = 2 ** int(math.log2(self.groups))
-        self._has_pilot = affordable > Settings.least_for_pilot
-        self.most_blocks = max(
-            min(Settings.most_words // (model.n + 8), Settings.most_blocks) // self.groups, 1
-        )
-        self.work = 0.0
-        """A rough cost on one thread of what has been done. It does not depend on timing."""
-        self._pace = Pace(1 / workers.count)
-        self.note = ""
+        setup = Setup(instance, self.generator, workers, tolerance=lambda: tolerance)
+        is_plain = instance.formula is not None and instance.constraints is None
+        self.kind: Kind = BitKind(setup) if is_plain else GraphKind(setup)
+        most = min(Settings.most_bytes // self.kind.block_bytes, Settings.most_blocks)
+        self.most_blocks = max(most, Settings.least_blocks)
+        self.work, self.reserve, self.note = 0.0, 0.0, ""
+        """A rough cost on one thread of what has been done, which does not depend on timing, and
+        the seconds to leave for what comes after."""
+        self._pace, self._debt = Pace(1 / workers.count), 0.0
+        self.sweep_cost = self.kind.block_seconds
+        """Of a block, with its share of cluster moves."""
+        if self.kind.cluster_seconds is not None:
+            self.sweep_cost *= 1 + Settings.cluster_effort
 
-    def _population(
-        self, groups: int, blocks: int, log_odds: Array | None
-    ) -> tuple[TemperedReplicas, Weights]:
-        starts = 1 if log_odds is None else len(log_odds)
-        width = groups if starts == 1 else starts
-        replicas = TemperedReplicas(self._setup, width * blocks, self._betas[-1], log_odds)
-        weights = Weights(replicas, starts * groups, self.generator)
-        weights.logs += np.repeat(replicas.log_starts, groups)[:, None]
-        replicas.temper(np.empty(0), weights.logs)  # Compiles on this thread.
-        return replicas, weights
+    @property
+    def seconds_left(self) -> float:
+        return self.session.budget.seconds_left - self.reserve
 
-    def ladder(self, like: TemperedReplicas | None = None) -> Ladder:
-        """Rungs between which a small population's weights spread by equal amounts.
-
-        The path starts from fair coins or `starts`, or from bits set as often as those of `like`.
-        """
-        log_odds = self.starts
-        if like is not None:
-            share = np.bitwise_count(like.words).mean(axis=0) / LANES
-            log_odds = np.log((share + Settings.rarest) / (1 - share + Settings.rarest))[None]
-        if not self._has_pilot:
-            return Ladder(np.array([0, self._betas[-1]]), log_odds)
-        (pilot, weights), last = (
-            self._population(1, Settings.pilot_blocks, log_odds),
-            self._betas[-1],
-        )
-        rungs, first = [0.0], 1 / max(self.network.max_reach, 1)
-        deadline, haste = self._session.budget.seconds_left * (1 - Settings.ladder_share), 1.0
-        while rungs[-1] < last:
-            haste *= 2 if self._session.budget.seconds_left < deadline else 1
-            # Where all reads have one energy, others may still matter, so beta only doubles.
-            beta = min(max(2 * haste * rungs[-1], first), last)
-            spread = pilot.log_weight_spread(beta) / (Settings.rung * haste)
-            if spread == 0 and rungs[-1] > 50:
-                beta = last
-            rungs.append(rungs[-1] + (beta - rungs[-1]) / spread if spread > 1 else beta)
-            rungs[-1] = min(max(rungs[-1], rungs[-2] * (1 + 1e-6)), last)
-            pilot.temper(np.array(rungs[-1:]), weights.logs)
-            weights.resample()
-            self._session.report(None, "choosing temperatures")
-        self.work += len(rungs) * pilot.sweep_seconds
-        return Ladder(np.array(rungs), log_odds)
+    def seconds(self, cost: float) -> float:
+        """How long such work would take at the pace so far."""
+        return cost * self._pace.seconds
 
     def cost(self, blocks: int, sweeps: float) -> float:
-        width = self.groups if self.starts is None or len(self.starts) == 1 else len(self.starts)
-        return width * blocks * (sweeps + 4) * tempered_block_seconds(self.network)
+        return blocks * (sweeps + 4) * self.sweep_cost
 
-    def seconds(self, blocks: int, sweeps: float) -> float:
-        """How long such a round would take at the pace so far."""
-        return self.cost(blocks, sweeps) * self._pace.seconds
+    @contextmanager
+    def working(self, cost: float) -> Iterator[None]:
+        budget = self.session.budget
+        began = budget.clock.elapsed
+        yield
+        self.work += cost
+        self._pace.record(cost, budget.clock.elapsed - began)
+        self.session.report(budget.fraction, self.note)
 
-    def run(
-        self, ladder: Ladder, blocks: int, sweeps: int, settling: int = 0, reserve: float = 0.0
-    ) -> Round:
-        """One anneal, and `settling` sweeps with equal weights at its end.
+    @contextmanager
+    def sharing_time(self, parts: float, after: float = 0.0) -> Iterator[None]:
+        """For the first of so many equal tasks, which needs some seconds `after` this."""
+        kept, left = self.reserve, self.seconds_left
+        self.reserve += max(left, 0) * (1 - 1 / parts) + after if math.isfinite(left) else 0
+        yield
+        self.reserve = kept
 
-        It takes longer strides if it would otherwise leave less than `reserve` seconds.
+    def first_blocks(self, ladder: Ladder) -> int:
+        allowed = min(Settings.first_seconds, Settings.first_share * self.seconds_left)
+        most = min(allowed / self.cost(1, ladder.first_sweeps), Settings.groups, self.most_blocks)
+        return 2 ** int(math.log2(max(most, Settings.least_blocks)))
+
+    def _population(
+        self, groups: int, blocks: int, last_beta: float, starts: Starts | None
+    ) -> tuple[Walkers, Weights]:
+        """Each start has so many blocks, and all the groups."""
+        tilts, domains = None if starts is None else starts.tilts, self.kind.domains
+        logs = np.array([log_count(domains)]) if tilts is None else tilts.log_totals(domains)
+        replicas = self.kind.new(len(logs) * blocks, last_beta, tilts)
+        weights = Weights(replicas, len(logs) * groups, self.generator)
+        weights.logs += np.repeat(logs, groups)[:, None]
+        return replicas, weights
+
+    def ladder(self, temperatures: Array, starts: Starts | None = None) -> Ladder:
+        """For falling temperatures, or for one if there are starts."""
+        with np.errstate(over="ignore"):
+            betas = np.clip(self.kind.unit / temperatures, 1e-250, 1e250)
+        sweeps = self.seconds_left / self.seconds(self.kind.block_seconds)
+        if sweeps < Settings.least_for_pilot and not self.kind.is_constrained:
+            rungs = np.pad(betas[:, None], ((1, 0), (0, 1)))
+            return Ladder(rungs, list(range(1, len(rungs))), temperatures, starts)
+        pilot, weights = self._population(1, Settings.pilot_blocks, betas[-1], starts)
+        deadline = self.seconds_left * (1 - Settings.ladder_share)
+
+        def is_late() -> bool:
+            self.session.report(None, "choosing temperatures")
+            return self.seconds_left < deadline
+
+        rungs, places = climb(self.kind, pilot, weights, betas, starts, is_late)
+        self.work += len(rungs) * pilot.sweep_seconds
+        return Ladder(rungs, places, temperatures, starts)
+
+    def move(self, replicas: Walkers, points: Array, logs: Array, clusters: bool = True) -> None:
+        """A sweep at each point, in pieces, and cluster moves in proportion."""
+        kind, blocks = self.kind, replicas.size // LANES
+        piece = max(int(Settings.piece_seconds / replicas.sweep_seconds), 1)
+        period = math.inf
+        if clusters and kind.cluster_seconds is not None:
+            period = kind.cluster_seconds / (Settings.cluster_effort * kind.block_seconds)
+            piece = min(piece, math.ceil(period))
+        for first in range(0, len(points), piece):
+            some = points[first : first + piece]
+            with self.working(blocks * len(some) * self.sweep_cost):
+                self._debt += len(some) / period
+                if self._debt >= 1 and period < math.inf:
+                    self._debt -= 1
+                    replicas.move_clusters()
+                replicas.temper(some, logs)
+
+    def run(self, ladder: Ladder, blocks: int, sweeps: int, settling: int = 0) -> Iterator[Stop]:
+        """One anneal, with `settling` sweeps at equal weights before each stop.
+
+        It takes longer strides if it would otherwise run out of time.
         """
-        session, budget = self._session, self._session.budget
-        began, paid = budget.clock.elapsed, 0.0
-        population, weights = self._population(self.groups, blocks, ladder.log_odds)
-        numbers, end = np.arange(len(ladder.rungs)), len(ladder.rungs) - 1
-        piece = max(int(Settings.piece_seconds / population.sweep_seconds), 1)
-        place, done, logs, scales = 0.0, 0, [], []
-        for beta, stop in zip(
-            self._betas, np.interp(self._betas, ladder.rungs, numbers), strict=True
-        ):
-            while population.beta < beta:
-                affordable = (budget.seconds_left - reserve) / (
-                    population.sweep_seconds * self._pace.seconds
-                )
-                stride = max(end / sweeps, (end - place) / max(affordable - settling - 2, 1))
+        starts, last_beta = ladder.starts, ladder.rungs[-1, 0]
+        count = 1 if starts is None else len(starts.tilts.pulls)
+        with self.working(self.cost(blocks, 0)):
+            each = -(-blocks // min(count, Settings.groups))
+            replicas, weights = self._population(Settings.groups, each, last_beta, starts)
+        place, end = 0.0, len(ladder.rungs) - 1
+        piece = max(int(Settings.piece_seconds / replicas.sweep_seconds), 1)
+        for number, stop in enumerate(ladder.stops):
+            while place < stop:
+                affordable = self.seconds_left / self.seconds(count * each * self.sweep_cost)
+                affordable -= (settling + 2) * (len(ladder.stops) - number)
+                stride = max(end / sweeps, (end - place) / max(affordable, 1))
                 # A chance to resample comes at least once a rung.
                 places = place + stride * np.arange(1, min(piece, math.ceil(1 / stride)) + 1)
-                betas = np.minimum(np.interp(places, numbers, ladder.rungs), beta)
                 if places[-1] >= stop:
-                    betas = np.append(betas[places < stop], beta)
-                weights.resample(Settings.least_efficiency)
-                population.temper(betas, weights.logs)
-                place, done = min(places[-1], stop), done + len(betas)
-                now, cost = budget.clock.elapsed, self.cost(blocks, done)
-                self._pace.record(cost - paid, now - began)
-                began, paid = now, cost
-                session.report(budget.fraction, self.note)
-            if len(weights.logs) > self.groups:
-                population, weights = self._pooled(population, weights, blocks)
-            logs.append(weights.group_logs)
-            scales.append(population.log_scale)
-        if settling:
-            weights.resample()
-        for first in range(0, settling, piece):
-            population.temper(np.full(min(piece, settling - first), population.beta), weights.logs)
-        self.work += self.cost(blocks, done + settling)
-        return Round(population, weights, *self._summary(np.array(logs), np.array(scales)))
+                    places = np.append(places[places < stop], stop)
+                with self.working(0):
+                    weights.resample(Settings.least_efficiency)
+                self.move(replicas, ladder.at(places), weights.logs, starts is None)
+                place = places[-1]
+            if starts is not None and count > 1:
+                replicas, weights = self._pooled(starts, replicas, weights, blocks)
+            if settling:
+                weights.resample()
+                self.move(replicas, np.tile(replicas.point, (settling, 1)), weights.logs)
+            size = weights.logs.shape[1]
+            yield self.stop(
+                ladder.temperatures[number],
+                (weights.logs, replicas.scores, replicas.violations),
+                replicas.log_scale,
+                lambda group, own=replicas, size=size: own.rows(group * size, (group + 1) * size),  # type: ignore[misc]
+            )
+
+    def stop(
+        self,
+        temperature: float,
+        reads: tuple[Array, Array, Array],
+        log_scale: float,
+        rows: Callable[[int], Array],
+    ) -> Stop:
+        """From the log-weight, the score and the violation of each read."""
+        (logs, scores, violations), kind = reads, self.kind
+        counts = (violations.reshape(logs.shape) == 0) & (logs > -1e20)
+        scores = scores.reshape(logs.shape)
+        least = scores[counts].min() if counts.any() else scores.min()
+        excess = np.where(counts, kind.unit * (scores - least).astype(np.float64), 0)
+        if temperature == self._frozen:
+            counts &= excess < Settings.frozen_gap * temperature
+        with np.errstate(over="ignore"):
+            log_scale -= float(np.float64(kind.offset) / temperature)
+        lowest = float(kind.offset + kind.unit * least)
+        return Stop(
+            np.where(counts, logs, NO_WEIGHT), log_scale, lowest, excess, rows, self.generator
+        )
 
     def _pooled(
-        self, population: TemperedReplicas, weights: Weights, blocks: int
-    ) -> tuple[TemperedReplicas, Weights]:
+        self, starts: Starts, replicas: Walkers, weights: Weights, blocks: int
+    ) -> tuple[Walkers, Weights]:
         """A population in which each group has its reads from all the starts, by weight."""
-        assert self.starts is not None
-        states, logs = population.states(), weights.logs.reshape(len(self.starts), self.groups, -1)
-        pieces = np.array_split(states, len(self.starts) * blocks)
-        cells = np.concatenate([nearest_starts(self.starts, piece) for piece in pieces])
+        states = replicas.rows(0, replicas.size)
+        logs = weights.logs.reshape(len(starts.tilts.pulls), Settings.groups, -1)
+        chances = (
+            starts.centres.log_chances(piece, self.kind.domains)
+            for piece in np.array_split(states, replicas.size // LANES)
+        )
+        cells = np.concatenate([piece.argmax(axis=1) for piece in chances])
         logs = pooled_log_weights(logs, cells.reshape(logs.shape)) - math.log(logs.shape[2])
         reads = np.arange(len(states)).reshape(logs.shape).swapaxes(0, 1).ravel()
-        by_group = logs.ravel()[reads].reshape(self.groups, -1)
-        pooled, even = self._population(self.groups, blocks, None)
-        copies = copy_counts(by_group, blocks * LANES, self.generator)
+        by_group = logs.ravel()[reads].reshape(Settings.groups, -1)
+        pooled, even = self._population(Settings.groups, blocks, replicas.point[0], None)
+        copies = copy_counts(by_group, even.logs.shape[1], self.generator)
         pooled.load(states[np.repeat(reads, copies.ravel())])
-        pooled.beta, pooled.log_scale = population.beta, population.log_scale
+        pooled.point, pooled.log_scale = replicas.point, replicas.log_scale
         even.logs[:] = np.logaddexp.reduce(by_group, axis=1, keepdims=True)
         return pooled, even
-
-    def _summary(self, logs: Array, scales: Array) -> tuple[Array, Array]:
-        means = np.logaddexp.reduce(logs, axis=1) - math.log(self.groups)
-        errors = np.exp(logs - means[:, None]).std(axis=1, ddof=1) / math.sqrt(self.groups)
-        # Once one group outweighs the rest, the weights understate the error and their logs do not.
-        errors = np.maximum(errors, np.where(errors > 0.5, means - logs.mean(axis=1), 0))
-        with np.errstate(over="ignore"):
-            values = means + scales - self.network.offset / self._temperatures
-        return values, Settings.error_margin * errors

@@ -2,46 +2,50 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .. import costs
-from ..arrays import LANES, Array, unpack
-from ..checks import positive_number, strict_keywords, whole_number
-from ..errors import ConvergenceWarning
-from ..exact.routes import exact_route
+from ..arrays import Array
+from ..checks import shown, strict_keywords, whole_number
+from ..errors import ConvergenceWarning, InputError
+from ..exact.routes import Routes
+from ..expression.expression import Expression, as_expression
+from ..expression.graph import value_of
 from ..problem import Problem
-from ..replicas.resampling import copy_counts
+from ..problem.labels import Labels
+from ..problem.tabulation import frame_of_states
 from ..runtime.run import MAX_READS, check_reads, checked_seed
-from ..runtime.session import Session, open_session
-from .diagnostics import Diagnosis, diagnose
-from .rounds import Round, Rounds
+from ..runtime.session import open_session
+from .averages import mean_of
+from .gathering import Gathering, Goal, Verdict, quality_of
+from .rounds import Rounds
 from .starts import checked_starts
+from .stops import Estimate, Stop
+from .temperatures import checked_temperatures, falling
 
 
 class Settings:
     # Spare replicas make it rare for two draws to be copies of one.
     reads_per_sample = 2
-    # Draws have converged if they are worth this share of as many independent ones, if R-hat is
-    # within its usual bound, and if the groups agree on ln Z to this error.
-    least_efficiency, most_r_hat, most_log_error = 0.85, 1.05, 0.1
-    # Rough seconds of work without a time limit.
-    work = 60.0
-    # The share of the sweeps spent at the last temperature, where copies of a read drift apart.
-    settling = 1 / 4
+    # Draws have converged if they are worth this share of as many independent ones. A chain's are
+    # spaced to be this much alike, which leaves room for the noise in that test.
+    least_efficiency, correlation = 0.85, 0.03
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples:
     """Draws in random order, with their energies.
 
-    `ess` is the number of independent draws that they are worth. `r_hat` is Gelman and Rubin's
-    statistic, with each independent group as a chain; it is near 1 if they agree. `converged` says
-    that both are acceptable, and that a longer anneal gave the same distribution. `exact` draws are
-    independent.
+    `ess` is the number of independent draws that they are worth. `r_hat` is the rank-normalised
+    split R-hat, with each independent group as a chain; it is near 1 if they agree. `converged`
+    says that both are acceptable, and that a longer round gave the same distribution. If not,
+    `failures` names the tests that failed. `exact` draws are independent. Others may depend on
+    those that have the same number in `groups`, which the standard errors allow for.
     """
 
     states: Array
@@ -55,43 +59,114 @@ class Samples:
     converged: bool
     elapsed: float
     seed: int
+    failures: tuple[str, ...] = ()
+    groups: Array | None = None
+    variables: Labels | None = field(default=None, repr=False)
+
+    def value(self, expression: Any) -> Array:
+        """An expression's value, with a row for each draw. A category is worth its number."""
+        if self.variables is None or (layout := self.variables.layout) is None:
+            raise InputError("value needs a problem from Problem.from_expression. Use states.")
+        return value_of(as_expression(expression), layout, self.states)
+
+    def mean(self, observable: Any = None) -> Estimate:
+        """The average of an observable, and its standard error.
+
+        Args:
+            observable: An expression, an array with a row for each draw, or a function that makes
+                one from `states`. By default, each variable.
+        """
+        if isinstance(observable, Expression):
+            observable = self.value(observable)
+        elif callable(observable):
+            observable = observable(self.states.astype(np.int64))  # int8 would overflow.
+        rows = np.asarray(self.states if observable is None else observable)
+        if rows.dtype.kind not in "biuf" or rows.shape[:1] != self.states.shape[:1]:
+            raise InputError(
+                f"An observable needs a row of numbers for each of the {len(self.states)} draws, "
+                f"not {shown(observable)}."
+            )
+        return mean_of(rows, self.groups, self.ess)
+
+    @property
+    def mean_energy(self) -> Estimate:
+        return self.mean(self.energies.astype(np.float64))
+
+    @property
+    def heat_capacity(self) -> Estimate:
+        """The variance of the energy over T squared."""
+        excess, count = (self.energies - self.energies.min()).astype(np.float64), len(self.energies)
+        if self.temperature == 0:
+            return Estimate(0.0, 0.0)
+        deviations = (excess - excess.mean()) / self.temperature
+        return self.mean(deviations**2 * (count / (count - 1) if count > 1 else math.nan))
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each draw: its variables, "objective" and "energy"."""
+        figures = {"objective": self.objectives, "energy": self.energies}
+        return frame_of_states(self.states, self.variables or Labels(self.labels), **figures)
 
     def __repr__(self) -> str:
+        (count, n), (energy, error) = self.states.shape, self.mean_energy
+        quality = f"ess={self.ess:.0f}, r_hat={self.r_hat:.3f}, converged={self.converged}"
         return (
-            f"<Samples: {len(self.states)} at temperature {self.temperature:g}, "
-            f"ess={self.ess:.0f}, r_hat={self.r_hat:.3f}, converged={self.converged}>"
+            f"<Samples: {count} of {n} variables at temperature {self.temperature:g}, mean energy "
+            f"{energy:.6g} ± {error:.2g}, {'exact' if self.exact else quality}>"
         )
 
 
-class _Quality(NamedTuple):
-    ess: float
-    r_hat: float
-    converged: bool
+Draws = Callable[[], tuple[Array, Array | None]]
+"""Gives states and their groups, once."""
+
+
+class _Drawing(Goal[Draws]):
+    correlation = Settings.correlation
+
+    def __init__(self, count: int, n: int) -> None:
+        self.least_reads, self.reserve = count, count * n * costs.DRAWN_VALUE
+
+    def reads(self, inflation: float) -> float:
+        spare = 1.5 * (inflation - 1) / (1 / Settings.least_efficiency - 1)
+        return self.least_reads * max(Settings.reads_per_sample, spare)
+
+    def judge(self, stop: Stop, inflation: float) -> tuple[Draws, float, str | None, bool]:
+        count, reads, shortfall = self.least_reads, stop.groups * stop.size, None
+        # Past one draw for each read, further draws repeat them.
+        ess = count / max(
+            1 + max(inflation - 1, 0) * count / reads, max(inflation, 1) * count / reads
+        )
+        if ess < Settings.least_efficiency * count:
+            shortfall = f"{count} draws are worth only about {max(ess, 1):.0f} independent ones"
+        if stop.is_chains:  # Their states last, and most rounds are never drawn from.
+            return partial(stop.draws, count), ess, shortfall, True
+        drawn = stop.draws(count)
+        return lambda: drawn, ess, shortfall, True
 
 
 @strict_keywords
 def sample(
     problem: Problem,
-    temperature: float = 1.0,
+    temperature: Any = 1.0,
     *,
     num_samples: int,
-    clamp: Mapping[Any, int] | None = None,
+    clamp: Mapping[Any, Any] | None = None,
     exact: bool | None = None,
     starts: Any = None,
     time_limit: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
     progress: bool = False,
-) -> Samples:
-    """Draw states with probability in proportion to exp(-energy / T).
+) -> Any:
+    """Draw feasible states with probability in proportion to exp(-energy / T).
 
     It works until the draws are nearly independent. If the time limit or, without one, a bounded
     amount of work does not suffice, `converged` is False and a `ConvergenceWarning` says so.
 
     Args:
         problem: The energy.
-        temperature: T, above zero.
-        num_samples: How many states to return.
+        temperature: T, or a list for a list of `Samples`, one for each. At zero, the draws are
+            uniform over the lowest states found.
+        num_samples: How many states to return at each temperature.
         clamp: Labels to hold, and their values.
         exact: True or False forces the route. By default it is exact wherever that is cheap.
         starts: A row for each known mode, with the log-odds of each variable's higher value there.
@@ -100,135 +175,59 @@ def sample(
         seed: As for `solve`.
         workers: As for `solve`.
         progress: As for `solve`.
-    """
-    temperature = positive_number("temperature", temperature)
-    count, seed = whole_number("num_samples", num_samples, 1, MAX_READS), checked_seed(seed)
-    with open_session("sampling", problem, clamp, workers, progress, time_limit) as session:
-        check_reads(count, problem.n)
 
-        def result(bits: Array, is_exact: bool, quality: _Quality) -> Samples:
+    Returns:
+        (Samples): Or a list of them.
+    """
+    given = checked_temperatures(temperature, takes_zero=True)
+    if given.ndim > 1:
+        raise InputError(f"temperature must be a number or a list, not of shape {given.shape}.")
+    count, seed = whole_number("num_samples", num_samples, 1, MAX_READS), checked_seed(seed)
+    options = clamp, workers, progress, time_limit
+    with open_session("sampling", problem, *options, takes_graphs=True) as session:
+        check_reads(count * given.size, problem.n)
+        temperatures, places = falling(given, session.instance)
+
+        def samples(heat: float, draws: Draws, verdict: Verdict[Draws] | None) -> Samples:
+            bits, groups = draws()
             states = session.subspace.to_states(bits)
             energies = problem.model.evaluate(states)
             found = states, energies, problem.goal.of(energies.copy()), problem.variables.names
-            return Samples(
-                *found, temperature, is_exact, *quality, session.budget.clock.elapsed, seed
+            quality = quality_of(verdict, session, seed, count)
+            return Samples(*found, heat, **quality, groups=groups, variables=problem.variables)
+
+        def results(made: Sequence[tuple[Draws, Verdict[Draws] | None]]) -> Samples | list[Samples]:
+            heats = dict(zip(places.tolist(), given.ravel().tolist(), strict=True))
+            each = [samples(heats[k], *own) for k, own in enumerate(made)]
+            return [each[k] for k in places] if given.ndim else each[0]
+
+        origins = checked_starts(starts, session, len(temperatures))
+        routes = Routes(session, exact, temperatures, "draws")
+        if route := routes.exact():
+            generator = np.random.Generator(np.random.SFC64(seed))
+
+            def exactly(heat: float) -> tuple[Array, None]:
+                return route.draw(heat, count, generator), None
+
+            return results([(partial(exactly, heat), None) for heat in temperatures])
+        rounds = Rounds(session, temperatures[-1], seed, is_frozen=not given.all())
+        gathering = Gathering(rounds, temperatures, _Drawing(count, problem.n))
+
+        def so_far() -> Samples | list[Samples] | None:
+            made = [(verdict.result, verdict) for verdict in gathering.verdicts if verdict]
+            return results(made) if len(made) == len(temperatures) else None
+
+        session.so_far = so_far
+        verdicts = gathering.work(origins)
+        session.so_far = lambda: None
+        drawn = results([(verdict.result, verdict) for verdict in verdicts])
+    for own in drawn if isinstance(drawn, list) else [drawn]:
+        if not own.converged:
+            warnings.warn(
+                f"The samples have not converged at temperature {own.temperature:g}, and may not "
+                f"follow the distribution: {'; '.join(own.failures)}. Give a longer time_limit, or "
+                "raise the temperature.",
+                ConvergenceWarning,
+                stacklevel=3,
             )
-
-        starts = checked_starts(starts, session)
-        route = exact_route(session, exact, np.full(2, temperature), keeps_tables=True)
-        if route is not None:
-            bits = route.draw(temperature, count, np.random.Generator(np.random.SFC64(seed)))
-            return result(bits, True, _Quality(count, 1.0, True))
-        sampler = _Sampler(session, temperature, count, seed, starts)
-        session.so_far = lambda: sampler.latest and result(sampler.draw(), False, sampler.quality)
-        sampler.work()
-        samples = result(sampler.draw(), False, sampler.quality)
-    if not samples.converged:
-        warnings.warn(
-            f"The samples have not converged and may not follow the distribution: {count} draws "
-            f"are worth about {samples.ess:.0f} independent ones, and R-hat is "
-            f"{samples.r_hat:.3g}. Give a longer time_limit, or raise the temperature.",
-            ConvergenceWarning,
-            stacklevel=3,
-        )
-    return samples
-
-
-class _Sampler:
-    def __init__(
-        self, session: Session, temperature: float, count: int, seed: int, starts: Array | None
-    ) -> None:
-        self._session, self._count = session, count
-        self._rounds = Rounds(session, np.array([temperature]), seed, starts)
-        self.latest: tuple[Round, Diagnosis] | None = None
-        self.quality = _Quality(1.0, math.inf, False)
-        self._steady, self._inflation = False, math.inf
-
-    def work(self) -> None:
-        session, rounds = self._session, self._rounds
-        reserve = self._count * session.problem.n * costs.DRAWN_VALUE
-        ladder = rounds.ladder()
-        blocks, sweeps, waste = 1, ladder.first_sweeps, math.inf
-        allowed = max(Settings.work, 40 * rounds.cost(self._blocks_for(1.0), sweeps))
-        while True:
-            settling = max(int(sweeps * Settings.settling), 1)
-            if math.isfinite(left := session.budget.seconds_left - reserve):
-                settling = max(min(settling, int(left / rounds.seconds(blocks, 1))), 1)
-            self._judge(rounds.run(ladder, blocks, sweeps, settling, reserve))
-            if self.quality.converged:
-                return
-            before, waste = waste, self._inflation - 1
-            wanted = max(self._blocks_for(self._inflation), 2 * blocks)
-            # More reads pay in proportion. More sweeps are tried for as long as they pay better.
-            if not self._steady or (waste < before / 3 and wanted > 4 * self._blocks_for(1.0)):
-                size = blocks, 4 * sweeps
-            elif wanted > rounds.most_blocks:
-                size = rounds.most_blocks, 2 * sweeps
-            else:
-                size = wanted, sweeps
-            room = (allowed - rounds.work) / rounds.cost(*size)
-            if session.budget.time_limit is not None:
-                room = (
-                    (session.budget.seconds_left - reserve)
-                    / rounds.seconds(*size)
-                    / (1 + Settings.settling)
-                )
-            if room < 1:  # A last round is worth while if it beats the one before.
-                size = (
-                    (size[0], int(size[1] * room))
-                    if size[0] == blocks
-                    else (int(size[0] * room), size[1])
-                )
-                if room < 0 or math.prod(size) < 1.5 * blocks * sweeps:
-                    return
-            blocks, sweeps = size
-
-    def _blocks_for(self, inflation: float) -> int:
-        """The blocks in a group that should make such a population good enough."""
-        per_sample = max(
-            Settings.reads_per_sample, 1.5 * (inflation - 1) / (1 / Settings.least_efficiency - 1)
-        )
-        per_group = max(self._count * per_sample / self._rounds.groups, 16 * (inflation - 1))
-        return math.ceil(per_group / LANES)
-
-    def _judge(self, latest: Round) -> None:
-        found = diagnose(latest, self._rounds.generator)
-        reads, count = latest.population.size, self._count
-        # Past one draw for each read, further draws repeat them.
-        ess = count / max(
-            1 + (found.inflation - 1) * count / reads, found.inflation * count / reads
-        )
-        if latest.errors[0] > 0.5:  # One group outweighs the rest, so their spread says nothing.
-            ess = 1.0
-        steady = False
-        if self.latest is not None:
-            earlier, before = self.latest
-            slack = 3.5 * math.hypot(found.energy_error, before.energy_error)
-            steady = (
-                latest.agrees_with(earlier) and abs(found.mean_energy - before.mean_energy) <= slack
-            )
-        good = found.r_hat <= Settings.most_r_hat and latest.errors[0] <= Settings.most_log_error
-        converged = bool(
-            steady
-            and good
-            and self._rounds.is_faithful
-            and ess >= Settings.least_efficiency * count
-        )
-        self.latest, self.quality = (latest, found), _Quality(max(ess, 1.0), found.r_hat, converged)
-        self._steady, self._inflation = steady and latest.errors[0] <= 0.5, found.inflation
-        self._rounds.note = f"effective sample size {ess:.0f}"
-
-    def draw(self) -> Array:
-        assert self.latest is not None
-        (population, weights), generator = self.latest[0][:2], self._rounds.generator
-        size = weights.logs.shape[1]
-        counts = copy_counts(weights.group_logs, self._count, generator)
-        bits = np.empty((self._count, population.n), np.int8)
-        rows = np.split(generator.permutation(self._count), np.cumsum(counts)[:-1])
-        for group, places in enumerate(rows):
-            if len(places):
-                words = population.words[group * size // LANES : (group + 1) * size // LANES]
-                bits[places] = unpack(words, size)[
-                    np.resize(generator.permutation(size), len(places))
-                ]
-        return bits
+    return drawn

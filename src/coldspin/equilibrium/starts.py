@@ -1,29 +1,35 @@
 """Anneals that begin in different modes, pooled by multiple importance sampling."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
 from ..problem.coefficients import finite_array
+from ..replicas.paths import Tilts
 from ..runtime.session import Session
 
 
-def checked_starts(given: Any, session: Session, temperatures: int = 1) -> Array | None:
+class Starts(NamedTuple):
+    """Anneals begin in each of the `tilts`. A state belongs to the cell of the nearest centre."""
+
+    tilts: Tilts
+    centres: Tilts
+
+
+def checked_starts(given: Any, session: Session, temperatures: int = 1) -> Starts | None:
     if given is None:
         return None
     starts, n = finite_array(given, "starts"), session.problem.n
     if starts.ndim != 2 or starts.shape[1] != n or not len(starts):
         raise InputError(f"starts must be rows of {n} log-odds, one for each variable.")
+    if session.instance.frame:
+        session.problem.formula("starts")
     if session.instance.n != n or temperatures > 1:
         raise InputError("starts cannot be used with a clamp, or with several temperatures.")
-    return starts
-
-
-def nearest_starts(starts: Array, bits: Array) -> Array:
-    """For each row of bits, the start under which it is the most probable."""
-    return (bits @ starts.T - np.logaddexp(0, starts).sum(axis=1)).argmax(axis=1)
+    tilts = Tilts(np.ones(starts.shape, np.int64), starts.astype(np.float64))
+    return Starts(tilts, tilts)
 
 
 def pooled_log_weights(logs: Array, cells: Array) -> Array:

@@ -10,11 +10,11 @@ from ..errors import InputError
 from ..lowering.instance import Instance
 from ..problem.limbs import WIDE
 from ..runtime.session import Session
-from .enumerator import Energies, Enumerator
+from .enumerator import Energies, Enumerator, scan_seconds
 
 R = TypeVar("R")
 
-# Each takes a few minutes: with terms, and for a black box.
+# Each takes a few minutes: with terms, and for a black box or a graph of expressions.
 MAX_UNITS, MAX_EVALUATED_UNITS = 36, 26
 # Enough to hide Python's part, and few enough to stay in the second-level cache.
 _CHUNK_BLOCKS = 16
@@ -23,11 +23,21 @@ _RESOLUTION = 1e-12
 
 
 def most_units(instance: Instance) -> int:
-    return MAX_EVALUATED_UNITS if instance.box else MAX_UNITS
+    return MAX_UNITS if instance.formula else MAX_EVALUATED_UNITS
+
+
+def is_enumerable(instance: Instance) -> bool:
+    return instance.count <= 2 ** most_units(instance)
 
 
 def check_enumerable(instance: Instance, what: str, alternative: str) -> None:
-    if (n := instance.n) > most_units(instance):
+    if instance.frame and not is_enumerable(instance):
+        raise InputError(
+            f"{what} would visit more than the limit of 2^{most_units(instance)} states, and "
+            f"cannot finish. {alternative}, or clamp some variables."
+        )
+    if not is_enumerable(instance):
+        n = instance.n
         raise InputError(
             f"{what} of {n} free variables would visit 2^{n} states and cannot finish; the limit "
             f"is {most_units(instance)} variables. {alternative}, or clamp some variables."
@@ -40,6 +50,8 @@ def keeps_digits(instance: Instance, temperature: float, cancelling: bool) -> bo
     A huge cost only gives its states no weight. A huge gain, or any huge term if terms are
     `cancelling`, is shared by the likely states and would swamp the rest.
     """
+    if instance.graph:
+        return instance.graph.is_exact or instance.graph.outputs.size[0] < WIDE * temperature
     groups = instance.terms.groups
     largest = instance.terms.extremes[1]
     if not cancelling:
@@ -58,7 +70,7 @@ def exponents(excess: Any, temperature: float) -> Array:
 
 
 class Chunks:
-    """A chunk is `size` states, named by the number of its first."""
+    """A chunk is `size` states, named by the number of its first. A graph's last may be fewer."""
 
     def __init__(
         self,
@@ -72,9 +84,19 @@ class Chunks:
         self._session, self._enumerator = session, Enumerator(instance, _RESOLUTION * temperature)
         self._blocks = 1 if small or instance.box else min(_CHUNK_BLOCKS, self._enumerator.blocks)
         self.n, self.size = instance.n, self._blocks * self._enumerator.size
-        self.bits, self.state_seconds = self._enumerator.bits, self._enumerator.state_seconds
+        self.bits, self.state_seconds = instance.numbered, self._enumerator.state_seconds
+        self.frame, self.count = instance.frame, int(instance.count)
+        if self.frame:
+            self.size = self._enumerator.size
+        if instance.graph:
+            self.state_seconds = 2 * scan_seconds(instance)
+
+    def numbers(self, first: int) -> Array:
+        return np.arange(first, min(first + self.size, self.count))
 
     def energies(self, first: int) -> Energies:
+        if self.frame:
+            return self._enumerator.of_states(self.bits(self.numbers(first)))
         return self._enumerator.energies(first // self._enumerator.size + np.arange(self._blocks))
 
     def excess(self, first: int) -> tuple[Any, Array]:
@@ -82,5 +104,5 @@ class Chunks:
 
     def map(self, work: Callable[[int], R], firsts: list[int] | None = None) -> Iterator[R]:
         """`work(first)` for these chunks, or for all."""
-        every = range(0, 2**self.n, self.size)
+        every = range(0, self.count, self.size)
         return self._session.map(work, firsts or every, self.size * self.state_seconds)

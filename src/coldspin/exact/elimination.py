@@ -1,125 +1,126 @@
-"""Exact sums and samples by variable elimination (Dechter, 1999), for problems of low treewidth."""
+"""Exact sums, marginals and draws by variable elimination (Dechter, 1999), for problems of low
+treewidth."""
 
 import math
 from collections import deque
 from collections.abc import Iterator
-from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
 from .. import costs
 from ..arrays import Array
-from ..kernels.exact.summation import ROW, WIDTH, add_factor, add_sides
-from ..problem.problem import Formula
+from ..lowering.factors import Factors, factors_of
+from ..lowering.space import Space
 from ..runtime.session import Session
-from .chunks import exponents, keeps_digits
-from .ordering import MAX_WIDTH, Order, best_order
+from .buckets import Bucket, Table, draw_values
+from .chunks import exponents, keeps_digits, no_feasible_state
+from .ordering import MAX_WIDTH, Order, best_order, is_wide_lattice
 
-MAX_KEPT_ENTRIES = 2**27
-"""Drawing samples keeps every table."""
+MAX_KEPT_ENTRIES = 2**28
+"""Draws and marginals keep every table."""
 
-# Two pieces of a table fit the second-level cache.
-_PIECE = 2**14
-# Each term becomes a whole table.
-_LONGEST_TERM = 20
-
-
-class _Factor(NamedTuple):
-    """Log-weights over units, named by their turn. The first to go is the index's highest bit."""
-
-    turns: tuple[int, ...]
-    logs: Array
+# So many draws at a time stay in the cache.
+_DRAWS = 2**12
 
 
 class Elimination:
-    def __init__(self, session: Session, model: Formula, order: Order, passes: int) -> None:
-        self._session, self._model, self._order = session, model, order
-        self.seconds, self.entries = passes * order.seconds, order.entries
+    def __init__(self, session: Session, factors: Factors, order: Order) -> None:
+        self.session, self.factors, self.order = session, factors, order
+        self._turns = np.argsort(order.variables).tolist()
+        self.sizes: list[int] = factors.sizes[order.variables].tolist()
+        """Of the variables, by their turn."""
 
     @classmethod
     def plan(
-        cls, session: Session, temperatures: Array, most_seconds: float
+        cls, session: Session, temperatures: Array, most_seconds: float, passes: float = 1
     ) -> "Elimination | None":
-        instance, most_seconds = session.instance, most_seconds / len(temperatures)
-        if (model := instance.formula) is None or instance.constraints:
+        """With an order that may or may not take `most_seconds` for so many passes."""
+        instance, model = session.instance, session.instance.formula
+        if not 0 < passes * instance.n * costs.ELIMINATED_UNIT < most_seconds:
             return None
-        if not keeps_digits(instance, temperatures.min(), cancelling=model.vartype == "spin"):
+        if not keeps_digits(instance, temperatures.min(), bool(model and model.vartype == "spin")):
             return None
-        if model.degree > _LONGEST_TERM or not 0 < model.n * costs.ELIMINATED_UNIT < most_seconds:
+        if model is not None:
+            pairs = model.split()[0].of_degree(2).units
+            if len(pairs) > MAX_WIDTH * model.n or is_wide_lattice(model.n, pairs):
+                return None
+            if model.num_terms * costs.ELIMINATED_UNIT > 10 * most_seconds:
+                return None
+        if (factors := factors_of(instance)) is None:
             return None
-        pairs = model.split()[0].of_degree(2).units
-        if len(pairs) > MAX_WIDTH * model.n:
-            return None
-        links = [pairs] + [
-            literals[:, ends] >> 1
-            for literals, _ in model.split()[1]
-            for ends in combinations(range(literals.shape[1]), 2)
-        ]
-        order = best_order(model.n, np.concatenate(links))
-        return None if order is None else cls(session, model, order, len(temperatures))
+        if factors.is_contradictory:
+            raise no_feasible_state()
+        order = best_order(session, factors.sizes, factors.tables, most_seconds, passes)
+        return None if order is None else cls(session, factors, order)
 
-    def _factors(self, temperature: float) -> Iterator[_Factor]:
-        turn_of = np.argsort(self._order.units)
-        for literals, values in self._model.over_literals():
-            turns, size = turn_of[literals >> 1], 2 ** literals.shape[1]
-            order = np.argsort(turns, axis=1)
-            wanted = 1 - np.take_along_axis(literals & 1, order, axis=1).astype(np.int64)
-            places = wanted @ (1 << np.arange(literals.shape[1]))[::-1]
-            signs = 1.0 - 2 * (np.bitwise_count(np.arange(size)[::-1]) & 1)
-            spin, logs = self._model.vartype == "spin", exponents(values, temperature)
-            for row, place, log in zip(np.sort(turns).tolist(), places, logs, strict=True):
-                yield _Factor(tuple(row), log * (signs if spin else np.arange(size) == place))
+    def tables(self, temperature: float) -> list[list[Table]]:
+        """Those that begin with each variable, by its turn, and last those that have none."""
+        found: list[list[Table]] = [[] for _ in range(len(self.sizes) + 1)]
+        for scope, energies in self.factors.tables.items():
+            turns = [self._turns[variable] for variable in scope]
+            axes = sorted(range(len(turns)), key=turns.__getitem__)
+            logs = exponents(energies.transpose(axes).ravel(), temperature)
+            found[min(turns, default=-1)].append(Table(tuple(sorted(turns)), logs))
+        return found
 
-    def _buckets(self, temperature: float) -> Iterator[list[_Factor]]:
-        """The factors of each unit when its turn comes, and last those that have no units."""
-        buckets: dict[int, list[_Factor]] = {}
-        n, done = self._model.n, 0
-        for factor in self._factors(temperature):
-            buckets.setdefault((*factor.turns, n)[0], []).append(factor)
+    def _forward(self, tables: list[list[Table]]) -> Iterator[Bucket]:
+        n, done = len(self.sizes), 0
         for turn in range(n):
-            bucket = buckets.pop(turn, [])
-            message = self._sum_out(bucket)
-            buckets.setdefault((*message.turns, n)[0], []).append(message)
-            done += len(message.logs)
-            self._session.report((turn / n + done / self.entries) / 2)
+            bucket, tables[turn] = Bucket(turn, tables[turn], self.sizes), []
+            bucket.forward(self.session.budget.workers)
+            tables[min(bucket.message.turns, default=-1)].append(bucket.message)
+            done += bucket.count
+            self.session.report((turn / n + done / self.order.entries) / 2)
             yield bucket
-        yield buckets[n]
-
-    def _sum_out(self, bucket: list[_Factor]) -> _Factor:
-        turns = tuple(sorted({turn for factor in bucket for turn in factor.turns[1:]}))
-        bits = {turn: 1 << place for place, turn in enumerate(reversed(turns))}
-        masks = [sum(bits[turn] for turn in factor.turns[1:]) for factor in bucket]
-        size = 2 ** len(turns)
-        out, piece = np.empty(max(size, WIDTH)), min(size, _PIECE)
-
-        def work(_: int, first: int, end: int) -> None:
-            offsets = np.empty(ROW, np.uint32)
-            for start in range(first * piece, end * piece, piece):
-                sums = np.zeros((2, max(piece, WIDTH)))
-                for factor, mask in zip(bucket, masks, strict=True):
-                    add_factor(factor.logs, mask, start, offsets, sums)
-                add_sides(sums, out[start:])
-
-        self._session.budget.workers.share(size // piece, size * costs.TABLE_ENTRY, work)
-        return _Factor(turns, out[:size])
+        if self.factors.has_zeros and constant_of(tables) == -math.inf:
+            raise no_feasible_state()
 
     def log_partition(self, temperatures: Array) -> Array:
         def at(temperature: float) -> float:
-            (constants,) = deque(self._buckets(temperature), maxlen=1)
-            return math.fsum(factor.logs.item() for factor in constants)
+            deque(self._forward(tables := self.tables(temperature)), maxlen=0)
+            return constant_of(tables)
 
         return np.array([at(temperature) for temperature in temperatures])
 
+    def marginals(self, temperature: float) -> list[Array]:
+        """Probabilities flow back along the messages, so each table is visited once more."""
+        buckets, found = list(self._forward(self.tables(temperature))), []
+        messages = {id(bucket.message) for bucket in buckets}
+        while buckets:
+            bucket = buckets.pop()
+            belief = np.ones(1) if bucket.message.belief is None else bucket.message.belief
+            received = [table for table in bucket.tables if id(table) in messages]
+            found.append(bucket.backward(self.session.budget.workers, belief, received))
+            self.session.report(None, "marginals")
+        whole = [np.zeros(size) for size in Space(self.session.instance).domains.sizes.tolist()]
+        for variable, shares in enumerate(whole):
+            own = found[-1 - self._turns[variable]]
+            shares[self.factors.kept[variable]] = own / own.sum()
+        return whole
+
     def draw(self, temperature: float, count: int, generator: np.random.Generator) -> Array:
-        buckets = list(self._buckets(temperature))[:-1]
-        bits = np.empty((len(buckets), count), np.int8)
-        for turn in reversed(range(len(buckets))):
-            odds = np.zeros(count)
-            for turns, logs in buckets[turn]:
-                index = np.zeros(count, np.intp)
-                for other in turns[1:]:
-                    index = 2 * index + bits[other]
-                odds += logs[len(logs) // 2 :][index] - logs[index]
-            bits[turn] = generator.logistic(size=count) < odds
-        return np.ascontiguousarray(bits[np.argsort(self._order.units)].T)
+        values = self.new_values(count)
+        for bucket in reversed(list(self._forward(self.tables(temperature)))):
+            for some in batches(0, count):
+                draw_values([bucket], values, some, generator.random(some.stop - some.start))
+        return self.states(values)
+
+    def new_values(self, count: int) -> Array:
+        return np.zeros((len(self.sizes), count), np.uint8 if max(self.sizes) <= 256 else np.uint32)
+
+    def states(self, values: Array) -> Array:
+        """From the numbers [turn, draw] of the values that were kept."""
+        instance, domains = self.session.instance, Space(self.session.instance).domains
+        numbers: Array = np.empty((instance.n, values.shape[1]), domains.dtype)
+        for variable, row in enumerate(numbers):
+            own = domains.lower[variable] + domains.strides[variable] * self.factors.kept[variable]
+            own.astype(numbers.dtype).take(values[self._turns[variable]], out=row)
+        return np.ascontiguousarray(numbers.T)
+
+
+def constant_of(tables: list[list[Table]]) -> float:
+    return math.fsum(table.logs.item() for table in tables[-1])
+
+
+def batches(first: int, end: int) -> list[slice]:
+    return [slice(start, min(start + _DRAWS, end)) for start in range(first, end, _DRAWS)]

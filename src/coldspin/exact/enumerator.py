@@ -107,18 +107,21 @@ class Enumerator:
     def numbers(self, blocks: Array) -> Array:
         return (blocks[:, None] * BLOCK_SIZE + np.arange(self.size)).ravel()
 
+    def of_states(self, states: Array) -> Energies:
+        """For a black box or a graph. Only the feasible states are evaluated."""
+        if (judge := self._instance.judge) is None:
+            return Energies.of(self._instance, states)
+        values = self._instance.model.evaluate(states[feasible := judge.distances(states) == 0])
+        limb = np.full(len(states), values.max(initial=0) * 2 + 1, values.dtype)
+        limb[feasible] = values
+        return Energies([limb], [0], feasible)
+
     def energies(self, blocks: Array) -> Energies:
         """Of the states of these blocks. Where the terms are known, the first limb of a state
         that breaks k rows is `INFEASIBLE` + k."""
         instance, constraints = self._instance, self._instance.constraints
         if instance.formula is None:
-            bits = self.bits(self.numbers(blocks))
-            if constraints is None:
-                return Energies.of(instance, bits)
-            values = instance.model.evaluate(bits[feasible := constraints.distances(bits) == 0])
-            limb = np.full(len(bits), values.max(initial=0) * 2 + 1, values.dtype)
-            limb[feasible] = values
-            return Energies([limb], [0], feasible)
+            return self.of_states(self.bits(self.numbers(blocks)))
         limbs = [
             _scan((terms, None if k else self._rows), blocks, len(blocks))[0][
                 :, : self.size

@@ -1,5 +1,9 @@
 """Choosing between the exact routes and an estimate."""
 
+import math
+from functools import cached_property
+from typing import Literal
+
 from ..arrays import Array
 from ..checks import flag
 from ..errors import InputError
@@ -14,44 +18,66 @@ class Settings:
     # Rough seconds on one thread: of an estimate, which an exact route may replace, of the most
     # that a user may ask for, and of a route so quick that looking for another would not pay.
     cheap, most, not_worth_planning = 6.0, 1000.0, 0.01
+    # Constraints make estimates slow, so an exact route may then take this long.
+    cheap_if_constrained = 24.0
 
 
-def exact_route(
-    session: Session, exact: object, temperatures: Array, keeps_tables: bool = False
-) -> Enumeration | Elimination | None:
-    """The cheapest route, with a pass for each temperature, or None for an estimate."""
-    instance, wanted = session.instance, None if exact is None else flag("exact", exact)
-    obstacle = "a problem with constraints" if instance.constraints else "a black box"
-    if instance.constraints or instance.box:
-        if wanted is False:
-            raise InputError(f"Only the exact route is open to {obstacle}. Leave exact out.")
-        if (enumeration := Enumeration.plan(session, temperatures)) is None:
-            raise InputError(
-                f"Only enumeration is open to {obstacle}, and {instance.n} free variables are too "
-                f"many: the limit is {most_units(instance)}. Clamp some, or give the problem as "
-                "plain terms."
+Task = Literal["sum", "draws", "marginals"]
+
+
+class Routes:
+    """For a task at each of some temperatures. `exact` is the user's wish."""
+
+    def __init__(self, session: Session, exact: object, temperatures: Array, task: Task) -> None:
+        self._session, self._temperatures, self._task = session, temperatures, task
+        self._wanted = None if exact is None else flag("exact", exact)
+        self._passes = len(temperatures) * (2.5 if task == "marginals" else 1)
+        allowed = Settings.cheap_if_constrained if session.instance.judge else Settings.cheap
+        if session.budget.time_limit is not None:
+            allowed = session.budget.seconds_left / 2
+        self._allowed = max(Settings.most if self._wanted else allowed, Settings.not_worth_planning)
+
+    @cached_property
+    def elimination(self) -> Elimination | None:
+        """It may be too wide to carry out, and still guide an estimate."""
+        return Elimination.plan(self._session, self._temperatures, self._allowed, self._passes)
+
+    def exact(self) -> Enumeration | Elimination | None:
+        """The cheapest route, or None for an estimate."""
+        instance, enumeration = self._session.instance, None
+        if instance.box and self._wanted is False:
+            raise InputError("Only the exact route is open to a black box. Leave exact out.")
+        if self._wanted is False and instance.n:
+            return None
+        seconds = math.inf
+        if enumeration := Enumeration.plan(self._session, self._temperatures):
+            each = (
+                enumeration.marginal_seconds if self._task == "marginals" else enumeration.seconds
             )
-        return enumeration
-    if wanted is False:
+            seconds = each * (2 if self._task == "draws" else 1)
+        if instance.box:
+            if enumeration is None:
+                raise InputError(
+                    f"Only enumeration is open to a black box, and {instance.n} free variables are "
+                    f"too many: the limit is 2^{most_units(instance)} states. Clamp some, or give "
+                    "the problem as terms or expressions."
+                )
+            return enumeration
+        allowed = self._allowed
+        if seconds < allowed:  # No longer search for an order can pay.
+            self._allowed = seconds
+        if seconds > Settings.not_worth_planning and (other := self.elimination):
+            fits = self._task == "sum" or other.order.entries <= MAX_KEPT_ENTRIES
+            if fits and self._passes * other.order.seconds < min(seconds, allowed):
+                return other
+        if seconds <= allowed:
+            return enumeration
+        if self._wanted:
+            raise InputError(
+                f"No exact route can finish on these {instance.n} free variables at "
+                f"{len(self._temperatures)} temperature(s). The limits are "
+                f"2^{most_units(instance)} states outside an independent set, or tables of "
+                f"2^{MAX_WIDTH} entries in variable elimination, with coefficients within ten "
+                "digits of each other. Leave exact out to get an estimate."
+            )
         return None
-    allowed = (
-        Settings.cheap if session.budget.time_limit is None else session.budget.seconds_left / 2
-    )
-    allowed = max(Settings.most if wanted else allowed, Settings.not_worth_planning)
-    route: Enumeration | Elimination | None = Enumeration.plan(session, temperatures)
-    best = allowed if route is None else min(allowed, route.seconds)
-    if best > Settings.not_worth_planning and (
-        other := Elimination.plan(session, temperatures, best)
-    ):
-        fits = not keeps_tables or other.entries <= MAX_KEPT_ENTRIES
-        route = other if fits and other.seconds < best else route
-    if route is not None and route.seconds <= allowed:
-        return route
-    if wanted:
-        raise InputError(
-            f"No exact route can finish on these {instance.n} free variables at "
-            f"{len(set(temperatures))} temperature(s). The limits are {most_units(instance)} "
-            f"variables outside an independent set, or a treewidth of {MAX_WIDTH}, with "
-            "coefficients within ten digits of each other. Leave exact out to get an estimate."
-        )
-    return None

@@ -9,9 +9,10 @@ from .. import costs
 from ..arrays import Array
 from ..kernels.exact.summation import WIDTH, add_summed_out
 from ..lowering.instance import Instance
+from ..lowering.space import Space
 from ..problem.polynomial import Polynomial
 from ..runtime.session import Session
-from .chunks import Chunks, exponents, keeps_digits, most_units, no_feasible_state
+from .chunks import Chunks, exponents, is_enumerable, keeps_digits, most_units, no_feasible_state
 
 # The fields of the lowest bits' 64 states are worked out once for a chunk.
 _LOW_BITS = 6
@@ -56,13 +57,15 @@ class Enumeration:
         self._chunks = Chunks(session, temperatures.min(), instance, len(summed) > _FEW_SUMMED)
         weighing = costs.WEIGHED_STATE + (len(summed) and (len(summed) + 20) * costs.SOFTPLUS)
         self._chunks.state_seconds += weighing * len(temperatures) - costs.WEIGHED_STATE
-        self.seconds = 2**instance.n * self._chunks.state_seconds
+        self.seconds = instance.count * self._chunks.state_seconds
         """A rough cost of all the temperatures on one thread."""
+        self.marginal_seconds = 2 * self.seconds + instance.count * len(summed) * costs.LOGISTIC
+        self._domains = Space(session.instance).domains
 
     @classmethod
     def plan(cls, session: Session, temperatures: Array) -> "Enumeration | None":
         instance, most, options = session.instance, most_units(session.instance), []
-        if instance.n <= most:
+        if is_enumerable(instance):
             options.append(cls(session, temperatures, np.empty(0, np.int64)))
         plain = instance.formula and not instance.constraints and instance.n > _FEW_UNITS
         if plain and keeps_digits(instance, temperatures.min(), cancelling=True):
@@ -131,6 +134,42 @@ class Enumeration:
         lowest, sums = self._chunk_sums(temperatures)
         return np.logaddexp.reduce(sums) + np.array([exponents(lowest, t) for t in temperatures])
 
+    def marginals(self, temperature: float) -> list[Array]:
+        chunks, domains = self._chunks, self._domains
+        sums = self._chunk_sums(np.array([temperature]))[1][:, 0]
+        shares, slots = np.exp(sums - sums.max()), np.append(0, np.cumsum(domains.sizes))
+
+        def of_chunk(first: int) -> Array:
+            logs = self._log_weights(first, chunks.excess(first)[1], temperature)
+            weights = np.exp(logs - logs.max())
+            weights *= shares[first // chunks.size] / weights.sum()
+            if chunks.frame is None:
+                ones = self._set_weights(first, weights, temperature)
+                return np.stack([np.maximum(weights.sum() - ones, 0), ones], axis=1).ravel()
+            places = (chunks.bits(chunks.numbers(first)) - domains.lower) // domains.strides
+            return np.bincount((slots[:-1] + places).ravel(), weights.repeat(chunks.n), slots[-1])
+
+        totals = sum(chunks.map(of_chunk, (np.flatnonzero(shares) * chunks.size).tolist()))
+        return [own / own.sum() for own in np.split(totals, slots[1:])[:-1]]
+
+    def _set_weights(self, first: int, weights: Array, temperature: float) -> Array:
+        """For each bit, the weight of the states of a chunk in which it is set."""
+        from scipy.special import expit  # Slow to import.
+
+        # The chunk is a matrix whose column fixes the lowest bits, and whose row the others.
+        chunks, grid = self._chunks, weights.reshape(-1, min(len(weights), 2**_LOW_BITS))
+        low = chunks.bits(np.arange(grid.shape[1]))
+        high = chunks.bits(np.arange(first, first + chunks.size, grid.shape[1]))
+        ones = np.zeros(len(self._visited) + len(self._summed))
+        for bits, axis in (low, 0), (high, 1):
+            ones[self._visited] += np.einsum("s,si->i", grid.sum(axis=axis), bits)
+        if len(self._summed):
+            near, far = (np.einsum("si,iu->su", bits, self._weights) for bits in (low, high))
+            for row, fields in zip(grid, far + self._biases, strict=True):
+                chances = expit(exponents(near + fields, temperature))
+                ones[self._summed] += np.einsum("s,su->u", row, chances)
+        return ones
+
     def draw(self, temperature: float, count: int, generator: np.random.Generator) -> Array:
         chunks, sums = self._chunks, self._chunk_sums(np.array([temperature]))[1][:, 0]
         picked = _picks(sums, generator.random(count))
@@ -142,8 +181,8 @@ class Enumeration:
             logs = self._log_weights(first, chunks.excess(first)[1], temperature)
             return first + _picks(logs, uniform[rows[first]])
 
-        bits = np.empty((count, len(self._visited) + len(self._summed)), np.int8)
-        visited = np.empty((count, chunks.n), np.int8)
+        bits: Array = np.empty((count, len(self._visited) + len(self._summed)), self._domains.dtype)
+        visited = np.empty((count, chunks.n), bits.dtype)
         visited[order] = chunks.bits(np.concatenate(list(chunks.map(of_chunk, list(rows)))))
         bits[:, self._visited] = visited
         batch = max(2**20 // max(len(self._summed), 1), 1)

@@ -64,7 +64,7 @@ def tables_of(graph: Graph) -> Tables | None:
         Forms.identity(0, len(others))._replace(nodes=others),
         rows.taken(np.flatnonzero(~is_hard)),
     ]
-    if (needs := _needs(graph, Forms.stacked(parts))) is None:
+    if (needs := needs_of(graph, Forms.stacked(parts))) is None:
         return None
     free = needs[:, : graph.n].multiply(sizes > 1).tocsr()
     free.eliminate_zeros()
@@ -119,7 +119,7 @@ def _forbid_equality(graph: Graph, rows: Forms, ends: Array) -> Array:
     return (rows.lengths == 1) & (rows.totals(ends[rows.nodes, 0] >= 0) == 1) & apart & ~equal
 
 
-def _needs(graph: Graph, parts: Forms) -> Any:
+def needs_of(graph: Graph, parts: Forms) -> Any:
     """A sparse matrix of the nodes that each form depends on, or None if they are too many."""
     nodes, forms = graph.n + len(graph.ops), graph.forms
     found = newest = parts.matrix(nodes).astype(bool)

@@ -5,7 +5,7 @@ from ..extras import require
 
 require("matplotlib")
 
-from .equilibrium import density_of_states, probabilities
+from .equilibrium import density_of_states, observable, probabilities
 from .learning import filters, learning_curve
 from .networks import cut, network
 from .runs import mean_field, run
@@ -17,6 +17,7 @@ __all__ = [
     "learning_curve",
     "mean_field",
     "network",
+    "observable",
     "probabilities",
     "run",
 ]

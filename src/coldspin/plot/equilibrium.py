@@ -1,6 +1,6 @@
 """Pictures of the Boltzmann distribution."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .. import equilibrium
+from ..checks import choice, shown
 from ..errors import InputError
 from ..problem import Problem
 from .style import BLUE, MARKERS, SERIES, axes, legend_above
@@ -46,6 +47,49 @@ def probabilities(
     highest = max(found.probabilities.max() for found in exact)
     ax.set_ylim(max(ax.get_ylim()[0], 1e-3 / len(order)), 2 * highest)
     legend_above(ax, columns=2)
+    return ax
+
+
+def observable(
+    samples: Sequence[equilibrium.Samples],
+    what: Any = "heat_capacity",
+    ax: Axes | None = None,
+    *,
+    per_variable: bool = False,
+    label: str | None = None,
+) -> Axes:
+    """An average against the temperature, with bars of two standard errors.
+
+    Args:
+        samples: What `sample` gives for a list of temperatures. Those that have not converged get
+            hollow markers.
+        what: "mean_energy", "heat_capacity", or an expression or function for `Samples.mean`.
+        ax: Each call on the same axes adds a curve in another colour.
+        per_variable: Divide by the number of variables, to compare sizes.
+        label: The curve's name in the legend.
+    """
+    runs: list[Any] = list(samples) if isinstance(samples, list | tuple) else [samples]
+    if not runs or not all(isinstance(run, equilibrium.Samples) for run in runs):
+        raise InputError(f"samples must be a list that comes from sample, not {shown(samples)}.")
+    runs, name = sorted(runs, key=lambda run: run.temperature), "average"
+    if isinstance(what, str):
+        name = choice("observable", what, ("mean_energy", "heat_capacity"))
+    figures = [getattr(run, what) if isinstance(what, str) else run.mean(what) for run in runs]
+    if np.size(figures[0].value) != 1:
+        raise InputError(f"Draw one number for each draw, not {np.size(figures[0].value)}.")
+    values, errors = np.reshape(figures, (-1, 2)).T / (len(runs[0].labels) if per_variable else 1)
+    ax, heats = axes(ax), np.array([run.temperature for run in runs])
+    number, doubtful = len(ax.containers), np.array([not run.converged for run in runs])
+    style: dict[str, Any] = {
+        "color": SERIES[number % len(SERIES)],
+        "marker": MARKERS[number % len(MARKERS)],
+        "markersize": 4,
+    }
+    ax.errorbar(heats, values, 2 * errors, linewidth=1, label=label, **style)
+    ax.plot(heats[doubtful], values[doubtful], linestyle="", markerfacecolor="w", zorder=3, **style)
+    ax.set(xlabel="temperature", ylabel=name.replace("_", " ") + " per variable" * per_variable)
+    if label is not None:
+        legend_above(ax)
     return ax
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from .base import Replicas
+from .paths import Walkers
 
 
 def copy_counts(log_weights: Array, total: int, generator: np.random.Generator) -> Array:
@@ -19,7 +20,9 @@ def copy_counts(log_weights: Array, total: int, generator: np.random.Generator) 
 class Weights:
     """Importance weights of replicas, in independent groups of equal size that lie together."""
 
-    def __init__(self, replicas: Replicas, groups: int, generator: np.random.Generator) -> None:
+    def __init__(
+        self, replicas: Replicas | Walkers, groups: int, generator: np.random.Generator
+    ) -> None:
         self._replicas, self._generator = replicas, generator
         self.logs = np.zeros((groups, replicas.size // groups))
 

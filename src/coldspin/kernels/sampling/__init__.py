@@ -1,0 +1,1 @@
+"""Moves that keep detailed balance, for 64 replicas at once."""
