@@ -62,6 +62,8 @@ TABLES = {
     "assignments": permutations.assignments,
     "samples": equilibrium.samples,
     "networks": equilibrium.networks,
+    "inference": equilibrium.inference,
+    "critical": equilibrium.critical,
     "errors": equilibrium.errors,
     "large-z": equilibrium.large,
     "adapter": interfaces.adapter,
