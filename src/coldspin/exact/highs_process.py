@@ -16,13 +16,24 @@ import highspy
 import numpy as np
 
 _STATUS = highspy.HighsModelStatus
+# Sifting pays with this many columns for each row, and these more.
+_WIDE, _FEW_COLUMNS = 30, 5000
+# Pricing reads every entry, so a round should bring many columns.
+_LEAST_JOINING = 500
+# Times the largest cost: more than any row is worth, and small enough to keep the digits.
+_SLACK_PRICE = 100
 
 
-def _loaded(task: dict[str, Any]) -> Any:
-    solver, matrix = highspy.Highs(), task["matrix"]
+def _new(task: dict[str, Any]) -> Any:
+    solver = highspy.Highs()
     options = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "mip_abs_gap": 0.0}
     for name, value in (options | task["options"]).items():
         solver.setOptionValue(name, value)
+    return solver
+
+
+def _loaded(task: dict[str, Any]) -> Any:
+    solver, matrix = _new(task), task["matrix"]
     sizes = len(task["costs"]), len(task["floors"]), len(matrix[1])
     layout = int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize), 0.0
     numbers = (task[name] for name in ("costs", "lower", "upper", "floors", "ceilings"))
@@ -59,11 +70,72 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
     return answer
 
 
+def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    """The relaxation of a program with far more columns than rows (Bixby et al., 1992). Costly
+    slacks meet the rows at first, and columns join when their reduced cost is negative."""
+    costs, lower, (starts, columns, values) = task["costs"], task["lower"], task["matrix"]
+    count, numbers = len(starts) - 1, np.arange(len(starts) - 1, dtype=np.int32)
+    owners, order = np.repeat(numbers, np.diff(starts)), np.argsort(columns, kind="stable")
+    lengths, sums = (
+        np.bincount(columns, minlength=len(costs)),
+        np.bincount(owners, values * lower[columns], count),
+    )
+    solver, deadline, joined = _new(task), _deadline(task), np.empty(0, int)
+    solver.addRows(
+        count, task["floors"] - sums, task["ceilings"] - sums, 0, 0 * numbers, numbers[:0], []
+    )
+    price, ones = _SLACK_PRICE * np.abs(costs).max(), np.ones(count)
+    batch = max(count, _LEAST_JOINING)
+    for sign in 1, -1:
+        solver.addCols(
+            count, price * ones, 0 * ones, np.inf * ones, count, numbers, numbers, sign * ones
+        )
+    while time.monotonic() < deadline:
+        solver.run()
+        if solver.getModelStatus() != _STATUS.kOptimal:
+            break
+        solution = solver.getSolution()
+        prices = costs - np.bincount(
+            columns, values * np.array(solution.row_dual)[owners], len(costs)
+        )
+        gains = np.minimum(prices + 1e-7, 0) / np.maximum(lengths, 1)
+        gains[joined] = 0
+        if not gains.any():
+            slacks, found = np.split(np.array(solution.col_value), [2 * count])
+            if slacks.max() > 1e-7:
+                return _solve(task, send)
+            point = lower.copy()
+            point[joined] += found
+            return {"is_solved": True, "values": point, "bound": costs @ point, "prices": prices}
+        # The best column of each row makes for a varied choice.
+        keys = gains[columns]
+        is_best = keys == np.minimum.reduceat(np.append(keys, 0), starts[:-1])[owners]
+        some = columns[is_best & (keys < 0)][
+            np.unique(owners[is_best & (keys < 0)], return_index=True)[1]
+        ]
+        is_new = np.zeros(len(costs), bool)
+        is_new[some] = True
+        is_new[np.argpartition(gains, batch)[:batch]] = True
+        is_new &= gains < 0
+        new, entries = np.flatnonzero(is_new), order[np.repeat(is_new, lengths)]
+        firsts = (np.cumsum(lengths[new]) - lengths[new]).astype(np.int32)
+        bounds = 0 * lower[new], (task["upper"] - lower)[new]
+        solver.addCols(
+            len(new), costs[new], *bounds, len(entries), firsts, owners[entries], values[entries]
+        )
+        joined = np.append(joined, new)
+    return {"is_solved": False}
+
+
+def _deadline(task: dict[str, Any]) -> float:
+    return float(time.monotonic() + task["options"]["time_limit"])
+
+
 def _narrow(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
     """A deletion filter (Chinneck and Dravnieks, 1991) on halves, quarters and so on of the
     suspect rows of an infeasible program. A row stays if the rest may be feasible without it."""
     solver, rows = _loaded(task), task["suspects"].astype(np.int32)
-    deadline, size = time.monotonic() + task["options"]["time_limit"], len(rows)
+    deadline, size = _deadline(task), len(rows)
     while size > 1:
         size = (size + 1) // 2
         for part in np.split(rows, range(size, len(rows), size)):
@@ -93,7 +165,13 @@ def main() -> None:
 
     def work(task: dict[str, Any]) -> None:
         try:
-            send((_solve if task["suspects"] is None else _narrow)(task, send))
+            is_wide = len(task["costs"]) > _WIDE * len(task["floors"]) + _FEW_COLUMNS
+            sifts = is_wide and task["costs"].any() and not task["whole"].any()
+            send(
+                (_narrow if task["suspects"] is not None else _sift if sifts else _solve)(
+                    task, send
+                )
+            )
         except Exception as error:
             send({"is_solved": False, "error": repr(error)})
 

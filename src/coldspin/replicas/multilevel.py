@@ -23,8 +23,8 @@ from ..lowering.quadratic import owners_of, with_entries
 
 
 class Settings:
-    # Coarsening ends at this many vertices for each part, or when a level keeps this share.
-    coarsest, least_shrinking = 24, 0.92
+    # Coarsening ends when a level keeps this share of the vertices.
+    least_shrinking = 0.92
     # A part may be off by about this many mean vertices while it is annealed.
     play = 2.5
     # The last temperature of a level, over its median weight.
@@ -39,7 +39,8 @@ class Cycle(NamedTuple):
     sweeps: int
     heat: float
     """The first temperature of a level, over its median weight."""
-    depth: int
+    coarsest: int
+    """Coarsening ends at this many vertices for each part."""
     seed: int
 
 
@@ -55,8 +56,8 @@ def cycle(problem: Partitioning, plan: Cycle) -> Generator[None, None, Cut]:
     parts = plan.parents[0] if plan.parents else np.zeros(len(sizes), np.int32)
     classes = parts.astype(np.int64) * count + (plan.parents or [parts])[-1]
     levels, maps = [_level(problem, edges, sizes)], list[Array]()
-    most = 2 * int(sizes.sum()) // (Settings.coarsest * count) + 1
-    while len(maps) < plan.depth and len(sizes) > Settings.coarsest * count:
+    most = 2 * int(sizes.sum()) // (plan.coarsest * count) + 1
+    while len(sizes) > plan.coarsest * count:
         owners, order = np.full(len(sizes), -1), generator.permutation(len(sizes))
         n = match(levels[-1], classes, order, most, _key(generator), owners)
         if n > Settings.least_shrinking * len(sizes):

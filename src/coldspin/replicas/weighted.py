@@ -33,9 +33,9 @@ class Settings:
     # unit of energy too many counts this many times its price in the rows.
     walk, hash_bits, urgency = 10_000, 22, 1.5
     # See `bidding.Partitioned`. The nudge is a share of the mean cost.
-    nudge, first_rise, memory, noise, hardest = 0.3, 2e-3, 0.95, 0.003, 0.4
+    nudge, first_rise, memory, noise, loyalty, hardest = 0.3, 2e-3, 0.95, 0.003, 0.2, 0.4
     # See `weighting.Rules`.
-    growth, pressure = 1.00001, 0.01
+    growth, pressure, spell = 1.00001, 0.03, 100_000
 
 
 class WeightedSearches:
@@ -158,6 +158,7 @@ class BidSearches(WeightedSearches):
             Settings.first_rise,
             Settings.memory,
             nudge * Settings.noise,
+            nudge * Settings.loyalty,
             Settings.hardest,
         )
         bids = bidding.Bids(
@@ -204,6 +205,7 @@ class RowSearches(WeightedSearches):
             Settings.spread,
             Settings.growth,
             Settings.pressure,
+            Settings.spell,
         )
         dtype, terms = (
             network.rows.weights.dtype,

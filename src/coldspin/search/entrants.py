@@ -1,6 +1,7 @@
 """Which searches "auto" sets against each other, given the structure of a problem."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,19 +11,26 @@ from ..lowering.knapsack import core_of, is_knapsack
 from ..lowering.program import Program, program_of
 from ..lowering.recovery.one_hot import in_bits, without_objective
 from ..lowering.recovery.reformulation import Reformulation
+from ..lowering.recovery.soft_cover import with_least_penalties
 from ..lowering.recovery.structure import structure_of
 from ..replicas.weighted import BidSearches, CoreSearches, CoverSearches, RowSearches
 from ..runtime.run import Job, Run, Work
+from ..schedule import Geometric
 from ..stages.meeting import Meet, suits_meeting
 from ..stages.partitioning import Partitions
 from ..stages.polish import start_polish
 from ..stages.portfolio import Entrant, Field, Portfolio
 from ..stages.weighting import Weighting
+from .annealing import Annealing
 
 
 class Settings:
     # A larger graph is partitioned far better with coarse levels than without.
     largest_flat = 500
+    # With more rows, the relaxation of a cover takes long and says little.
+    tallest_cover = 10_000
+    # Of a typical penalty: the range in which covers freeze. An untimed run has these sweeps.
+    cover_temperatures, cover_sweeps = (0.2, 0.11), 5000
 
 
 def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Portfolio | None:
@@ -46,13 +54,14 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
                 seen.covering[0], Weighting(partial(CoverSearches, seen.covering[1]), workers).start
             )
         )
+        soft = with_least_penalties(seen.covering[0].instance, seen.covering[1])
+        entrants.append(Entrant(seen.covering[0].then(soft), _anneal_cover))
     is_mesh = seen.partitioning and len(seen.partitioning.sizes) > Settings.largest_flat
-    if not job.instance.judge or not (
-        is_mesh or (job.instance.constraints and rows and rows.found)
-    ):
+    is_replaced = seen.covering or (job.instance.constraints and rows and rows.found)
+    if not (job.instance.judge and (is_mesh or is_replaced)):
         entrants.append(Entrant(whole, annealing))
-    linear = _linear(job.instance, seen.stated or rows)
-    linear = (whole, None) if is_mesh else linear
+    is_tall = seen.covering and len(seen.covering[1].cover.row_starts) > Settings.tallest_cover
+    linear = (whole, None) if is_mesh or is_tall else _linear(job.instance, seen.stated or rows)
     if len(entrants) == 1 and entrants[0].form is whole and linear[1] is None:
         return None
     meets = rows and suits_meeting(rows.instance, job.budget.time_limit)
@@ -61,6 +70,17 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
     return Portfolio(
         job, Field(entrants, linear, exact, polish, bool(seen.covering)), _first_states(job)
     )
+
+
+def _anneal_cover(job: Job) -> tuple[Run, Work]:
+    """Flips are rare, so a few long reads do far better than a population."""
+    sizes = np.abs(job.instance.terms.groups[-1].coefficients)
+    hot, cold = np.quantile(sizes, [0.75, 0.25]) * Settings.cover_temperatures
+    is_timed = job.budget.time_limit is not None
+    method = Annealing(None if is_timed else Settings.cover_sweeps, Geometric(hot, cold))
+    run, work = method.start(replace(job, num_reads=job.budget.workers.count if is_timed else 2))
+    run.stages = ["annealing with the least penalties"]
+    return run, work
 
 
 def explainer_for(job: Job) -> Portfolio:

@@ -15,11 +15,11 @@ from ..runtime.run import Job, Run, Steps, Work
 
 class Settings:
     # The cuts that are kept, and the share of later cycles that start afresh all the same.
-    size, fresh_share = 12, 0.3
+    size, fresh_share = 10, 0.3
     # The sweeps on each level at first, and what each cycle adds.
     first_sweeps, more_sweeps = 24, 1.5
-    # Meshes want little heat and all levels. Graphs with hubs want more, and in this share none.
-    heats, flat_share = (0.5, 2.0), 0.15
+    # Each cycle draws these from a range: meshes want less of both than graphs with hubs.
+    heats, coarsest = (0.3, 1.5), (30, 300)
     # A step takes about this long. An untimed run has this many cycles on each of two streams.
     step_seconds, untimed_cycles = 1e-3, 6
 
@@ -48,7 +48,7 @@ class Partitions(Run):
             some = slice(64 * len(self._problem.lower))
             edges, sizes = self._problem.edges[some, some], self._problem.sizes[some]
             tiny = self._problem._replace(edges=edges, sizes=sizes)
-            _advance(64, cycle(tiny, Cycle([], 1, 1.0, 1, 0)))  # Compiles on this thread.
+            _advance(64, cycle(tiny, Cycle([], 1, 1.0, 32, 0)))  # Compiles on this thread.
         while (
             budget.seconds_left > 0
             if budget.fits_clock
@@ -76,7 +76,7 @@ class Partitions(Run):
             [self._cuts[rank].parts for rank in ranks],
             int(Settings.first_sweeps + Settings.more_sweeps * self._cycles),
             math.exp(generator.uniform(*np.log(Settings.heats))),
-            0 if self._cycles > 2 and generator.random() < Settings.flat_share else 64,
+            round(math.exp(generator.uniform(*np.log(Settings.coarsest)))),
             int(generator.integers(2**62)),
         )
 

@@ -31,14 +31,16 @@ class Settings:
     least_seconds, term_seconds = 0.02, 1e-7
     # What ending a round behind leaves of a search's share, and how often in a row it may.
     setback, most_setbacks = 0.4, 2
-    # A shorter turn says nothing about a search.
-    least_steps = 50
+    # A shorter turn says nothing about a search, unless all the time left gives it too few steps.
+    least_steps, useful_steps = 50, 1000
     # Of the time: for a search that proves its answer if it ends, and for the last polish.
     exact_share, polish_share = 0.8, 0.03
     # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
     trailing_share, leading_share = 0.12, 0.6
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
     hopeless_seconds = 0.05
+    # Left for ranking the rows and ending HiGHS: these seconds more, and at most this share.
+    closing_seconds, most_reserve = 0.03, 0.04
     # A typical step, which spaces the calls of a callback.
     step_seconds = 2e-5
     # How many rows a result has, unless the user says.
@@ -50,9 +52,19 @@ class Entrant:
     form: Reformulation
     start: Callable[[Job], tuple[Run, Work]]
     setbacks: int = 0
-    steps: int = 0
     rank: Rank = UNRANKED
     """The best that it reached by itself in its last turn."""
+    earlier: Rank = UNRANKED
+    steps: int = 0
+    seconds: float = 0.0
+
+    def stays_in(self, lowest: Rank, seconds_left: float) -> bool:
+        """After a round. One that is still improving may lose once more."""
+        could_make = self.steps * seconds_left / max(self.seconds, 1e-9)
+        is_judged = self.steps >= Settings.least_steps or could_make < Settings.useful_steps
+        has_lost = self.rank > lowest and not lowest[0] and is_judged
+        self.setbacks = (self.setbacks + 1) * has_lost
+        return self.setbacks < Settings.most_setbacks + (self.rank < self.earlier)
 
 
 class Field(NamedTuple):
@@ -72,7 +84,9 @@ class Portfolio(Run):
         self._job, self._budget, self._field, self._names = job, job.budget, field, list[str]()
         self._reads = job.num_reads or min(Settings.reads, job.most_reads)
         self._elite, self._generator = Elite(job.instance, self._reads), job.generator()
+        began = job.budget.clock.elapsed
         self._elite.offer(first)
+        self._ranking_seconds = job.budget.clock.elapsed - began
         self._companion = Companion(job, self._elite, *field.linear)
         self.stages, self.start_energy = self._names, self._elite.energy
         self._floor, self._is_exhausted = termwise_bound(job.instance), False
@@ -84,6 +98,10 @@ class Portfolio(Run):
     def _work(self, place: Place) -> Work:
         budget, field, instance = self._budget, self._field, self._job.instance
         reserve = costs.results(self._reads, instance.n, instance.model.num_terms)
+        reserve += min(
+            self._reads * self._ranking_seconds + Settings.closing_seconds,
+            Settings.most_reserve * (budget.time_limit or 0),
+        )
         budget.open(Settings.step_seconds, 1, None, True, reserve)
         if field.exact is not None:
             yield from place.part(
@@ -139,14 +157,9 @@ class Portfolio(Run):
             if misses >= Settings.most_setbacks and not is_behind and self._field.is_covering:
                 companion.close()
             lowest = min(entrant.rank for entrant in entrants)
-            for entrant in entrants:
-                has_lost = (
-                    entrant.rank > lowest
-                    and not lowest[0]
-                    and entrant.steps >= Settings.least_steps
-                )
-                entrant.setbacks = (entrant.setbacks + 1) * has_lost
-            entrants = [e for e in entrants if e.setbacks < Settings.most_setbacks]
+            entrants = [
+                entrant for entrant in entrants if entrant.stays_in(lowest, budget.seconds_left)
+            ]
         # HiGHS may have ended before its share did.
         if (seconds := began + length - budget.spent) > least:
             leader = min(entrants, key=lambda entrant: entrant.rank)
@@ -200,8 +213,9 @@ class Portfolio(Run):
                 break
         self._name(*form.found, *run.stages)
         states = np.vstack([run.best(), run.states()[: self._reads]])
-        entrant.rank = self._elite.offer(form.lift(states))
-        self._current, self.schedule, entrant.steps = None, run.schedule, part.steps
+        entrant.steps, entrant.seconds = part.steps, part.clock.elapsed
+        entrant.earlier, entrant.rank = entrant.rank, self._elite.offer(form.lift(states))
+        self._current, self.schedule = None, run.schedule
         self._is_exhausted |= run.proven_optimal and form.is_exact
         yield self._shown(NO_STEPS)
 

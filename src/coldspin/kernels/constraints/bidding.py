@@ -34,6 +34,7 @@ class Partitioned(NamedTuple):
     first_rise: float
     memory: float
     noise: float
+    loyalty: float
     hardest: float
 
 
@@ -85,11 +86,16 @@ def _keep_if_feasible(problem: Partitioned, own: Bids, chains: Chains, number: i
 
 
 @inlined
-def _restart(problem: Partitioned, own: Bids, seed: np.uint64) -> None:
-    """Pushes feed on themselves, so a climb leaves nothing that the next could use."""
+def _restart(problem: Partitioned, own: Bids, best: Array, seed: np.uint64) -> None:
+    """Pushes feed on themselves, so a climb leaves nothing that the next could use. The columns of
+    the best state get a discount, so that the next ends near it."""
+    seed, luck = draw(seed, 1024)
+    discount = problem.loyalty * luck / 1024
     for column in range(len(problem.costs)):
         seed, luck = draw(seed, 2**20)
-        own.reduced[column] = problem.costs[column] + problem.noise * luck / 2**20
+        own.reduced[column] = (
+            problem.costs[column] + (problem.noise - discount * best[column]) * luck / 2**20
+        )
     for k in range(len(own.pushes)):
         own.pushes[k] = 0
     for row in range(len(own.prices)):
@@ -130,7 +136,7 @@ def search_bids(
                     # Later climbs are slower, which is better.
                     seed, luck = draw(seed, 1024)
                     numbers[CLIMBS] += 1
-                    _restart(problem, own, seed)
+                    _restart(problem, own, chains.best_states[number], seed)
                     numbers[RISE] = problem.first_rise / np.sqrt(numbers[CLIMBS])
                     numbers[MEMORY] = problem.memory * luck / 1024
             lowest[step] = min(lowest[step], chains.best_energies[number])

@@ -42,6 +42,8 @@ class Rules(NamedTuple):
     """Of the step in weight, at each local minimum. It makes old weights fade."""
     pressure: float
     """The share by which the weight of the energy grows at a feasible local minimum."""
+    spell: int
+    """Some problems do better if it only grows by a step, so the two take turns of these moves."""
 
 
 class Weights(NamedTuple):
@@ -227,7 +229,8 @@ def search_weighted(
                     for k in range(broken):
                         work += _weigh(linear, own, state, own.broken[0, k], numbers[BUMP])
                     if not broken:
-                        numbers[PRESSURE] += max(numbers[BUMP], rules.pressure * numbers[PRESSURE])
+                        share = rules.pressure * (numbers[CLOCK] // rules.spell % 2)
+                        numbers[PRESSURE] += max(numbers[BUMP], share * numbers[PRESSURE])
                         numbers[PRESSURE] = min(numbers[PRESSURE], 1e9 * numbers[BUMP])
                     numbers[BUMP] *= rules.growth
                     is_stuck = True
