@@ -47,6 +47,7 @@ class Answer(NamedTuple):
     """The reduced costs of a relaxed task."""
     conflict: Array | None = None
     error: str | None = None
+    seconds: float = 0.0
 
 
 class Highs:

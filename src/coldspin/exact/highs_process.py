@@ -153,6 +153,13 @@ def _narrow(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dic
     return {"is_solved": True}
 
 
+def _method(task: dict[str, Any]) -> Callable[..., dict[str, Any]]:
+    if task["suspects"] is not None:
+        return _narrow
+    is_wide = len(task["costs"]) > _WIDE * len(task["floors"]) + _FEW_COLUMNS
+    return _sift if is_wide and task["costs"].any() and not task["whole"].any() else _solve
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
     # HiGHS sometimes prints, whatever its options.
@@ -165,13 +172,8 @@ def main() -> None:
 
     def work(task: dict[str, Any]) -> None:
         try:
-            is_wide = len(task["costs"]) > _WIDE * len(task["floors"]) + _FEW_COLUMNS
-            sifts = is_wide and task["costs"].any() and not task["whole"].any()
-            send(
-                (_narrow if task["suspects"] is not None else _sift if sifts else _solve)(
-                    task, send
-                )
-            )
+            began, answer = time.monotonic(), _method(task)(task, send)
+            send(answer | {"seconds": time.monotonic() - began})
         except Exception as error:
             send({"is_solved": False, "error": repr(error)})
 

@@ -46,6 +46,13 @@ class Instance:
         """What gives the `distances` of states from feasible, if there are constraints."""
         return self.frame if self.frame and len(self.frame.lower) else self.constraints
 
+    @property
+    def num_constraints(self) -> int:
+        judge = self.judge
+        return (
+            len(judge.rows.lower if isinstance(judge, Constraints) else judge.lower) if judge else 0
+        )
+
     def ranks(self, states: Array) -> list[tuple[float, float]]:
         """How far each state is from feasible, and its energy."""
         distances = np.zeros(len(states)) if self.judge is None else self.judge.distances(states)

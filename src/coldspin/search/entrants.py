@@ -41,12 +41,12 @@ def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Por
         entrants.append(Entrant(seen.choices, annealing))
     elif rows and seen.partitioning:
         entrants.append(Entrant(rows, Partitions(seen.partitioning, job.seed).start))
-    elif rows and not seen.choices:
+    elif rows and not (seen.choices or seen.covering):
         if is_knapsack(rows.instance) and (core := core_of(rows.instance)):
             entrants.append(Entrant(rows, Weighting(partial(CoreSearches, core), workers).start))
         if BidSearches.suits(rows.instance):
             entrants.append(Entrant(rows, Weighting(BidSearches, workers).start))
-        entrants += [] if seen.covering else [Entrant(rows, Weighting(RowSearches, workers).start)]
+        entrants += [Entrant(rows, Weighting(RowSearches, workers).start)]
         entrants += [Entrant(rows, annealing)] if rows.found else []
     if seen.covering:
         entrants.append(

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..exact.conflicts import propagated_conflict
 from ..lowering.program import Program
+from ..lowering.recovery.core import as_core
 from ..lowering.recovery.reformulation import Reformulation
 from ..runtime.run import Job, Steps, Work
 from .elite import UNRANKED, Elite
@@ -30,13 +31,7 @@ class Companion:
         """`program` is that of `form`. Without one, it does nothing."""
         self._budget, self._elite, self._form, self._program = job.budget, elite, form, program
         limit, instance = job.budget.time_limit or Settings.untimed_seconds, job.instance
-        self._rows = len(
-            instance.graph.rows
-            if instance.graph
-            else instance.constraints.rows.lower
-            if instance.constraints
-            else ()
-        )
+        self._rows = instance.num_constraints
         self._highs: Programming | None = None
         if program is not None and limit >= Settings.least_limit:
             # An untimed run must not depend on how far HiGHS has come.
@@ -55,6 +50,14 @@ class Companion:
             if rows is not None:
                 self.conflict, self.stages = rows[rows < self._rows].tolist(), ["propagation"]
                 self.close()
+
+    def core(self, factor: float) -> Reformulation | None:
+        """Once the relaxation is solved, and if a core of that size leaves most bits out."""
+        answer = self._highs and self._highs.relaxation
+        if answer is None or answer.values is None or answer.prices is None:
+            return None
+        core = as_core(self._form.instance, answer.values, answer.prices, factor)
+        return core and self._form.then(core)
 
     def processes(self, wanted: int) -> int:
         """How many of so many it can use."""

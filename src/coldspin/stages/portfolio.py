@@ -17,11 +17,13 @@ from ..arrays import Array
 from ..exact.bounds import termwise_bound
 from ..lowering.program import Program
 from ..lowering.recovery.reformulation import Reformulation
+from ..replicas.weighted import RowSearches
 from ..runtime.parts import Part
 from ..runtime.places import Place, resumable
 from ..runtime.run import NO_STEPS, Job, Run, Steps, Work
 from .companion import Companion
 from .elite import UNRANKED, Elite, Rank
+from .weighting import Weighting
 
 
 class Settings:
@@ -37,6 +39,8 @@ class Settings:
     exact_share, polish_share = 0.8, 0.03
     # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
     trailing_share, leading_share = 0.12, 0.6
+    # The first core, as a multiple of the bits that have no reduced cost, and its growth.
+    first_core, core_growth = 1.8, 1.5
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
     hopeless_seconds = 0.05
     # Left for ranking the rows and ending HiGHS: these seconds more, and at most this share.
@@ -90,6 +94,8 @@ class Portfolio(Run):
         self._companion = Companion(job, self._elite, *field.linear)
         self.stages, self.start_energy = self._names, self._elite.energy
         self._floor, self._is_exhausted = termwise_bound(job.instance), False
+        self._core: Entrant | None = None
+        self._core_factor = Settings.first_core
         self._current: tuple[Entrant, Run] | None = None
 
     def work(self) -> Work:
@@ -136,6 +142,7 @@ class Portfolio(Run):
         least = Settings.least_seconds + Settings.term_seconds * self._job.instance.model.num_terms
         misses = 0
         for mark in Settings.marks:
+            entrants = self._with_core(entrants)
             seconds, has_company = began + mark * length - budget.spent, companion.processes(1)
             is_decided = len(entrants) == 1 and not has_company
             if mark < 1 and (is_decided or seconds < least * len(entrants)):
@@ -165,6 +172,20 @@ class Portfolio(Run):
             leader = min(entrants, key=lambda entrant: entrant.rank)
             yield from place.through(self._turn(leader, seconds))
 
+    def _with_core(self, entrants: list[Entrant]) -> list[Entrant]:
+        """The core joins once the relaxation is solved, and grows until it has a feasible state."""
+        old, is_due = self._core, self._core is None or self._core.rank[0] > 0
+        if (
+            self._field.is_covering
+            or not is_due
+            or not (form := self._companion.core(self._core_factor))
+        ):
+            return entrants
+        self._core = Entrant(form, Weighting(RowSearches, self._budget.workers.count).start)
+        self._core_factor *= Settings.core_growth
+        self._field.entrants.append(self._core)
+        return [self._core, *(entrant for entrant in entrants if entrant not in (old, self._core))]
+
     def _turn(
         self, entrant: Entrant, seconds: float, lent: int = 0, starts: Array | None = None
     ) -> Work:
@@ -182,11 +203,11 @@ class Portfolio(Run):
             job.starts if starts is None else starts,
         )
         everyone, seed = (
-            [*field.entrants, field.exact, field.polish],
+            [field.exact, field.polish, *field.entrants],
             self._generator.integers(2**62),
         )
         number, seconds, lent, seed = place.noted(everyone.index(entrant), seconds, lent, int(seed))
-        entrant = everyone[number] or entrant
+        entrant = (number < len(everyone) and everyone[number]) or entrant
         form, part = (
             entrant.form,
             Part(budget, max(seconds, 1e-3) if budget.fits_clock else None, lent),

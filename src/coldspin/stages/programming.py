@@ -35,6 +35,8 @@ class Settings:
     resizing = 1.8, 1.2, 0.75
     # The chance of a neighbourhood follows its improvements for each second, plus this many.
     benefit_of_doubt, memory = 0.3, 0.9
+    # A neighbourhood is chosen among this many columns of least reduced cost, which is quick.
+    most_considered = 20_000
     # Relative to the energy: by how much the solver's bound may be off.
     tolerance = 1e-9
 
@@ -68,7 +70,7 @@ class Programming:
         self._answers: queue.SimpleQueue[tuple[_Errand, Answer]] = queue.SimpleQueue()
         self._solvers, self._busy = list[Highs](), dict[Highs, _Errand]()
         self._plan: list[Literal["relaxation", "whole", "conflict"]] = ["relaxation", "whole"]
-        self._relaxation: Answer | None = None
+        self.relaxation: Answer | None = None
         self._neighbourhoods = [_Neighbourhood(order) for order in NEIGHBOURHOODS]
         self._seconds = min(
             max(Settings.share * limit, Settings.least_seconds), Settings.most_seconds
@@ -76,7 +78,7 @@ class Programming:
         self._is_trusted = program.is_well_scaled
         self.bound = self._lowest = -math.inf
         self._found = self._hinted = math.inf
-        self._is_relaxed = False
+        self._is_relaxed = self._has_core = False
         self.conflict, self.has_failed = np.arange(rows), False
 
     @property
@@ -135,13 +137,13 @@ class Programming:
             chosen.size = min(chosen.size, max(len(columns), 1))
             kind = "rest" if chosen.size >= len(columns) else kind
             errand = _Errand(solver, kind, self._clock.elapsed, task.seconds, energy, chosen)
-            return errand, partial(self._subproblem, task, chosen, columns, self._relaxation)
+            return errand, partial(self._subproblem, task, chosen, columns, self.relaxation)
         elif kind == "part":
             kind = "whole"
         return _Errand(solver, kind, self._clock.elapsed, task.seconds, energy), lambda: task
 
     def _choose(self, incumbent: Array | None) -> _Neighbourhood | None:
-        relaxed, busy = self._relaxation is not None, [e.neighbourhood for e in self._busy.values()]
+        relaxed, busy = self.relaxation is not None, [e.neighbourhood for e in self._busy.values()]
         options = [
             each
             for each in self._neighbourhoods
@@ -150,6 +152,8 @@ class Programming:
         ]
         if not options:
             return None
+        if options[0].order is core and not self._has_core:
+            return options[0]  # It grows until it has a state, which is often the best by far.
         rates = [
             (Settings.benefit_of_doubt + o.successes) / (o.seconds + self._seconds / 10)
             for o in options
@@ -158,7 +162,7 @@ class Programming:
 
     def _doubtful(self, energy: float) -> Array:
         """The variables that reduced costs do not fix in all states as good as the incumbent."""
-        program, relaxation = self._program, self._relaxation
+        program, relaxation = self._program, self.relaxation
         is_free = program.lower < program.upper
         if relaxation is not None and relaxation.prices is not None:
             gap = energy - relaxation.bound
@@ -175,6 +179,13 @@ class Programming:
         if chosen.size < len(columns):
             prices = (
                 0 * base if relaxation is None or relaxation.prices is None else relaxation.prices
+            )
+            doubts = np.where(base == np.rint(relaxed), np.abs(prices), -1)[columns]
+            most = int(max(Settings.most_considered, 4 * chosen.size))
+            columns = (
+                columns[np.argsort(doubts)[:most]]
+                if chosen.order is not core and relaxation
+                else columns
             )
             seen = Outlook.of(program, columns, (base, relaxed, prices), task.seed)
             order = np.lexsort((seen.generator.random(len(columns)), chosen.order(seen)))
@@ -204,7 +215,7 @@ class Programming:
         if errand.kind in ("relaxation", "whole", "rest"):
             self._raise_bound(answer.bound, errand.kind == "relaxation")
         if errand.kind == "relaxation" and answer.values is not None and answer.is_solved:
-            self._relaxation, split = answer, np.abs(answer.values - np.rint(answer.values)) > 1e-6
+            self.relaxation, split = answer, np.abs(answer.values - np.rint(answer.values)) > 1e-6
             for each in self._neighbourhoods:
                 count = int(split[: self._program.n].sum())
                 each.size = Settings.first_size + count * (
@@ -221,8 +232,9 @@ class Programming:
             return
         is_better = self._found < errand.energy - Settings.tolerance * abs(self._found)
         own.successes = Settings.memory * own.successes + is_better
+        self._has_core |= own.order is core and (is_better or not answer.is_solved)
         own.seconds = Settings.memory * own.seconds + seconds
-        quick = seconds < errand.seconds / 10
+        quick = answer.seconds < errand.seconds / 10
         own.size *= Settings.resizing[(0 if quick else 1) if answer.is_solved else 2]
         own.size = max(own.size, 8)
         if not is_better:

@@ -96,7 +96,8 @@ def one_hot_family(rows: Inequalities, n: int, among: Array) -> tuple[Array, Arr
     return owners, among & ~np.isin(np.arange(len(among)), used)
 
 
-def as_choices(constraints: Constraints, energy: Quadratic) -> Reformulation | None:
+def as_choices(constraints: Constraints, energy: Quadratic, tables: bool) -> Reformulation | None:
+    """Without `tables`, categories must be those of a colouring."""
     rows, n = constraints.simplified, constraints.n
     if (family := one_hot_family(rows, n, np.ones(len(rows.lower), bool))) is None:
         return None
@@ -111,15 +112,17 @@ def as_choices(constraints: Constraints, energy: Quadratic) -> Reformulation | N
     price = 1 + 2 * (np.abs(energy.linear) + abs(energy.couplings).sum(axis=1)).max()
     barred = csr_array((np.ones(ends.shape[1]), tuple(ends)), (n, n))
     couplings = energy.couplings + price * (barred + barred.T > 0)
-    return _as_categories(owners, energy._replace(couplings=couplings))
+    return _as_categories(owners, energy._replace(couplings=couplings), tables)
 
 
-def _as_categories(owners: Array, energy: Quadratic) -> Reformulation | None:
+def _as_categories(owners: Array, energy: Quadratic, with_tables: bool) -> Reformulation | None:
     # In a colouring, the couplings join the bits of one colour, whatever their order.
     groups = Groups.ordered(owners, connected_components(energy.couplings, directed=False)[1])
     links, sizes = Links.of(groups, energy.couplings), groups.sizes
     count, most = len(sizes), sizes.max()
     potts = links.potts(sizes)
+    if potts is None and not with_tables:
+        return None
     if count * most + (potts is None) * len(links.pairs) * most**2 > Settings.most_entries:
         return None
     x = labelled(range(count), np.full(count, Kind.CATEGORY), np.zeros(count), sizes - 1)

@@ -50,11 +50,9 @@ def structure_of(instance: Instance) -> Structure:
         constraints = rows.instance.constraints
         assert constraints is not None
         assert energy is not None
-        choices = as_choices(constraints, energy)
+        choices = as_choices(constraints, energy, pairs is None)
         choices = choices and rows.then(choices)
         partitioning = None if choices else partitioning_of(constraints, energy)
-    # Without tables, the categories are a colouring, which has better searches.
-    graph = choices and choices.instance.graph
-    form = None if graph and not len(graph.tables) else pairs or rows
+    form = None if choices else pairs or rows
     covering = form and covering_of(form.instance)
     return Structure(stated, rows, choices, partitioning, form and covering and (form, covering))
