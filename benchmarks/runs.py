@@ -55,7 +55,7 @@ def checkpoints(instances: Instances) -> Iterator[tuple]:
 
 def solutions(instances: Instances) -> Iterator[tuple]:
     yield "2 s", "distinct in 20 reads", "20 solutions", "a tenth of the variables apart"
-    for name in instances.names(("G22", "G63", "bqp2500-1")):
+    for name in instances.names(("G22", "G63", "bqp1000_1")):
         problem = instances[name]
         solve = partial(cs.solve, problem, time_limit=2, seed=1)
         apart = solve(num_solutions=20, min_distance=problem.n // 10)
