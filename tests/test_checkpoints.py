@@ -171,7 +171,7 @@ cs.solve(cs.read({str(EXAMPLE)!r}), cs.Annealing(4000), checkpoint={str(path)!r}
 
 @pytest.mark.parametrize("method", ["annealing", "auto", "genetic"])
 def test_a_timed_run_goes_on_where_it_was(method, path, simulated_time):
-    options = {"time_limit": 1, "seed": 1, "checkpoint": path}
+    options = {"time_limit": 1, "seed": 1, "checkpoint": path, "callback_interval": 100}
     whole = cs.solve(GLASS, method, time_limit=1, seed=1)
     broken_off(GLASS, method, 7000, **options)
     began, seen = simulated_time.now, []
@@ -311,6 +311,19 @@ def test_another_function_is_refused_and_an_edited_one_is_not(path):
     assert (
         cs.solve(problem(lambda s: s[:2].sum()), "greedy", checkpoint=path).energy == first.energy
     )
+
+
+def test_a_function_is_known_by_its_data_too(path):
+    class Weighted:
+        def __init__(self, weights):
+            self.weights = weights
+
+        def __call__(self, state):
+            return state @ self.weights
+
+    first, second = (cs.Problem.from_function(Weighted([k] * 12), 12, "spin") for k in (1, 2))
+    cs.solve(first, "greedy", checkpoint=path)
+    refused(path, "another problem", second, "greedy")
 
 
 @settings(max_examples=40)

@@ -101,11 +101,22 @@ def best_state(path: Path, problem: Problem) -> Array:
     return saved.standing.best[0]
 
 
+def call_of(
+    session: Session, method: Method, reads: int | None, solutions: int | None, distance: int
+) -> dict[str, Any]:
+    """The arguments of `solve` that a later call has to repeat, beside the seed."""
+    subspace, columns = session.subspace, np.sort(session.subspace.clamped)
+    state = subspace.to_states(subspace.to_bits(np.ones((1, session.problem.n), np.int8)))[0]
+    clamps = list(zip(columns.tolist(), state[columns].tolist(), strict=True))
+    call = {"method": method.name, "settings": digest(method), "clamps": digest(clamps)}
+    return call | {"num_reads": reads, "num_solutions": solutions, "min_distance": distance}
+
+
 class Checkpoint:
     def __init__(
         self, path: Path, problem: Problem, session: Session, call: dict[str, Any], seed: int | None
     ) -> None:
-        """`call` has the other arguments that must stay the same."""
+        """`problem` is as the user gave it. A `seed` of None is the saved one."""
         self._path, self._session, self._problem = path, session, problem
         self._saved = saved = read_saved(path, problem) if path.exists() else None
         check_writable(path)
@@ -146,12 +157,8 @@ class Checkpoint:
         if saved is None:
             yield self._leg_of(job, method, Trail(job.budget))
             return
-        leg, earlier, blank, limit = (
-            saved.leg,
-            saved.standing,
-            whole.leg(None),
-            job.budget.time_limit,
-        )
+        leg, earlier, limit = saved.leg, saved.standing, job.budget.time_limit
+        blank = whole.leg(None)  # A leg's clock has only the time of this call at first.
         whole.clock.set(whole.clock.elapsed + saved.elapsed)
         self._due += saved.elapsed
         left, reason = None if limit is None else limit - saved.elapsed, self._ending(saved, job)
@@ -248,6 +255,7 @@ class Checkpoint:
         """Whether the run has yet to get back to where it was."""
         return self._trail is not None and self._trail.goal is not None
 
+    @property
     def most_reads(self) -> int:
         """How many a save on the way should have."""
         fits_clock = self._trail is not None and self._trail.budget.fits_clock
@@ -260,7 +268,8 @@ class Checkpoint:
             leg |= {"fits_clock": trail.budget.fits_clock, "seconds": trail.budget.clock.elapsed}
         digests, questions, answers = [self._digest], standing.best[:0], []
         if job.instance.box:
-            digests.append(problem_digest(self._problem))  # It may keep notes, as of its calls.
+            # It may keep notes of its calls, and be given again in this process.
+            digests += [problem_digest(self._problem)] if standing.stop_reason else []
             rows, energies = job.oracle.answers(with_prepaid=True)
             questions, answers = self._session.subspace.to_states(rows), energies.tolist()
         is_over = standing.stop_reason == "completed"

@@ -1,11 +1,13 @@
 """Digests that tell whether a checkpoint belongs to this problem, call and release."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+import secrets
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
-from pathlib import Path
-from types import CellType, CodeType, FunctionType, MethodType
+from itertools import chain
+from pathlib import Path, PurePath
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +16,8 @@ import numpy as np
 from ..kernels.cache import fingerprint
 from ..lowering.instance import Instance
 from ..problem import Problem
+from ..problem.blackbox import UserFunction
+from ..schedule import Tabulated
 
 # Listing a million labels would take seconds, and the coefficients tell problems apart anyway.
 _SAMPLED_LABELS = 1000
@@ -32,7 +36,7 @@ def build() -> str:
 def digest(*values: Any) -> str:
     """Of the data that the values hold. It is the same in every process."""
     hashed = hashlib.sha256()
-    for chunk in _chunks(values, 0, {}):
+    for chunk in _chunks(values, 0, None):
         hashed.update(chunk)
     return hashed.hexdigest()
 
@@ -50,7 +54,8 @@ def instance_digest(instance: Instance) -> str:
     return _KNOWN[instance]
 
 
-def _chunks(value: Any, depth: int, functions: dict[int, Any]) -> Iterator[Any]:
+def _chunks(value: Any, depth: int, seen: dict[int, Any] | None) -> Iterator[Any]:
+    """`seen` is None outside a user's function. Within one, there may be any object, and cycles."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | bytes | int | float | range | None):
@@ -58,13 +63,64 @@ def _chunks(value: Any, depth: int, functions: dict[int, Any]) -> Iterator[Any]:
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype.str}{value.shape}".encode()
         yield np.ascontiguousarray(value).reshape(-1).view(np.uint8)
-    elif depth < _MOST_DEPTH and id(value) not in functions:
-        if callable(value):
-            functions[id(value)] = value
+    elif depth < _MOST_DEPTH and id(value) not in (seen or ()):
+        seen = {} if seen is None and isinstance(value, UserFunction) else seen
+        if seen is not None:
+            seen[id(value)] = value
+        contents = _contents(value)
+        if contents is None:
+            contents = () if seen is None else _references(value)
         yield f"{type(value).__name__}(".encode()
-        for item in _contents(value):
-            yield from _chunks(item, depth + 1, functions)
+        for item in contents:
+            yield from _chunks(item, depth + 1, seen)
         yield b")"
+
+
+def _contents(value: Any) -> Any:
+    """Of containers and coldspin's own values; otherwise None."""
+    if isinstance(value, tuple | list):
+        return value
+    if isinstance(value, set | frozenset):
+        return sorted(map(digest, value))
+    if isinstance(value, dict):
+        return [*value.keys(), *value.values()]
+    if isinstance(value, np.ndarray):
+        return value.ravel()
+    if isinstance(value, type) or not type(value).__module__.startswith("coldspin."):
+        return None
+    if is_dataclass(value):
+        # The names of constraints change no energy, and there may be millions.
+        return [getattr(value, field.name) for field in fields(value) if field.name != "names"]
+    return [value.values] if isinstance(value, Tabulated) else ()
+
+
+def _references(value: Any) -> Any:
+    """What a function's answers may depend on."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_consts, value.co_names
+    if isinstance(value, FunctionType):
+        cells = [_held(cell) for cell in value.__closure__ or ()]
+        used = [value.__globals__.get(name) for name in _names(value.__code__)]
+        return value.__code__, value.__defaults__, value.__kwdefaults__, *cells, *used
+    if isinstance(value, MethodType | BuiltinFunctionType):
+        return getattr(value, "__func__", value.__name__), value.__self__
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, type | ModuleType | np.ufunc):
+        return [value.__name__]
+    if isinstance(value, PurePath):
+        return [str(value)]
+    if type(value).__module__.startswith("pandas") and hasattr(value, "to_numpy"):
+        return [value.to_numpy()]
+    # What cannot be looked into may have changed, so it matches nothing.
+    return getattr(value, "__dict__", None) or secrets.token_hex(), vars(type(value)).get(
+        "__call__"
+    )
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (_names(item) for item in code.co_consts if isinstance(item, CodeType))
+    return [*code.co_names, *chain.from_iterable(inner)]
 
 
 def _held(cell: CellType) -> Any:
@@ -72,32 +128,3 @@ def _held(cell: CellType) -> Any:
         return cell.cell_contents
     except ValueError:  # The variable has no value yet.
         return None
-
-
-def _contents(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return value
-    if isinstance(value, set | frozenset):
-        return sorted(map(digest, value))
-    if isinstance(value, Mapping):
-        return value.items()
-    if isinstance(value, np.ndarray):
-        return value.ravel()
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_consts, value.co_names
-    if isinstance(value, FunctionType):
-        cells = [_held(cell) for cell in value.__closure__ or ()]
-        used = [value.__globals__.get(name) for name in value.__code__.co_names]
-        return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
-    if isinstance(value, MethodType):
-        return value.__func__, value.__self__
-    if isinstance(value, partial):
-        return value.func, value.args, value.keywords
-    if isinstance(value, type):
-        return [value.__qualname__]
-    if is_dataclass(value):
-        # The names of constraints change no energy, and there may be millions.
-        return [getattr(value, field.name) for field in fields(value) if field.name != "names"]
-    if type(value).__module__.startswith("coldspin."):
-        return getattr(value, "__dict__", {}).items()
-    return [getattr(value, "__name__", None)]

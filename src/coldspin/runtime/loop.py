@@ -4,18 +4,19 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..result import Result, Snapshot, StopReason
-from .answers import Asked, attach_result, evaluations_of
+from .answers import Asked, attach_result
+from .budget import Budget
 from .checkpoint import Checkpoint, Leg
 from .memory import Lost
+from .outcome import Outcome
 from .recorder import Recorder
-from .run import Job, Method, Run, Steps, Work, merged_facts
-from .saved import Standing
+from .run import NO_STEPS, Job, Method, Run, Work
 from .session import Session
 from .solutions import Solutions
 
@@ -38,90 +39,85 @@ class Watchers(NamedTuple):
     """Whether states on the way may be solutions."""
 
 
-class _Scored(NamedTuple):
-    """Whole states, with the user's own energies and the number of constraints that each breaks."""
-
-    states: Array
-    energies: Array
-    broken: Array
-
-    def ranked(self) -> tuple["_Scored", Array]:
-        order = np.argsort(self.energies, kind="stable")
-        order = order[np.argsort(self.broken[order], kind="stable")]
-        return _Scored(*(array[order] for array in self)), order
-
-
 class Loop:
     def __init__(self, session: Session, job: Job, method: Method, watchers: Watchers) -> None:
         self._session, self._problem, self._subspace = session, session.problem, session.subspace
-        self._seed, self._watchers, self._solutions = job.seed, watchers, watchers.solutions
-        self._clock, self._checkpoint = session.budget.clock, watchers.checkpoint
+        self._watchers, self._clock = watchers, session.budget.clock
+        self._checkpoint, self._solutions = watchers.checkpoint, watchers.solutions
         if job.instance.box and (self._checkpoint or self._solutions):
             job = replace(job, allowance=job.allowance._replace(listener=self._hear))
-        self._leg = Leg(job, method)
-        self._run: Run | None = None
-        self._recorder, self._sequels = Recorder(math.inf), list[str]()
+        self._job, self._method = job, method
         self._checked_energy, self._called, self._next_look = math.inf, 0, 0.0
 
     def result(self) -> Result:
         """Run to the end."""
-        self._session.so_far = lambda: self._so_far("interrupted")
-        try:
-            reason = self._search()
-            if reason in ("completed", "time_limit", "target") and not self._leg.ended:
-                reason = self._look_further(reason)
-        except Exception as error:
-            if self._leg.job.instance.box:
-                attach_result(error, self._so_far("error"))
-            elif self._run is not None:
-                self._save()
-            raise
-        return self._finish(reason)
-
-    def _search(self) -> StopReason:
-        legs: Iterable[Leg] = [self._leg]
+        legs: Iterable[Leg] = [Leg(self._job, self._method)]
         if self._checkpoint is not None:
-            legs = self._checkpoint.legs(self._leg.job, self._leg.method)
+            legs = self._checkpoint.legs(self._job, self._method)
         for leg in legs:
-            with suppress(Lost):
-                return self._follow(leg)
+            self._outcome = outcome = Outcome(self._session, leg, self._job.seed, self._solutions)
+            self._session.so_far = lambda: self._so_far("interrupted")
+            try:
+                reason = self._follow(leg)
+            except Lost:
+                continue
+            except Exception as error:
+                if outcome.oracle:
+                    attach_result(error, self._so_far("error"))
+                elif outcome.run is not None:
+                    with suppress(Exception):  # The first error is the one to tell of.
+                        self._save()
+                raise
+            return self._finish(reason)
         raise AssertionError("The last leg has no bookmark to miss.")
 
     def _follow(self, leg: Leg) -> StopReason:
-        self._leg, self._run = leg, None
-        if leg.goes_on and leg.earlier:
-            self._recorder = Recorder.after(leg.earlier.points)
-        run, work = leg.method.start(leg.job)
+        outcome, (run, work) = self._outcome, leg.method.start(leg.job)
         if not leg.goes_on:
-            self._recorder = Recorder(run.start_energy)
-        self._run, self._called = run, self._recorder.sweep
+            outcome.recorder = Recorder(run.start_energy)
+        outcome.run, self._called = run, outcome.recorder.sweep
         if leg.ended:
             return leg.ended
-        followed = (
-            leg.trail.follow(work, run, self._recorder, self._solutions) if leg.trail else work
-        )
+        if leg.trail is not None:
+            work = self._resumed(
+                run, leg.trail.follow(work, run, outcome.recorder, self._solutions)
+            )
         with closing(run):
-            return self._iterate(leg.job, run, followed, is_sequel=False)
+            reason = self._iterate(leg.job, run, work)
+        if reason in ("completed", "time_limit", "target") and not run.proven_infeasible:
+            return self._look_further(run, reason)
+        return reason
 
-    def _look_further(self, reason: StopReason) -> StopReason:
-        """With the time that the search has left."""
-        job, solutions, whole = self._leg.job, self._solutions, self._session.budget
-        if solutions is None or self._watchers.sequel is None or self._run is None:
+    def _resumed(self, run: Run, work: Work) -> Work:
+        """After a break, the work first has to get back to its bookmark."""
+        leg, checkpoint = self._outcome.leg, self._checkpoint
+        if checkpoint is not None and leg.earlier is not None and checkpoint.is_seeking:
+            first = next((steps for steps in work if not checkpoint.is_seeking), NO_STEPS)
+            # A timed run has no time to find again what it found after the bookmark.
+            if leg.job.budget.fits_clock and len(leg.earlier.best):
+                run.welcome(self._subspace.to_bits(leg.earlier.best[:1])[0], None)
+            yield first
+        yield from work
+
+    def _look_further(self, run: Run, reason: StopReason) -> StopReason:
+        """For more solutions, in the time that the search has left."""
+        outcome, whole = self._outcome, self._session.budget
+        if self._watchers.sequel is None:
             return reason
-        self._offer_all(self._run, recalls=whole.time_limit is not None)
+        outcome.gather_solutions(run)
         left = None if whole.time_limit is None else whole.time_limit - self._clock.elapsed
-        if self._run.proven_infeasible or (left is not None and left <= 0):
+        if left is not None and left <= 0:
             return reason
-        budget = whole.leg(left, whole.workers.local)
-        budget.clock.set(0)
-        job = replace(job, budget=budget)
+        job = replace(outcome.leg.job, budget=whole.leg(left, whole.workers.local))
+        job.budget.clock.set(0)
         method = self._watchers.sequel(reason == "time_limit")
-        self._sequels.append(method.name)
-        further = self._iterate(job, *method.start(job), is_sequel=True)
+        outcome.sequels.append(method.name)
+        further = self._iterate(job, *method.start(job))
         return reason if further == "completed" else further
 
-    def _iterate(self, job: Job, run: Run, work: Work, is_sequel: bool) -> StopReason:
-        budget, oracle = job.budget, job.oracle if job.instance.box else None
+    def _iterate(self, job: Job, run: Run, work: Work) -> StopReason:
+        budget, oracle, recorder = job.budget, self._outcome.oracle, self._outcome.recorder
+        is_sequel = run is not self._outcome.run
         budget.record(0)
         while is_sequel or not self._meets_target(run):
             late = budget.steps and budget.seconds_left <= 0
@@ -129,45 +125,30 @@ class Loop:
                 return "time_limit"
             if oracle and oracle.calls_left <= 0 and not run.proven_optimal:
                 return "max_evaluations"
-            steps = next(work, None) if is_sequel else self._next_steps(run, work)
-            if steps is not None:
+            if (steps := next(work, None)) is not None:
                 ahead = self._clock.elapsed - budget.clock.elapsed
                 began, ended = budget.record(len(steps.energies))
-                self._recorder.add(steps, began + ahead, ended + ahead)
+                recorder.add(steps, began + ahead, ended + ahead)
             if self._watchers.looks and not is_sequel:
-                self._look(job, run)
+                self._look(budget, run)
             if (steps is None or budget.is_paused) and self._callback_stops(run):
                 return "callback"
             if steps is None:
                 return "time_limit" if budget.fits_clock else "completed"
-            if self._checkpoint is not None and self._checkpoint.is_due:
-                self._save()
-            self._session.report(self._fraction(job), self._note(self._recorder.best_energy))
+            self._save_if_due()
+            self._session.report(self._fraction(budget), self._note(recorder.best_energy))
         return "target"
 
-    def _next_steps(self, run: Run, work: Work) -> Steps | None:
-        """After a break, the work first has to get back to its bookmark."""
-        checkpoint, earlier = self._checkpoint, self._leg.earlier
-        if checkpoint is None or earlier is None or not checkpoint.is_seeking:
-            return next(work, None)
-        while (steps := next(work, None)) is not None and checkpoint.is_seeking:
-            pass
-        # A timed run has no time to find again what it found after the bookmark.
-        if self._leg.job.budget.fits_clock and len(earlier.best):
-            run.welcome(self._subspace.to_bits(earlier.best[:1])[0], None)
-        return steps
+    def _fraction(self, budget: Budget) -> float | None:
+        """Only the session's clock covers all the legs of a run."""
+        done, oracle = self._session.budget.fraction, self._outcome.oracle
+        if not budget.fits_clock and budget.fraction is not None:
+            done = max(done or 0, budget.fraction)
+        return max(done or 0, oracle.calls / oracle.most_calls) or done if oracle else done
 
-    def _fraction(self, job: Job) -> float | None:
-        done = max(job.budget.fraction or 0, self._session.budget.fraction or 0)
-        if job.budget.fits_clock:
-            done = self._session.budget.fraction or 0
-        if job.instance.box:
-            done = max(done, job.oracle.calls / job.oracle.most_calls)
-        return done or job.budget.fraction
-
-    def _look(self, job: Job, run: Run) -> None:
+    def _look(self, budget: Budget, run: Run) -> None:
         """Only a timed run may choose its moments by the clock."""
-        began, budget = self._clock.elapsed, job.budget
+        began = self._clock.elapsed
         if budget.is_paused or (budget.time_limit is not None and began >= self._next_look):
             assert self._solutions is not None
             self._solutions.offer(run.states())
@@ -177,11 +158,10 @@ class Loop:
         """A black box has answered. One piece of its work may take hours."""
         if self._solutions is not None:
             self._solutions.offer(rows, energies)
-        if self._checkpoint is not None and self._checkpoint.is_due:
-            self._save()
+        self._save_if_due()
 
     def _callback_stops(self, run: Run) -> bool:
-        recorder, callback = self._recorder, self._watchers.callback
+        recorder, callback = self._outcome.recorder, self._watchers.callback
         if callback is None or recorder.sweep == self._called:
             return False
         self._called = recorder.sweep
@@ -198,30 +178,12 @@ class Loop:
         answer = callback(snapshot)
         return isinstance(answer, bool | np.bool_ | int) and bool(answer)
 
-    def _scored(self, bits: Array) -> _Scored:
-        remembered, job = None, self._leg.job
-        if job.instance.box:
-            remembered = job.oracle.energies(bits := job.oracle.affordable(bits))
-        states = self._subspace.to_states(bits)
-        energies = self._problem.model.evaluate(states) if remembered is None else remembered
-        return _Scored(states, energies, self._problem.infeasibility(states))
-
-    def _bests(self, run: Run) -> Array:
-        """The run's best state, and that from before a break."""
-        best, earlier = run.best()[None], self._leg.earlier
-        if earlier is None:
-            return best
-        return np.concatenate([best, self._subspace.to_bits(earlier.best[:1])], dtype=best.dtype)
-
-    def _best(self, run: Run) -> _Scored:
-        return _Scored(*(array[:1] for array in self._scored(self._bests(run)).ranked()[0]))
-
     def _meets_target(self, run: Run) -> bool:
         """The kernels' energy says when to look; the user's coefficients decide."""
-        target, energy = self._watchers.target, self._recorder.best_energy
+        target, energy = self._watchers.target, self._outcome.recorder.best_energy
         if target is None or energy >= self._checked_energy:
             return False
-        self._checked_energy, best = energy, self._scored(run.best()[None])
+        self._checked_energy, best = energy, self._outcome.scored(run.best()[None])
         objective = self._problem.goal.of(best.energies.item())
         shortfall = target - objective if self._problem.maximize else objective - target
         allowed = _TARGET_TOLERANCE * abs(target) if isinstance(objective, float) else 0
@@ -232,139 +194,31 @@ class Loop:
             f"best {self._problem.goal.of(energy):.12g}" if energy < math.inf else "none feasible"
         )
 
-    def _facts(self, run: Run) -> dict[str, Any]:
-        facts, earlier = run.facts(), self._leg.earlier
-        facts["stages"] = [*(run.stages or [self._leg.method.name]), *self._sequels]
-        return merged_facts(earlier.facts if earlier and self._leg.goes_on else {}, facts)
-
-    def _offer_all(self, run: Run, recalls: bool) -> None:
-        """A black box's answers are offered as they come, but for those that were known."""
-        assert self._solutions is not None
-        if recalls:
-            self._recall()
-        if (job := self._leg.job).instance.box:
-            self._solutions.offer(*job.oracle.answers())
-        elif not self._sequels:
-            self._solutions.offer(np.concatenate([run.best()[None], run.states()]))
-
-    def _recall(self) -> None:
-        """Offer the solutions from before a break. An untimed run finds them again itself."""
-        if self._solutions is not None and (earlier := self._leg.earlier) is not None:
-            bits = self._subspace.to_bits(earlier.best)
-            self._solutions.offer(bits, self._scored(bits.copy()).energies)
+    def _save_if_due(self) -> None:
+        if self._checkpoint is not None and self._checkpoint.is_due:
+            self._save()
 
     def _save(self, result: Result | None = None) -> None:
-        """On the way, or with the `result` at the end."""
-        checkpoint, run, job, began = (
-            self._checkpoint,
-            self._run,
-            self._leg.job,
-            self._clock.elapsed,
-        )
-        if checkpoint is None or checkpoint.is_seeking or self._leg.ended:
-            return
-        to_states, means = self._subspace.to_states, None
-        if result is not None:
-            best, energy = result.state[None], result.energy
-        elif job.instance.box:  # It must not be called for this.
-            energy = job.oracle.best_energy
-            best = to_states(job.oracle.best[None].copy())[: int(energy < math.inf)]
-            if (
-                (earlier := self._leg.earlier)
-                and (earlier.energy or 0) < energy
-                and len(earlier.best)
-            ):
-                best, energy = earlier.best[:1], earlier.energy or 0
-        else:
-            assert run is not None
-            best, energies, _ = self._best(run)
-            energy = energies.item()
-        reads = best[:0]
-        if self._solutions is not None:
-            if self._session.budget.time_limit is not None:
-                self._recall()
-            best = np.concatenate([best, to_states(self._solutions.rows)])
-        if result is not None and self._solutions is None:
-            in_order = np.argsort(result.read_numbers)
-            reads, means = result.states[in_order], None if run is None else run.means()
-        elif run is not None and (count := checkpoint.most_reads()):
-            reads = to_states(run.states()[:count])
-        standing = Standing(
-            best=best,
-            energy=energy if len(best) else None,
-            reads=reads,
-            means=means,
-            points=self._recorder.points(began),
-            schedule=None if run is None else run.schedule,
-            facts={} if run is None else self._facts(run),
-            stop_reason=None if result is None else result.stop_reason,
-        )
-        checkpoint.save(standing, job, began)
+        checkpoint, outcome, began = self._checkpoint, self._outcome, self._clock.elapsed
+        if checkpoint is not None and not (checkpoint.is_seeking or outcome.leg.ended):
+            checkpoint.save(outcome.standing(checkpoint.most_reads, result), outcome.leg.job, began)
 
     def _so_far(self, reason: StopReason) -> Result | None:
         """A black box may stop a run before its method has reads, or be unable to score them."""
-        job = self._leg.job
-        if job.instance.box and (self._run is None or reason == "error"):
-            if job.oracle.best_energy == math.inf:
+        outcome = self._outcome
+        if outcome.oracle and (outcome.run is None or reason == "error"):
+            if outcome.oracle.best_energy == math.inf:
                 return None
-            job.oracle.close()
-            self._run = Asked(job)
-        return None if self._run is None else self._finish(reason)
+            outcome.oracle.close()
+            outcome.run = Asked(outcome.leg.job)
+        return None if outcome.run is None else self._finish(reason)
 
     def _finish(self, reason: StopReason) -> Result:
-        run, problem, job, solutions = self._run, self._problem, self._leg.job, self._solutions
-        assert run is not None
-        means = None
-        if solutions is None:
-            (states, energies, broken), order = self._scored(run.states()).ranked()
-            means = self._subspace.to_means(run.means())
-        else:
-            self._offer_all(run, recalls=True)
-            states, energies = self._subspace.to_states(solutions.rows), solutions.energies
-            broken, order = np.zeros(len(states), int), np.arange(len(states))
-        best = _Scored(states[:1].copy(), energies[:1], broken[:1])
-        if not np.array_equal(self._bests(run), self._subspace.to_bits(best.states)):
-            seen = self._best(run)
-            if not len(states) or (seen.broken[0], seen.energies[0]) < (broken[0], energies[0]):
-                best = seen
-        state, energy, facts = best.states[0], best.energies.item(), self._facts(run)
-        violations = problem.violations(state) if problem.constraints else {}
+        result, budget = self._outcome.result(reason), self._outcome.leg.job.budget
         ended = reason in ("completed", "max_evaluations") or (
-            reason == "time_limit" and job.budget.fits_clock
+            reason == "time_limit" and budget.fits_clock
         )
-        note = self._note(math.inf if violations else energy)
-        self._session.report_end(1 if ended else self._fraction(job), note)
-        elapsed, bound = self._clock.elapsed, energy if facts["proven_optimal"] else facts["bound"]
-        is_infeasible = bool(violations) and (facts["proven_infeasible"] or facts["proven_optimal"])
-        result = Result(
-            state=state,
-            energy=energy,
-            objective=problem.goal.of(energy),
-            states=states,
-            energies=energies,
-            objectives=problem.goal.of(energies.copy()),
-            read_numbers=order,
-            feasible_rows=broken == 0,
-            labels=problem.variables.names,
-            method=self._session.title,
-            stages=tuple(facts["stages"]),
-            stop_reason=reason,
-            proven_optimal=facts["proven_optimal"] and not violations,
-            elapsed=elapsed,
-            seed=self._seed,
-            trace=self._recorder.trace(elapsed, float(energy), facts["rounding"]),
-            schedule=run.schedule,
-            num_sweeps=self._recorder.sweep,
-            violations=violations,
-            bound=None if bound is None or is_infeasible else problem.goal.of(bound),
-            proven_infeasible=is_infeasible,
-            conflict=problem.constraint_names(facts["conflict"] if is_infeasible else ()),
-            variables=problem.variables,
-            eliminated=problem.variables.eliminated_values(state),
-            means=None if means is None else means[order],
-            has_solutions=solutions is not None,
-            num_evaluations=job.oracle.calls if job.instance.box else None,
-            evaluations=evaluations_of(self._session, job),
-        )
+        note = self._note(result.energy if result.feasible else math.inf)
+        self._session.report_end(1 if ended else self._fraction(budget), note)
         self._save(result)
         return result

@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ..arrays import Array
 from ..checks import (
     choice,
@@ -23,12 +21,11 @@ from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, Snapshot
 from ..runtime.answers import allowance_of
-from ..runtime.checkpoint import Checkpoint
-from ..runtime.identity import digest
+from ..runtime.checkpoint import Checkpoint, call_of
 from ..runtime.loop import Loop, Watchers
 from ..runtime.remote import Remote
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
-from ..runtime.session import Session, open_session
+from ..runtime.session import open_session
 from ..runtime.solutions import Solutions
 from ..stages.islands import Islands
 from .alternatives import for_solutions
@@ -128,21 +125,12 @@ def solve(
             starts, num_reads = _starts(problem, session.subspace, initial_states, num_reads)
         most_reads = max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1))
         energy = None if target is None else problem.goal.energy_of(target)
-        allowance, watchers = (
-            allowance_of(session, max_evaluations, known),
-            Watchers(target, callback),
-        )
+        allowance, kept = allowance_of(session, max_evaluations, known), None
         if path is not None:
-            clamps = _clamps(session)
-            call = {"method": settings.name, "settings": digest(settings), "clamps": digest(clamps)}
-            counts = {"num_reads": num_reads, "num_solutions": num_solutions}
-            kept = Checkpoint(
-                path, stated, session, call | counts | {"min_distance": min_distance}, seed
-            )
-            seed, watchers = kept.seed, watchers._replace(checkpoint=kept)
-        job = Job(
-            session.instance, budget, num_reads, most_reads, starts, checked_seed(seed), energy
-        )
+            call = call_of(session, settings, num_reads, num_solutions, min_distance)
+            kept = Checkpoint(path, stated, session, call, seed)
+        seed, watchers = kept.seed if kept else checked_seed(seed), Watchers(target, callback, kept)
+        job = Job(session.instance, budget, num_reads, most_reads, starts, seed, energy)
         job = replace(job, allowance=allowance)
         if num_solutions is not None:
             solutions = Solutions(num_solutions, min_distance, session)
@@ -160,13 +148,6 @@ def _method(method: object) -> Method:
     if isinstance(method, type) and issubclass(method, Method):
         raise InputError(f"method must be an instance: write {method.__name__}().")
     return METHODS[choice("method", method, METHODS)]()
-
-
-def _clamps(session: Session) -> list[tuple[int, int]]:
-    """Each clamped column and its value."""
-    subspace, columns = session.subspace, np.sort(session.subspace.clamped)
-    state = subspace.to_states(subspace.to_bits(np.ones((1, session.problem.n), np.int8)))[0]
-    return list(zip(columns.tolist(), state[columns].tolist(), strict=True))
 
 
 def _starts(
