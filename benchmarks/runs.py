@@ -73,12 +73,15 @@ def _client(workers: int, threads: int) -> Iterator[Client]:
         yield client
 
 
-def cluster(instances: Instances, seconds: float = 10, seeds: int = 3) -> Iterator[tuple]:
-    yield f"{seconds} s", "two threads", "two Dask workers", "sweeps, beside the threads'"
+def cluster(
+    instances: Instances, methods: tuple[str, ...] = ("auto", "annealing")
+) -> Iterator[tuple]:
+    yield "10 s", "two threads", "two Dask workers", "sweeps, beside the threads'"
     name = instances.names(("G63",))[0]
     with _client(2, 1) as client:
-        for method in "auto", "annealing":
-            solve = partial(cs.solve, instances[name], method, time_limit=seconds, workers=2)
+        for method in methods:
+            seeds = 3 if method == "auto" else 1
+            solve = partial(cs.solve, instances[name], method, time_limit=10, workers=2)
             pairs = [(solve(seed=k), solve(seed=k, executor=client)) for k in range(seeds)]
             sweeps = np.sum([[run.num_sweeps for run in pair] for pair in pairs], axis=0)
             found = (
@@ -113,13 +116,13 @@ class Simulated(cs.Auto):
         return _Asleep(job), work()
 
 
-def many_workers(instances: Instances, seconds: float = 20) -> Iterator[tuple]:
+def many_workers(instances: Instances) -> Iterator[tuple]:
     yield "workers", "seconds", "CPU seconds of client and scheduler", "share of one core"
     problem = instances[instances.names(("G63",))[0]]
     for workers in 10, 100:
         with _client(2, workers // 2) as client:
             cs.solve(problem, Simulated(), time_limit=1, executor=client)  # Imports coldspin there.
             began = time.process_time()
-            elapsed = cs.solve(problem, Simulated(), time_limit=seconds, executor=client).elapsed
+            elapsed = cs.solve(problem, Simulated(), time_limit=20, executor=client).elapsed
             used = time.process_time() - began
         yield workers, f"{elapsed:.1f}", f"{used:.2f}", f"{used / elapsed:.1%}"

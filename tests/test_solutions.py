@@ -64,6 +64,7 @@ CASES = {
     "a cut over bits": (cut(N).to_binary(), True),
     "a bisection": (cut(16).subject_to(HALVES), True),
     "a knapsack": (QUBO.subject_to(cs.Constraint(RANDOM.integers(1, 30, N), upper=60)), False),
+    "an equality": (QUBO.subject_to(cs.Constraint(np.arange(N) ** 2 % 31 + 1, 90, 90)), False),
     "clauses": (cs.Problem.from_clauses(random_clauses(N, 70)), False),
 }
 

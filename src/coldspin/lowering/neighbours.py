@@ -1,32 +1,56 @@
 """All the states that lie one small change from a given one."""
 
+import math
+from functools import lru_cache
+from itertools import combinations
+
 import numpy as np
 
 from ..arrays import Array
 from .instance import Instance
 
-# Constraints and penalties block single flips, so up to this many bits flip in pairs too.
-_MOST_PAIRED = 64
+# Penalties block single flips, so bits flip two at a time if that gives no more states than these.
+# A weighted equality blocks most pairs too, so under constraints they flip more at a time.
+_MOST_PAIRED, _MOST_CONSTRAINED = 2100, 13_000
 # A wide integer goes this far each way.
 _REACH = 8
 
 
+def _radius(instance: Instance) -> int:
+    """The most bits to flip at a time."""
+    n, radius = instance.n, 1
+    furthest, most = (n, _MOST_CONSTRAINED) if instance.constraints else (2, _MOST_PAIRED)
+    while radius < furthest and _count_flips(n, radius + 1) <= most:
+        radius += 1
+    return radius
+
+
+def _count_flips(n: int, radius: int) -> int:
+    return sum(math.comb(n, count) for count in range(1, radius + 1))
+
+
+@lru_cache(maxsize=1)
+def _flips(n: int, radius: int) -> Array:
+    flips = np.zeros((_count_flips(n, radius), n), np.int8)
+    units = (some for count in range(1, radius + 1) for some in combinations(range(n), count))
+    for row, some in zip(flips, units, strict=True):
+        row[list(some)] = 1
+    return flips
+
+
 def count_neighbours(instance: Instance) -> int:
     """At most."""
-    n = instance.n
     if instance.graph is None:
-        return n * (n + 1) // 2 if n <= _MOST_PAIRED else n
+        return _count_flips(instance.n, _radius(instance))
     domains = instance.graph.domains
     changes = np.minimum(domains.sizes[domains.permutations < 0] - 1, 2 * _REACH).sum()
     return int(changes) + sum(len(columns) ** 2 // 2 for columns, _ in domains.orders)
 
 
 def neighbours(instance: Instance, state: Array) -> Array:
-    """A variable takes another value, or two places of a permutation swap theirs."""
+    """A few bits flip, a variable takes another value, or two places of a permutation swap."""
     if instance.graph is None:
-        n = instance.n
-        first, second = np.triu_indices(n) if n <= _MOST_PAIRED else (np.arange(n),) * 2
-        return _changed(state, first, 1 - state[first], second, 1 - state[second])
+        return state ^ _flips(instance.n, _radius(instance))
     domains, steps = instance.graph.domains, np.arange(-_REACH, _REACH + 1)
     values = state[:, None] + domains.strides[:, None] * steps[steps != 0]
     inside = (values >= domains.lower[:, None]) & (values <= domains.upper[:, None])

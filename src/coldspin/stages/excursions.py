@@ -33,6 +33,8 @@ class Settings:
     # Neighbours are listed if those of one solution take fewer seconds than this, and for at most
     # this many seconds after each excursion. Otherwise cold excursions find the best of them.
     neighbour_seconds, closure_seconds = 0.01, 0.05
+    # Of sorting and sifting one state, beside its evaluation.
+    offer_seconds = 3e-7
     # The bytes of states that wait to be judged.
     most_bytes = 2**24
 
@@ -106,10 +108,11 @@ class Excursions(Method):
     def _look_around(self, population: Population) -> Work:
         """Offer the neighbours of each solution, until those are no new solutions themselves."""
         instance, solutions = population.job.instance, self._solutions
-        seconds = costs.results(count_neighbours(instance), instance.n, instance.model.num_terms)
+        count = count_neighbours(instance)
+        seconds = costs.results(count, instance.n, instance.model.num_terms)
+        seconds += (count + 1) * Settings.offer_seconds
         if seconds > Settings.neighbour_seconds:
             return
-        seconds = max(seconds, Settings.neighbour_seconds / 1000)
         allowed = int(Settings.closure_seconds / seconds)
         while allowed and population.budget.steps_until():
             rows = [row for row in solutions.candidates if row.tobytes() not in self._expanded]
