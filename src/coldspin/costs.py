@@ -32,7 +32,7 @@ WEIGHTED_ENTRY = 2 * NS
 MET_SUM = 6 * NS
 """Storing or looking up one sum, in a meeting in the middle."""
 ANALYSED_TERM, ANALYSIS = 500 * NS, 2_000_000 * NS
-"""Of the search for structure: for each term or entry of a row, and once."""
+"""Of the search for penalties: for each term, and once."""
 DRAWN_VALUE = 3 * NS
 JUDGED_VALUE = 1.5 * NS
 LABELLED_VARIABLE = 1500 * NS

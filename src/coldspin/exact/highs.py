@@ -20,6 +20,9 @@ import numpy as np
 from ..arrays import Array
 from ..lowering.program import Program
 
+# A thread that is still making a task ends by itself, and need not hold up the result.
+_JOIN_SECONDS = 0.02
+
 
 class Task(NamedTuple):
     """The program with all but the `free` columns held at their values in `base`."""
@@ -97,7 +100,7 @@ class Highs:
     def close(self) -> None:
         self._process.kill()
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(_JOIN_SECONDS)
         with self._sending, suppress(OSError), self._process:
             pass
 

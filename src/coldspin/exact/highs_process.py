@@ -85,7 +85,6 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
         count, task["floors"] - sums, task["ceilings"] - sums, 0, 0 * numbers, numbers[:0], []
     )
     price, ones = _SLACK_PRICE * np.abs(costs).max(), np.ones(count)
-    batch = max(count, _LEAST_JOINING)
     for sign in 1, -1:
         solver.addCols(
             count, price * ones, 0 * ones, np.inf * ones, count, numbers, numbers, sign * ones
@@ -113,6 +112,7 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
         some = columns[is_best & (keys < 0)][
             np.unique(owners[is_best & (keys < 0)], return_index=True)[1]
         ]
+        batch = min(max(count, _LEAST_JOINING, len(joined) // 2), len(costs) - 1)
         is_new = np.zeros(len(costs), bool)
         is_new[some] = True
         is_new[np.argpartition(gains, batch)[:batch]] = True

@@ -13,7 +13,7 @@ from .quadratic import matrix_of
 
 class Settings:
     # A move looks at every row, and the relaxation is solved at once, so it must be small.
-    most_rows, most_entries, least_density = 100, 200_000, 0.25
+    most_rows, most_entries, least_density = 100, 60_000, 0.25
     # The core has whole vectors of columns, with at least this many for each tight row.
     columns_per_row = 2
     # A row that the relaxation does not need is priced at this share of the usual.
@@ -38,7 +38,7 @@ def is_knapsack(instance: Instance) -> bool:
         return False
     rows = instance.constraints.simplified
     cells, is_few = len(rows.lower) * instance.n, 0 < len(rows.lower) <= Settings.most_rows
-    is_weighted = bool((np.abs(rows.values) > 1).any())
+    is_weighted = len(rows.lower) == 1 or bool((np.abs(rows.values) > 1).any())
     return (
         is_few
         and is_weighted
@@ -57,7 +57,14 @@ def core_of(instance: Instance) -> Knapsack | None:
     binding = np.maximum(values, 0).sum(axis=1) > bounds
     values, bounds = values[binding], bounds[binding]
     sizes, size = np.abs(values).max(axis=1), np.abs(costs).max()
-    found = linprog(costs / size, values / sizes[:, None], bounds / sizes, bounds=(0, 1))
+    # HiGHS's presolve takes minutes on one long row.
+    found = linprog(
+        costs / size,
+        values / sizes[:, None],
+        bounds / sizes,
+        bounds=(0, 1),
+        options={"presolve": False},
+    )
     if not found.success:
         return None
     prices = -found.ineqlin.marginals

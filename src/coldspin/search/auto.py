@@ -109,11 +109,11 @@ def _entrants() -> Any:
 
 def _may_have_structure(instance: Instance, limit: float | None) -> bool:
     """And whether there is time to look for it."""
-    entries = len(instance.constraints.rows.units) if instance.constraints else 0
-    seconds = costs.ANALYSIS + costs.ANALYSED_TERM * (instance.model.num_terms + entries)
-    if limit is not None and seconds > Settings.analysis_share * limit:
-        return False
-    return instance.judge is not None or may_have_penalties(instance)
+    if instance.judge is not None:
+        return True  # Annealing under constraints takes longer to start than looking does.
+    seconds = costs.ANALYSIS + costs.ANALYSED_TERM * instance.model.num_terms
+    has_time = limit is None or seconds <= Settings.analysis_share * limit
+    return has_time and may_have_penalties(instance)
 
 
 def _is_enumerable(instance: Instance, limit: float | None) -> bool:

@@ -1,6 +1,6 @@
 """Which searches "auto" sets against each other, given the structure of a problem."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +12,14 @@ from ..lowering.program import Program, program_of
 from ..lowering.recovery.one_hot import in_bits, without_objective
 from ..lowering.recovery.reformulation import Reformulation
 from ..lowering.recovery.soft_cover import with_least_penalties
-from ..lowering.recovery.structure import structure_of
-from ..replicas.weighted import BidSearches, CoreSearches, CoverSearches, RowSearches
+from ..lowering.recovery.structure import Structure, structure_of
+from ..replicas.weighted import (
+    BidSearches,
+    CoreSearches,
+    CoverSearches,
+    RowSearches,
+    WeightedSearches,
+)
 from ..runtime.run import Job, Run, Work
 from ..schedule import Geometric
 from ..stages.meeting import Meet, suits_meeting
@@ -23,53 +29,65 @@ from ..stages.portfolio import Entrant, Field, Portfolio
 from ..stages.weighting import Weighting
 from .annealing import Annealing
 
+Start = Callable[[Job], tuple[Run, Work]]
+
 
 class Settings:
     # A larger graph is partitioned far better with coarse levels than without.
     largest_flat = 500
+    # Annealing under constraints is slow to start. It joins other searches only with up to this
+    # many units for each second, or this many without a time limit.
+    units_per_second, most_untimed_units = 30_000, 10_000
     # With more rows, the relaxation of a cover takes long and says little.
     tallest_cover = 10_000
     # Of a typical penalty: the range in which covers freeze. An untimed run has these sweeps.
     cover_temperatures, cover_sweeps = (0.2, 0.11), 5000
 
 
-def portfolio_for(job: Job, annealing: Callable[[Job], tuple[Run, Work]]) -> Portfolio | None:
+def portfolio_for(job: Job, annealing: Start) -> Portfolio | None:
     """None if only `annealing` of the problem as it stands would take part."""
-    whole, seen = Reformulation(job.instance, is_exact=True), structure_of(job.instance)
-    rows, workers, entrants = seen.rows, job.budget.workers.count, []
-    if seen.choices and not job.instance.graph:
-        entrants.append(Entrant(seen.choices, annealing))
-    elif rows and seen.partitioning:
-        entrants.append(Entrant(rows, Partitions(seen.partitioning, job.seed).start))
-    elif rows and not (seen.choices or seen.covering):
-        if is_knapsack(rows.instance) and (core := core_of(rows.instance)):
-            entrants.append(Entrant(rows, Weighting(partial(CoreSearches, core), workers).start))
-        if BidSearches.suits(rows.instance):
-            entrants.append(Entrant(rows, Weighting(BidSearches, workers).start))
-        entrants += [Entrant(rows, Weighting(RowSearches, workers).start)]
-        entrants += [Entrant(rows, annealing)] if rows.found else []
-    if seen.covering:
-        entrants.append(
-            Entrant(
-                seen.covering[0], Weighting(partial(CoverSearches, seen.covering[1]), workers).start
-            )
-        )
-        soft = with_least_penalties(seen.covering[0].instance, seen.covering[1])
-        entrants.append(Entrant(seen.covering[0].then(soft), _anneal_cover))
+    instance, limit = job.instance, job.budget.time_limit
+    whole, seen = Reformulation(instance, is_exact=True), structure_of(instance)
+    entrants, rows = list(_specialists(job, seen, annealing)), seen.rows
     is_mesh = seen.partitioning and len(seen.partitioning.sizes) > Settings.largest_flat
-    is_replaced = seen.covering or (job.instance.constraints and rows and rows.found)
-    if not (job.instance.judge and (is_mesh or is_replaced)):
+    most = Settings.most_untimed_units if limit is None else limit * Settings.units_per_second
+    is_slow = is_mesh or seen.covering or (entrants and instance.n > most)
+    if rows and rows.found and not (seen.choices or is_slow):
+        entrants.append(Entrant(rows, annealing))
+    if not instance.judge or not (
+        is_slow or (instance.constraints and rows and rows.found and not seen.choices)
+    ):
         entrants.append(Entrant(whole, annealing))
     is_tall = seen.covering and len(seen.covering[1].cover.row_starts) > Settings.tallest_cover
-    linear = (whole, None) if is_mesh or is_tall else _linear(job.instance, seen.stated or rows)
+    linear = (whole, None) if is_mesh or is_tall else _linear(instance, seen.stated or rows)
     if len(entrants) == 1 and entrants[0].form is whole and linear[1] is None:
         return None
-    meets = rows and suits_meeting(rows.instance, job.budget.time_limit)
-    exact = Entrant(rows, Meet.start) if rows and meets else None
-    polish = None if job.instance.judge else Entrant(whole, start_polish)
-    return Portfolio(
-        job, Field(entrants, linear, exact, polish, bool(seen.covering)), _first_states(job)
-    )
+    exact = Entrant(rows, Meet.start) if rows and suits_meeting(rows.instance, limit) else None
+    polish = None if instance.judge else Entrant(whole, start_polish)
+    field = Field(entrants, linear, exact, polish, bool(seen.covering))
+    return Portfolio(job, field, _first_states(job))
+
+
+def _specialists(job: Job, seen: Structure, annealing: Start) -> Iterator[Entrant]:
+    def weighting(
+        form: Reformulation, make: Callable[..., WeightedSearches], *given: object
+    ) -> Entrant:
+        return Entrant(form, Weighting(partial(make, *given), job.budget.workers.count).start)
+
+    if seen.choices:
+        yield from [] if job.instance.graph else [Entrant(seen.choices, annealing)]
+    elif seen.covering:
+        form, covering = seen.covering
+        yield weighting(form, CoverSearches, covering)
+        yield Entrant(form.then(with_least_penalties(form.instance, covering)), _anneal_cover)
+    elif (rows := seen.rows) and seen.partitioning:
+        yield Entrant(rows, Partitions(seen.partitioning, job.seed).start)
+    elif rows:
+        if is_knapsack(rows.instance) and (core := core_of(rows.instance)):
+            yield weighting(rows, CoreSearches, core)
+        if BidSearches.suits(rows.instance):
+            yield weighting(rows, BidSearches)
+        yield weighting(rows, RowSearches)
 
 
 def _anneal_cover(job: Job) -> tuple[Run, Work]:

@@ -28,8 +28,14 @@ def anneal(
         yield population.sweep(cooling.take(budget.piece))
 
 
-def _advance(population: Population, mark: float, _: Features) -> Work:
-    return anneal(population, population.budget.steps_until(mark))
+@resumable
+def _advance(place: Place, population: Population, mark: float, _: Features) -> Work:
+    """Sweeps speed up as they cool, so a timed run keeps fitting the rest to its mark."""
+    budget = population.budget
+    cooling = Cooling(population.cooling, max(budget.steps_until(mark), 2))
+    while cooling.remaining:
+        place.mark(cooling)
+        yield population.sweep(cooling.take_until(mark, budget))
 
 
 def _share(seen: Features) -> float:

@@ -34,7 +34,7 @@ class Settings:
     # What ending a round behind leaves of a search's share, and how often in a row it may.
     setback, most_setbacks = 0.4, 2
     # A shorter turn says nothing about a search, unless all the time left gives it too few steps.
-    least_steps, useful_steps = 50, 1000
+    least_steps, useful_steps = 50, 100
     # Of the time: for a search that proves its answer if it ends, and for the last polish.
     exact_share, polish_share = 0.8, 0.03
     # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
@@ -43,7 +43,7 @@ class Settings:
     first_core, core_growth = 1.8, 1.5
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
     hopeless_seconds = 0.05
-    # Left for ranking the rows and ending HiGHS: these seconds more, and at most this share.
+    # Left for ranking the rows and for ending HiGHS: these seconds more, and at most this share.
     closing_seconds, most_reserve = 0.03, 0.04
     # A typical step, which spaces the calls of a callback.
     step_seconds = 2e-5
@@ -105,7 +105,7 @@ class Portfolio(Run):
         budget, field, instance = self._budget, self._field, self._job.instance
         reserve = costs.results(self._reads, instance.n, instance.model.num_terms)
         reserve += min(
-            self._reads * self._ranking_seconds + Settings.closing_seconds,
+            2 * self._ranking_seconds + Settings.closing_seconds,
             Settings.most_reserve * (budget.time_limit or 0),
         )
         budget.open(Settings.step_seconds, 1, None, True, reserve)
@@ -153,10 +153,9 @@ class Portfolio(Run):
                 misses < Settings.most_setbacks and (mark > Settings.marks[0] or count == 1)
             )
             share = share if has_company and is_due else 1
-            end = budget.spent + share * seconds
             weights = [Settings.setback**entrant.setbacks for entrant in entrants]
-            for k, entrant in enumerate(entrants):
-                turn = (end - budget.spent) * weights[k] / sum(weights[k:])
+            for entrant, weight in zip(entrants, weights, strict=True):
+                turn = share * seconds * weight / sum(weights)
                 yield from place.through(self._turn(entrant, max(turn, least), count // 2))
             if share < 1 and not self._is_settled:
                 yield from map(self._shown, companion.work(began + mark * length - budget.spent))
