@@ -17,7 +17,8 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin import Problem, plot
 from coldspin.cli import app
-from coldspin.equilibrium import gathering
+from coldspin.equilibrium import gathering, guided
+from coldspin.equilibrium.rounds import Rounds
 from coldspin.exact import ordering
 from coldspin.exact.elimination import Elimination
 from coldspin.exact.summation import Enumeration
@@ -230,6 +231,21 @@ def test_elimination_matches_enumeration(problem, temperature):
         plain, route = Enumeration.plan(session, heat), Elimination.plan(session, heat, math.inf)
         assert route.log_partition(heat) == pytest.approx(plain.log_partition(heat), abs=1e-9)
         assert np.allclose(*(np.concatenate(r.marginals(temperature)) for r in (route, plain)))
+
+
+@pytest.mark.parametrize("case", ["hard clauses", "integers with a fixed sum", "one-hot groups"])
+def test_guided_draws_match_the_list(case, monkeypatch):
+    (problem, clamp), heat = CASES[case], np.array([1.3])
+    states, chances, log_z = listed(problem, 1.3, clamp)
+    monkeypatch.setattr(guided.Settings, "most_entries", 16)
+    with open_session("", problem, clamp, None, False, takes_graphs=True) as session:
+        guide = guided.Guide(Rounds(session, 1.3, 1), Elimination.plan(session, heat, math.inf))
+        (stop,) = guide(heat, 1000, 0)
+        drawn = cs.Samples(
+            session.subspace.to_states(stop.draws(2000)[0]), *[None] * 5, 2000, *[None] * 4
+        )
+    assert abs(stop.log_z.value - log_z) < 4.5 * stop.log_z.stderr < 0.1
+    assert_follows(drawn, states, chances)
 
 
 def test_wide_tables_and_summed_out_units_give_the_same_marginals():

@@ -18,6 +18,7 @@ GRAPH_ENTRY = 4 * NS
 TABU_SWAPS = 3.5
 """An iteration of tabu search takes as long as trying this many swaps for each slot."""
 SOFTPLUS = 0.6 * NS
+GUIDED_VALUE = 50 * NS
 LOGISTIC = 8 * NS
 ELIMINATED_UNIT = 40_000 * NS
 TABLE_CELL = 2.5 * NS

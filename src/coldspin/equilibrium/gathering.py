@@ -9,9 +9,11 @@ import numpy as np
 from .. import costs
 from ..arrays import LANES, Array
 from ..errors import InputError
+from ..exact.elimination import Elimination
 from ..runtime.session import Session
 from .chains import Chains
 from .diagnostics import Diagnosis, diagnose
+from .guided import guided_if_better
 from .ladders import Ladder
 from .modes import UNWEIGHED, Modes
 from .rounds import Rounds
@@ -33,7 +35,7 @@ class Settings:
     # Chains are tried first if weights would take longer than this, and this many times as long.
     worth_chains, chains_lead = 0.5, 3
     # Each chain pays for its own start, so it should give this many draws.
-    draws_per_chain, most_chain_blocks, most_chain_bytes = 64, 32, 2**29
+    draws_per_chain, most_chain_blocks = 64, 32
     first_steps = 12
     # Above this R-hat, chains hardly overlap.
     stuck = 1.5
@@ -59,6 +61,8 @@ class Goal(ABC, Generic[T]):
     least_reads: int
     correlation: float
     """What a chain's draws should number, and how much each may be like the one before."""
+    most_bytes = 2**29
+    """Of the states that chains keep."""
 
     @abstractmethod
     def reads(self, inflation: float) -> float:
@@ -110,9 +114,9 @@ class Gathering(Generic[T]):
         self._allowed = Settings.work
         rounds.reserve = goal.reserve * len(temperatures)
 
-    def work(self, starts: Starts | None) -> list[Verdict[T]]:
+    def work(self, starts: Starts | None, plan: Elimination | None) -> list[Verdict[T]]:
         rounds, every = self._rounds, list(range(len(self._temperatures)))
-        ladder = rounds.ladder(self._temperatures, starts)
+        ladder = guided_if_better(rounds, rounds.ladder(self._temperatures, starts), plan)
         blocks = self._blocks_for(1.0)
         self._allowed = max(Settings.work, 40 * rounds.cost(blocks, ladder.first_sweeps))
         # Weights must also even out among the groups, which takes reads for each rung.
@@ -120,7 +124,8 @@ class Gathering(Generic[T]):
         by_chains = rounds.cost(self._chain_blocks, len(ladder.rungs) + 200 * len(every))
         by_chains += rounds.cost(blocks, 0) * len(every)
         lead = Settings.chains_lead if rounds.kind.cluster_seconds is None else 0
-        if starts is None and by_weights > max(Settings.worth_chains, lead * by_chains):
+        is_plain = starts is None and ladder.guide is None
+        if is_plain and by_weights > max(Settings.worth_chains, lead * by_chains):
             # Chains that mix may have all the time if weights could not finish in it.
             trial = min(by_weights, self._room() / 4)
             is_over = self._by_chains(ladder, trial, by_weights > self._room() / 2)
@@ -189,8 +194,10 @@ class Gathering(Generic[T]):
         False if they give up at the end of their trial."""
         rounds, n = self._rounds, self._rounds.session.instance.n
         end, chains = rounds.work + trial, Chains(rounds, ladder, self._chain_blocks)
-        most = max(Settings.most_chain_bytes // (chains.size * n * chains.dtype.itemsize), 4)
-        wanted = min(max(-(-self._goal.least_reads // chains.size), Settings.least_draws), most)
+        # Some states break a constraint, and the others must then do without repeats.
+        wanted = -(-self._goal.least_reads * (1 + rounds.kind.is_constrained) // chains.size)
+        most = max(self._goal.most_bytes // (chains.size * n * chains.dtype.itemsize), 4)
+        is_cramped, wanted = wanted > most, min(max(wanted, Settings.least_draws), most)
         # Keeping and judging a draw, in steps.
         keeping = chains.size * n * costs.JUDGED_VALUE / chains.step_cost
         plans = dict.fromkeys(range(len(ladder.stops)), (min(Settings.least_draws, wanted), 1))
@@ -209,7 +216,9 @@ class Gathering(Generic[T]):
             plans = {
                 k: self._next_plan(k, *plan, wanted)
                 for k, plan in plans.items()
-                if not self._is_final(k)
+                if not (
+                    self._is_final(k) or (is_cramped and plan[0] == wanted and self._is_spaced(k))
+                )
             }
             steps = [draws * (gap + keeping) for draws, gap in plans.values()]
             needed = chains.step_cost * sum(steps)
@@ -219,7 +228,7 @@ class Gathering(Generic[T]):
             stays = may_stay and (mixing or rounds.kind.cluster_seconds is not None)
             if not plans or (rounds.work + needed > end and not stays):
                 self._latest = [None] * len(self._latest)
-                return False
+                return not plans
             if (share := self._room() / needed) < 1:  # A last round, if it beats the one before.
                 totals = {k: share * d * (g + keeping) for k, (d, g) in plans.items()}
                 sizes = {k: int(min(total / (1 + keeping), wanted)) for k, total in totals.items()}
@@ -231,6 +240,10 @@ class Gathering(Generic[T]):
                 if not plans:
                     return True
 
+    def _is_spaced(self, k: int) -> bool:
+        """Whether more steps between a chain's draws would gain little."""
+        return bool((v := self._latest[k]) and not v.failures and v.diagnosis.inflation < 2)
+
     def _next_plan(self, k: int, draws: int, gap: int, wanted: int) -> tuple[int, int]:
         """A number of draws, and the steps between them."""
         if (verdict := self._latest[k]) is None or verdict.diagnosis.inflation > draws / 2:
@@ -240,7 +253,7 @@ class Gathering(Generic[T]):
         inflation /= 1 - inflation / draws if inflation > 2 else 1
         correlation = max((inflation - 1) / (inflation + 1), 1e-9)
         factor = math.log(self._goal.correlation) / math.log(correlation)
-        return wanted, math.ceil(gap * max(factor, 1.4 if draws == wanted and gap > 1 else 1))
+        return wanted, math.ceil(gap * max(factor, 1.4 if draws == wanted else 1))
 
     def _by_weights(self, some: list[int], ladder: Ladder, modes: Modes) -> None:
         rounds, waste = self._rounds, math.inf

@@ -4,7 +4,7 @@ Constraints are a penalty that rises along the path, until most replicas break n
 stay, as they let replicas pass between feasible states, but no result counts them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..arrays import Array
 from ..replicas.paths import HARD, Kind, Walkers
 from ..replicas.resampling import Weights
 from .starts import Starts
+from .stops import Stop
 
 
 class Settings:
@@ -28,15 +29,22 @@ class Settings:
     patience = 4
     # A step that proves too long is cut into this many at most.
     most_parts = 32
+    # Measured on learnt machines: the extra rungs beside the others, and the shares of a tilt
+    # between which they lie.
+    lingering, first_trace, last_trace = 1.2, 0.08, 0.004
 
 
 class Ladder(NamedTuple):
-    """Each rung is a beta and a penalty. The rungs `stops` are those of the `temperatures`."""
+    """Each rung is a beta and a penalty. The rungs `stops` are those of the `temperatures`.
+
+    A `guide` takes the place of the anneal. It gets the temperatures, and a round's blocks and cost.
+    """
 
     rungs: Array
     stops: list[int]
     temperatures: Array
     starts: Starts | None
+    guide: Callable[[Array, int, float], Iterator[Stop]] | None = None
 
     @property
     def first_sweeps(self) -> int:
@@ -46,6 +54,16 @@ class Ladder(NamedTuple):
         """The points at some places, which count rungs."""
         numbers = np.arange(len(self.rungs))
         return np.stack([np.interp(places, numbers, side) for side in self.rungs.T], axis=1)
+
+    def lingering(self) -> "Ladder":
+        """With more rungs, ever closer, toward its one stop. The last traces of a tilt still shift
+        the weights of whole modes, which takes the replicas far longer to follow than all the rest.
+        """
+        count, last = int(Settings.lingering * len(self.rungs)), self.rungs[-1, 0]
+        gaps = np.geomspace(Settings.first_trace, Settings.last_trace, count) - Settings.last_trace
+        betas, numbers = last * (1 - gaps[gaps > 1e-9]), np.arange(len(self.rungs))
+        rungs = self.at(np.union1d(numbers, np.interp(betas, self.rungs[:, 0], numbers)))
+        return self._replace(rungs=rungs, stops=[len(rungs) - 1])
 
 
 def climb(

@@ -180,7 +180,9 @@ def marginals(
             return results(made) if len(made) == len(temperatures) else None
 
         session.so_far = so_far
-        found = results([(verdict.result, verdict) for verdict in gathering.work(None)])
+        found = results(
+            [(verdict.result, verdict) for verdict in gathering.work(None, routes.elimination)]
+        )
     for own in found if given.ndim else [found]:
         if not own.converged:
             warnings.warn(

@@ -21,6 +21,8 @@ class Settings:
     # Among fewer states than this, no mode is too narrow to be found.
     least_states = 2**12
     sweeps = 12
+    # Finding the wishes takes long enough that the time left must pay for this many sweeps.
+    wishing_sweeps = 400
     # A mode that is missed has little entropy, so it matters only if it lies this many times the
     # temperature below the population, and this many standard deviations of its energy.
     least_drop, least_deviations = 3.0, 1.0
@@ -52,7 +54,14 @@ class Modes:
 
     @cached_property
     def _wishes(self) -> list[Wish]:
-        return wishes_of(self._rounds.session.instance)
+        rounds = self._rounds
+        has_time = rounds.seconds(rounds.cost(1, Settings.wishing_sweeps)) < rounds.seconds_left
+        return wishes_of(rounds.session.instance) if has_time else []
+
+    @property
+    def _has_time(self) -> bool:
+        rounds = self._rounds
+        return rounds.seconds(rounds.cost(1, 4 * Settings.sweeps)) < rounds.seconds_left
 
     def check(self, stop: Stop, ladder: Ladder) -> None:
         """Any state bounds Z from below."""
@@ -64,12 +73,11 @@ class Modes:
 
     def review(self, stop: Stop, ladder: Ladder) -> bool:
         """Look beyond the ladder's last stop, and return whether the starts have changed."""
-        rounds, changed = self._rounds, False
-        has_time = rounds.seconds(rounds.cost(1, 4 * Settings.sweeps)) < rounds.seconds_left
+        changed = False
         # While most groups are far from equilibrium, any scout would seem to have found a mode.
         logs = stop.group_logs[stop.is_alive]
         is_near = len(logs) and np.ptp(np.quantile(logs, [0.25, 0.75])) < Settings.widest_spread
-        if self._looks and has_time and is_near:
+        if self._looks and self._has_time and is_near and ladder.guide is None:
             reads = stop.draws(Settings.reads)[0]
             tried, energies, lowest = self._scouted(reads, ladder)
             mean = float(stop.shares @ stop.energies.mean(axis=1))
@@ -88,6 +96,8 @@ class Modes:
 
     def lowest_state(self, reads: Array, ladder: Ladder) -> Array:
         """That of the scout which stays lowest, from a block of reads."""
+        if not self._has_time:
+            return reads[0]
         states, energies, _ = self._scouted(reads, ladder)
         return states[energies.argmin()]
 
@@ -128,8 +138,7 @@ class Modes:
             if self._known is not None and len(suspects):
                 cells = crowd.plus(self._known).log_chances(suspects, domains).argmax(axis=1)
                 suspects = suspects[cells == 0]
-            seconds = self._rounds.seconds(self._rounds.cost(1, 4 * Settings.sweeps))
-            if not len(suspects) or seconds > self._rounds.seconds_left:
+            if not len(suspects) or not self._has_time:
                 break
             copies = self._dwelt(np.tile(suspects[0], (LANES, 1)), ladder)[0].rows(0, LANES)
             # Half of each are held out, or any fit would seem to tell them apart.

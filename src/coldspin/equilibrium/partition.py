@@ -11,12 +11,14 @@ import numpy as np
 from ..arrays import Array
 from ..checks import positive_number, strict_keywords
 from ..errors import ConvergenceWarning
+from ..exact.elimination import Elimination
 from ..exact.routes import Routes
 from ..problem import Problem
 from ..replicas.paths import Tilts
 from ..runtime.run import checked_seed
 from ..runtime.session import open_session
 from .gathering import ONE_ROUND, UNFAITHFUL, UNSTEADY, none_found
+from .guided import guided_if_better
 from .ladders import Ladder
 from .modes import Modes
 from .rounds import Rounds
@@ -37,6 +39,8 @@ class Settings:
     last_round = 6
     # The reads to which a tilted path's start is fitted.
     fitted_reads = 1024
+    # A tilted path that has led for so many rounds goes on alone.
+    rival_rounds = 3
     # With fewer blocks than this, a problem is so costly that it is far from equilibrium.
     wide_blocks = 32
 
@@ -120,7 +124,7 @@ def log_partition(
             )
 
         session.so_far = so_far
-        estimator.work(list(range(len(temperatures))), origins)
+        estimator.work(list(range(len(temperatures))), origins, routes.elimination)
         if (estimate := so_far()) is None:
             raise none_found()
     if not estimate.converged:
@@ -136,19 +140,20 @@ def log_partition(
 class _Estimator:
     """The plain path starts from fair draws. Learnt machines need one that starts from units like
     their samples, but that can miss a mode. A miss lowers an estimate, so this tilted path is used
-    only while it leads the plain one by a wide margin."""
+    only if it keeps a wide lead over the plain one."""
 
     def __init__(self, rounds: Rounds, temperatures: Array, tolerance: float) -> None:
         self._rounds, self._temperatures, self._tolerance = rounds, temperatures, tolerance
         self.best = [Estimate(np.nan, np.nan)] * len(temperatures)
         self.failures: list[tuple[str, ...]] = [()] * len(temperatures)
 
-    def work(self, some: list[int], starts: Starts | None) -> None:
+    def work(self, some: list[int], starts: Starts | None, plan: Elimination | None) -> None:
         """At these of the temperatures."""
         rounds, began = self._rounds, self._rounds.work
-        plain = leader = rounds.ladder(self._temperatures[some], starts)
+        plain = rounds.ladder(self._temperatures[some], starts)
+        plain = leader = guided_if_better(rounds, plain, plan)
         modes = Modes(rounds, starts is None)
-        may_tilt, seconds = len(some) == 1 and starts is None, rounds.seconds_left
+        may_tilt, seconds = len(some) == 1 and not (starts or plain.guide), rounds.seconds_left
         blocks, sweeps = rounds.first_blocks(plain), plain.first_sweeps
         for number in itertools.count():
             needed, left = rounds.seconds(rounds.cost(blocks, sweeps)), rounds.seconds_left
@@ -163,7 +168,7 @@ class _Estimator:
                 if len(some) > 1:  # A mode is weighed at one temperature.
                     for done, k in enumerate(some):
                         with rounds.sharing_time(len(some) - done):
-                            self.work([k], None)
+                            self.work([k], None, None)
                     return None
                 plain = leader = rounds.ladder(plain.temperatures, modes.starts)
                 sweeps, may_tilt = max(sweeps, plain.first_sweeps), False
@@ -177,6 +182,9 @@ class _Estimator:
                 rival = list(rounds.run(tilted, blocks, sweeps))
                 may_tilt = rival[0].log_z.value > stops[0].log_z.value + Settings.wide_margin
                 stops, leader = (rival, tilted) if may_tilt else (stops, plain)
+                if may_tilt and number == Settings.rival_rounds - 1:
+                    plain = leader = self._tilted(plain, stops[-1])
+                    may_tilt, modes = False, Modes(rounds, looks=False)
             modes.check(stops[-1], leader)
             self._accept(some, stops, modes.doubt)
             error = max(stop.log_z.stderr for stop in stops)
@@ -197,7 +205,7 @@ class _Estimator:
         each = max(Settings.fitted_reads // stop.groups, 1)
         reads = np.concatenate([stop.states(group)[:each] for group in range(stop.groups)])
         tilts = Tilts.fitted(reads, self._rounds.kind.domains)
-        return self._rounds.ladder(plain.temperatures, Starts(tilts, tilts))
+        return self._rounds.ladder(plain.temperatures, Starts(tilts, tilts)).lingering()
 
     def _accept(self, some: list[int], stops: list[Stop], doubt: str | None) -> None:
         for k, stop in zip(some, stops, strict=True):

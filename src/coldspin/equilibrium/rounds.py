@@ -158,6 +158,9 @@ class Rounds:
 
         It takes longer strides if it would otherwise run out of time.
         """
+        if ladder.guide is not None:
+            yield from ladder.guide(ladder.temperatures, blocks, self.cost(blocks, sweeps))
+            return
         starts, last_beta = ladder.starts, ladder.rungs[-1, 0]
         count = 1 if starts is None else len(starts.tilts.pulls)
         with self.working(self.cost(blocks, 0)):

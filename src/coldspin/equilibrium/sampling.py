@@ -124,6 +124,7 @@ class _Drawing(Goal[Draws]):
 
     def __init__(self, count: int, n: int) -> None:
         self.least_reads, self.reserve = count, count * n * costs.DRAWN_VALUE
+        self.most_bytes = max(self.most_bytes, 10 * count * n)  # The result is as large.
 
     def reads(self, inflation: float) -> float:
         spare = 1.5 * (inflation - 1) / (1 / Settings.least_efficiency - 1)
@@ -218,7 +219,7 @@ def sample(
             return results(made) if len(made) == len(temperatures) else None
 
         session.so_far = so_far
-        verdicts = gathering.work(origins)
+        verdicts = gathering.work(origins, routes.elimination)
         session.so_far = lambda: None
         drawn = results([(verdict.result, verdict) for verdict in verdicts])
     for own in drawn if isinstance(drawn, list) else [drawn]:

@@ -111,7 +111,9 @@ class Elimination:
     def states(self, values: Array) -> Array:
         """From the numbers [turn, draw] of the values that were kept."""
         instance, domains = self.session.instance, Space(self.session.instance).domains
-        numbers: Array = np.empty((instance.n, values.shape[1]), domains.dtype)
+        largest = max(-domains.lower.min(), domains.upper.max())
+        dtype = np.int8 if domains.dtype == np.int8 else np.int16 if largest < 2**14 else np.int32
+        numbers = np.empty((instance.n, values.shape[1]), dtype)
         for variable, row in enumerate(numbers):
             own = domains.lower[variable] + domains.strides[variable] * self.factors.kept[variable]
             own.astype(numbers.dtype).take(values[self._turns[variable]], out=row)

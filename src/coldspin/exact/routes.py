@@ -1,7 +1,6 @@
 """Choosing between the exact routes and an estimate."""
 
 import math
-from functools import cached_property
 from typing import Literal
 
 from ..arrays import Array
@@ -36,11 +35,8 @@ class Routes:
         if session.budget.time_limit is not None:
             allowed = session.budget.seconds_left / 2
         self._allowed = max(Settings.most if self._wanted else allowed, Settings.not_worth_planning)
-
-    @cached_property
-    def elimination(self) -> Elimination | None:
-        """It may be too wide to carry out, and still guide an estimate."""
-        return Elimination.plan(self._session, self._temperatures, self._allowed, self._passes)
+        self.elimination: Elimination | None = None
+        """One that proves too wide to carry out can still guide an estimate."""
 
     def exact(self) -> Enumeration | Elimination | None:
         """The cheapest route, or None for an estimate."""
@@ -63,14 +59,16 @@ class Routes:
                     "the problem as terms or expressions."
                 )
             return enumeration
-        allowed = self._allowed
-        if seconds < allowed:  # No longer search for an order can pay.
-            self._allowed = seconds
-        if seconds > Settings.not_worth_planning and (other := self.elimination):
+        allowed = min(self._allowed, seconds)
+        if seconds > Settings.not_worth_planning:
+            self.elimination = Elimination.plan(
+                self._session, self._temperatures, allowed, self._passes
+            )
+        if (other := self.elimination) is not None:
             fits = self._task == "sum" or other.order.entries <= MAX_KEPT_ENTRIES
-            if fits and self._passes * other.order.seconds < min(seconds, allowed):
+            if fits and self._passes * other.order.seconds < allowed:
                 return other
-        if seconds <= allowed:
+        if seconds <= self._allowed:
             return enumeration
         if self._wanted:
             raise InputError(

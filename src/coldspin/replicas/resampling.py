@@ -1,12 +1,11 @@
 """Systematic resampling: each member gets its expected number of copies, give or take one."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
 from ..arrays import Array
-from .base import Replicas
-from .paths import Walkers
 
 
 def copy_counts(log_weights: Array, total: int, generator: np.random.Generator) -> Array:
@@ -17,11 +16,17 @@ def copy_counts(log_weights: Array, total: int, generator: np.random.Generator) 
     return np.diff(bounds.astype(np.int64), axis=-1, prepend=0)
 
 
+class Copyable(Protocol):
+    size: int
+
+    def copy(self, sources: Array, targets: Array) -> None: ...
+
+
 class Weights:
     """Importance weights of replicas, in independent groups of equal size that lie together."""
 
     def __init__(
-        self, replicas: Replicas | Walkers, groups: int, generator: np.random.Generator
+        self, replicas: Copyable, groups: int, generator: np.random.Generator
     ) -> None:
         self._replicas, self._generator = replicas, generator
         self.logs = np.zeros((groups, replicas.size // groups))
