@@ -31,7 +31,7 @@ from .session import Session
 
 class Settings:
     # Between two saves, a run works this long, and this many times as long as a save takes.
-    seconds, work_per_save = 2.0, 100
+    seconds, work_per_save = 2.0, 150
     # A leg that starts from saved states needs no more values than these.
     most_values = 2**24
     # Another release may add an energy up in another order.

@@ -20,7 +20,7 @@ from ..problem.blackbox import UserFunction
 from ..schedule import Tabulated
 
 # Listing a million labels would take seconds, and the coefficients tell problems apart anyway.
-_SAMPLED_LABELS = 1000
+_SAMPLED_LABELS = 200
 # How far to follow what a user's function refers to.
 _MOST_DEPTH = 12
 

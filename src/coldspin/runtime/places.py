@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 class Settings:
     # Between two copies of a run's memory, it works this many times as long as one takes.
-    work_per_copy = 250
+    work_per_copy = 400
 
 
 class Bookmark(NamedTuple):

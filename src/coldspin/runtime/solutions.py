@@ -11,7 +11,7 @@ from .session import Session
 class Settings:
     # With a least distance, a better state may push out several. So twice as many are chosen as
     # are wanted, and up to this many rows and bytes are kept of those that lie too near them.
-    most_rows, most_bytes = 4096, 2**24
+    most_rows, most_bytes = 4096, 2**19
     # States on which an energy is compared with its mirror image's, and how near the two must be,
     # as a share of the largest. A black box has to show it on this many pairs among its best.
     probes, tolerance, least_pairs = 64, 1e-12, 2

@@ -25,18 +25,27 @@ class Settings:
     # and also to these multiples of that, for solutions that lie far above the best.
     rungs, overheats = 12, (4, 64, 1e9)
     # The hottest has a sweep for each unit, but no fewer than these, and at most this share of all.
-    least_sweeps, largest_share = 24, 1 / 8
-    # The coldest has these sweeps. Each stays at its peak for this share of its own.
-    shortest, held_share = 6, 1 / 3
-    # How much a rung's past gains still count after each of its excursions.
-    memory = 0.7
+    least_sweeps, largest_share = 24, 1 / 12
+    # The coldest has these sweeps. Each stays at its peak for this share of its own, up to these.
+    shortest, held_share, most_held = 6, 1 / 3, 16
+    # Judging states costs about this many sweeps. So an excursion stops for it only a few times,
+    # or as often as yields this many values.
+    stop_sweeps, least_stops, stop_values = 20, 3, 2**18
+    # How much a rung's past gains still count after each of its excursions, and the share of
+    # excursions that take no notice of gains.
+    memory, exploring = 0.5, 0.3
     # Neighbours are listed if those of one solution take fewer seconds than this, and for at most
     # this many seconds after each excursion. Otherwise cold excursions find the best of them.
     neighbour_seconds, closure_seconds = 0.01, 0.05
     # Of sorting and sifting one state, beside its evaluation.
     offer_seconds = 3e-7
-    # The bytes of states that wait to be judged.
-    most_bytes = 2**24
+
+
+def _gain(before: Array, after: Array, unit: float) -> float:
+    """By how much the solutions' energies fell. One more solution is worth a `unit`."""
+    both = min(len(before), len(after))
+    fall = float((before[:both] - after[:both]).sum()) + unit * (len(after) - len(before))
+    return max(fall, 0.0)
 
 
 class Excursions(Method):
@@ -61,24 +70,25 @@ class Excursions(Method):
         begins = np.searchsorted(-cooling.values, -peaks) / len(cooling.values)
         longest = min(replicas.n, Settings.largest_share * budget.steps_until())
         lengths = Settings.shortest + (1 - begins) * max(longest, Settings.least_sweeps)
-        gains, untried = np.ones(len(peaks)), list(generator.permutation(len(peaks)))
+        gains, untried = np.zeros(len(peaks)), list(generator.permutation(len(peaks)))
+        efforts = lengths + Settings.stop_sweeps * Settings.least_stops
         yield from self._look_around(population)
-        while budget.steps_until() and (budget.fits_clock or not self._all_tie):
-            chances = (gains + 1 / len(peaks)) / np.sqrt(lengths)
+        while (left := budget.steps_until()) and (budget.fits_clock or not self._all_tie):
+            is_blind = generator.random() < Settings.exploring or not gains.any()
+            chances = (1 if is_blind else gains) / efforts
             rung = (
                 untried.pop() if untried else generator.choice(len(peaks), p=chances / sum(chances))
             )
-            sweeps = min(int(lengths[rung]), budget.steps_until())
-            held = int(Settings.held_share * sweeps)
-            falling = Cooling(cooling, max(sweeps - held, 2), begin=begins[rung]).take(
-                sweeps - held
-            )
+            sweeps = min(int(lengths[rung]), left)
+            held = min(int(Settings.held_share * sweeps), Settings.most_held)
+            falling = Cooling(cooling, max(sweeps - held, 2), begin=begins[rung])
+            temperatures = np.append(np.full(held, peaks[rung]), falling.take(sweeps - held))
             if len(starts := solutions.candidates):
                 replicas.load(starts[generator.integers(len(starts), size=replicas.size)])
-            before = solutions.rows
-            yield from self._wander(population, np.append(np.full(held, peaks[rung]), falling))
-            gains[rung] = Settings.memory * gains[rung] + (
-                not np.array_equal(before, solutions.rows)
+            before = solutions.energies
+            yield from self._wander(population, temperatures)
+            gains[rung] = Settings.memory * gains[rung] + _gain(
+                before, solutions.energies, cooling.start
             )
             yield from self._look_around(population)
 
@@ -88,22 +98,26 @@ class Excursions(Method):
         return len(energies) == self._solutions.count and energies[0] == energies[-1]
 
     def _wander(self, population: Population, temperatures: Array) -> Work:
-        replicas, solutions, waiting = population.replicas, self._solutions, list[Array]()
-        for number in range(len(temperatures)):
-            steps = population.sweep(temperatures[number : number + 1])
-            # Whole energies have to be lower by one.
-            bar = solutions.bar + replicas.rounding - (solutions.energies.dtype.kind != "f") / 2
-            if steps.energies[0] < bar:
-                order = np.argsort(scores := replicas.scores, kind="stable")
-                low = order[: bisect_left(scores[order], bar, key=replicas.energy_of)]
-                waiting.append(replicas.states()[low])
-            is_last = number == len(temperatures) - 1 or population.budget.is_overdrawn
-            if is_last or sum(rows.nbytes for rows in waiting) > Settings.most_bytes:
-                solutions.offer(np.concatenate([population.best()[None], *waiting]))
-                waiting = []
-            yield steps
-            if is_last:
-                return
+        """Offer the states at the end, and at some random stops on the way."""
+        replicas, solutions, budget = population.replicas, self._solutions, population.budget
+        count = max(Settings.stop_values // (replicas.size * replicas.n + 1), Settings.least_stops)
+        stops = 1 + np.sort(population.generator.permutation(len(temperatures) - 1)[: count - 1])
+        # Whole energies have to be lower by one.
+        bar, seen = (
+            solutions.bar + replicas.rounding - (solutions.energies.dtype.kind != "f") / 2,
+            [],
+        )
+        for due in np.split(temperatures, stops):
+            while len(due) and not budget.is_overdrawn:
+                piece, due = np.split(due, [budget.piece])
+                yield population.sweep(piece)
+            order = np.argsort(scores := replicas.scores, kind="stable")
+            if len(low := order[: bisect_left(scores[order], bar, key=replicas.energy_of)]):
+                seen.append(replicas.states()[low])
+            if budget.is_overdrawn:
+                break
+        solutions.offer(np.concatenate([population.best()[None], *seen]))
+        yield NO_STEPS
 
     def _look_around(self, population: Population) -> Work:
         """Offer the neighbours of each solution, until those are no new solutions themselves."""
