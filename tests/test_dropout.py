@@ -45,7 +45,7 @@ def test_dropping_keeps_the_means_of_the_units():
 
 
 def test_a_class_that_hangs_on_two_of_many_inputs_is_learnt_and_sure():
-    X = np.random.default_rng(0).integers(2, size=(2500, 128))
+    X = np.random.default_rng(0).integers(2, size=(2500, 64))
     y = X[:, 0] & X[:, 1]
     model = BoltzmannClassifier(32, n_iter=30, random_state=0).fit(X[:2000], y[:2000])
     assert model.predict_proba(X[2000:])[range(500), y[2000:]].mean() > 0.93

@@ -49,7 +49,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             gives the textbook's rule. By default it is 0.1 for bits, and less for fractions.
         dropout: The share of the inputs and of the hidden units that each training row loses at
             random: one number for both, or a pair. It needs a restricted machine. By default `fit`
-            has some from 128 inputs up, as far as the machine can still learn the rows.
+            has some from 64 inputs up, as far as the machine can still learn the rows.
         class_weight: A weight for each class in a dict, or "balanced" to give all the same total.
         categorical_features: As for `BoltzmannMachine`, like the settings below.
         learning_rate: The size of a step.

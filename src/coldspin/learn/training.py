@@ -87,6 +87,7 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
     reuse_freed_memory()
     batches, epochs, note = -(-rows.size // plan.batch_size), plan.epochs or np.inf, ""
     passing = _Passing(new_squares(state.machine))
+    nats = TUNING.flat_nats[rows.labels is not None]
     spacing = int(np.clip(batches // TUNING.jumps_in_epoch, *TUNING.jump_spacing))
     seconds = (plan.time_limit or np.inf) * (1 - TUNING.balance_time * plan.balances)
     if rows.labels is None:
@@ -117,7 +118,11 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
             state.curve.append(float(np.mean(np.array(losses))))
             note = f"epoch {len(state.curve)}, loss {state.curve[-1]:.4g}"
             ending = round((epoch + 1) / TUNING.cooling_start)
-            if plan.least_epochs and plan.least_epochs <= ending < epochs and _is_flat(state.curve):
+            if (
+                plan.least_epochs
+                and plan.least_epochs <= ending < epochs
+                and _is_flat(state.curve, nats)
+            ):
                 epochs = ending
         _check(state, plan)
         if plan.optimizer.l1 and plan.cools:
@@ -147,13 +152,12 @@ def seed_modes(state: TrainingState, rows: TrainingSet) -> Array:
     return inputs
 
 
-def _is_flat(curve: list[float]) -> bool:
+def _is_flat(curve: list[float], nats: float) -> bool:
     """Whether the last doubling of the epochs gained next to nothing."""
-    count, (share, nats) = len(curve), TUNING.plateau
-    if count < 2:
+    if (count := len(curve)) < 2:
         return False
     before, now = (np.median(curve[3 * end // 4 : end]) for end in (count // 2, count))
-    return bool(before - now < share * abs(now) + nats)
+    return bool(before - now < TUNING.flat_share * abs(now) + nats)
 
 
 def _step(

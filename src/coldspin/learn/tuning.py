@@ -37,8 +37,8 @@ class Tuning:
     pruned_weight: float = 0.01
     """Noisy steps leave the weights that `l1` holds at zero well inside this."""
 
-    wide_inputs: int = 128
-    """From this many inputs, a restricted classifier has far more weights than a table has rows. It
+    wide_inputs: int = 64
+    """From this many inputs, a restricted classifier has enough weights to learn rows by heart. It
     then gets the next four settings, which were chosen on held-out rows of MNIST's training set."""
     dropout: tuple[float, float] = (0.3, 0.4)
     """Of the inputs and of the hidden units."""
@@ -62,8 +62,10 @@ class Tuning:
     tail_rates: tuple[float, float] = (0.05, 1e-4)
     """The rest falls geometrically. Every weight moves the odds between two modes, so those settle
     only at a rate far below any that a straight line spends time at."""
-    plateau: tuple[float, float] = (0.005, 0.02)
-    """Cooling begins once a doubling of the epochs gains less than this share plus these nats."""
+    flat_share: float = 0.005
+    flat_nats: tuple[float, float] = (0.02, 0.08)
+    """Cooling begins once a doubling of the epochs gains less than this share plus these nats.
+    The second are for a classifier, whose last gains only make it surer of its own rows."""
     most_steps: int = 7000
     """A run that keeps gaining ends after these or its estimator's most epochs, whichever is later.
     Beyond them MNIST gains about 1%."""
