@@ -32,7 +32,7 @@ KINDS: tuple[type[Replicas], ...] = (
 )
 
 # Where the number of reads is open, a block of lanes pays if it costs less than this many replicas.
-_USEFUL_SIZE = 12
+_USEFUL_SIZE = 32
 # Under a time limit, a few long anneals beat many short ones unless the extra reads are cheap.
 _TIMED_SIZE = 2
 
