@@ -18,6 +18,8 @@ import coldspin as cs
 from coldspin import Problem
 from coldspin.arrays import pack, unpack
 from coldspin.exact.reduction import without_dominated, without_thin
+from coldspin.lowering.contraction import Contraction
+from coldspin.lowering.instance import Instance
 
 
 def torus(size, seed=0):
@@ -25,6 +27,12 @@ def torus(size, seed=0):
     sites = itertools.product(range(size), repeat=2)
     steps = (((i, j), to) for i, j in sites for to in (((i + 1) % size, j), (i, (j + 1) % size)))
     return Problem.from_ising({}, {bond: next(signs) for bond in steps})
+
+
+def cube(size):
+    sites, generator = np.arange(size**3).reshape(size, size, size), np.random.default_rng(0)
+    ends = (zip(sites.flat, np.roll(sites, 1, axis).flat, strict=True) for axis in range(3))
+    return Problem.from_ising({}, {bond: generator.normal() for bond in itertools.chain(*ends)})
 
 
 @st.composite
@@ -90,6 +98,47 @@ def test_the_plan_follows_the_structure(simulated_time):
         assert (result.stop_reason, result.proven_optimal) == ("time_limit", False)
         assert 0.28 < result.elapsed < 0.302
         assert result.energies[0] == result.energy
+
+
+def test_lattices_are_meshes_and_random_graphs_are_not():
+    problems = torus(20), cube(10), glass_problem(1000, degree=4), glass_problem(1000, degree=12)
+    assert [Instance(p.model).network.is_mesh for p in problems] == [True, True, False, False]
+
+
+@given(sparse_problems().filter(lambda p: p.n), st.integers(1, 5), st.integers(0, 99))
+def test_a_contraction_keeps_the_energy_of_flipping_blocks(problem, parents, seed):
+    generator = np.random.default_rng(seed)
+    states = generator.integers(2, size=(parents, problem.n), dtype=np.int8)
+    instance, blocks = Contraction(Instance(problem.model).network).of(states)
+    flips = generator.integers(2, size=(9, instance.n), dtype=np.int8)
+    changes = np.diff(problem.energy(flips[:, blocks] ^ states[0]))
+    error = 1e-13 * sum(map(abs, problem.terms.values()))
+    assert np.diff(instance.model.evaluate(flips)) == pytest.approx(changes, abs=error)
+    assert len(set(zip(blocks, *(states ^ states[0]), strict=True))) == instance.n
+
+
+def test_a_mesh_is_renormalised(simulated_time):
+    result = cs.solve(problem := cube(8), time_limit=0.6, seed=1, workers=1)
+    assert "renormalisation" in result.stages
+    assert result.trace.best_energy[-2] == pytest.approx(result.energy)
+    assert result.energy <= cs.solve(problem, cs.Annealing(3000), seed=1).energy + 1e-9
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_large_problem_with_little_time_cycles_few_replicas(workers, simulated_time, monkeypatch):
+    monkeypatch.setattr("coldspin.replicas.kinds._LANE_SWEEPS_PER_UNIT", 1e3)
+    result = cs.solve(problem := cube(20), time_limit=0.3, seed=1, workers=workers)
+    assert (result.stages, len(result.states)) == (("thermal cycling",), workers)
+    assert result.trace.best_energy[-2] == pytest.approx(result.energy)
+    plain = cs.solve(problem, cs.Annealing(result.num_sweeps), num_reads=workers, seed=1)
+    assert result.energy < plain.energy
+
+
+def test_a_target_is_tried_for_in_short_epochs(simulated_time):
+    problem = glass_problem(500, degree=8)
+    target = cs.solve(problem, cs.Annealing(1000), seed=2).energy
+    result = cs.solve(problem, time_limit=6, target=target, seed=1)
+    assert (result.stop_reason, result.num_sweeps < 5000) == ("target", True)
 
 
 @pytest.mark.parametrize("method", ["auto", "genetic"])

@@ -1,6 +1,9 @@
 """Other CPUs, and installations that cannot keep a cache. Each test compiles afresh."""
 
+import gc
+import importlib
 import os
+import pkgutil
 import platform
 import shutil
 import subprocess
@@ -11,6 +14,7 @@ import llvmlite.binding
 import pytest
 
 import coldspin
+from coldspin.kernels.jit import Kernel
 
 pytestmark = pytest.mark.slow
 
@@ -62,3 +66,27 @@ def test_a_read_only_installation_works_and_compiles_once(tmp_path):
     with (package / "kernels" / "simd" / "vectors.py").open("a") as inlined_module:
         inlined_module.write("# An upgrade must not run stale kernels.\n")
     assert compiles(tmp_path / "home")
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names x86 CPUs")
+def test_a_cpu_without_wide_vectors_gives_the_same_results():
+    digests = str(TESTS / "digests.py")
+    plain = python(digests, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+    assert plain.stdout == python(digests).stdout != ""
+
+
+def test_compile_misses_no_kernel(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert str(tmp_path) in python("-m", "coldspin", "compile", **cache).stdout
+    for module in pkgutil.walk_packages(coldspin.kernels.__path__, "coldspin.kernels."):
+        importlib.import_module(module.name)
+    kernels = {each._function for each in gc.get_objects() if isinstance(each, Kernel)}
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*.nbc"))
+    names = {(f.__module__, f.__name__) for f in kernels if f.__module__.startswith("coldspin.")}
+    # The symbol of a compiled function has its module's path and its name, each with its length.
+    symbols = {n: "".join(f"{len(p)}{p}" for p in (*n[0].split("."), n[1])) for n in names}
+    assert len(names) > 50
+    assert [name for name, symbol in symbols.items() if symbol.encode() not in stored] == []
+    for options in [], ["--time-limit", "0.2"], ["--method", "mean-field"]:
+        done = python("-m", "coldspin", "solve", str(EXAMPLE), *options, **cache)
+        assert "Compiling" not in done.stderr

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .compile import compile
 from .convert import convert
 from .equilibrium import logz, marginals, sample
 from .info import info
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 for function in solve, sample, marginals, logz, info, convert:
     app.command()(command(function))
+app.command()(compile)
 
 
 def _show_version(wanted: bool) -> None:

@@ -27,6 +27,7 @@ _TOTAL_BITS = 58
 _INT32_REACH = 2**30 - 1
 # Finer common steps than this would not make the fields any narrower.
 _MAX_DENOMINATOR = 2**15
+_MOST_MESH_DEGREE = 32
 
 
 @dataclass(frozen=True)
@@ -115,12 +116,22 @@ class Network:
             centres += row_sums(circuit.tap_starts, circuit.weights.astype(np.int64))
         return centres
 
+    def _survey(self, few: int) -> tuple[int, int, int]:
+        scratch = np.ones(self.n, np.int8), np.empty(self.n + 1, np.uint32)
+        return survey(self.rows.starts, self.rows.neighbours, few, *scratch)
+
     def looseness(self, few: int) -> tuple[int, int, int]:
         """Of a pairwise network: the number of units whose field never changes sign, the number
         with `few` neighbours or fewer, and the size of the least component."""
-        scratch = np.ones(self.n, np.int8), np.empty(self.n + 1, np.uint32)
-        settled = int(np.count_nonzero(np.abs(self.centres) >= self.reach))
-        return settled, *survey(self.rows.starts, self.rows.neighbours, few, *scratch)
+        return int(np.count_nonzero(np.abs(self.centres) >= self.reach)), *self._survey(few)[:2]
+
+    @cached_property
+    def is_mesh(self) -> bool:
+        """Whether it is pairwise, and more than twice as far across as a random graph."""
+        degree = len(self.rows.weights) / max(self.n, 1)
+        if self.products is not None or not 2 < degree < _MOST_MESH_DEGREE:
+            return False
+        return self._survey(0)[2] > 2 + 2 * math.log(self.n) / math.log(max(degree - 1, 2))
 
     @cached_property
     def spreads(self) -> tuple[Array, float]:

@@ -57,6 +57,8 @@ class Replicas(ABC):
     """The energy that a score of 1 stands for."""
     default_sweeps, trial_sweeps = 1000, 256
     """The length of an untimed anneal, and of the first short one of a timed run."""
+    team = 1
+    """How many threads could share one stream."""
     quiet_sweeps = 1
     """How many sweeps at a temperature of zero must change nothing to show a local minimum."""
 

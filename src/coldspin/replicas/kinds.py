@@ -35,6 +35,9 @@ KINDS: tuple[type[Replicas], ...] = (
 _USEFUL_SIZE = 32
 # Under a time limit, a few long anneals beat many short ones unless the extra reads are cheap.
 _TIMED_SIZE = 2
+# The best of many reads gains as the root of n, and a longer anneal as n. So with fewer sweeps for
+# each unit than this, a thread does better with one replica than with a block of lanes.
+_LANE_SWEEPS_PER_UNIT = 0.2
 
 
 def cheapest(setup: Setup, size: int) -> type[Replicas]:
@@ -47,7 +50,11 @@ def setup_of(job: Job, **choices: object) -> Setup:
 
 
 def default_size(job: Job, setup: Setup, timed: bool, per_worker: int = _TIMED_SIZE) -> int:
-    size = cheapest(setup, _USEFUL_SIZE).default_size(setup, per_worker if timed else None)
+    kind = cheapest(setup, _USEFUL_SIZE)
+    size = kind.default_size(setup, per_worker if timed else None)
+    if timed and kind is LaneReplicas and cheapest(setup, 1) is not LaneReplicas:
+        sweeps = (job.budget.time_limit or 0) / kind.cost(setup, LANES)
+        size = setup.workers.count if sweeps < _LANE_SWEEPS_PER_UNIT * setup.instance.n else size
     return size if size <= job.most_reads else job.most_reads // LANES * LANES or job.most_reads
 
 

@@ -54,6 +54,7 @@ class LaneReplicas(CompiledReplicas):
         self._tiling = Tiling(*self.colouring.tiles(TILE))
         self._tile_bytes = _field_bytes(self.network, self._tiling.tiles[:-1])
         self._reaches = np.maximum.reduceat(self.network.reach, self._tiling.tiles[:-1]).clip(1)
+        self.team = self._largest_team(self._tiling)
         self._best_lanes = np.zeros(blocks, np.uint64)
         self._start(pack(starts) if words is None else words)
 
@@ -101,8 +102,7 @@ class LaneReplicas(CompiledReplicas):
     @property
     def _flips(self) -> Call:
         problem = self.network.rows, self.network.circuit, self._tiling, self._reaches
-        team = self._largest_team(self._tiling)
-        return Call(_sweep, problem, (self._chains, self._best_lanes), largest_team=team)
+        return Call(_sweep, problem, (self._chains, self._best_lanes), largest_team=self.team)
 
     def bifurcation_call(self, particles: Particles) -> Call:
         network, (motion, *forces) = self.network, particles

@@ -62,8 +62,7 @@ def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
     couples = np.clip(Settings.wanted_gaps // max(instance.n, 1), 1, Settings.most_couples)
     starts = random_starts(setup, 2 if instance.box else 2 * int(couples))
     if instance.formula and instance.constraints is None and instance.network.products is None:
-        states, deltas, _ = descended(instance.network, starts, PROBE_SWEEPS)
-        deltas *= 1 - 2 * states
+        states, deltas = descended(instance.network, starts, PROBE_SWEEPS)
     else:
         replicas = cheapest(setup, len(starts))(setup, starts)
         deltas, states = replicas.escape_costs(), replicas.states()

@@ -11,14 +11,14 @@ from ..kernels.sweeps.sparse import sweep_sparse
 from ..kernels.sweeps.team import Tiling
 from ..lowering.colouring import Colouring
 from .base import Setup
-from .descent import descended
+from .descent import move
 from .dispatch import Call, Piece
 from .scalar import ScalarReplicas, sweeps_plainly
 
 
 class Settings:
     # Units whose thresholds are drawn together.
-    tile = 512
+    tile = 1024
     # Every member of a team reads the fields of all, so a larger one would gain little.
     largest_team = 4
 
@@ -29,11 +29,12 @@ class SparseReplicas(ScalarReplicas):
 
     def _allocate(self) -> tuple[Array, Array]:
         self._tiling = Tiling(*self.colouring.tiles(Settings.tile))
-        spare = self._setup.workers.count // self.size
-        self._team = max(min(self._largest_team(self._tiling), Settings.largest_team, spare), 1)
+        self.team = min(self._largest_team(self._tiling), Settings.largest_team)
+        self._copies = max(min(self.team, self._setup.workers.count // self.size), 1)
         self._opens = np.zeros((self.n // LANES + 2) * LANES, np.int8)
         self._opens[self.colouring.classes] = 1
-        fields = aligned_zeros((self.size, self._team * len(self._opens)), np.int32)
+        fields = aligned_zeros((self.size, self._copies * len(self._opens)), np.int32)
+        fields[:, : self.n] = self.network.rows.biases
         return np.empty((0, 0), np.int32), fields
 
     @classmethod
@@ -43,22 +44,33 @@ class SparseReplicas(ScalarReplicas):
         return size * costs.class_sweep(setup.network.n, len(setup.network.rows.weights))
 
     def load(self, states: Array, scores: Array | None = None) -> None:
-        chains, n = self._chains, self.n
-        found = descended(self.network, self.colouring.inward(states), 0)
-        chains.states[:, :n], self._fields[:, :n], chains.energies[:, 0] = found
-        self._fields[:, n:] = 0
+        """Only the units that change take time."""
+        own = self._chains.states, self._fields, self._chains.energies.ravel()
+
+        def work(_: int, first: int, end: int) -> None:
+            bits, rows = self.colouring.inward(states[first:end]), slice(first, end)
+            move(self.network, bits, 0, (own[0][rows], own[1][rows], own[2][rows]))
+
+        self._join_fields()
+        work(0, 0, 0)  # Compiles on this thread.
+        self._setup.workers.share(self.size, self.sweep_seconds, work)
         self._keep_best()
 
-    def sweep(self, temperatures: Array, call: Call | None = None) -> Array:
-        if call is not None and self._team > 1:  # Other kernels know one copy of the fields only.
-            copies = self._fields.reshape(self.size, self._team, -1)
+    def _join_fields(self) -> None:
+        """For the kernels that know one copy of the fields only."""
+        if self._copies > 1:
+            copies = self._fields.reshape(self.size, self._copies, -1)
             copies[:, 0], copies[:, 1:] = copies.sum(axis=1, dtype=np.int32), 0
+
+    def sweep(self, temperatures: Array, call: Call | None = None) -> Array:
+        if call is not None:
+            self._join_fields()
         return super().sweep(temperatures, call)
 
     @property
     def _flips(self) -> Call:
         problem = self.network.rows, self._tiling, self._opens
-        return Call(_sweep, problem, (self._chains, self._fields), largest_team=self._team)
+        return Call(_sweep, problem, (self._chains, self._fields), largest_team=self._copies)
 
 
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:

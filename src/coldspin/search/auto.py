@@ -21,10 +21,12 @@ from ..stages import (
     annealing,
     bifurcation,
     colouring,
+    cycling,
     iterated,
     memetic,
     population_annealing,
     products,
+    renormalisation,
 )
 from ..stages.epochs import run_epochs
 from ..stages.population import Population, Stage
@@ -59,6 +61,8 @@ class Auto(Method):
         colouring.STAGE,
         annealing.STAGE,
         bifurcation.STAGE,
+        cycling.STAGE,
+        renormalisation.STAGE,
         population_annealing.STAGE,
         memetic.STAGE,
     )

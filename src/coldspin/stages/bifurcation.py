@@ -29,6 +29,9 @@ class Settings:
     start_up_share = 0.25
     # It finds the best states of dense problems and of formulas more often than annealing does.
     share = 0.55
+    # Hubs freeze early in an anneal, so it is a second opinion on them, if there is time for one.
+    # A hub has this many times the mean degree.
+    hub_degree = 6
 
 
 def bifurcation_schedule(network: Network) -> Linear:
@@ -44,9 +47,18 @@ def oscillators(
     return Oscillators(replicas, *forces, Settings.start_spread, generator)
 
 
+def has_hubs(network: Network) -> bool:
+    """With weights of one sign, bifurcation does worse on hubs than annealing."""
+    degrees, weights = np.diff(network.rows.starts), network.rows.weights
+    if not len(weights) or degrees.max() < Settings.hub_degree * degrees.mean():
+        return False
+    return bool(abs(np.sign(weights).mean()) < 0.5)
+
+
 def _share(seen: Features) -> float:
-    plain = not (seen.locked or seen.constrained or seen.clustered)
-    return Settings.share * (seen.timed and plain and (seen.dense or seen.clauses))
+    plain = not (seen.locked or seen.constrained or seen.clustered or seen.lone)
+    suits = seen.dense or seen.clauses or (seen.hubs and (seen.ample or seen.trial))
+    return Settings.share * (seen.timed and plain and suits)
 
 
 @resumable

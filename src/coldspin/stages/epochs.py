@@ -1,7 +1,7 @@
 """Running a table of stages in epochs of growing length, so that a good answer comes early and the
 last epoch has most of the budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..replicas.scalar import is_dense
@@ -9,6 +9,7 @@ from ..runtime.places import Place, resumable
 from ..runtime.run import Work
 from . import bifurcation
 from .annealing import anneal
+from .crossover import Clusters
 from .memetic import is_clustered
 from .population import Features, Population, Stage
 
@@ -16,8 +17,13 @@ from .population import Features, Population, Stage
 class Settings:
     # A first anneal shows how good states differ. It is made if the budget has room for six.
     first_sweeps, least_budget = 128, 6 * 128
+    # Lone replicas learn nothing from it, and only want an answer for Ctrl-C.
+    lone_budget = 30 * 128
     # Each epoch is this much longer than the one before, so the early ones cost a seventh.
     growth, least_sweeps = 8, 1000
+    # With a target, the first epochs are short and grow slowly, as any of them may end the run.
+    # They end at this share of the budget.
+    first_trial, trial_growth, trial_share = 400, 2.5, 1 / 6
     # Memetic search on clustered states improves all the time, so it starts afresh only if an
     # epoch has this many sweeps for each unit.
     clustered_sweeps_per_unit = 2
@@ -27,6 +33,15 @@ class Settings:
     last_reheat = 0.7
 
 
+def _trials(total: float, per_step: float) -> Iterator[float]:
+    """The ends of the short epochs."""
+    length = end = Settings.first_trial * per_step
+    while end < Settings.trial_share * total:
+        yield end
+        length *= Settings.trial_growth
+        end += length
+
+
 @resumable
 def run_epochs(
     place: Place, population: Population, stages: Sequence[Stage], names: list[str]
@@ -34,10 +49,13 @@ def run_epochs(
     """`names` gets the name of each stage as it begins to work."""
     budget, instance, clustered = population.budget, population.job.instance, False
     network = population.network if instance.formula else None
-    if budget.steps_until() > Settings.least_budget:
+    plain = network is not None and instance.judge is None and not population.has_locked_units
+    lone = plain and budget.fits_clock and population.replicas.size <= budget.workers.count
+    lone = lone and Clusters(population).helps
+    if budget.steps_until() > (Settings.lone_budget if lone else Settings.least_budget):
         names.append("annealing")
         yield from place.part(anneal, population, Settings.first_sweeps)
-        clustered = yield from place.part(is_clustered, population)
+        clustered = not lone and (yield from place.part(is_clustered, population))
     seen = Features(
         kind=population.replicas.name,
         timed=budget.fits_clock,
@@ -48,15 +66,22 @@ def run_epochs(
         clustered=clustered,
         ample=False,
         first=True,
+        mesh=plain and population.network.is_mesh,
+        lone=lone,
+        hubs=plain and bifurcation.has_hubs(population.network),
     )
     began, lengths = budget.spent, [budget.total - budget.spent]
     least = max(Settings.least_sweeps, Settings.clustered_sweeps_per_unit * instance.n * clustered)
     while lengths[0] / budget.per_step > Settings.growth * least:
         lengths.insert(0, lengths[0] / Settings.growth)
+    tries = population.job.target_energy is not None and budget.fits_clock
+    if tries := tries and not (clustered or lone):
+        lengths = [*_trials(lengths[-1], budget.per_step), lengths[-1]]
     for number, mark in enumerate(began + length for length in lengths):
-        annealed = budget.steps_until(mark) * (1 - bifurcation.STAGE.share(seen))
+        annealed = budget.steps_until(mark) * (1 - bifurcation.STAGE.share(seen) * (not seen.hubs))
         ample = annealed > Settings.ample_sweeps_per_unit * instance.n
-        seen = replace(seen, ample=ample, first=number == 0)
+        seen = replace(seen, ample=ample, first=number == 0, sweeps=budget.steps_until(mark))
+        seen = replace(seen, trial=tries and number < len(lengths) - 1)
         for stage in stages:
             if share := stage.share(seen):
                 for steps in place.part(

@@ -35,7 +35,9 @@ class Settings:
     constrained, refining = blind._replace(generations=20), clustered._replace(generations=12)
     # States are clustered if, in this many pairs, the largest cluster is less than this share of
     # the difference.
-    tested_pairs, clustered_share = 8, 0.95
+    tested_pairs, clustered_share = 8, 0.85
+    # A square lattice is close to percolating, and is told from a mesh of cells by its degree.
+    planar_degree, planar_share = 4.5, 0.97
     # Of the members: those that may be replaced in a generation, and the best, which replace them.
     truncated_share, good_share = 1 / 20, 1 / 4
     # Founders need only be decent, and the last crossovers take little time.
@@ -52,7 +54,10 @@ def is_clustered(population: Population) -> Generator[Steps, None, bool]:
     offered = clusters.aligned(others, states)
     differing = np.count_nonzero(offered != states)
     largest = yield from clusters.merge(Members(states, replicas.scores[:pairs]), offered)
-    return bool(largest < Settings.clustered_share * differing)
+    network = population.network
+    planar = len(network.rows.weights) < Settings.planar_degree * network.n and network.is_mesh
+    share = Settings.planar_share if planar else Settings.clustered_share
+    return bool(largest < share * differing)
 
 
 @resumable
@@ -144,4 +149,4 @@ def _advance(place: Place, population: Population, mark: float, seen: Features) 
         )
 
 
-STAGE = Stage("genetic search", lambda seen: seen.kind != "general", _advance)
+STAGE = Stage("genetic search", lambda seen: seen.kind != "general" and not seen.lone, _advance)

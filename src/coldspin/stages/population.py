@@ -1,18 +1,20 @@
 """Replicas that share what they find, and the form of a stage that advances them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..lowering.instance import Instance
 from ..lowering.network import Network
 from ..replicas.base import Moves, Replicas
 from ..replicas.kinds import cheapest, default_size, new_replicas, random_starts, setup_of
 from ..replicas.probe import probe
 from ..runtime.run import NO_STEPS, Job, Steps, Work
+from ..runtime.workers import Workers
 from .cooling import rounding_tolerance
 from .reads import Reads
 from .temperatures import automatic_schedule
@@ -60,6 +62,15 @@ class Population(Reads):
     def network(self) -> Network:
         """For stages that suit only a formula."""
         return self._setup.network
+
+    def helper(self, instance: Instance | None, starts: Array, seed: int) -> Replicas:
+        """Replicas for one thread, of this problem or of another at the same temperatures."""
+        setup = replace(self._setup, generator=np.random.default_rng(seed), workers=Workers(1))
+        if instance is None:
+            vars(setup)["network"] = self.network
+        else:
+            setup = replace(setup, instance=instance)
+        return cheapest(setup, len(starts))(setup, starts)
 
     def scatter(self) -> None:
         """Put the replicas in random states."""
@@ -153,6 +164,16 @@ class Features:
     ample: bool
     """The epoch has enough sweeps for a second, independent population."""
     first: bool
+    mesh: bool = False
+    """Its weights are local, as on a lattice in any dimension."""
+    lone: bool = False
+    """It is sparse, and so large for its time that each thread has one replica."""
+    hubs: bool = False
+    """A few units have far more neighbours than the rest, and the weights have both signs."""
+    trial: bool = False
+    """The epoch is a short try for a target."""
+    sweeps: int = 0
+    """The length of the epoch."""
 
 
 class Stage(NamedTuple):

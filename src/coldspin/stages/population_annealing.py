@@ -22,7 +22,7 @@ class Settings:
 
 
 def _share(seen: Features) -> float:
-    if seen.constrained or seen.clustered or seen.kind == "general":
+    if seen.constrained or seen.clustered or seen.lone or seen.kind == "general":
         return 0
     return Settings.ample_share if seen.ample else Settings.share
 

@@ -17,7 +17,7 @@ class Reads(Run):
         seconds = replicas.sweep_seconds * (self._values.cost if self._values else 1)
         reserve = costs.results(self.job.num_reads or replicas.size, whole.n, whole.model.num_terms)
         reserve += replicas.size * replicas.n * costs.MEAN_VALUE / 2 if self._values else 0
-        self.budget.open(seconds, replicas.streams, sweeps, fits_clock, reserve)
+        self.budget.open(seconds, replicas.streams * replicas.team, sweeps, fits_clock, reserve)
 
     def sweep(self, temperatures: Array, values: Continuous | None = None) -> Steps:
         """Flip units, or move continuous `values`."""

@@ -121,6 +121,21 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an element to be brought into the cache."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, VectorType(array.dtype, 1))
+        values = [builder.bitcast(address, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), values
+        )
+
+    return types.none(array, index), lower
+
+
+@_operation
 def splat(_: Any, value: Any, dtype: Any, width: Any) -> Any:
     """`value` as `dtype` in each of `width` lanes."""
     vector = VectorType(dtype.dtype, width.literal_value)

@@ -12,55 +12,71 @@ from ...arrays import LANES, Array
 from ..jit import Kernel, inlined
 from ..simd.acceptance import fill_thresholds
 from ..simd.random import scalar_seed, seeded
-from ..simd.vectors import below, convert, load, lowest_bit, select, store
+from ..simd.vectors import below, convert, load, lowest_bit, prefetch, select, store
 from ..terms.rows import Rows
 from .chains import Chains, Sweeps, is_record
 from .team import Team, Tiling, change_at, keep_share, next_share, set_flag, tiles_of
 
 _ONE = np.uint64(1)
 _ALL = ~np.uint64(0)
+# The scratch array has the energy changes of 64 units, and then the queue.
+_QUEUE = np.uint64(LANES)
 
 
 @inlined
-def _sweep_span(
+def _spread(rows: Rows, queue: Array, end: Any, fields: Array) -> None:
+    """Update the neighbours of the queued flips, each of which is 2 * unit + its old bit."""
+    starts, neighbours, weights, _ = rows
+    for entry in range(_QUEUE, end):
+        unit, sign = np.uint64(queue[entry] >> 1), 1 - 2 * (queue[entry] & 1)
+        k, last = np.uint64(starts[unit]), starts[unit + _ONE]
+        while k < last:
+            fields[neighbours[k]] += sign * weights[k]
+            fields[neighbours[k + _ONE]] += sign * weights[k + _ONE]
+            k += _ONE + _ONE
+
+
+@inlined
+def _sweep_tile(
     rows: Rows,
     opens: Array,
     state: Array,
     fields: tuple[Array, Array],
     first: int,
-    size: int,
-    limits: Any,
-    deltas: Array,
+    end: int,
+    thresholds: Array,
+    scratch: Array,
 ) -> int:
-    """Visit up to 64 units, and return the change in energy."""
-    (starts, neighbours, weights, _), (copies, own) = rows, fields
-    pending, change = _ALL >> np.uint64(LANES - size if size < LANES else 0), 0
-    classes, bits = below(0, load(opens, first, LANES)), below(0, load(state, first, LANES))
-    while pending:
-        field = load(copies, first, LANES)
-        for at in range(first + len(own), len(copies), len(own)):
-            field = field + load(copies, at, LANES)
+    """It returns the change in energy. Flips wait in a queue until their class ends, and meanwhile
+    their rows come from memory."""
+    (copies, own), change, queued, at, pending = fields, 0, _QUEUE, first, _ALL
+    while True:
+        classes = below(0, load(opens, at, LANES)) if at < end else _ALL
+        if classes:
+            _spread(rows, scratch, queued, own)
+            queued = _QUEUE
+        if at >= end:
+            return change
+        field, bits = load(copies, at, LANES), below(0, load(state, at, LANES))
+        for other in range(at + len(own), len(copies), len(own)):
+            field = field + load(copies, other, LANES)
         field = select(bits, 0 - field, field)
-        flips = below(convert(field, np.float32), limits) & pending
-        if not flips:
-            break
-        store(deltas, 0, field)
+        store(scratch, 0, field)
+        flips = below(convert(field, np.float32), load(thresholds, at - first, LANES)) & pending
+        flips &= _ALL >> np.uint64(at + LANES - end if at + LANES > end else 0)
         # The classes after that of the first flip have to be tested again.
-        later = classes & ((_ALL - _ONE) << lowest_bit(flips))
-        pending &= later | (~later + _ONE)
+        later = classes & (flips ^ (~flips + _ONE))
+        pending = later | (~later + _ONE)
         flips &= ~pending
         while flips:
             lane = lowest_bit(flips)
-            flips &= flips - _ONE
-            unit, bit = np.uint64(first) + lane, np.int64((bits >> lane) & _ONE)
-            state[unit] = 1 - bit
-            change += deltas[lane]
-            k, end, sign = np.uint64(starts[unit]), starts[unit + _ONE], 1 - 2 * bit
-            while k < end:
-                own[neighbours[k]] += sign * weights[k]
-                own[neighbours[k + _ONE]] += sign * weights[k + _ONE]
-                k += _ONE + _ONE
-    return change
+            unit, bit = np.uint64(at) + lane, (bits >> lane) & _ONE
+            state[unit], scratch[queued] = bit ^ _ONE, unit + unit + bit
+            change, queued, flips = change + scratch[lane], queued + _ONE, flips & (flips - _ONE)
+            prefetch(rows.neighbours, rows.starts[unit])
+            prefetch(rows.weights, rows.starts[unit])
+        if not pending:
+            at, pending = at + LANES, _ALL
 
 
 @Kernel
@@ -75,7 +91,7 @@ def sweep_sparse(
     end_replica: int,
     team: Team,
     thresholds: Array,
-    deltas: Array,
+    scratch: Array,
     lowest: Array,
 ) -> None:
     """Sweep some replicas. `opens` marks the first unit of each class, and has the length of one
@@ -93,14 +109,11 @@ def sweep_sparse(
                         for tile in tiles_of(tiling, phase, team, share):
                             first, end = tiling.tiles[tile], tiling.tiles[tile + 1]
                             generator, heat = seeded(seed, tile, 0), sweeps.temperatures[step]
-                            count, change = (end - first + LANES - 1) // LANES, 0
+                            count = (end - first + LANES - 1) // LANES
                             fill_thresholds(generator, sweeps.rule, heat, count, thresholds)
-                            for at in range(first, end, LANES):
-                                limits = load(thresholds, at - first, LANES)
-                                change += _sweep_span(
-                                    rows, opens, state, fields, at, end - at, limits, deltas
-                                )
-                            board[change_at(share)] += change
+                            board[change_at(share)] += _sweep_tile(
+                                rows, opens, state, fields, first, end, thresholds, scratch
+                            )
                     elif phase > phases:
                         keep_share(tiling, team, share, state, chains.best_states[number])
                     elif share == 0:

@@ -1,0 +1,153 @@
+"""Small calls of the public interface that reach every kernel between them.
+
+A kernel is compiled for the types that it is called with, so real calls are the one sure way to
+compile it ahead. `tests/test_machines.py` checks that none is missed.
+"""
+
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+import coldspin as cs
+
+from ..arrays import Array
+
+_SEED = 0
+_WEIGHTS = "signs", "whole", "real", "wide"
+
+
+def _draw(shape: Any, weights: str = "whole") -> Array:
+    values = np.random.default_rng(_SEED).normal(size=shape)
+    if weights in ("real", "signs"):
+        return values if weights == "real" else np.sign(values)
+    return np.rint(values * (1e11 if weights == "wide" else 3000))
+
+
+def _lattice(shape: tuple[int, ...], weights: str) -> cs.Problem:
+    sites = np.arange(np.prod(shape)).reshape(shape)
+    pairs = [
+        pair
+        for axis in range(len(shape))
+        for pair in zip(
+            sites.ravel().tolist(), np.roll(sites, 1, axis).ravel().tolist(), strict=True
+        )
+    ]
+    return cs.Problem.from_ising({}, dict(zip(pairs, _draw(len(pairs), weights), strict=True)))
+
+
+def _products(n: int, weights: str) -> cs.Problem:
+    keys = [(i, (i + 1) % n, (i + step) % n) for i, step in product(range(n), (3, 7))]
+    return cs.Problem.from_terms(dict(zip(keys, _draw(2 * n, weights), strict=True)), "spin")
+
+
+def _every_method(problem: cs.Problem) -> None:
+    methods = cs.Annealing(3), cs.Annealing(3, order="random"), cs.MeanField(3), cs.Genetic(None, 1)
+    for method, reads in product((*methods, cs.MeanField(3, update="tanh")), (1, 64)):
+        cs.solve(problem, method, num_reads=reads, seed=_SEED)
+    cs.solve(problem, seed=_SEED)
+
+
+def sparse_problems() -> None:
+    for weights in _WEIGHTS:
+        _every_method(_lattice((8, 8), weights))
+        cs.solve(_lattice((4, 4), weights))
+    cs.solve(_lattice((7, 7, 7), "signs"), time_limit=0.5, seed=_SEED)
+
+
+def dense_problems() -> None:
+    for weights in _WEIGHTS:
+        _every_method(cs.Problem.from_qubo(_draw((200, 200), weights)))
+    _every_method(cs.Problem.from_qubo(_draw((200, 200)) // 100))
+
+
+def long_products() -> None:
+    for weights in _WEIGHTS[1:]:
+        _every_method(_products(50, weights))
+        cs.solve(_products(12, weights))
+
+
+def linear_constraints() -> None:
+    for weights in _WEIGHTS:
+        dense = cs.Problem.from_qubo(_draw((64, 64), weights))
+        for problem in _lattice((8, 8), weights), dense, _products(64, weights):
+            cs.solve(problem.subject_to(cs.Constraint(np.arange(64), 0, 99)), cs.Annealing(3))
+
+
+def structured_constraints() -> None:
+    generator, x = np.random.default_rng(_SEED), cs.binary("x", 300)
+    costs, sets = generator.integers(50, 99, 300), generator.random((100, 300)) < 0.04
+    cheapest, dearest = (cs.Problem.from_expression(costs @ x, most) for most in (False, True))
+    sizes, few = generator.integers(1, 999, (10, 300)), cs.binary("few", 40)
+    side = cs.binary("side", (25, 25))
+    cut = ((side[1:] - side[:-1]) ** 2).sum() + ((side[:, 1:] - side[:, :-1]) ** 2).sum()
+    place = cs.binary("place", (8, 8))
+    penalties = sum(((place.sum(axis) - 1) ** 2).sum() for axis in (0, 1))
+    for problem in (
+        cheapest.subject_to(sets @ x >= 1),
+        cheapest.subject_to(sets[:60] @ x == 1),
+        dearest.subject_to(sizes @ x <= 40_000),
+        cs.Problem.from_expression(0).subject_to(sizes[:4, :40] @ few == sizes[:4, :20].sum(1)),
+        cs.Problem.from_expression(cut).subject_to(side.sum() == 312),
+        cs.Problem.from_expression((costs[:64].reshape(8, 8) * place).sum() + 999 * penalties),
+    ):
+        cs.solve(problem, time_limit=0.5, seed=_SEED)
+
+
+def expressions() -> None:
+    generator = np.random.default_rng(_SEED)
+    colour, (u, v) = cs.categorical("colour", 40, values=3), generator.integers(40, size=(2, 200))
+    colouring = cs.Problem.from_expression((colour[u] == colour[v]).sum())
+    cs.solve(colouring, time_limit=0.2, seed=_SEED)
+    cs.solve(colouring, cs.MeanField(3))
+    lots, place = cs.integer("lots", 30, lower=0, upper=99), cs.permutation("place", 20)
+    cs.solve(cs.Problem.from_expression(abs(lots @ _draw(30) - 1)), cs.Annealing(3))
+    for table in (abs(_draw((20, 20), weights)) for weights in _WEIGHTS):
+        for each in table, table + table.T:
+            tour = cs.lookup(each, place, place[np.roll(np.arange(20), 1)])
+            layout = each * cs.lookup(each, place[:, None], place[None, :])
+            for cost in tour, layout:
+                cs.solve(cs.Problem.from_expression(cost.sum()), time_limit=0.05, seed=_SEED)
+
+
+def sampling() -> None:
+    colour, lots = cs.categorical("colour", (6, 6), values=3), cs.integer("lots", 9, 0, 99)
+    unlike = (colour[1:] != colour[:-1]).sum() + (colour[:, 1:] != colour[:, :-1]).sum()
+    ferromagnet = cs.Problem.from_ising({}, {(k, (k + 1) % 40): -1 for k in range(40)})
+    layered = cs.Problem.from_qubo(np.pad(_draw((10, 40), "real"), ((0, 40), (10, 0))))
+    tables = (cs.Problem.from_expression(cost) for cost in (unlike, abs(lots.sum() - 50)))
+    polynomials = [_lattice((6, 6), w) for w in _WEIGHTS] + [_products(40, w) for w in _WEIGHTS[1:]]
+    for problem in *polynomials, ferromagnet, layered, _lattice((14, 14), "signs"), *tables:
+        for exact in None, False:
+            cs.sample(problem, 2.0, num_samples=64, exact=exact, time_limit=0.2, seed=_SEED)
+            cs.log_partition(problem, 2.0, exact=exact, time_limit=0.2, seed=_SEED)
+
+
+def learning() -> None:
+    from ..learn import RBM, BoltzmannClassifier, BoltzmannMachine
+
+    rows = _draw((64, 12)) > 0
+    for machine in RBM(8, n_iter=2), BoltzmannMachine(4, n_iter=2):
+        machine.fit(rows).score_samples(rows)
+        machine.transform(rows)
+    BoltzmannClassifier(n_iter=2).fit(rows, rows[:, 0]).predict(rows)
+
+
+def dimod_samplers() -> None:
+    from ..dimod import SimulatedAnnealingSampler
+
+    SimulatedAnnealingSampler().sample_ising({}, {(0, 1): 1})
+
+
+EXERCISES: tuple[Callable[[], None], ...] = (
+    linear_constraints,
+    sampling,
+    expressions,
+    sparse_problems,
+    long_products,
+    structured_constraints,
+    dense_problems,
+    learning,
+    dimod_samplers,
+)
