@@ -66,8 +66,9 @@ def scalar_sweep(n: int, long_entries: int, flip: float) -> float:
 
 
 def class_sweep(n: int, entries: int) -> float:
-    """Of one replica by colour classes, when about one visit in seven flips."""
-    return NS * (50 + 0.5 * n + 0.06 * entries)
+    """Of one replica by colour classes, when about one visit in seven flips. Rows that are too
+    many for the cache come at the speed of memory."""
+    return NS * (50 + 0.5 * n + 0.06 * entries + 0.4 * max(entries - 2**20, 0))
 
 
 def panel_sweep(n: int, weight_bytes: int) -> float:

@@ -47,10 +47,11 @@ def _cycle(place: Place, population: Population, mark: float) -> Work:
     replicas, budget, clusters = population.replicas, population.budget, Clusters(population)
     began, kept = budget.spent, population.set_aside()
     kept.scores[:], kept.states[:] = population.incumbent
-    while budget.steps_until(mark) > Settings.cycle_sweeps:
+    took = Settings.cycle_sweeps * budget.per_step
+    while (now := budget.spent) + 1.5 * took < mark:
         place.mark()
         replicas.load(*kept)
-        begin = float(np.interp(budget.spent, [began, mark], Settings.reheats))
+        begin = float(np.interp(now, [began, mark], Settings.reheats))
         cooling = _cooling(population, begin, Settings.cycle_end, Settings.cycle_sweeps)
         while cooling.remaining:
             yield population.sweep(cooling.take(budget.piece))
@@ -58,6 +59,7 @@ def _cycle(place: Place, population: Population, mark: float) -> Work:
         if replicas.size > 1:
             step = population.generator.integers(1, replicas.size)
             yield from clusters.merge(kept, np.roll(kept.states, step, axis=0))
+        took = budget.spent - now
     population.restore()
 
 
