@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from dwave.samplers import SimulatedAnnealingSampler as Theirs
 
 import coldspin as cs
+from coldspin.dimod import SimulatedAnnealingSampler as Ours
 
 from . import peers
-from .instances import Instances, spin_glass, with_gaussian_weights
+from .instances import Instances, lattice, spin_glass, with_gaussian_weights
 from .peers import SWEEPS, best_time
 
 READS = 64
@@ -70,12 +72,29 @@ def one_read(instances: Instances) -> Iterator[tuple]:
         yield name, f"{1000 * ours:.2f}", f"{1000 * theirs:.2f}", f"{theirs / ours:.1f}"
 
 
+def adapter_read(instances: Instances) -> Iterator[tuple]:
+    """`sample(bqm)` on both sides. The calls take turns, and the ratio is their median one."""
+    yield "problem", "coldspin, ms", "dwave-samplers, ms", "times faster"
+    problems = {f"{n} spins": spin_glass(n, 2 * n) for n in (5, 20, 100)}
+    problems |= {name: instances[name] for name in instances.names(_GSET)}
+    for name, problem in problems.items():
+        calls = [partial(kind().sample, problem.to_dimod()) for kind in (Ours, Theirs)]
+        calls[0]()  # Compiles.
+        rounds = range(3 if problem.n > 100 else 100)
+        seconds = np.array([[best_time(call, 0).seconds for call in calls] for _ in rounds])
+        ratio = np.median(seconds[:, 1] / seconds[:, 0])
+        yield name, *(f"{1000 * each:.2f}" for each in np.median(seconds, axis=0)), f"{ratio:.1f}"
+
+
 def threads(instances: Instances) -> Iterator[tuple]:
     yield "problem", "reads", "sweeps", "one worker, s", "two workers, s", "ratio"
-    for name in instances.names(("G22", "G81", "K2000"))[:3]:
-        problem = instances[name]
-        sweeps = max(SWEEPS, 10**9 // (problem.model.num_terms + 10 * problem.n))
-        for reads in READS, 4 * READS:
+    problems = {name: instances[name] for name in instances.names(("G22", "G81", "K2000"))[:3]}
+    for name, problem in (problems | {"50 x 50 x 50 lattice": lattice(50)}).items():
+        for reads in 1, READS:
+            work = 10**9 // (problem.model.num_terms + 10 * problem.n)
+            sweeps = max(work // 2 if reads > 1 else 2 * work, 200)
             solve = partial(cs.solve, problem, cs.Annealing(sweeps), num_reads=reads, seed=1)
-            one, two = (min(solve(workers=w).elapsed for _ in range(2)) for w in (1, 2))
+            one, two = np.min(
+                [[solve(workers=w).elapsed for w in (1, 2)] for _ in range(2)], axis=0
+            )
             yield name, reads, sweeps, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}"

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from pathlib import Path
 
+import numba
 import numpy as np
 import scipy.sparse
 
@@ -71,6 +72,33 @@ def spin_glass(n: int, couplings: int, gaussian: bool = False) -> cs.Problem:
     weights = generator.normal(size=couplings)
     weights = weights if gaussian else np.sign(weights)
     return cs.Problem.from_ising({}, scipy.sparse.coo_array((weights, tuple(pairs)), shape=(n, n)))
+
+
+def lattice(size: int) -> cs.Problem:
+    """A periodic cubic lattice with weights from a normal distribution."""
+    sites = np.arange(size**3).reshape(size, size, size)
+    pairs = np.tile(sites.ravel(), 3), np.ravel([np.roll(sites, -1, axis) for axis in range(3)])
+    weights = np.random.default_rng(0).normal(size=3 * sites.size)
+    return cs.Problem.from_ising({}, scipy.sparse.coo_array((weights, pairs), (sites.size,) * 2))
+
+
+def palubeckis(n: int, density: int, seed: int) -> cs.Problem:
+    """Palubeckis' generator, which gives problems such as p3000.1."""
+    return cs.Problem.from_qubo(_palubeckis(n, density, seed), maximize=True)
+
+
+@numba.njit
+def _palubeckis(n, density, seed):
+    matrix = np.zeros((n, n), np.int8)
+    for i in range(n):
+        for j in range(i, n):
+            seed = seed * 16807 % (2**31 - 1)
+            if i != j:
+                if 100 * seed > density * 2**31:
+                    continue
+                seed = seed * 16807 % (2**31 - 1)
+            matrix[i, j] = matrix[j, i] = 201 * seed // 2**31 - 100
+    return matrix
 
 
 def random_products(n: int, count: int, degrees: tuple[int, ...]) -> cs.Problem:

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 
 import dimod
+import numpy as np
 
 import coldspin as cs
 
@@ -52,6 +54,17 @@ def size(_: Instances) -> Iterator[tuple]:
             with multiprocessing.get_context("spawn").Pool(1) as fresh_process:
                 figures = fresh_process.apply(_anneal_large, (n, gaussian))
             yield f"{n:,}", "Gaussian" if gaussian else "±1", *figures
+
+
+def matrix(_: Instances) -> Iterator[tuple]:
+    yield "`from_qubo`, float64", "seconds", "peak memory on top, times the input's"
+    array = np.random.default_rng(0).random((10_000, 10_000))
+    seconds = best_time(lambda: cs.Problem.from_qubo(array).n, 0).seconds
+    tracemalloc.start()
+    cs.Problem.from_qubo(array)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    yield "10,000 x 10,000", f"{seconds:.1f}", f"{peak / array.nbytes:.2f}"
 
 
 def start_up(_: Instances) -> Iterator[tuple]:

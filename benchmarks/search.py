@@ -1,5 +1,7 @@
 """Tables on the default method and on genetic search."""
 
+import csv
+import itertools
 import statistics
 from collections.abc import Iterator
 
@@ -8,7 +10,15 @@ from sklearn.datasets import make_classification
 
 import coldspin as cs
 
-from .instances import PAIRWISE, Instances, spin_glass
+from .instances import PAIRWISE, Instances, lattice, palubeckis, spin_glass
+
+# The size, the density, the seed and the best known value.
+_PALUBECKIS = {
+    "p3000.1": (3000, 50, 31000, 3931583),
+    "p4000.5": (4000, 100, 45000, 8908979),
+    "p5000.4": (5000, 100, 54000, 12252318),
+    "p7000.1": (7000, 50, 71000, 14478676),
+}
 
 
 def _runs(instances: Instances, name: str, limit: float, seeds: range) -> tuple[float, float]:
@@ -40,6 +50,55 @@ def minute(instances: Instances) -> Iterator[tuple]:
     for name in instances.names(("G35", *instances.in_group("gset-large"))):
         objective, seconds = _runs(instances, name, 60, range(3, 4))
         yield name, f"{instances.references[name]:g}", objective, f"{seconds:.1f}"
+
+
+def _outcome(problem: cs.Problem, best: float, limit: float, seed: int) -> tuple[float, float]:
+    """How far short a run is, and its seconds. Listed real values have six decimals."""
+    result = cs.solve(problem, time_limit=limit, target=best + 1e-6 * (best < 0), seed=seed)
+    return abs(best - result.objective) * (result.stop_reason != "target"), result.elapsed
+
+
+def meshes(instances: Instances) -> Iterator[tuple]:
+    yield "problem", "spins", "best known in 5 s, of 3 seeds", "median seconds"
+    folder = instances.folder / "families"
+    with (folder / "reference.csv").open() as stream:
+        rows = [row for row in csv.DictReader(stream) if row["group"] in ("chimera", "glass-3d")]
+    for row in rows:
+        problem = cs.read(folder / row["path"])
+        short, seconds = np.transpose(
+            [_outcome(problem, float(row["reference"]), 5, k) for k in range(3)]
+        )
+        name = row["path"].split("/")[-1].split(".")[0]
+        yield name, problem.n, np.sum(short == 0), f"{np.median(seconds):.2f}"
+
+
+def dense(_: Instances) -> Iterator[tuple]:
+    yield "problem", "best known", "short by, %", "seconds"
+    for name, (*recipe, best) in _PALUBECKIS.items():
+        short, seconds = _outcome(palubeckis(*recipe), best, 10, 0)
+        yield name, best, f"{100 * short / best:.4f}", f"{seconds:.1f}"
+
+
+def million(_: Instances) -> Iterator[tuple]:
+    yield "limit, s", "energy for each spin", "seconds taken"
+    problem = lattice(100)
+    for limit in 2, 10:
+        result = cs.solve(problem, time_limit=limit, seed=0)
+        yield limit, f"{result.energy / problem.n:.4f}", f"{result.elapsed:.2f}"
+
+
+def methods(_: Instances) -> Iterator[tuple]:
+    """How far each method's energy is above the lowest of the row, in percent."""
+    names = "auto", "annealing", "mean-field", "genetic"
+    yield "problem", "limit, s", *names
+    problems = {f"{n:,} spins, degree 6": spin_glass(n, 3 * n) for n in (100, 3000, 100_000)}
+    problems["1,000 spins, dense"] = spin_glass(1000, 10**6, gaussian=True)
+    problems["30 x 30 x 30 lattice"] = lattice(30)
+    for (title, problem), limit in itertools.product(problems.items(), (0.01, 0.1, 1)):
+        found = np.array(
+            [cs.solve(problem, name, time_limit=limit, seed=0).energy for name in names]
+        )
+        yield title, limit, *(f"{gap:.2f}" for gap in 100 * (1 - found / found.min()))
 
 
 def limits(_: Instances) -> Iterator[tuple]:

@@ -53,7 +53,7 @@ def sparse_problems() -> None:
     for weights in _WEIGHTS:
         _every_method(_lattice((8, 8), weights))
         cs.solve(_lattice((4, 4), weights))
-    cs.solve(_lattice((7, 7, 7), "signs"), time_limit=0.5, seed=_SEED)
+    cs.solve(_lattice((10, 10, 10), "signs"), time_limit=1, seed=_SEED)
 
 
 def dense_problems() -> None:
@@ -131,6 +131,7 @@ def learning() -> None:
     for machine in RBM(8, n_iter=2), BoltzmannMachine(4, n_iter=2):
         machine.fit(rows).score_samples(rows)
         machine.transform(rows)
+    RBM(256, n_iter=1, batch_size=64).fit(_draw((64, 256), "real") > 1)
     BoltzmannClassifier(n_iter=2).fit(rows, rows[:, 0]).predict(rows)
 
 

@@ -114,6 +114,7 @@ def _pair_gaps(network: Network, states: Array, deltas: Array, places: Array, ga
     cheap = (
         (weights[entries] != 0) & (changes > 0) & (changes < gaps[owners] / Settings.locked_ratio)
     )
+    cheap &= deltas[other] >= 0  # Among many neighbours, one that is unsettled may fit by chance.
     locked = np.count_nonzero(np.bincount(owners[cheap]))
     return (
         changes[cheap].astype(np.float64)

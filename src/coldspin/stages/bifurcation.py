@@ -21,6 +21,8 @@ class Settings:
     # A field of one standard deviation pushes this hard. The pull to zero falls from just above
     # that, where a typical unit leaves zero, to where all are held at their walls.
     push, first_pull, last_pull = 0.9, 1.05, 0.1
+    # On a dense problem, the restless sweeps above this would take most of the time for nothing.
+    dense_first_pull = 0.75
     # Small, so that the start state only breaks the symmetry.
     start_spread = 0.1
     # The signs end next to a local minimum, which a few cold sweeps reach.
@@ -34,9 +36,9 @@ class Settings:
     hub_degree = 6
 
 
-def bifurcation_schedule(network: Network) -> Linear:
+def bifurcation_schedule(network: Network, first_pull: float = Settings.first_pull) -> Linear:
     per_pull = network.quantum * network.spreads[1] / (2 * Settings.push)
-    return Linear(Settings.first_pull * per_pull, Settings.last_pull * per_pull)
+    return Linear(first_pull * per_pull, Settings.last_pull * per_pull)
 
 
 def oscillators(
@@ -62,11 +64,12 @@ def _share(seen: Features) -> float:
 
 
 @resumable
-def _advance(place: Place, population: Population, mark: float, _: Features) -> Work:
+def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
     budget, network = population.budget, population.network
     values = oscillators(population.replicas, network, population.generator)
     yield NO_STEPS  # Making the values is no measure of the speed of sweeps.
-    cooling = Cooling(bifurcation_schedule(network), max(budget.steps_until(mark), 2))
+    pull = Settings.dense_first_pull if seen.dense else Settings.first_pull
+    cooling = Cooling(bifurcation_schedule(network, pull), max(budget.steps_until(mark), 2))
     while cooling.remaining:
         place.mark(cooling, values)
         yield population.sweep(cooling.take_until(mark, budget), values)

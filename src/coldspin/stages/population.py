@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..lowering.instance import Instance
 from ..lowering.network import Network
 from ..replicas.base import Moves, Replicas
+from ..replicas.dense import DenseReplicas
 from ..replicas.kinds import cheapest, default_size, new_replicas, random_starts, setup_of
 from ..replicas.probe import probe
 from ..runtime.run import NO_STEPS, Job, Steps, Work
@@ -24,6 +25,8 @@ class Settings:
     # Where replicas are not lanes, a timed run has as many as leave each about this many sweeps
     # for every unit, within these bounds for each worker.
     sweeps_per_unit, sizes_per_worker = 8, (2, 32)
+    # A large dense problem needs no more sweeps than this, and its replicas share their rows.
+    ample_dense_sweeps = 16_000
     # General replicas share nothing, so each needs far more.
     lone_sweeps_per_unit = 400
     # The most members that come from another island at a time.
@@ -48,7 +51,10 @@ class Population(Reads):
         if size is None:
             each = cheapest(setup, 1).cost(setup, 1) / (1 + self.has_locked_units)
             afforded = (job.budget.time_limit or 0) / each / max(job.instance.n, 1)
-            per_worker = np.clip(afforded / Settings.sweeps_per_unit, *Settings.sizes_per_worker)
+            wanted: float = Settings.sweeps_per_unit
+            if cheapest(setup, 1) is DenseReplicas:
+                wanted = min(wanted, Settings.ample_dense_sweeps / job.instance.n)
+            per_worker = np.clip(afforded / wanted, *Settings.sizes_per_worker)
             if cheapest(setup, 1).name == "general":
                 per_worker = np.clip(afforded / Settings.lone_sweeps_per_unit, 1, per_worker)
             size = max(default_size(job, setup, timed, int(per_worker)), job.num_reads or 0)
