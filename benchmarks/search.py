@@ -62,7 +62,7 @@ def meshes(instances: Instances) -> Iterator[tuple]:
     yield "problem", "spins", "best known in 5 s, of 3 seeds", "median seconds"
     folder = instances.folder / "families"
     with (folder / "reference.csv").open() as stream:
-        rows = [row for row in csv.DictReader(stream) if row["group"] in ("chimera", "glass-3d")]
+        rows = [row for row in csv.DictReader(stream) if row["family"] in ("chimera", "glass-3d")]
     for row in rows:
         problem = cs.read(folder / row["path"])
         short, seconds = np.transpose(

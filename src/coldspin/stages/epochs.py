@@ -81,7 +81,7 @@ def run_epochs(
         annealed = budget.steps_until(mark) * (1 - bifurcation.STAGE.share(seen) * (not seen.hubs))
         ample = annealed > Settings.ample_sweeps_per_unit * instance.n
         seen = replace(seen, ample=ample, first=number == 0, sweeps=budget.steps_until(mark))
-        seen = replace(seen, trial=tries and number < len(lengths) - 1)
+        seen = replace(seen, seconds=mark - budget.spent, trial=tries and number < len(lengths) - 1)
         for stage in stages:
             if share := stage.share(seen):
                 for steps in place.part(

@@ -179,7 +179,8 @@ class Features:
     trial: bool = False
     """The epoch is a short try for a target."""
     sweeps: int = 0
-    """The length of the epoch."""
+    seconds: float = 0.0
+    """The length of the epoch, in both measures if it is timed."""
 
 
 class Stage(NamedTuple):

@@ -17,8 +17,12 @@ from .population import Features, Population, Stage
 
 
 class Settings:
-    # Its share of an epoch that has enough sweeps, and that of its founders in turn.
-    share, least_sweeps, founders_share = 0.75, 4000, 0.1
+    # Its share of an epoch that has time for enough generations, and that of its founders in turn.
+    share, least_generations, founders_share = 0.75, 50, 0.1
+    # A generation, which is a child for each thread, takes these seconds and these sweeps.
+    generation = 2e-3, 60
+    # Only as many members breed as can each be replaced this often, and at least so many.
+    turnover, least_members = 3, 16
     # The least and the most parents of a child. More give smaller blocks.
     parents = 3, 7
     # The blocks' anneal, and then a mild one of the units, which is the mutation: their sweeps, and
@@ -26,6 +30,11 @@ class Settings:
     of_blocks, of_units = (150, 0.2), (25, 0.55)
     # The variety of the members is used up by this share of the time.
     converged_at = 0.9
+
+
+def _generations(seen: Features) -> float:
+    seconds, sweeps = Settings.generation
+    return 1 / (seconds / max(seen.seconds, 1e-9) + sweeps / max(seen.sweeps, 1))
 
 
 def _cool(population: Population, replicas: Replicas, sweeps: int, begin: float) -> Array:
@@ -49,7 +58,7 @@ def _child(
 
 
 @resumable
-def _breed(place: Place, population: Population, mark: float) -> Work:
+def _breed(place: Place, population: Population, mark: float, children: int) -> Work:
     """A child replaces its nearest parent, which keeps the variety, or else its worst one."""
     budget, generator, clusters = population.budget, population.generator, Clusters(population)
     contraction, members, began = (
@@ -58,6 +67,9 @@ def _breed(place: Place, population: Population, mark: float) -> Work:
         budget.spent,
     )
     size, first_variety = len(members.scores), 0.0
+    breeders = np.argsort(members.scores)[
+        : max(children // Settings.turnover, Settings.least_members)
+    ]
     lanes = members.states[np.arange(LANES) % size]
     helpers = [population.helper(None, lanes, k) for k in range(min(budget.workers.count, size))]
 
@@ -66,10 +78,12 @@ def _breed(place: Place, population: Population, mark: float) -> Work:
 
     took = 0.0
     while (now := budget.spent) + took < mark:
-        (first_variety,) = place.mark(first_variety)
+        first_variety, breeders = place.mark(first_variety, breeders)
         tasks = [
             (
-                generator.permutation(size)[: generator.integers(*Settings.parents, endpoint=True)],
+                generator.permutation(breeders)[
+                    : generator.integers(*Settings.parents, endpoint=True)
+                ],
                 helper,
                 int(generator.integers(2**62)),
             )
@@ -92,15 +106,16 @@ def _breed(place: Place, population: Population, mark: float) -> Work:
 
 
 @resumable
-def _advance(place: Place, population: Population, mark: float, _: Features) -> Work:
+def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
     founding = int(Settings.founders_share * population.budget.steps_until(mark))
     yield from place.part(anneal, population, founding, afresh=True)
-    yield from place.part(_breed, population, mark)
+    children = int(Settings.share * _generations(seen) * population.budget.workers.count)
+    yield from place.part(_breed, population, mark, children)
 
 
 def _share(seen: Features) -> float:
     suits = seen.timed and seen.mesh and not (seen.clustered or seen.lone)
-    return Settings.share * (suits and seen.sweeps >= Settings.least_sweeps)
+    return Settings.share * (suits and _generations(seen) >= Settings.least_generations)
 
 
 STAGE = Stage("renormalisation", _share, _advance)
