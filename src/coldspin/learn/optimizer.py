@@ -55,12 +55,13 @@ class Optimizer:
             self._pace(number + 1, rate * scale**2, self.decay / scale**2),
             machine.weights.size,
         )
-        of_weights = (each[:size].reshape(machine.weights.shape) for each in memory)
-        climb(machine.weights, wiring.links, slopes, centres, later.sum(axis=0), *of_weights, pace)
+        squares, last = (each[:size].reshape(machine.weights.shape) for each in memory)
+        climb(machine.weights, wiring.links, slopes, centres, later.sum(0), squares, last, pace)
         machine.keep_fields_at(centres, slopes)
         zeros, pace = np.zeros(wiring.n, np.float32), self._pace(number + 1, rate * scale, 0)
         biases = machine.biases[None], np.ones((1, wiring.n), bool), (weights @ values)[None]
-        climb(*biases, zeros, zeros, *(each[None, size:] for each in memory), pace)
+        squares, last = (each[None, size:] for each in memory)
+        climb(*biases, zeros, zeros, squares, last, pace)
 
     def _pace(self, count: int, rate: float, decay: float) -> Pace:
         share = TUNING.square_share / (1 - (1 - TUNING.square_share) ** count)

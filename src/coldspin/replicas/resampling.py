@@ -25,9 +25,7 @@ class Copyable(Protocol):
 class Weights:
     """Importance weights of replicas, in independent groups of equal size that lie together."""
 
-    def __init__(
-        self, replicas: Copyable, groups: int, generator: np.random.Generator
-    ) -> None:
+    def __init__(self, replicas: Copyable, groups: int, generator: np.random.Generator) -> None:
         self._replicas, self._generator = replicas, generator
         self.logs = np.zeros((groups, replicas.size // groups))
 
