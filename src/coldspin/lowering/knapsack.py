@@ -1,6 +1,7 @@
 """The core of a problem with a linear energy and a few long rows: the bits that the linear
 relaxation leaves in doubt (Puchinger, Raidl and Pferschy, 2010)."""
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from .quadratic import matrix_of
 class Settings:
     # A move looks at every row, and the relaxation is solved at once, so it must be small.
     most_rows, most_entries, least_density = 100, 60_000, 0.25
+    units_per_second = 40_000
     # The core has whole vectors of columns, with at least this many for each tight row.
     columns_per_row = 2
     # A row that the relaxation does not need is priced at this share of the usual.
@@ -33,7 +35,10 @@ class Knapsack(NamedTuple):
     offset: int
 
 
-def is_knapsack(instance: Instance) -> bool:
+def is_knapsack(instance: Instance, limit: float | None) -> bool:
+    """And whether there is time for its relaxation."""
+    if limit is not None and instance.n > Settings.units_per_second * limit:
+        return False
     if instance.constraints is None or instance.formula is None or instance.formula.degree != 1:
         return False
     rows = instance.constraints.simplified
@@ -83,3 +88,26 @@ def core_of(instance: Instance) -> Knapsack | None:
         base,
         int(costs @ base),
     )
+
+
+def greedy_state(instance: Instance) -> Array:
+    """The bits that gain most for their share of the rows, for as long as all fit. With few rows
+    and very many bits, no search gets as near in the same time."""
+    state, model = np.zeros(instance.n, np.int8), instance.formula
+    if instance.constraints is None or model is None or model.degree != 1:
+        return state
+    rows, costs = instance.constraints.simplified, instance.network.rows.biases
+    if len(rows.lower) > Settings.most_rows or rows.values.min(initial=0) < 0:
+        return state
+    shares = np.bincount(
+        rows.units, rows.values / np.maximum(rows.upper, 1)[rows.owners], instance.n
+    )
+    order = np.argsort(costs / (shares + 1e-100))[: np.count_nonzero(costs < 0)]
+    matrix = matrix_of(rows, instance.n)
+
+    def overflows(count: int) -> bool:
+        state[order[:count]], state[order[count:]] = 1, 0
+        return bool((matrix @ state > rows.upper).any())
+
+    overflows(max(bisect_left(range(len(order) + 1), True, key=overflows) - 1, 0))
+    return state

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ..lowering.instance import Instance
-from ..lowering.knapsack import core_of, is_knapsack
+from ..lowering.knapsack import core_of, greedy_state, is_knapsack
 from ..lowering.program import Program, program_of
 from ..lowering.recovery.one_hot import in_bits, without_objective
 from ..lowering.recovery.reformulation import Reformulation
@@ -83,7 +83,7 @@ def _specialists(job: Job, seen: Structure, annealing: Start) -> Iterator[Entran
     elif (rows := seen.rows) and seen.partitioning:
         yield Entrant(rows, Partitions(seen.partitioning, job.seed).start)
     elif rows:
-        if is_knapsack(rows.instance) and (core := core_of(rows.instance)):
+        if is_knapsack(rows.instance, job.budget.time_limit) and (core := core_of(rows.instance)):
             yield weighting(rows, CoreSearches, core)
         if BidSearches.suits(rows.instance):
             yield weighting(rows, BidSearches)
@@ -113,12 +113,9 @@ def explainer_for(job: Job) -> Portfolio:
 def _first_states(job: Job) -> np.ndarray:
     if job.starts is not None:
         return job.starts
-    graph = job.instance.graph
-    return (
-        graph.domains.random(job.generator(), 1)
-        if graph
-        else np.zeros((1, job.instance.n), np.int8)
-    )
+    if (graph := job.instance.graph) is not None:
+        return graph.domains.random(job.generator(), 1)
+    return greedy_state(job.instance)[None]
 
 
 def _linear(instance: Instance, form: Reformulation | None) -> tuple[Reformulation, Program | None]:

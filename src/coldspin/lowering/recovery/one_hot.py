@@ -23,8 +23,8 @@ from .reformulation import Reformulation
 
 
 class Settings:
-    # Of bits, and of their terms.
-    most_entries = 2**22
+    # Each node becomes an entry for each value. This many take some seconds and a gigabyte.
+    most_entries = 2**24
 
 
 def in_bits(graph: Graph) -> Reformulation | None:
@@ -43,7 +43,9 @@ def in_bits(graph: Graph) -> Reformulation | None:
     if (domains.kinds != Kind.CATEGORY).any():
         return None
     return (
-        _one_hot(graph) if graph.num_terms * domains.sizes.max() < Settings.most_entries else None
+        _one_hot(graph)
+        if (graph.n + len(graph.ops)) * domains.sizes.max() < Settings.most_entries
+        else None
     )
 
 
