@@ -78,7 +78,7 @@ def panel_sweep(n: int, weight_bytes: int) -> float:
 
 def constrained_visits(n: int, row_entries: int, long_entries: int) -> float:
     """What constraints add to the sweep of one replica."""
-    return NS * (20 * n + 8 * row_entries + 5 * long_entries)
+    return NS * (80 * n + 20 * row_entries + 5 * long_entries)
 
 
 def general_sweep(n: int, entries: int) -> float:

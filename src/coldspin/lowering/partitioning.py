@@ -1,5 +1,5 @@
-"""Recognising balanced graph partitioning: in bits with one row, or in one-hot groups with a row
-for each part."""
+"""Recognising balanced graph partitioning: in bits with one row, or in categories or one-hot
+groups with a row for each part."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,10 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array
+from ..expression.domains import Kind
+from ..expression.graph import Graph
+from ..expression.nodes import Op
 from ..problem.constraints import Inequalities
 from .constraints import Constraints
-from .quadratic import ROUNDING, Quadratic
+from .quadratic import ROUNDING, Quadratic, is_whole
 from .recovery.choices import Groups, Links, one_hot_family
+from .tables import equalities
 
 
 class Partitioning(NamedTuple):
@@ -23,7 +27,7 @@ class Partitioning(NamedTuple):
     lower: Array
     upper: Array
     constant: float
-    to_bits: Callable[[Array], Array]
+    to_states: Callable[[Array], Array]
 
 
 def partitioning_of(constraints: Constraints, energy: Quadratic) -> Partitioning | None:
@@ -31,6 +35,42 @@ def partitioning_of(constraints: Constraints, energy: Quadratic) -> Partitioning
     if not energy.couplings.nnz or rows.values.min(initial=0) < 0 or not len(rows.lower):
         return None
     return (_bisection if len(rows.lower) == 1 else _division)(rows, energy)
+
+
+def partitioning_of_graph(graph: Graph) -> Partitioning | None:
+    """In categories. It is far quicker than a look at their bits."""
+    n, domains, ends = graph.n, graph.domains, equalities(graph)
+    cut, rows = graph.forms.taken(np.array([graph.objective])), graph.forms.taken(graph.rows)
+    count, steps = int(domains.sizes.max()), rows.nodes - n
+    is_cut = len(cut.nodes) and (ends[cut.nodes, 0] >= 0).all() and cut.values.max() < 0
+    is_plain = (domains.sizes == count).all() and (domains.kinds == Kind.CATEGORY).all()
+    if not (is_cut and is_plain) or (rows.lengths != n).any() or steps.min() < 0:
+        return None
+    tests = graph.forms.taken(graph.first[steps])
+    if (graph.ops[steps] != Op.EQUAL).any() or (tests.lengths != 1).any() or tests.nodes.max() >= n:
+        return None
+    parts, sizes = (-tests.constants / tests.values).reshape(-1, n), np.zeros((rows.size, n))
+    np.put_along_axis(sizes, tests.nodes.reshape(-1, n), rows.values.reshape(-1, n), 1)
+    is_alike = not (np.ptp(parts, axis=1).any() or np.ptp(sizes, axis=0).any())
+    if not (
+        is_alike
+        and is_whole(sizes)
+        and sizes.min() > 0
+        and np.isin(parts[:, 0], range(count)).all()
+    ):
+        return None
+    lower, upper, slack = (
+        np.zeros(count),
+        np.full(count, sizes[0].sum()),
+        graph.outputs.tolerance[1:],
+    )
+    np.maximum.at(lower, parts[:, 0].astype(int), np.ceil(graph.lower - rows.constants - slack))
+    np.minimum.at(upper, parts[:, 0].astype(int), np.floor(graph.upper - rows.constants + slack))
+    edges = csr_array((-cut.values, tuple(ends[cut.nodes].T)), (n, n))
+    whole = (array.astype(np.int64) for array in (sizes[0], lower, upper))
+    return Partitioning._make(
+        [edges + edges.T, *whole, cut.constants[0] + cut.values.sum(), np.copy]
+    )
 
 
 def _bisection(rows: Inequalities, energy: Quadratic) -> Partitioning | None:

@@ -25,6 +25,8 @@ class Settings:
     least_found = 0.01
     # With fewer neighbours, the partner that a unit needs is seldom among them.
     scanned_degree = 16
+    # Chains close where most rows are this short, and a unit is in this few.
+    chained_length, chained_rows = 6, 16
 
 
 class ConstrainedReplicas(ScalarReplicas):
@@ -58,6 +60,12 @@ class ConstrainedReplicas(ScalarReplicas):
         free = (self._linear.groups < 0).any() or (self._linear.group_counts > 1).any()
         self._scans = bool(
             setup.moves.loose and free and len(rows.weights) > Settings.scanned_degree * n
+        )
+        lengths = np.diff(self._linear.row_starts)
+        is_short = len(lengths) and np.median(lengths) <= Settings.chained_length
+        is_thin = len(self._linear.row_units) <= Settings.chained_rows * n
+        self._makes_chains = bool(
+            (setup.moves.loose or setup.purpose == "probe") and is_short and is_thin
         )
         super().__init__(setup, starts)
 
@@ -115,7 +123,10 @@ class ConstrainedReplicas(ScalarReplicas):
     @property
     def _flips(self) -> Call:
         moves = self._setup.moves
-        choices = moves.at_random, (moves.pairs is not False, bool(moves.pairs), self._scans)
+        choices = (
+            moves.at_random,
+            (moves.pairs is not False, bool(moves.pairs), self._scans, self._makes_chains),
+        )
         streams = self._chains, self._tallies, choices, self._gaps
         return Call(_sweep, (*self._problem, self._linear), streams)
 

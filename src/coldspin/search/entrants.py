@@ -59,7 +59,11 @@ def portfolio_for(job: Job, annealing: Start) -> Portfolio | None:
     ):
         entrants.append(Entrant(whole, annealing))
     is_tall = seen.covering and len(seen.covering[1].cover.row_starts) > Settings.tallest_cover
-    linear = (whole, None) if is_mesh or is_tall else _linear(instance, seen.stated or rows)
+    linear = (
+        (whole, None)
+        if is_mesh or is_tall
+        else _linear(instance, seen.stated or (None if instance.graph else rows))
+    )
     if len(entrants) == 1 and entrants[0].form is whole and linear[1] is None:
         return None
     exact = Entrant(rows, Meet.start) if rows and suits_meeting(rows.instance, limit) else None

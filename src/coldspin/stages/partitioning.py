@@ -17,9 +17,9 @@ class Settings:
     # The cuts that are kept, and the share of later cycles that start afresh all the same.
     size, fresh_share = 10, 0.3
     # The sweeps on each level at first, and what each cycle adds.
-    first_sweeps, more_sweeps = 24, 1.5
+    first_sweeps, more_sweeps = 24, 3
     # Each cycle draws these from a range: meshes want less of both than graphs with hubs.
-    heats, coarsest = (0.3, 1.5), (30, 300)
+    heats, coarsest = (0.3, 1.5), (40, 600)
     # A step takes about this long. An untimed run has this many cycles on each of two streams.
     step_seconds, untimed_cycles = 1e-3, 6
 
@@ -93,10 +93,10 @@ class Partitions(Run):
         cuts.sort(key=lambda each: each.weight)
 
     def states(self) -> Array:
-        return self._problem.to_bits(np.array([cut.parts for cut in self._cuts]))
+        return self._problem.to_states(np.array([cut.parts for cut in self._cuts]))
 
     def best(self) -> Array:
-        return self._problem.to_bits(self._cuts[0].parts[None])[0]
+        return self._problem.to_states(self._cuts[0].parts[None])[0]
 
 
 def _advance(steps: int, running: Generator[None, None, Cut]) -> Cut | None:

@@ -19,6 +19,7 @@ _ONE = np.uint64(1)
 _PARTNER_TRIES = 6
 # Set units are scarce in the rows that cross groups.
 _HOLDER_TRIES = 64
+_LONGEST_CHAIN = 16
 
 
 class Linear(NamedTuple):
@@ -188,11 +189,55 @@ def _offset(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, mo
 
 
 @inlined
+def _broken_row(linear: Linear, tally: Tally, move: Array, size: int) -> Any:
+    """One that the latest possible unit of the move is in, or -1."""
+    for back in range(size):
+        unit = move[size - 1 - back]
+        for k in range(linear.unit_starts[unit], linear.unit_starts[unit + 1]):
+            if excess(linear, linear.unit_rows[k], tally.sums[linear.unit_rows[k]]):
+                return np.int64(linear.unit_rows[k])
+    return np.int64(-1)
+
+
+@inlined
+def chain(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, move: Array) -> int:
+    """Flip a unit, and then others that mend what the last ones broke, as when a path is rerouted.
+    It returns how many there are, or 0 if the chain does not close."""
+    size, row = 0, np.int64(0)
+    while unit >= 0 and size < _LONGEST_CHAIN:
+        move[size], size = unit, size + 1
+        count_unit(linear, tally, unit, 1 - 2 * state[unit])
+        row, unit, least = _broken_row(linear, tally, move, size), -1, 2**30
+        if row < 0:
+            break
+        first, length = linear.row_starts[row], linear.row_starts[row + 1] - linear.row_starts[row]
+        seed, place = draw(seed, length)
+        for _ in range(min(length, _PARTNER_TRIES)):
+            place = place + 1 if place + 1 < length else 0
+            other = linear.row_units[first + place]
+            sign = 1 - 2 * state[other]
+            fits = (sign * linear.row_values[first + place] > 0) == (
+                tally.sums[row] < linear.lower[row]
+            )
+            for k in range(size):
+                fits &= move[k] != other
+            if fits and linear.groups[other] < 0:
+                broken = count_unit(linear, tally, other, sign)[1]
+                count_unit(linear, tally, other, -sign)
+                unit, least = (other, broken) if broken < least else (unit, least)
+    for k in range(size):
+        count_unit(linear, tally, move[k], 2 * state[move[k]] - 1)
+    return size if row < 0 else 0
+
+
+@inlined
 def propose(
     linear: Linear, tally: Tally, state: Array, unit: int, paired: bool, seed: Any, move: Array
 ) -> int:
     """Put the units of a move in `move`, and return how many there are."""
     if linear.groups[unit] >= 0:
+        if paired and linear.group_counts[linear.groups[unit]] > 1:
+            return 0
         size = _swap(linear, tally, state, unit, seed, move)
         if paired:
             return _eject(linear, tally, state, draw(seed, 1)[0], move) if size == 2 else 0

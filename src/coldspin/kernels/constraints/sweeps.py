@@ -13,7 +13,7 @@ from ..sweeps.chains import Chains, Sweeps, keep_if_best
 from ..sweeps.scalar import Replica, delta_of, flip
 from ..terms.incidence import Incidence, recount
 from ..terms.rows import Rows
-from .moves import INFEASIBLE, Linear, Tally, count_unit, draw, excess, exchange, propose
+from .moves import INFEASIBLE, Linear, Tally, chain, count_unit, draw, excess, exchange, propose
 
 _BATCH = TILE * LANES
 # After a sweep that ends infeasible, the broken rows' penalties grow; after a feasible one, all
@@ -214,7 +214,7 @@ def sweep_constrained(
     tallies: Tallies,
     sweeps: Sweeps,
     at_random: bool,
-    partners: tuple[bool, bool, bool],
+    partners: tuple[bool, bool, bool, bool],
     first_replica: int,
     end_replica: int,
     thresholds: Array,
@@ -224,8 +224,9 @@ def sweep_constrained(
 ) -> None:
     """Sweep some replicas. Each unit is visited twice: for a flip or a swap, then with a partner.
 
-    `partners` says whether one may come from the unit's rows, from a random neighbour, and
-    from a scan of the neighbours. Units with the rarer value scan, which breaks detailed balance.
+    `partners` says whether one may come from the unit's rows, from a random neighbour, from a scan
+    of the neighbours, and from a chain. The last two break detailed balance, and only units with
+    the rarer value use them.
     If there are `gaps`, each unit's is lowered to the least delta of a move that broke nothing.
     """
     n = len(rows.biases)
@@ -239,7 +240,7 @@ def sweep_constrained(
                 0x9E3779B97F4A7C15
             )
             count = 0
-            for unit in range(n * partners[2]):
+            for unit in range(n * (partners[2] or partners[3])):
                 count += state[unit]
             rarer = int(2 * count <= n)
             for visit in range(2 * n):
@@ -252,7 +253,10 @@ def sweep_constrained(
                 seed, anywhere = draw(seed, n)
                 unit, threshold = anywhere if at_random else visit >> 1, thresholds[visit % _BATCH]
                 mixed, paired, size = seed ^ (seed >> np.uint64(29)), visit & 1 == 1, 0
-                if paired and partners[2] and state[unit] == rarer:
+                is_rare = paired and state[unit] == rarer
+                if is_rare and partners[3] and linear.groups[unit] < 0:
+                    size = chain(linear, tally, state, unit, mixed, move)
+                elif is_rare and partners[2]:
                     threshold = _scan(rows, linear, tally, replica, unit, mixed, thresholds, move)
                     size = 2 * int(threshold > -np.inf)
                 elif paired and partners[1] and mixed & np.uint64(4):

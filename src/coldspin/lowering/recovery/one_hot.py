@@ -23,8 +23,8 @@ from .reformulation import Reformulation
 
 
 class Settings:
-    # Each node becomes an entry for each value. This many take some seconds and a gigabyte.
-    most_entries = 2**24
+    # Each node becomes an entry for each value. This many take about a second.
+    most_entries = 2**22
 
 
 def in_bits(graph: Graph) -> Reformulation | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..covering import Covering, covering_of
 from ..instance import Instance
-from ..partitioning import Partitioning, partitioning_of
+from ..partitioning import Partitioning, partitioning_of, partitioning_of_graph
 from ..quadratic import Quadratic
 from .choices import as_choices
 from .one_hot import in_bits
@@ -36,6 +36,8 @@ class Structure(NamedTuple):
 
 def structure_of(instance: Instance) -> Structure:
     whole = Reformulation(instance, is_exact=True)
+    if instance.graph and instance.judge and (parts := partitioning_of_graph(instance.graph)):
+        return Structure(rows=whole, partitioning=parts)
     stated = None if not instance.judge else in_bits(instance.graph) if instance.graph else whole
     if stated and (given := stated.instance.constraints) and given.simplified.out_of_reach.any():
         return Structure(stated)
