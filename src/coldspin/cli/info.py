@@ -23,7 +23,7 @@ _OPERATIONS = {
 def info(source: Source, as_json: AsJson = False) -> None:
     """Describe a problem without solving it."""
     problem = source.read()
-    facts = {
+    facts: dict[str, object] = {
         "format": source.format_name,
         "sense": "maximize" if problem.maximize else "minimize",
         "vartype": problem.vartype,

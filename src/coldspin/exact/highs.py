@@ -19,6 +19,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..lowering.program import Program
+from ..lowering.quadratic import is_whole
 
 # A thread that is still making a task ends by itself, and need not hold up the result.
 _JOIN_SECONDS = 0.02
@@ -114,7 +115,9 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
     sums, offset = program.matrix @ held, program.offset + float(program.costs @ held)
     # HiGHS takes costs from 1e20 on as infinite, and its tolerances are absolute.
     largest = np.abs(program.costs).max()
-    scale = 1.0 if 1 <= largest <= 2**30 else 2.0 ** (10 - np.frexp(largest)[1])
+    scale = (
+        1.0 if is_whole(program.costs) and largest <= 2**30 else 2.0 ** (20 - np.frexp(largest)[1])
+    )
     options: dict[str, Any] = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
     if task.free is not None:
         # These pay in a long proof, and a subproblem has no time for one.

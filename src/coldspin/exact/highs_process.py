@@ -63,7 +63,7 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
     answer: dict[str, Any] = {"is_solved": status == _STATUS.kOptimal}
     if solution.value_valid:
         answer["values"] = np.array(solution.col_value)
-    if is_whole and status in (_STATUS.kOptimal, _STATUS.kTimeLimit):
+    if is_whole and info.valid and status in (_STATUS.kOptimal, _STATUS.kTimeLimit):
         answer["bound"] = info.mip_dual_bound
     elif answer["is_solved"]:
         answer |= {"bound": info.objective_function_value, "prices": np.array(solution.col_dual)}

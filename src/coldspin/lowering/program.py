@@ -22,7 +22,7 @@ class Settings:
     largest_value = 2**20
     # The solver's tolerances are near 1e-7, so its proofs need numbers that are within this factor
     # of each other in a row and in the objective.
-    widest_range = 1e9
+    widest_range = 1e7
 
 
 class Program(NamedTuple):
@@ -58,10 +58,16 @@ class Program(NamedTuple):
 
     @property
     def is_well_scaled(self) -> bool:
+        """Whether HiGHS's proofs can be trusted. On equalities of large numbers they cannot."""
         sizes, rows = np.abs(self.costs[self.costs != 0]), abs(self.matrix)
-        largest = np.repeat(rows.max(axis=1).toarray(), np.diff(rows.indptr))
-        spans = largest / rows.data, sizes.max(initial=0) / sizes
-        return bool(np.concatenate(spans).max(initial=0) <= Settings.widest_range)
+        largest = rows.max(axis=1).toarray().ravel()
+        spans = np.repeat(largest, np.diff(rows.indptr)) / rows.data, sizes.max(initial=0) / sizes
+        is_sharp = (self.ceilings - self.floors < 1e-6 * largest) & (
+            2 * largest >= Settings.largest_value
+        )
+        return bool(
+            np.concatenate(spans).max(initial=0) <= Settings.widest_range and not is_sharp.any()
+        )
 
 
 def program_of(instance: Instance) -> Program | None:

@@ -40,7 +40,7 @@ class Cycle(NamedTuple):
     heat: float
     """The first temperature of a level, over its median weight."""
     coarsest: int
-    """Coarsening ends at this many vertices for each part."""
+    """Coarsening ends at this many vertices."""
     seed: int
 
 
@@ -56,8 +56,8 @@ def cycle(problem: Partitioning, plan: Cycle) -> Generator[None, None, Cut]:
     parts = plan.parents[0] if plan.parents else np.zeros(len(sizes), np.int32)
     classes = parts.astype(np.int64) * count + (plan.parents or [parts])[-1]
     levels, maps = [_level(problem, edges, sizes)], list[Array]()
-    most = 2 * int(sizes.sum()) // (plan.coarsest * count) + 1
-    while len(sizes) > plan.coarsest * count:
+    most = 2 * int(sizes.sum()) // plan.coarsest + 1
+    while len(sizes) > plan.coarsest:
         owners, order = np.full(len(sizes), -1), generator.permutation(len(sizes))
         n = match(levels[-1], classes, order, most, _key(generator), owners)
         if n > Settings.least_shrinking * len(sizes):

@@ -22,14 +22,13 @@ from ..replicas.weighted import (
 )
 from ..runtime.run import Job, Run, Work
 from ..schedule import Geometric
+from ..stages.field import Entrant, Field, Start
 from ..stages.meeting import Meet, suits_meeting
 from ..stages.partitioning import Partitions
 from ..stages.polish import start_polish
-from ..stages.portfolio import Entrant, Field, Portfolio
+from ..stages.portfolio import Portfolio
 from ..stages.weighting import Weighting
 from .annealing import Annealing
-
-Start = Callable[[Job], tuple[Run, Work]]
 
 
 class Settings:

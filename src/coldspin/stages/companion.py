@@ -53,10 +53,9 @@ class Companion:
 
     def core(self, factor: float) -> Reformulation | None:
         """Once the relaxation is solved, and if a core of that size leaves most bits out."""
-        answer = self._highs and self._highs.relaxation
-        if answer is None or answer.values is None or answer.prices is None:
+        if self._highs is None or (relaxation := self._highs.subproblems.relaxation) is None:
             return None
-        core = as_core(self._form.instance, answer.values, answer.prices, factor)
+        core = as_core(self._form.instance, *relaxation, factor)
         return core and self._form.then(core)
 
     def processes(self, wanted: int) -> int:
@@ -80,7 +79,7 @@ class Companion:
             self.conflict, self.stages = highs.conflict.tolist(), ["HiGHS"]
         elif form.is_exact and self.bound < highs.bound < math.inf:
             self.bound, self.stages = highs.bound, self.stages or ["linear relaxation"]
-        if form.is_exact and highs.bound < math.inf and highs.is_met(elite.energy, highs.bound):
+        if form.is_exact and math.isfinite(highs.bound) and highs.meets(elite.energy):
             self.bound, self.stages = elite.energy, ["HiGHS"]
         if not self.processes(1):
             self.close()

@@ -19,7 +19,8 @@ class Settings:
     # The sweeps on each level at first, and what each cycle adds.
     first_sweeps, more_sweeps = 24, 3
     # Each cycle draws these from a range: meshes want less of both than graphs with hubs.
-    heats, coarsest = (0.3, 1.5), (40, 600)
+    heats, coarsest = (0.3, 1.5), (50, 1200)
+    least_per_part = 10
     # A step takes about this long. An untimed run has this many cycles on each of two streams.
     step_seconds, untimed_cycles = 1e-3, 6
 
@@ -72,11 +73,13 @@ class Partitions(Run):
         generator, self._cycles = self._generator, self._cycles + 1
         is_fresh = len(self._cuts) < Settings.size or generator.random() < Settings.fresh_share
         ranks = np.sort(generator.integers(len(self._cuts), size=0 if is_fresh else 3))[::2]
+        sizes = np.minimum(Settings.coarsest, len(self._problem.sizes) / 2)
+        coarsest = round(math.exp(generator.uniform(*np.log(sizes))))
         return Cycle(
             [self._cuts[rank].parts for rank in ranks],
             int(Settings.first_sweeps + Settings.more_sweeps * self._cycles),
             math.exp(generator.uniform(*np.log(Settings.heats))),
-            round(math.exp(generator.uniform(*np.log(Settings.coarsest)))),
+            max(coarsest, Settings.least_per_part * len(self._problem.lower)),
             int(generator.integers(2**62)),
         )
 

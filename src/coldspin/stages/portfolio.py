@@ -6,23 +6,21 @@ time goes where progress was measured. HiGHS works beside them, on cores of its 
 
 import copy
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .. import costs
 from ..arrays import Array
 from ..exact.bounds import termwise_bound
-from ..lowering.program import Program
-from ..lowering.recovery.reformulation import Reformulation
 from ..replicas.weighted import RowSearches
 from ..runtime.parts import Part
 from ..runtime.places import Place, resumable
 from ..runtime.run import NO_STEPS, Job, Run, Steps, Work
 from .companion import Companion
-from .elite import UNRANKED, Elite, Rank
+from .elite import Elite
+from .field import Entrant, Field
 from .weighting import Weighting
 
 
@@ -31,14 +29,12 @@ class Settings:
     marks = 0.03, 0.11, 0.25, 0.55, 1.0
     # A turn takes at least this long, and this long for each term, or setting up would be most.
     least_seconds, term_seconds = 0.02, 1e-7
-    # What ending a round behind leaves of a search's share, and how often in a row it may.
-    setback, most_setbacks = 0.4, 2
-    # A shorter turn says nothing about a search, unless all the time left gives it too few steps.
-    least_steps, useful_steps = 50, 100
     # Of the time: for a search that proves its answer if it ends, and for the last polish.
     exact_share, polish_share = 0.8, 0.03
     # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
     trailing_share, leading_share = 0.12, 0.6
+    # HiGHS gets no more of those cores after this many rounds without an improvement.
+    most_misses = 2
     # The first core, as a multiple of the bits that have no reduced cost, and its growth.
     first_core, core_growth = 1.8, 1.5
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
@@ -47,39 +43,8 @@ class Settings:
     closing_seconds, most_reserve = 0.03, 0.04
     # A typical step, which spaces the calls of a callback.
     step_seconds = 2e-5
-    # How many rows a result has, unless the user says.
-    reads = 16
-
-
-@dataclass(eq=False)
-class Entrant:
-    form: Reformulation
-    start: Callable[[Job], tuple[Run, Work]]
-    setbacks: int = 0
-    rank: Rank = UNRANKED
-    """The best that it reached by itself in its last turn."""
-    earlier: Rank = UNRANKED
-    steps: int = 0
-    seconds: float = 0.0
-
-    def stays_in(self, lowest: Rank, seconds_left: float) -> bool:
-        """After a round. One that is still improving may lose once more."""
-        could_make = self.steps * seconds_left / max(self.seconds, 1e-9)
-        is_judged = self.steps >= Settings.least_steps or could_make < Settings.useful_steps
-        has_lost = self.rank > lowest and not lowest[0] and is_judged
-        self.setbacks = (self.setbacks + 1) * has_lost
-        return self.setbacks < Settings.most_setbacks + (self.rank < self.earlier)
-
-
-class Field(NamedTuple):
-    """Who takes part. An `exact` search goes first, and the `polish` last, from the best states."""
-
-    entrants: list[Entrant]
-    linear: tuple[Reformulation, Program | None]
-    exact: Entrant | None = None
-    polish: Entrant | None = None
-    is_covering: bool = False
-    """Branch and bound seldom overtakes a search for covers, once that is ahead."""
+    # How many rows a result has unless the user says, and the most that differ.
+    reads, most_kept = 16, 4096
 
 
 class Portfolio(Run):
@@ -87,7 +52,8 @@ class Portfolio(Run):
         """`first` are the states to show until a search has better ones."""
         self._job, self._budget, self._field, self._names = job, job.budget, field, list[str]()
         self._reads = job.num_reads or min(Settings.reads, job.most_reads)
-        self._elite, self._generator = Elite(job.instance, self._reads), job.generator()
+        self._kept = min(self._reads, Settings.most_kept)
+        self._elite, self._generator = Elite(job.instance, self._kept), job.generator()
         began = job.budget.clock.elapsed
         self._elite.offer(first)
         self._ranking_seconds = job.budget.clock.elapsed - began
@@ -137,48 +103,50 @@ class Portfolio(Run):
     def _race(self, place: Place) -> Work:
         """After a break, the first turn is the one that was under way. The clock skips the rest."""
         budget, entrants, companion = self._budget, self._field.entrants, self._companion
-        began, polish = budget.spent, Settings.polish_share * bool(self._field.polish)
-        length, count = budget.seconds_left * (1 - polish), budget.workers.count
+        began, count, misses = budget.spent, budget.workers.count, 0
+        length = budget.seconds_left * (1 - Settings.polish_share * bool(self._field.polish))
         least = Settings.least_seconds + Settings.term_seconds * self._job.instance.model.num_terms
-        misses = 0
         for mark in Settings.marks:
-            entrants = self._with_core(entrants)
-            seconds, has_company = began + mark * length - budget.spent, companion.processes(1)
-            is_decided = len(entrants) == 1 and not has_company
+            entrants, end = self._with_core(entrants), began + mark * length
+            seconds, is_decided = end - budget.spent, len(entrants) + companion.processes(1) == 1
             if mark < 1 and (is_decided or seconds < least * len(entrants)):
                 continue
-            is_behind, before = companion.rank < min(e.rank for e in entrants), companion.rank
-            share = Settings.trailing_share if is_behind else Settings.leading_share
-            is_due = is_behind or (
-                misses < Settings.most_setbacks and (mark > Settings.marks[0] or count == 1)
-            )
-            share = share if has_company and is_due else 1
-            weights = [Settings.setback**entrant.setbacks for entrant in entrants]
-            for entrant, weight in zip(entrants, weights, strict=True):
-                turn = share * seconds * weight / sum(weights)
-                yield from place.through(self._turn(entrant, max(turn, least), count // 2))
+            # At first HiGHS has only the relaxation to do, on cores of its own if there are any.
+            is_hopeful = misses < Settings.most_misses and (mark > Settings.marks[0] or count == 1)
+            share, before = self._share(entrants, is_hopeful), companion.rank
+            total = sum(entrant.weight for entrant in entrants)
+            for entrant in entrants:
+                turn = max(share * seconds * entrant.weight / total, least)
+                yield from place.through(self._turn(entrant, turn, count // 2))
             if share < 1 and not self._is_settled:
-                yield from map(self._shown, companion.work(began + mark * length - budget.spent))
+                yield from map(self._shown, companion.work(end - budget.spent))
                 misses = (misses + 1) * (companion.rank == before and self._elite.energy < math.inf)
-            if misses >= Settings.most_setbacks and not is_behind and self._field.is_covering:
-                companion.close()
             lowest = min(entrant.rank for entrant in entrants)
-            entrants = [
-                entrant for entrant in entrants if entrant.stays_in(lowest, budget.seconds_left)
-            ]
+            if (
+                self._field.is_covering
+                and misses >= Settings.most_misses
+                and lowest <= companion.rank
+            ):
+                companion.close()
+            entrants = [each for each in entrants if each.stays_in(lowest, budget.seconds_left)]
         # HiGHS may have ended before its share did.
         if (seconds := began + length - budget.spent) > least:
             leader = min(entrants, key=lambda entrant: entrant.rank)
             yield from place.through(self._turn(leader, seconds))
 
+    def _share(self, entrants: list[Entrant], is_hopeful: bool) -> float:
+        """Of a round, for the searches. In the rest, HiGHS has their cores too."""
+        if not self._companion.processes(1):
+            return 1
+        if self._companion.rank < min(entrant.rank for entrant in entrants):
+            return Settings.trailing_share
+        return Settings.leading_share if is_hopeful else 1
+
     def _with_core(self, entrants: list[Entrant]) -> list[Entrant]:
         """The core joins once the relaxation is solved, and grows until it has a feasible state."""
-        old, is_due = self._core, self._core is None or self._core.rank[0] > 0
-        if (
-            self._field.is_covering
-            or not is_due
-            or not (form := self._companion.core(self._core_factor))
-        ):
+        if self._field.is_covering or ((old := self._core) is not None and not old.rank[0]):
+            return entrants
+        if (form := self._companion.core(self._core_factor)) is None:
             return entrants
         self._core = Entrant(form, Weighting(RowSearches, self._budget.workers.count).start)
         self._core_factor *= Settings.core_growth
@@ -197,23 +165,17 @@ class Portfolio(Run):
         if budget.steps and (self._is_settled or budget.seconds_left <= 0):
             return
         companion.tend(lent := companion.processes(lent), budget.seconds_left)
-        seconds, starts = (
-            min(seconds, budget.seconds_left),
-            job.starts if starts is None else starts,
-        )
-        everyone, seed = (
-            [field.exact, field.polish, *field.entrants],
-            self._generator.integers(2**62),
-        )
-        number, seconds, lent, seed = place.noted(everyone.index(entrant), seconds, lent, int(seed))
+        everyone = [field.exact, field.polish, *field.entrants]
+        plan = everyone.index(entrant), min(seconds, budget.seconds_left), lent
+        number, seconds, lent, seed = place.noted(*plan, int(self._generator.integers(2**62)))
+        # A checkpoint may name a core, which has not joined this time.
         entrant = (number < len(everyone) and everyone[number]) or entrant
-        form, part = (
-            entrant.form,
-            Part(budget, max(seconds, 1e-3) if budget.fits_clock else None, lent),
-        )
-        own = replace(job, instance=form.instance, budget=part, returned=job.instance)
+        form, starts = entrant.form, job.starts if starts is None else starts
+        part = Part(budget, max(seconds, 1e-3) if budget.fits_clock else None, lent)
+        own = replace(job, instance=form.instance, budget=part, returned=job.instance, seed=seed)
+        starts = None if starts is None else form.project(starts[: self._kept])
         run, work = entrant.start(
-            replace(own, starts=starts if starts is None else form.project(starts), seed=seed)
+            replace(own, starts=starts, num_reads=job.num_reads and self._kept)
         )
         self._current, lowest = (entrant, run), math.inf
         part.record(0)
@@ -232,9 +194,8 @@ class Portfolio(Run):
             if (part.seconds_left <= 0 and not part.fits_clock) or self._is_settled:
                 break
         self._name(*form.found, *run.stages)
-        states = np.vstack([run.best(), run.states()[: self._reads]])
-        entrant.steps, entrant.seconds = part.steps, part.clock.elapsed
-        entrant.earlier, entrant.rank = entrant.rank, self._elite.offer(form.lift(states))
+        states = np.vstack([run.best(), run.states()[: self._kept]])
+        entrant.record(self._elite.offer(form.lift(states)), part.steps, part.clock.elapsed)
         self._current, self.schedule = None, run.schedule
         self._is_exhausted |= run.proven_optimal and form.is_exact
         yield self._shown(NO_STEPS)
@@ -283,7 +244,7 @@ class Portfolio(Run):
         if self._current is not None:
             # A look must not change the run, so these go to a copy.
             (entrant, run), elite = self._current, copy.copy(elite)
-            elite.offer(entrant.form.lift(run.states()[: self._reads]))
+            elite.offer(entrant.form.lift(run.states()[: self._kept]))
         return elite.states[np.arange(self._reads) % len(elite.states)]
 
     def best(self) -> Array:

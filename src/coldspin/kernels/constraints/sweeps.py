@@ -170,7 +170,7 @@ def _scan(
     seed, entry = draw(seed, size)
     place, sign = draw(seed, _BATCH)[1], 1 - 2 * state[unit]
     own, stride = sign * fields[unit], 2 * (place & 7) + 1
-    for _ in range(min(size, _MOST_SCANNED)):
+    for _ in range(size if size < _MOST_SCANNED else _MOST_SCANNED):
         entry, place = entry + 1 if entry + 1 < size else 0, (place + stride) & (_BATCH - 1)
         other, weight = (
             rows.neighbours[np.uint64(first + entry)],
