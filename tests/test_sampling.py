@@ -237,7 +237,7 @@ def test_elimination_matches_enumeration(problem, temperature):
 def test_guided_draws_match_the_list(case, monkeypatch):
     (problem, clamp), heat = CASES[case], np.array([1.3])
     states, chances, log_z = listed(problem, 1.3, clamp)
-    monkeypatch.setattr(guided.Settings, "most_entries", 16)
+    monkeypatch.setattr(guided.Settings, "most_cells", 150)
     with open_session("", problem, clamp, None, False, takes_graphs=True) as session:
         guide = guided.Guide(Rounds(session, 1.3, 1), Elimination.plan(session, heat, math.inf))
         (stop,) = guide(heat, 1000, 0)

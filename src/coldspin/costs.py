@@ -36,7 +36,7 @@ ANALYSED_TERM, ANALYSIS = 500 * NS, 2_000_000 * NS
 """Of the search for penalties: for each term, and once."""
 DRAWN_VALUE = 3 * NS
 JUDGED_VALUE = 1.5 * NS
-LABELLED_VARIABLE = 1500 * NS
+LABELLED_VARIABLE = 2500 * NS
 MEAN_VALUE = 12 * NS
 """Making one continuous value in fresh memory, and returning it."""
 TEMPERED_UNIT = 12 * NS

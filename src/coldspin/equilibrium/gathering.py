@@ -125,6 +125,7 @@ class Gathering(Generic[T]):
         by_chains += rounds.cost(blocks, 0) * len(every)
         lead = Settings.chains_lead if rounds.kind.cluster_seconds is None else 0
         is_plain = starts is None and ladder.guide is None
+        is_plain &= self._chain_cost(2) < self._room()
         if is_plain and by_weights > max(Settings.worth_chains, lead * by_chains):
             # Chains that mix may have all the time if weights could not finish in it.
             trial = min(by_weights, self._room() / 4)
@@ -187,7 +188,18 @@ class Gathering(Generic[T]):
     @property
     def _chain_blocks(self) -> int:
         pairs = self._goal.least_reads // (2 * LANES * Settings.draws_per_chain)
+        pairs = min(pairs, self._room() / self._chain_cost(2) / Settings.first_steps)
         return 2 * int(np.clip(pairs, 1, Settings.most_chain_blocks // 2))
+
+    def _judging(self, reads: int) -> float:
+        return reads * self._rounds.session.instance.n * costs.JUDGED_VALUE
+
+    def _chain_cost(self, blocks: int) -> float:
+        """Of starting chains at every temperature, and judging them once."""
+        judging = self._judging(blocks * LANES * Settings.least_draws)
+        return len(self._temperatures) * (
+            self._rounds.cost(blocks, 4 * Settings.first_steps) + judging
+        )
 
     def _by_chains(self, ladder: Ladder, trial: float, may_stay: bool) -> bool:
         """Each round measures how slowly the chains move, and spaces the next one's draws. Return
@@ -199,7 +211,7 @@ class Gathering(Generic[T]):
         most = max(self._goal.most_bytes // (chains.size * n * chains.dtype.itemsize), 4)
         is_cramped, wanted = wanted > most, min(max(wanted, Settings.least_draws), most)
         # Keeping and judging a draw, in steps.
-        keeping = chains.size * n * costs.JUDGED_VALUE / chains.step_cost
+        keeping = self._judging(chains.size) / chains.step_cost
         plans = dict.fromkeys(range(len(ladder.stops)), (min(Settings.least_draws, wanted), 1))
         room = self._room() / chains.step_cost / len(plans)
         for k in plans:
@@ -255,20 +267,29 @@ class Gathering(Generic[T]):
         factor = math.log(self._goal.correlation) / math.log(correlation)
         return wanted, math.ceil(gap * max(factor, 1.4 if draws == wanted else 1))
 
+    def _weigh(
+        self, some: list[int], ladder: Ladder, modes: Modes, blocks: int, sweeps: int
+    ) -> bool:
+        """One round. Return whether the modes that need anneals of their own have changed."""
+        rounds, changed = self._rounds, False
+        settling = max(int(sweeps * min(Settings.settling, 1 / len(some))), 1)
+        affordable = rounds.seconds_left / rounds.seconds(rounds.cost(blocks, 1)) / len(some)
+        settling = int(max(min(settling, affordable), 1))
+        for k, stop in zip(some, rounds.run(ladder, blocks, sweeps, settling), strict=True):
+            if k == some[-1]:
+                changed = modes.review(stop, ladder)
+            if not self._is_final(k):
+                self._judge(k, stop, modes.doubt)
+        return changed
+
     def _by_weights(self, some: list[int], ladder: Ladder, modes: Modes) -> None:
         rounds, waste = self._rounds, math.inf
-        blocks = max(rounds.first_blocks(ladder), Settings.least_blocks)
-        sweeps = ladder.first_sweeps
+        blocks, sweeps = rounds.first_blocks(ladder), ladder.first_sweeps
+        if rounds.cost(Settings.least_blocks, sweeps) < self._room():
+            blocks = max(blocks, Settings.least_blocks)
         while True:
-            settling = max(int(sweeps * min(Settings.settling, 1 / len(some))), 1)
-            affordable = rounds.seconds_left / rounds.seconds(rounds.cost(blocks, 1)) / len(some)
-            settling = int(max(min(settling, affordable), 1))
-            changed = False
-            for k, stop in zip(some, rounds.run(ladder, blocks, sweeps, settling), strict=True):
-                if k == some[-1]:
-                    changed = modes.review(stop, ladder)
-                if not self._is_final(k):
-                    self._judge(k, stop, modes.doubt)
+            with rounds.sharing_time(1, self._judging(blocks * LANES) * len(some)):
+                changed = self._weigh(some, ladder, modes, blocks, sweeps)
             if changed:
                 for k in some:
                     self._latest[k] = None
@@ -298,7 +319,7 @@ class Gathering(Generic[T]):
                 size = rounds.most_blocks, 2 * sweeps
             else:
                 size = wanted, sweeps
-            judging = size[0] * LANES * rounds.session.instance.n * costs.JUDGED_VALUE * len(some)
+            judging = self._judging(size[0] * LANES) * len(some)
             room = self._room() / (rounds.cost(*size) * (1 + Settings.settling) + judging)
             if room < 1:  # A last round is worth while if it beats the one before.
                 same = size[0] == blocks

@@ -21,10 +21,10 @@ from .stops import NO_WEIGHT, Stop
 
 
 class Settings:
-    # About this share of the buckets are as large as allowed, and each is passed over three times.
-    cost_per_cell = 0.6 * costs.TABLE_CELL
+    # A split bucket is passed over three times.
+    cost_per_cell = 3 * costs.TABLE_CELL
     # They bound the memory, at about a gigabyte.
-    most_entries, most_values = 2**27, 2**27
+    most_cells, most_values = 2**28, 2**27
     # A trial of both ways is this many times as long as a first round.
     trial = 4
     # The rest of the time is for judging the states.
@@ -57,9 +57,9 @@ class Guide:
         for number, temperature in enumerate(temperatures):
             affordable = rounds.seconds_left / rounds.seconds(1) / (len(temperatures) - number)
             each = max(min(cost / len(temperatures), Settings.time_share * affordable), 0) / 2 / n
-            cells = min(each / Settings.cost_per_cell, 8 * Settings.most_entries / n)
+            cells = min(n * each / Settings.cost_per_cell, Settings.most_cells)
             reads = min(max(each / costs.GUIDED_VALUE, blocks * LANES), Settings.most_values / n)
-            with rounds.working(n * (cells * Settings.cost_per_cell + reads * costs.GUIDED_VALUE)):
+            with rounds.working(cells * Settings.cost_per_cell + n * reads * costs.GUIDED_VALUE):
                 buckets = MiniBuckets(plan, temperature, cells)
                 columns = _Columns(plan.new_values(groups * math.ceil(reads / groups)))
                 weights = Weights(columns, groups, rounds.generator)

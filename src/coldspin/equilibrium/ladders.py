@@ -37,7 +37,7 @@ class Settings:
 class Ladder(NamedTuple):
     """Each rung is a beta and a penalty. The rungs `stops` are those of the `temperatures`.
 
-    A `guide` takes the place of the anneal. It gets the temperatures, and a round's blocks and cost.
+    A `guide` takes the place of the anneal. It gets temperatures, and a round's blocks and cost.
     """
 
     rungs: Array

@@ -16,19 +16,55 @@ from .elimination import Elimination, batches, constant_of
 
 # A probability that underflows must not be taken for an impossible one.
 _TINY = 1e-300
+# Most buckets are small, so the largest may have this many times an even share of the cells.
+_FIRST_GUESS = 8
+
+
+Scope = tuple[int, ...]
+
+
+def _split(
+    scopes: list[Scope], sizes: list[int], most_cells: float
+) -> list[tuple[list[int], set[int]]]:
+    """The places of the tables in each part, and its variables. The largest go first, each into
+    the part that it enlarges least."""
+    parts: list[tuple[list[int], set[int]]] = []
+    for place in sorted(range(len(scopes)), key=lambda place: -len(scopes[place])):
+        growths = []
+        for number, (_, joint) in enumerate(parts):
+            growth = math.prod(sizes[turn] for turn in scopes[place] if turn not in joint)
+            if growth == 1 or growth * math.prod(sizes[turn] for turn in joint) <= most_cells:
+                growths.append((growth, number))
+        if not growths:
+            parts.append(([], set()))
+        members, joint = parts[min(growths)[1] if growths else -1]
+        members.append(place)
+        joint.update(scopes[place])
+    return parts or [([], set())]
+
+
+def _total_cells(tables: list[list[Table]], sizes: list[int], most_cells: float) -> int:
+    scopes, total = [[table.turns for table in own] for own in tables], 0
+    for turn in range(len(sizes)):
+        for _, joint in _split(scopes[turn], sizes, most_cells):
+            total += math.prod(sizes[other] for other in joint)
+            left = tuple(sorted(joint - {turn}))
+            scopes[min(left, default=-1)].append(left)
+    return total
 
 
 class MiniBuckets:
-    """No bucket adds up more than `most_cells`, unless one table does."""
+    """All the buckets together add up about `cells` at most, unless the tables themselves do."""
 
-    def __init__(self, plan: Elimination, temperature: float, most_cells: float) -> None:
-        self._plan, self._workers = plan, plan.session.budget.workers
+    def __init__(self, plan: Elimination, temperature: float, cells: float) -> None:
+        self._plan, self._workers, sizes = plan, plan.session.budget.workers, plan.sizes
         self._buckets: list[list[Bucket]] = []
-        tables = plan.tables(temperature)
-        for turn in range(len(plan.sizes)):
-            parts = [
-                Bucket(turn, some, plan.sizes) for some in self._split(tables[turn], most_cells)
-            ]
+        tables, most = plan.tables(temperature), _FIRST_GUESS * cells / len(sizes)
+        while most > 1 and (total := _total_cells(tables, sizes, most)) > cells:
+            most *= min(cells / total, 0.5)
+        for turn in range(len(sizes)):
+            split = _split([table.turns for table in tables[turn]], sizes, most)
+            parts = [Bucket(turn, [tables[turn][k] for k in places], sizes) for places, _ in split]
             if len(parts) > 1:
                 self._match(parts)
             for bucket in parts:
@@ -37,23 +73,6 @@ class MiniBuckets:
             self._buckets.append(parts)
         self.bound = constant_of(tables)
         """On ln Z, from above."""
-
-    def _split(self, tables: list[Table], most_cells: float) -> list[list[Table]]:
-        """The largest first, each into the part that it enlarges least."""
-        sizes, parts, scopes = self._plan.sizes, list[list[Table]](), list[set[int]]()
-        for table in sorted(tables, key=lambda table: -len(table.logs)):
-            growths = []
-            for number, scope in enumerate(scopes):
-                growth = math.prod(sizes[turn] for turn in table.turns if turn not in scope)
-                if growth == 1 or growth * math.prod(sizes[turn] for turn in scope) <= most_cells:
-                    growths.append((growth, number))
-            if growths:
-                parts[number := min(growths)[1]].append(table)
-                scopes[number].update(table.turns)
-            else:
-                parts.append([table])
-                scopes.append(set(table.turns))
-        return parts or [[]]
 
     def _match(self, parts: list[Bucket]) -> None:
         """Shift weight among the parts until they agree on the variables that they share."""

@@ -136,9 +136,12 @@ class BalancedReplicas(Walkers):
         return self._violations.copy()
 
     def rows(self, first: int, end: int) -> Array:
-        blocks, dtype = self._values[first // LANES : -(-end // LANES)], self._kind.domains.dtype
-        states = blocks.transpose(0, 2, 1).astype(np.int8 if dtype == np.int8 else np.int32, "C")
-        return states.reshape(len(blocks) * LANES, -1)[first % LANES :][: end - first]
+        blocks, skipped = self._values[first // LANES : -(-end // LANES)], first % LANES
+        if len(blocks) == 1:
+            blocks, skipped = blocks[:, :, skipped : skipped + end - first], 0
+        dtype = np.int8 if self._kind.domains.dtype == np.int8 else np.int32
+        states = blocks.transpose(0, 2, 1).astype(dtype, "C")
+        return states.reshape(-1, blocks.shape[1])[skipped : skipped + end - first]
 
     def load(self, states: Array) -> None:
         self._values[:] = states.reshape(len(self._values), LANES, -1).transpose(0, 2, 1)

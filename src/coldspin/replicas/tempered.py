@@ -52,6 +52,8 @@ class TemperedReplicas(LaneReplicas, Walkers):
 
     def rows(self, first: int, end: int) -> Array:
         words = self._chains.states[first // LANES : -(-end // LANES), : self.n]
+        if len(words) == 1:
+            return unpack(words >> np.uint64(first % LANES), end - first)
         return unpack(words, end - first + first % LANES)[first % LANES :]
 
     def temper(self, points: Array, log_weights: Array) -> None:
