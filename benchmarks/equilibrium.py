@@ -8,6 +8,7 @@ import math
 import multiprocessing
 import resource
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -85,13 +86,13 @@ def networks(instances: Instances) -> Iterator[tuple]:
         "network",
         "default: error in log10 Z",
         "seconds",
-        "estimate in 10 s: error",
+        "estimate in 5 s: error",
         "its standard error",
     )
     for name in instances.in_group("logz"):
         problem, reference = instances[name], instances.references[name]
         default = cs.log_partition(problem, seed=1)
-        forced = cs.log_partition(problem, exact=False, time_limit=10, seed=1)
+        forced = cs.log_partition(problem, exact=False, time_limit=5, seed=1)
         errors = (f"{found.value / _LN10 - reference:+.4f}" for found in (default, forced))
         yield (
             name,
@@ -124,7 +125,8 @@ def errors(_: Instances) -> Iterator[tuple]:
     for name, (problem, temperature) in cases.items():
         truth = cs.log_partition(problem, temperature, exact=True).value
         runs = [
-            cs.log_partition(problem, temperature, exact=False, seed=seed) for seed in range(100)
+            cs.log_partition(problem, temperature, exact=False, tolerance=0.03, seed=seed)
+            for seed in range(100)
         ]
         misses, stated = np.array([(run.value - truth, run.stderr) for run in runs]).T
         real = math.sqrt(np.mean(misses**2))
@@ -182,6 +184,7 @@ def large(instances: Instances) -> Iterator[tuple]:
 
 def _pgmpy_marginals(path: Path, evidence: Path, answers: Any) -> None:
     """In a process of its own, as it may run out of time or memory."""
+    warnings.simplefilter("ignore", FutureWarning)
     from pgmpy.factors.discrete import DiscreteFactor
     from pgmpy.inference import VariableElimination
     from pgmpy.models import DiscreteMarkovNetwork

@@ -21,7 +21,7 @@ SOFTPLUS = 0.6 * NS
 GUIDED_VALUE = 50 * NS
 LOGISTIC = 8 * NS
 ELIMINATED_UNIT = 40_000 * NS
-TABLE_CELL = 2.5 * NS
+TABLE_CELL = 3 * NS
 REDUCED_TERM = 250 * NS
 COMPONENT = 400_000 * NS
 """Setting up the enumeration of one small component."""

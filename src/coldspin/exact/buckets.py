@@ -14,6 +14,8 @@ from ..runtime.workers import Workers, even_ranges
 _PIECE, _RUN = 2**15, 2**9
 # The backward pass is cut into this many parts at most, whatever the number of threads.
 _PARTS = 4
+# Tables are added up beforehand while their sum is this many times smaller than the message.
+_SMALL = 16
 
 
 class Table:
@@ -46,8 +48,24 @@ class Bucket:
         self._shape, self.count = np.array(shape, np.int64), math.prod(shape)
         self._piece = max(_PIECE // (sizes[turn] * self._run), 1) * self._run
         self._seconds = self.count * sizes[turn] * costs.TABLE_CELL
-        self._strides = [self._strides_of(table.turns[1:]) for table in tables]
+        self._terms: list[tuple[Table, Array]] = []
+        for table in self._with_small_ones_added() if self.count > self._piece else tables:
+            self.add(table)
         self.message = Table(tuple(scope), np.empty(0))
+
+    def _with_small_ones_added(self) -> list[Table]:
+        """Each table takes a pass over all the cells, however small it is."""
+        first, *others = sorted(self.tables, key=lambda table: len(table.logs))
+        while others:
+            turns = sorted({*first.turns, *others[0].turns})
+            if math.prod(self._sizes[turn] for turn in turns) > self.count / _SMALL:
+                break
+            a, b = (
+                table.logs.reshape([self._sizes[t] if t in table.turns else 1 for t in turns])
+                for table in (first, others.pop(0))
+            )
+            first = Table(tuple(turns), (a + b).ravel())
+        return [first, *others]
 
     def _strides_of(self, turns: Sequence[int]) -> Array:
         strides, stride = np.zeros(len(self._axes), np.int64), 1
@@ -58,8 +76,7 @@ class Bucket:
 
     def add(self, table: Table) -> None:
         """One more, over some of the same variables."""
-        self.tables.append(table)
-        self._strides.append(self._strides_of(table.turns[1:]))
+        self._terms.append((table, self._strides_of(table.turns[1:])))
 
     def _pieces(self, first: int, end: int, power: float) -> Iterator[tuple[slice, Array, Array]]:
         """Runs of these cells of the message, their log-weights and each value's share."""
@@ -67,7 +84,7 @@ class Bucket:
         for start in range(first, end, self._piece):
             stop = min(start + self._piece, end)
             sums = np.zeros((self._sizes[self.turn], _padded(stop - start)))
-            for table, strides in zip(self.tables, self._strides, strict=True):
+            for table, strides in self._terms:
                 transfer(table.logs, strides, self._shape, start, stop, offsets, sums, False)
             if power != 1:
                 sums *= power
@@ -141,7 +158,7 @@ def draw_values(buckets: Sequence[Bucket], values: Array, some: slice, uniform: 
     turn, count = buckets[0].turn, some.stop - some.start
     sums, promised = np.zeros((buckets[0]._sizes[turn], _padded(count))), np.zeros((1, count))
     for bucket in buckets:
-        for table, strides in zip(bucket.tables, bucket._strides, strict=True):
+        for table, strides in bucket._terms:
             bucket._look_up(table, strides, values, some, sums)
         if len(buckets) > 1:
             strides = bucket._strides_of(bucket.message.turns)

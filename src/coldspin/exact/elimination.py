@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import costs
-from ..arrays import Array
+from ..arrays import Array, reuse_freed_memory
 from ..lowering.factors import Factors, factors_of
 from ..lowering.space import Space
 from ..runtime.session import Session
@@ -26,6 +26,7 @@ _DRAWS = 2**12
 class Elimination:
     def __init__(self, session: Session, factors: Factors, order: Order) -> None:
         self.session, self.factors, self.order = session, factors, order
+        reuse_freed_memory()
         self._turns = np.argsort(order.variables).tolist()
         self.sizes: list[int] = factors.sizes[order.variables].tolist()
         """Of the variables, by their turn."""
