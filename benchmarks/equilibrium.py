@@ -250,6 +250,13 @@ def inference(instances: Instances) -> Iterator[tuple]:
             f"{found.elapsed:.2f}",
             _pgmpy_seconds(path, evidence, 10),
         )
+    s, weights = cs.spin("s", (10, 100)), np.random.default_rng(0).normal(size=(2, 10, 100))
+    energy = (weights[0, 1:] * s[1:] * s[:-1]).sum() + (
+        weights[1, :, 1:] * s[:, 1:] * s[:, :-1]
+    ).sum()
+    grid, seen = cs.Problem.from_expression(energy), {("s", 0, 0): 1, ("s", 5, 50): -1}
+    runs = [call(grid, clamp=seen) for call in [cs.log_partition, cs.marginals] * 2]
+    yield "10 × 100 grid", "", f"{runs[2].elapsed:.2f}", "", f"{runs[3].elapsed:.2f}", ""
 
 
 @numba.njit
