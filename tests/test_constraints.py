@@ -248,7 +248,6 @@ def test_whole_numbers_are_compared_exactly():
             lambda p: cs.solve(as_black_box(p).subject_to(cs.one_hot([0])), "mean-field"),
             "a black box cannot give",
         ),
-        (lambda p: cs.log_partition(p.subject_to(cs.one_hot([0])), exact=False), "constraints"),
     ],
 )
 def test_bad_input_names_its_cause(build, cause):

@@ -293,6 +293,10 @@ def test_a_vectorised_function_gets_a_first_axis_of_rows(method):
     assert cs.solve(problem, method, seed=1).assignment == {"kind": "a", "depth": 3}
 
 
+def test_the_lowest_state_of_mixed_arrays_is_drawn():
+    assert cs.sample(MIXED, 0, num_samples=1).energies[0] == cs.solve(MIXED, "exhaustive").energy
+
+
 def test_arrays_of_bits_keep_their_shape_and_can_be_sampled():
     x = cs.binary("x", (2, 3))
     problem = Problem.from_function(lambda x: -x[1].sum() - x[0, 2], x).subject_to(x.sum() == 4)
@@ -335,8 +339,7 @@ def test_a_surrogate_learns_a_tour():
         (lambda: Problem.from_function(sum, DEPTH, "spin"), "Leave vartype out"),
         (lambda: Problem.from_function(sum, 3), "vartype"),
         (lambda: MIXED.to_spin(), "black box"),
-        (lambda: cs.sample(MIXED, num_samples=1), "black box"),
-        (lambda: cs.log_partition(MIXED), "black box"),
+        (lambda: cs.sample(MIXED, num_samples=1, exact=False), "black box"),
         (lambda: cs.solve(MIXED, "mean-field"), "black box"),
     ],
 )
