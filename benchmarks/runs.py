@@ -117,12 +117,20 @@ class Simulated(cs.Auto):
 
 
 def many_workers(instances: Instances) -> Iterator[tuple]:
-    yield "workers", "seconds", "CPU seconds of client and scheduler", "share of one core"
+    """Shares of one core over 20 s. This process also runs Dask's client and its scheduler."""
+    yield "workers", "coldspin's thread", "the whole process", "that process when idle"
     problem = instances[instances.names(("G63",))[0]]
+
+    def shares(work) -> list[str]:
+        clocks = time.perf_counter, time.thread_time, time.process_time
+        began = [clock() for clock in clocks]
+        work()
+        wall, *used = (clock() - at for clock, at in zip(clocks, began, strict=True))
+        return [f"{seconds / wall:.1%}" for seconds in used]
+
     for workers in 10, 100:
         with _client(2, workers // 2) as client:
-            cs.solve(problem, Simulated(), time_limit=1, executor=client)  # Imports coldspin there.
-            began = time.process_time()
-            elapsed = cs.solve(problem, Simulated(), time_limit=20, executor=client).elapsed
-            used = time.process_time() - began
-        yield workers, f"{elapsed:.1f}", f"{used:.2f}", f"{used / elapsed:.1%}"
+            solve = partial(cs.solve, problem, Simulated(), executor=client)
+            solve(time_limit=1)  # The workers import coldspin.
+            idle = shares(partial(time.sleep, 3))[1]
+            yield workers, *shares(partial(solve, time_limit=20)), idle

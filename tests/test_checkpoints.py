@@ -17,9 +17,10 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin import archives
 from coldspin.cli import app
-from coldspin.runtime import checkpoint, places
+from coldspin.runtime import checkpoint, memory, places
 from coldspin.runtime.clock import Clock
 from coldspin.stages.population import Stage
+from coldspin.stages.reads import Reads
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "torus.mc"
 STORED = Path(__file__).parent / "stored" / "checkpoint-1.ckpt"
@@ -35,9 +36,10 @@ def assignment(n):
     return cs.Problem.from_expression((flow * cs.lookup(distance, place[:, None], place)).sum())
 
 
-def categories(n):
+def categories(n, weighted=True):
     colour, (u, v) = cs.categorical("colour", n, values=3), RANDOM.integers(n, size=(2, 4 * n))
-    return cs.Problem.from_expression((RANDOM.normal(size=4 * n) * (colour[u] == colour[v])).sum())
+    weights = RANDOM.normal(size=4 * n) if weighted else u != v
+    return cs.Problem.from_expression((weights * (colour[u] == colour[v])).sum())
 
 
 def one_hot_penalties(groups, size):
@@ -101,6 +103,7 @@ CASES = {
     "auto on a plane": (TORUS, "auto"),
     "auto with products": (random_products(60, 200, [3]), "auto"),
     "auto on categories": (categories(40), "auto"),
+    "auto on a colouring": (categories(40, weighted=False), "auto"),
     "auto on an assignment": (assignment(12), "auto"),
     "auto under constraints": (DENSE.subject_to(cs.Constraint(WEIGHTS, upper=150)), "auto"),
     "auto with penalties": (cs.Problem.from_qubo(one_hot_penalties(12, 4)), "auto"),
@@ -400,3 +403,21 @@ def test_the_command_line_carries_on(path):
     assert run("--sweeps", "60").exit_code == 2
     assert "holds the problem" in run("--checkpoint", str(EXAMPLE)).stderr
     assert "--output" in run("--output", str(path)).stderr
+
+
+def test_memory_keeps_what_is_shared_and_parts_what_is_not():
+    def population(first, second):
+        run = Reads.__new__(Reads)
+        vars(run).update(a=first, b=second, bits=np.array([1, 0, 1], np.int8), best=None)
+        return run
+
+    shared, other = [np.arange(3.0)], [np.zeros(3), "more"]
+    for saved, fresh in ((shared, shared), ([], [])), ((shared, other), ([np.ones(3)],) * 2):
+        saved, fresh = population(*saved), population(*fresh)
+        saved.best, kept = (np.uint64(2**63), saved.bits), fresh.bits
+        saved.bits[0] = 0
+        tree, arrays = memory.captured(saved)
+        memory.restore(fresh, json.loads(json.dumps(tree)), arrays)
+        assert repr(vars(fresh)) == repr(vars(saved))
+        assert (fresh.a is fresh.b) == (saved.a is saved.b)
+        assert fresh.best[1] is fresh.bits is kept

@@ -1,17 +1,13 @@
 """Model files: a NumPy archive of plain arrays, one of which holds a header in JSON."""
 
 import importlib
-import json
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
 
+from ..archives import read_archive, write_archive
 from ..arrays import Array
-from ..checks import printable, shown
-from ..errors import InputError
-from ..files import PathLike, checked_path, replacing
+from ..files import PathLike, checked_path
 from ..problem.tables import is_sparse
 from .chains import Chains
 from .columns import Columns
@@ -26,8 +22,6 @@ VERSION = 2
 _FORMAT = "coldspin model"
 _ESTIMATORS = "BoltzmannMachine", "BoltzmannClassifier", "RBM"
 _LABELS = "classes_", "feature_names_in_"
-# The arrays are stored as they are, but a user may have repacked them.
-_MOST_EXPANSION, _SPARE_BYTES = 100, 2**26
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -74,52 +68,17 @@ def save(model: Any, path: PathLike) -> None:
                 (header, labels.tolist()) if labels.dtype == object else (arrays, labels)
             )
             place[name] = stored
-    arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
-    with replacing(checked_path(path)) as draft, draft.open("wb") as stream:
-        np.savez(stream, **arrays)
-
-
-def _plain(value: object) -> object:
-    if not isinstance(value, np.generic):
-        raise InputError(f"A model file cannot hold {shown(value)}. Use numbers or strings.")
-    return value.item()
+    write_archive(checked_path(path), header, arrays)
 
 
 def load(path: PathLike) -> Any:
     """Read a model that its `save` method wrote. No code in the file is ever run."""
-    file = checked_path(path)
-    try:
-        with file.open("rb") as stream:
-            size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
-            if size > _SPARE_BYTES + _MOST_EXPANSION * file.stat().st_size:
-                raise InputError(f"it would unpack to {size:,} bytes, which no such model does.")
-            stream.seek(0)
-            with np.load(stream, allow_pickle=False) as archive:
-                return _model(dict(archive))
-    except InputError as error:
-        cause = str(error)
-    except OSError as error:
-        cause = f"cannot be read: {error.strerror or error}."
-    except _DAMAGE as error:
-        cause = f"it is not a coldspin model, or it is damaged ({error})."
-    raise InputError(printable(f"{file}: {cause}"))
+    return read_archive(checked_path(path), _FORMAT, VERSION, _model)
 
 
-_DAMAGE = (
-    *(ValueError, LookupError, TypeError, AttributeError, EOFError, MemoryError, RuntimeError),
-    *(zipfile.BadZipFile, zlib.error),
-)
-
-
-def _model(arrays: dict[str, Array]) -> Any:
-    header = json.loads(arrays["header"].tobytes())
-    if header["format"] != _FORMAT or header["estimator"] not in _ESTIMATORS:
+def _model(header: Any, arrays: dict[str, Array]) -> Any:
+    if header["estimator"] not in _ESTIMATORS:
         raise ValueError("its header names another format")
-    if header["version"] not in range(1, VERSION + 1):
-        raise InputError(
-            f"it has format version {shown(header['version'])}, and this coldspin reads up to "
-            f"{VERSION}. Upgrade coldspin."
-        )
     settings = header["settings"] | {k: arrays[k] for k in ("connectivity",) if k in arrays}
     if isinstance(settings.get("class_weight"), list):
         settings["class_weight"] = dict(settings["class_weight"])

@@ -21,6 +21,7 @@ from ..files import check_writable
 from ..problem import Problem
 from ..problem.blackbox import BlackBox
 from ..result import StopReason
+from .clock import Spacing
 from .identity import build, digest, problem_digest
 from .oracle import Answers
 from .places import Trail
@@ -31,7 +32,7 @@ from .session import Session
 
 class Settings:
     # Between two saves, a run works this long, and this many times as long as a save takes.
-    seconds, work_per_save = 2.0, 150
+    seconds, work_per_save = 2.0, 100
     # A leg that starts from saved states needs no more values than these.
     most_values = 2**24
     # Another release may add an energy up in another order.
@@ -120,7 +121,8 @@ class Checkpoint:
         self._path, self._session, self._problem = path, session, problem
         self._saved = saved = read_saved(path, problem) if path.exists() else None
         check_writable(path)
-        self._digest, self._due, self._warned = problem_digest(problem), Settings.seconds / 2, False
+        self._digest, self._warned = problem_digest(problem), False
+        self._saves = Spacing(Settings.work_per_save, Settings.seconds, due=Settings.seconds / 2)
         self._leg: dict[str, Any] = {"number": 0}
         self._trail: Trail | None = None
         self.seed = checked_seed(saved.call.get("seed") if saved and seed is None else seed)
@@ -160,7 +162,7 @@ class Checkpoint:
         leg, earlier, limit = saved.leg, saved.standing, job.budget.time_limit
         blank = whole.leg(None)  # A leg's clock has only the time of this call at first.
         whole.clock.set(whole.clock.elapsed + saved.elapsed)
-        self._due += saved.elapsed
+        self._saves.due += saved.elapsed
         left, reason = None if limit is None else limit - saved.elapsed, self._ending(saved, job)
         if len(earlier.best) and (reason or (left is not None and left <= 0)):
             self._leg = dict(leg)
@@ -248,7 +250,7 @@ class Checkpoint:
 
     @property
     def is_due(self) -> bool:
-        return self._session.budget.clock.elapsed >= self._due and not self.is_seeking
+        return self._session.budget.clock.elapsed >= self._saves.due and not self.is_seeking
 
     @property
     def is_seeking(self) -> bool:
@@ -294,5 +296,4 @@ class Checkpoint:
             if not self._warned:
                 self._warned = True
                 warnings.warn(f"{error} The run goes on.", RuntimeWarning, stacklevel=2)
-        now = whole.clock.elapsed
-        self._due = now + max(Settings.seconds, Settings.work_per_save * (now - began))
+        self._saves.record(began, whole.clock.elapsed)

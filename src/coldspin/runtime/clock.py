@@ -1,4 +1,4 @@
-"""A stopwatch that stands still while kernels compile."""
+"""A stopwatch that stands still while kernels compile, and the spacing of chores by it."""
 
 import time
 
@@ -8,6 +8,18 @@ from ..kernels.jit import off_the_clock as off_the_clock
 
 def _now() -> float:
     return time.perf_counter() - compilation_seconds()
+
+
+class Spacing:
+    """When a chore is next due, so that it takes a small share of the time."""
+
+    def __init__(self, work_per_chore: float, least_seconds: float = 0.0, due: float = 0.0) -> None:
+        self._ratio, self._least, self.due, self._seconds = work_per_chore, least_seconds, due, 0.0
+
+    def record(self, began: float, ended: float) -> None:
+        """It goes by the quicker of the last two, as the first or a stalled one may take long."""
+        seconds, self._seconds = min(self._seconds, ended - began), ended - began
+        self.due = ended + max(self._least, self._ratio * seconds)
 
 
 class Clock:

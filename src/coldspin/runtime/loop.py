@@ -13,6 +13,7 @@ from ..result import Result, Snapshot, StopReason
 from .answers import Asked, attach_result
 from .budget import Budget
 from .checkpoint import Checkpoint, Leg
+from .clock import Spacing
 from .memory import Lost
 from .outcome import Outcome
 from .recorder import Recorder
@@ -47,7 +48,7 @@ class Loop:
         if job.instance.box and (self._checkpoint or self._solutions):
             job = replace(job, allowance=job.allowance._replace(listener=self._hear))
         self._job, self._method = job, method
-        self._checked_energy, self._called, self._next_look = math.inf, 0, 0.0
+        self._checked_energy, self._called, self._looks = math.inf, 0, Spacing(_WORK_PER_LOOK)
 
     def result(self) -> Result:
         """Run to the end."""
@@ -149,10 +150,10 @@ class Loop:
     def _look(self, budget: Budget, run: Run) -> None:
         """Only a timed run may choose its moments by the clock."""
         began = self._clock.elapsed
-        if budget.is_paused or (budget.time_limit is not None and began >= self._next_look):
+        if budget.is_paused or (budget.time_limit is not None and began >= self._looks.due):
             assert self._solutions is not None
             self._solutions.offer(run.states())
-            self._next_look = began + _WORK_PER_LOOK * (self._clock.elapsed - began)
+            self._looks.record(began, self._clock.elapsed)
 
     def _hear(self, rows: Array, energies: Array) -> None:
         """A black box has answered. One piece of its work may take hours."""

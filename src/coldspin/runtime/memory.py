@@ -5,6 +5,7 @@ object may name `constants` that need no keeping. Restoring only fills objects t
 built again, and makes none but arrays and sequences.
 """
 
+import copy
 import math
 from dataclasses import is_dataclass
 from typing import Any
@@ -78,17 +79,18 @@ class _Capture:
         if isinstance(value, np.ndarray) and value.flags.writeable:
             self._seen[id(value)] = value, self._array(value)
             return self._seen[id(value)][1]
-        if isinstance(value, list):
-            return {"list": list(map(self.node, value))}
         if isinstance(value, np.random.Generator):
             return {"generator": self.node(value.bit_generator.state)}
         if isinstance(value, Instance):
             return {"instance": instance_digest(value)}
-        if (fields := _fields(value)) is None:
+        if (fields := {} if isinstance(value, list) else _fields(value)) is None:
             return _UNCHANGED
+        self._seen[id(value)] = value, {"same as": (number := len(self._seen))}
+        if isinstance(value, list):
+            return {"number": number, "list": list(map(self.node, value))}
         self._pass_over(getattr(value, "constants", None))
         nodes = {name: self.node(item) for name, item in fields.items()}
-        return {"type": type(value).__name__, "fields": nodes}
+        return {"number": number, "type": type(value).__name__, "fields": nodes}
 
     def _pass_over(self, value: Any) -> None:
         self._seen[id(value)] = value, _UNCHANGED
@@ -108,6 +110,7 @@ class _Capture:
 class _Restoration:
     def __init__(self, arrays: list[Array]) -> None:
         self._arrays, self._filled, self._taken = arrays, dict[int, Array](), set[int]()
+        self._made: dict[int, Any] = {}
         self.generators: list[tuple[np.random.Generator, Any]] = []
 
     def value(self, fresh: Any, node: Any) -> Any:
@@ -121,8 +124,15 @@ class _Restoration:
             return self._filled[node["array"]]
         if "tuple" in node:
             return (fresh._make if node["named"] else tuple)(self._items(fresh, node["tuple"]))
+        if "same as" in node:
+            return self._made[node["same as"]]
+        if "number" in node:
+            # Two attributes may share a value at the start, and have one each later.
+            if id(fresh) in self._taken:
+                fresh = copy.copy(fresh)
+            fresh = self._made[node["number"]] = [] if fresh is None else fresh
+            self._taken.add(id(fresh))
         if "list" in node:
-            fresh = [] if fresh is None else fresh
             fresh[:] = self._items(fresh, node["list"])
         elif "generator" in node:
             self.generators.append(

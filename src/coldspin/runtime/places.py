@@ -12,6 +12,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from ..arrays import Array
 from .budget import Budget, Reading
+from .clock import Spacing
 from .memory import Lost, captured, restore
 from .run import Steps, Work
 
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 class Settings:
     # Between two copies of a run's memory, it works this many times as long as one takes.
-    work_per_copy = 400
+    work_per_copy = 300
 
 
 class Bookmark(NamedTuple):
@@ -45,7 +46,7 @@ class Trail:
         self.path: list[list[Any]] = []
         self.budgets = [budget]
         self._roots: tuple[Any, ...] = ()
-        self._due = 0.0
+        self._copies = Spacing(Settings.work_per_copy)
         self.on_arrival: Callable[[], None] = lambda: None
 
     def follow(self, work: Work, *roots: Any) -> Work:
@@ -85,11 +86,11 @@ class Trail:
     def mark(self, values: tuple[Any, ...]) -> tuple[Any, ...]:
         if self.goal is not None:
             return self._arrive(self.goal, values)
-        if (began := self.budget.clock.elapsed) >= self._due and self.budget.steps:
+        if (began := self.budget.clock.elapsed) >= self._copies.due and self.budget.steps:
             path = [[list(part) for part in parts] for parts in self.path]
             readings = [budget.reading for budget in self.budgets]
             self.latest = Bookmark(path, readings, *captured((self._roots, values)))
-            self._due = began + Settings.work_per_copy * (self.budget.clock.elapsed - began)
+            self._copies.record(began, self.budget.clock.elapsed)
         return values
 
     def _arrive(self, goal: Bookmark, values: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..replicas.colourings import Colourings
+from ..runtime.places import Place, resumable
 from ..runtime.run import Steps, Work
 from .population import Features, Members, Population, Stage
 
@@ -74,19 +75,21 @@ class _Couple:
             self.children = np.array([cross_partitions(pair, colours, generator) for pair in pairs])
 
 
-def _advance(population: Population, mark: float, seen: Features) -> Work:
+@resumable
+def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
     budget, generator, n = population.budget, population.generator, population.replicas.n
     # An untimed run must not depend on the number of workers.
     size = 2 * math.ceil(budget.workers.count / 2) if seen.timed else 2
     key = generator.bit_generator.random_raw()
     searches = Colourings(population.replicas, size, key, budget.workers)
     best = searches.from_states(population.best())
-    if searches.conflicts(best).sum() > min(n, Settings.most_conflicts):
+    if place.noted(int(searches.conflicts(best).sum()))[0] > min(n, Settings.most_conflicts):
         return
     founders = np.resize(searches.from_states(population.members().states), (size // 2, 2, n))
     founders[0, 0] = best
     couples, record = [_Couple(two, searches.colours, generator) for two in founders], math.inf
     while budget.steps_until(mark):
+        record = place.mark(record, searches, couples)[0]
         turns = np.repeat([couple.restarts + k for k, couple in enumerate(couples)], 2)
         children = np.concatenate([couple.children for couple in couples])
         searches.start(children, np.take(Settings.spreads, turns, mode="wrap"))

@@ -63,6 +63,8 @@ class Portfolio(Run):
         self._core: Entrant | None = None
         self._core_factor = Settings.first_core
         self._current: tuple[Entrant, Run] | None = None
+        self._before = copy.copy(self._elite)
+        """The elite as it was at the start of that turn."""
 
     def work(self) -> Work:
         return resumable(self._work)()
@@ -177,7 +179,7 @@ class Portfolio(Run):
         run, work = entrant.start(
             replace(own, starts=starts, num_reads=job.num_reads and self._kept)
         )
-        self._current, lowest = (entrant, run), math.inf
+        self._current, self._before, lowest = (entrant, run), copy.copy(self._elite), math.inf
         part.record(0)
         for steps in place.through(work, part):
             part.record(len(steps.energies))
@@ -195,10 +197,20 @@ class Portfolio(Run):
                 break
         self._name(*form.found, *run.stages)
         states = np.vstack([run.best(), run.states()[: self._kept]])
-        entrant.record(self._elite.offer(form.lift(states)), part.steps, part.clock.elapsed)
+        entrant.record(self._keep(form.lift(states)), part.steps, part.clock.elapsed)
         self._current, self.schedule = None, run.schedule
         self._is_exhausted |= run.proven_optimal and form.is_exact
         yield self._shown(NO_STEPS)
+
+    def _keep(self, states: Array) -> Rank:
+        """What was seen on the way depends on the size of the pieces. An untimed run must not."""
+        elite, seen = self._elite, copy.copy(self._elite)
+        if not self._budget.fits_clock:
+            vars(elite).update(vars(self._before))
+        rank = elite.offer(states)
+        if seen.rank < elite.rank:
+            elite.offer(seen.states[:1])
+        return rank
 
     def _look(self) -> None:
         if self._current is not None:
