@@ -144,6 +144,7 @@ class Programming:
 
     def _raise_bound(self, bound: float, is_relaxed: bool) -> None:
         if bound == math.inf:
+            self._is_trusted |= is_relaxed  # Tolerances only make the relaxation more lenient.
             self._plan, self._is_relaxed = ["conflict"] if self._is_trusted else [], is_relaxed
         elif not self._program.is_complete:
             return

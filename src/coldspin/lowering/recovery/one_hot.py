@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from ...arrays import Array
 from ...expression.domains import Kind
 from ...expression.forms import gathered
 from ...expression.graph import Graph
 from ...expression.nodes import Op, apply
-from ...problem.constraints import stacked
+from ...problem.constraints import Inequalities, LinearRows, stacked
 from ...problem.formulation import as_terms
 from ..constraints import Constraints
 from ..instance import Instance
@@ -90,22 +90,22 @@ def _one_hot(graph: Graph) -> Reformulation | None:
         (np.append(groups.values, values), (nodes, bits)), (len(ends), len(owners))
     )
     sums.eliminate_zeros()
-    if not is_whole(sums[1:].data):
-        return None
     (starts, first), (_, second) = (gathered(slots, side) for side in ends[is_pair].T)
     prices = np.repeat(matrix[[0]].toarray()[0, is_pair], np.diff(starts))
     upper = csr_array((prices, (first, second)), (len(owners), len(owners)))
     energy = Quadratic(outputs.constants[0], sums[[0]].toarray()[0], upper + upper.T)
-    members = csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
-    slack, reach = graph.outputs.tolerance[1:], abs(sums[1:]).sum(axis=1) + 1
-    floors, ceilings = (
-        np.clip(side - outputs.constants[1:], -reach, reach)
-        for side in (graph.lower - slack, graph.upper + slack)
+    stated = sums[1:]
+    values = stated.data.astype(np.int64) if is_whole(stated.data) else stated.data
+    bounds = ((side - outputs.constants[1:]).astype(object) for side in (graph.lower, graph.upper))
+    given = Inequalities(
+        stated.indptr.astype(np.int64), stated.indices.astype(np.int64), values, *bounds
     )
-    rows = rows_of(
-        vstack([sums[1:], members], "csr"),
-        np.append(np.ceil(floors), np.ones(n)),
-        np.append(np.floor(ceilings), np.ones(n)),
+    members = csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
+    rows = stacked(
+        [
+            LinearRows(len(owners), given, "binary", ()).over_bits(),
+            rows_of(members, *np.ones((2, n))),
+        ]
     )
 
     def lift(states: Array) -> Array:
