@@ -19,7 +19,7 @@ from ..runtime.parts import Part
 from ..runtime.places import Place, resumable
 from ..runtime.run import NO_STEPS, Job, Run, Steps, Work
 from .companion import Companion
-from .elite import Elite
+from .elite import Elite, Rank
 from .field import Entrant, Field
 from .weighting import Weighting
 
