@@ -36,7 +36,7 @@ def scaled(scale):
 CASES = {
     "int8 by table, with ties": (cs.Problem.from_ising({0: 1}, TIED), 1.3, (0, 2**7)),
     "int8 by threshold": (scaled(12), 20, (0, 2**7)),
-    "int16 by table": (
+    "int16 with small changes": (
         cs.Problem.from_ising({0: 1, 5: 300}, TIED | {(2, 5): 1}),
         1.3,
         (2**7, 2**15),

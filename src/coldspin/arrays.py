@@ -1,6 +1,8 @@
 """NumPy helpers that every layer shares: aligned memory, and states packed 64 to a word."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -45,6 +47,18 @@ def converted(change: Callable[[Array], Array], array: Array, dtype: type) -> Ar
     for part, out in zip(chunks(array), chunks(result), strict=True):
         out[...] = change(part)
     return result
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """For work that makes millions of objects, among which Python would keep looking for cycles."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def reuse_freed_memory() -> None:

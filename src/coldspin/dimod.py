@@ -111,29 +111,18 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
 
         stamps.append(time.perf_counter_ns())
         plain = starts is None and not (randomize_order or interrupt_function or time_limit)
-        spin, small = bqm.vartype is dimod.SPIN, None
-        if plain and sweeps and not sweeps % hold and math.isfinite(vectors.offset):
-            small = Small.of(vectors.linear_biases, vectors.quadratic, spin, reads * sweeps)
-        if small is not None:
-            thread_count(1 if workers is None else workers)
+        if plain and sweeps and (small := _small(bqm, vectors, reads * sweeps)):
+            thread_count(1 if workers is None else workers)  # It needs none, but checks the value.
             listed = small.temperatures(count) if listed is None else listed
-            states = small.anneal(listed.repeat(hold), rule == "gibbs", reads, seed)
-            states, ends = states if spin else (states + 1) >> 1, listed[[0, -1]]
+            spins = small.anneal(listed.repeat(hold), rule == "gibbs", reads, seed)
+            states, ends = spins if bqm.vartype is dimod.SPIN else (spins + 1) >> 1, listed[[0, -1]]
             energies = bqm.energies((states, vectors.labels), dtype=np.float64)
         else:
             schedule = None if listed is None else Tabulated(listed)
             visits: Any = "random" if randomize_order else "sweep"
             method = Annealing(sweeps, schedule, visits, rule, hold, pair_moves=False)
-            run, results = partial(solve, problem(), method, workers=workers), []
-            for first, end in _blocks(reads, bool(interrupt_function)):
-                left = time_limit and max(time_limit - clock.elapsed, 1e-6)
-                block = None if starts is None else starts[first:end]
-                own = seed + 2**32 * first
-                results.append(
-                    run(num_reads=end - first, initial_states=block, seed=own, time_limit=left)
-                )
-                if _stops(interrupt_function) or clock.elapsed >= (time_limit or np.inf):
-                    break
+            run = partial(solve, problem(), method, workers=workers)
+            results = [*_in_blocks(run, reads, starts, seed, interrupt_function, time_limit, clock)]
             states, energies = map(np.concatenate, zip(*map(_in_read_order, results), strict=True))
             ends = (results[0].schedule or Tabulated([1])).temperatures(2)
         stamps.append(time.perf_counter_ns())
@@ -194,11 +183,33 @@ def _not_negative(name: str, given: Any) -> Array:
     return values
 
 
-def _blocks(reads: int, growing: bool) -> Iterator[tuple[int, int]]:
+def _small(bqm: Any, vectors: Any, sweeps: int) -> Small | None:
+    if not math.isfinite(vectors.offset):
+        return None  # The general path names the fault.
+    return Small.of(vectors.linear_biases, vectors.quadratic, bqm.vartype is dimod.SPIN, sweeps)
+
+
+def _in_blocks(
+    run: Callable[..., Result],
+    reads: int,
+    starts: Array | None,
+    seed: int,
+    interrupt_function: Callable[[], object] | None,
+    time_limit: float | None,
+    clock: Clock,
+) -> Iterator[Result]:
+    """All reads at once or, if they may be interrupted, in blocks that grow."""
     first = 0
     while first < reads:
-        end = first + min(first + 1, _LARGEST_BLOCK) if growing else reads
-        yield first, min(end, reads)
+        end = min(first + min(first + 1, _LARGEST_BLOCK), reads) if interrupt_function else reads
+        yield run(
+            num_reads=end - first,
+            initial_states=None if starts is None else starts[first:end],
+            seed=seed + 2**32 * first,
+            time_limit=time_limit and max(time_limit - clock.elapsed, 1e-6),
+        )
+        if _stops(interrupt_function) or clock.elapsed >= (time_limit or np.inf):
+            return
         first = end
 
 

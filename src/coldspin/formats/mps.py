@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Callable
 
+from ..arrays import uncollected
 from ..checks import shown
 from ..errors import InputError
 from ..problem import Problem
-from ..problem.algebraic import Model, Number, OrderedSet, Row, Sum, as_problem, exact, uncollected
+from ..problem.algebraic import Model, Number, OrderedSet, Row, Sum, as_problem, exact
 from .text import Text, check_decoded, error_at
 from .triplets import NUMBER, number
 

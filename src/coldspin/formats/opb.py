@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, uncollected
 from ..checks import shown
 from ..errors import InputError
 from ..expression.domains import Kind
 from ..expression.expression import Expression, numbers
 from ..expression.variables import labelled
 from ..problem import Problem
-from ..problem.algebraic import Row, exact, plain, uncollected
+from ..problem.algebraic import Row, exact, plain
 from ..problem.algebraic.building import linear_parts
 from ..problem.coefficients import checked
 from ..problem.conjunctions import Conjunctions

@@ -11,6 +11,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numba
 from numba.core import event
 
+from ..arrays import uncollected
 from ..signals import postponed_signals
 from .cache import KernelCache
 from .inlining import Pipeline, register
@@ -69,6 +70,7 @@ def _compiling() -> Iterator[None]:
     """Ctrl-C waits for Numba's next pass. Raised in a callback from LLVM, it would be lost."""
     with (
         off_the_clock(),
+        uncollected(),
         postponed_signals() as deliver,
         event.install_listener("numba:run_pass", _Listener(deliver)),
     ):

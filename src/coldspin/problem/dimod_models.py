@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import uncollected
 from ..checks import shown
 from ..errors import InputError
 from ..expression.domains import Kind
@@ -13,7 +14,7 @@ from ..expression.expression import MAX_ELEMENTS, Expression, lookup, numbers
 from ..expression.graph import Graph
 from ..expression.variables import labelled
 from ..extras import require
-from .algebraic import Model, Row, Sum, as_model, as_problem, uncollected
+from .algebraic import Model, Row, Sum, as_model, as_problem
 from .bounds import settled
 from .coefficients import checked
 from .labels import Labels

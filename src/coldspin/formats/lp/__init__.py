@@ -1,7 +1,8 @@
 """LP files: CPLEX's grammar, with what Gurobi adds to it."""
 
+from ...arrays import uncollected
 from ...problem import Problem
-from ...problem.algebraic import as_problem, uncollected
+from ...problem.algebraic import as_problem
 from ..text import Text
 from .parser import parse
 from .writer import write_lp

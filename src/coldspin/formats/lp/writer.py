@@ -4,9 +4,10 @@ import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from ...arrays import uncollected
 from ...errors import InputError
 from ...problem import Problem
-from ...problem.algebraic import Model, Row, Sum, as_model, distinct, uncollected
+from ...problem.algebraic import Model, Row, Sum, as_model, distinct
 from ..output import Output, decimal
 from .tokens import INFINITIES, KEYWORDS, NAME
 

@@ -18,7 +18,6 @@ from .vectors import (
     convert,
     equal,
     interleave,
-    lane_bytes,
     load,
     lookup,
     rarely,
@@ -133,15 +132,13 @@ def _extended(
 def accept_by_table(
     dice: Dice, rule: Rule, temperature: float, table: tuple[Vector, Vector], deltas: Vector
 ) -> tuple[Dice, np.uint64]:
-    """The mask of the accepted deltas. Eight random bits settle most lanes, and sixteen nearly all.
+    """The mask of the accepted int8 deltas. Eight random bits settle most, and sixteen nearly all.
 
     A low byte is kept until it has had a say.
     """
     generator, low, spent = dice
     generator, high = draw_bytes(generator)
-    entries = convert(select(below(deltas, _LAST_DELTA), deltas, _LAST_DELTA), np.int8)
-    if lane_bytes(deltas) > 1:
-        entries = select(below(deltas, 0), -1, entries)
+    entries = select(below(deltas, _LAST_DELTA), deltas, _LAST_DELTA)
     table_high, table_low = lookup(table[0], entries), lookup(table[1], entries)
     level = equal(high, table_high)
     if rarely(level & spent):

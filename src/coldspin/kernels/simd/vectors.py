@@ -250,12 +250,6 @@ def rarely(_: Any, mask: Any) -> Any:
 
 
 @_operation
-def lane_bytes(_: Any, vector: Any) -> Any:
-    size = vector.dtype.bitwidth // 8
-    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, size)
-
-
-@_operation
 def retyped(_: Any, array: Any, dtype: Any) -> Any:
     """An array's memory as a flat array of another type. Only indexing it makes sense.
 

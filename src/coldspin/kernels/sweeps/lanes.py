@@ -82,20 +82,18 @@ def _tile_by_table(
     generator: Generator,
     setting: tuple[Any, Any, Any],
     batch: int,
-    dtype: Any,
-    total_dtype: Any,
 ) -> Vector:
-    """The changes of `batch` units add up within `dtype`, which saves widening each."""
+    """The changes of `batch` units add up within int8, which saves widening each."""
     (rule, temperature, table), dice, room = setting, new_dice(generator), batch
-    change, recent = splat(0, total_dtype, LANES), splat(0, dtype, LANES)
+    change, recent = splat(0, np.int16, LANES), splat(0, np.int8, LANES)
     for unit in units:
-        deltas = _deltas(rows, circuit, words, unit, dtype)
+        deltas = _deltas(rows, circuit, words, unit, np.int8)
         dice, flips = accept_by_table(dice, rule, temperature, table, deltas)
         words[unit] ^= flips
         recent, room = select(flips, recent + deltas, recent), room - 1
         if room == 0:
-            change, recent, room = change + convert(recent, total_dtype), recent * 0, batch
-    return convert(change + convert(recent, total_dtype), np.int64)
+            change, recent, room = change + convert(recent, np.int16), recent * 0, batch
+    return convert(change + convert(recent, np.int16), np.int64)
 
 
 @inlined
@@ -155,13 +153,7 @@ def _sweep_tiles(
         generator, reach = seeded(seed, tile, 0), reaches[tile]
         width = 1 if reach < 2**7 else 2 if reach < 2**15 else 4
         if tabled and width == 1:
-            change = _tile_by_table(
-                rows, circuit, words, units, generator, setting, 127 // reach, np.int8, np.int16
-            )
-        elif tabled and width == 2:
-            change = _tile_by_table(
-                rows, circuit, words, units, generator, setting, 32767 // reach, np.int16, np.int32
-            )
+            change = _tile_by_table(rows, circuit, words, units, generator, setting, 127 // reach)
         else:
             size = firsts[tile + 1] - firsts[tile]
             fill_thresholds(generator, rule, temperature, size, thresholds)

@@ -1,7 +1,7 @@
 """A model as solvers' files and dimod state it, the problem that it makes, and the way back."""
 
 from .building import as_problem, distinct
-from .model import Extremum, Model, Number, OrderedSet, Row, Sum, exact, plain, uncollected
+from .model import Extremum, Model, Number, OrderedSet, Row, Sum, exact, plain
 from .stating import as_model
 
 __all__ = [
@@ -16,5 +16,4 @@ __all__ = [
     "distinct",
     "exact",
     "plain",
-    "uncollected",
 ]

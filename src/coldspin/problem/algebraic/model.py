@@ -1,9 +1,7 @@
 """What a reader fills in: named variables, an objective and constraints."""
 
-import gc
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -15,18 +13,6 @@ from ..bounds import settled
 Number = float | Fraction
 Name = Any
 """Text in a file, and any label in dimod."""
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Rows hold no cycles, and looking for some again and again took a third of a reader's time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def exact(value: Number) -> Number:
