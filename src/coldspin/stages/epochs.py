@@ -52,10 +52,13 @@ def run_epochs(
     plain = network is not None and instance.judge is None and not population.has_locked_units
     lone = plain and budget.fits_clock and population.replicas.size <= budget.workers.count
     lone = lone and Clusters(population).helps
-    if budget.steps_until() > (Settings.lone_budget if lone else Settings.least_budget):
+    roomy = budget.steps_until() > (Settings.lone_budget if lone else Settings.least_budget)
+    if roomy:
         names.append("annealing")
         yield from place.part(anneal, population, Settings.first_sweeps)
         clustered = not lone and (yield from place.part(is_clustered, population))
+    # A look at the graph takes as long as some tens of sweeps.
+    open_plan = plain and budget.fits_clock and not lone and roomy
     seen = Features(
         kind=population.replicas.name,
         timed=budget.fits_clock,
@@ -66,9 +69,9 @@ def run_epochs(
         clustered=clustered,
         ample=False,
         first=True,
-        mesh=plain and population.network.is_mesh,
+        mesh=open_plan and population.network.is_mesh,
         lone=lone,
-        hubs=plain and bifurcation.has_hubs(population.network),
+        hubs=open_plan and bifurcation.has_hubs(population.network),
     )
     began, lengths = budget.spent, [budget.total - budget.spent]
     least = max(Settings.least_sweeps, Settings.clustered_sweeps_per_unit * instance.n * clustered)
