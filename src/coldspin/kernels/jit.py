@@ -90,6 +90,7 @@ class Kernel(Generic[P, R]):
             dispatcher = numba.njit(**_OPTIONS, pipeline_class=Pipeline)(self._function)
         dispatcher._cache = KernelCache(self._function)
         dispatcher.compile = _compiling()(dispatcher.compile)
+        dispatcher._compile_for_args = off_the_clock()(dispatcher._compile_for_args)
         return dispatcher
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
