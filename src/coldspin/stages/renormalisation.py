@@ -13,7 +13,7 @@ from ..runtime.places import Place, resumable
 from ..runtime.run import Work
 from .annealing import anneal
 from .crossover import Clusters
-from .population import Features, Population, Stage
+from .population import Features, Members, Population, Stage
 
 
 class Settings:
@@ -23,8 +23,10 @@ class Settings:
     generation = 2e-3, 60
     # Only as many members breed as can each be replaced this often, and at least so many.
     turnover, least_members = 3, 16
-    # The least and the most parents of a child. More give smaller blocks.
-    parents = 3, 7
+    # The range of the number of parents of a child. More give smaller blocks.
+    parents = 3, 8
+    # The members agree once this share has the best score. So many generations then follow.
+    agreeing, with_guest = 0.5, 15
     # The blocks' anneal, and then a mild one of the units, which is the mutation: their sweeps, and
     # the fractions of the schedule at which they begin.
     of_blocks, of_units = (150, 0.2), (25, 0.55)
@@ -57,48 +59,51 @@ def _child(
     return (mutated, units.scores[best]) if units.scores[best] <= plain[1] else plain
 
 
+def _replace(members: Members, family: Array, child: tuple[Array, float], distances: Array) -> None:
+    """Of the parent at the least distance, if the child is no worse."""
+    if child[1] <= members.scores[old := family[distances.argmin()]]:
+        members.states[old], members.scores[old] = child
+
+
 @resumable
 def _breed(place: Place, population: Population, mark: float, children: int) -> Work:
-    """A child replaces its nearest parent, which keeps the variety, or else its worst one."""
+    """Until `mark`, or until the members agree. The best state so far then joins them for a while.
+
+    A child replaces its nearest parent, which keeps the variety, or else its worst one.
+    """
     budget, generator, clusters = population.budget, population.generator, Clusters(population)
-    contraction, members, began = (
-        Contraction(population.network),
-        population.set_aside(),
-        budget.spent,
-    )
-    size, first_variety = len(members.scores), 0.0
-    breeders = np.argsort(members.scores)[
-        : max(children // Settings.turnover, Settings.least_members)
-    ]
-    lanes = members.states[np.arange(LANES) % size]
-    helpers = [population.helper(None, lanes, k) for k in range(min(budget.workers.count, size))]
+    contraction, began, guest = Contraction(population.network), budget.spent, population.incumbent
+    states, scores = members = population.set_aside()
+    breeders = np.argsort(scores)[: max(children // Settings.turnover, Settings.least_members)]
+    lanes, threads = states[np.arange(LANES) % len(states)], min(budget.workers.count, len(states))
+    helpers = [population.helper(None, lanes, k) for k in range(threads)]
 
     def child(task: tuple[Array, Replicas, int]) -> tuple[Array, float]:
-        return _child(population, contraction, members.states[task[0]], *task[1:])
+        return _child(population, contraction, states[task[0]], *task[1:])
 
-    took = 0.0
-    while (now := budget.spent) + took < mark:
-        first_variety, breeders = place.mark(first_variety, breeders)
+    def family() -> Array:
+        return generator.permutation(breeders)[: generator.integers(*Settings.parents)]
+
+    took, variety, to_go = 0.0, 0.0, -1
+    while (now := budget.spent) + took < mark and to_go:
+        variety, to_go, breeders, guest = place.mark(variety, to_go, breeders, guest)
+        # The first child compiles, which has to happen on this thread.
         tasks = [
-            (
-                generator.permutation(breeders)[
-                    : generator.integers(*Settings.parents, endpoint=True)
-                ],
-                helper,
-                int(generator.integers(2**62)),
-            )
-            for helper in helpers[: None if took else 1]  # The first compiles, on this thread.
+            (family(), h, int(generator.integers(2**62))) for h in helpers[: None if took else 1]
         ]
-        children = budget.workers.map(child, tasks, 1.0)
-        for (family, *_), (state, score) in zip(tasks, children, strict=True):
-            parents = members.states[family]
-            distances = np.count_nonzero(clusters.aligned(parents, state[None]) != state, axis=1)
-            first_variety = first_variety or float(distances.mean())
-            left = 1 - (now - began) / (mark - began) / Settings.converged_at
-            hurry = distances.mean() > first_variety * left
-            old = family[members.scores[family].argmax() if hurry else distances.argmin()]
-            if score <= members.scores[old]:
-                members.states[old], members.scores[old] = state, score
+        for (parents, *_), born in zip(tasks, budget.workers.map(child, tasks, 1.0), strict=True):
+            aligned = clusters.aligned(states[parents], born[0][None])
+            distances = np.count_nonzero(aligned != born[0], axis=1)
+            variety = variety or float(distances.mean())
+            due = variety * (1 - (now - began) / (mark - began) / Settings.converged_at)
+            _replace(
+                members, parents, born, -scores[parents] if distances.mean() > due else distances
+            )
+        if to_go > 0:
+            to_go -= 1
+        elif np.quantile(scores[breeders], Settings.agreeing) == scores.min():
+            breeders, to_go = np.argsort(scores)[: Settings.least_members], Settings.with_guest
+            scores[breeders[::3]], states[breeders[::3]] = guest
         yield population.note(members)
         yield population.sweep(np.zeros(1))  # It keeps the trace and the callbacks going.
         took = max(budget.spent - now, 1e-9)
@@ -107,10 +112,14 @@ def _breed(place: Place, population: Population, mark: float, children: int) -> 
 
 @resumable
 def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    founding = int(Settings.founders_share * population.budget.steps_until(mark))
-    yield from place.part(anneal, population, founding, afresh=True)
-    children = int(Settings.share * _generations(seen) * population.budget.workers.count)
-    yield from place.part(_breed, population, mark, children)
+    """Fresh founders follow each other while there is time for half of the least generations."""
+    budget = population.budget
+    founding = int(Settings.founders_share * budget.steps_until(mark))
+    while (count := _generations(seen) * (mark - budget.spent) / seen.seconds) > (
+        Settings.least_generations / 2
+    ):
+        yield from place.part(anneal, population, founding, afresh=True)
+        yield from place.part(_breed, population, mark, int(count * budget.workers.count))
 
 
 def _share(seen: Features) -> float:
