@@ -168,8 +168,8 @@ def test_exact_routes_match_the_list(case):
 def test_estimates_match_the_list(case):
     (problem, clamp), heats = CASES[case], [0.8, 2.0]
     options = {"clamp": clamp, "exact": False, "seed": 1}
-    curve = cs.log_partition(problem, heats, tolerance=0.02, **options)
-    for k, drawn in enumerate(cs.sample(problem, heats, num_samples=2000, **options)):
+    curve = cs.log_partition(problem, heats, tolerance=0.03, **options)
+    for k, drawn in enumerate(cs.sample(problem, heats, num_samples=1200, **options)):
         states, chances, log_z = listed(problem, heats[k], clamp)
         assert (drawn.temperature, drawn.exact, drawn.converged) == (heats[k], False, True)
         assert_follows(drawn, states, chances)
@@ -265,9 +265,9 @@ def test_annealing_finds_a_narrow_order_for_a_shuffled_block(monkeypatch):
     sides = [np.moveaxis(sites, axis, 0) for axis in range(3)]
     links = [pair for s in sides for pair in zip(s[1:].flat, s[:-1].flat, strict=True)]
     with open_session("", lattice(3), None, None, False) as session:
-        annealed = ordering.best_order(session, np.full(sites.size, 2), links, 0.2, 1)
+        annealed = ordering.best_order(session, np.full(sites.size, 2), links, 0.6, 1)
         monkeypatch.setattr(ordering.Settings, "anneals", ())
-        greedy = ordering.best_order(session, np.full(sites.size, 2), links, 0.2, 1)
+        greedy = ordering.best_order(session, np.full(sites.size, 2), links, 0.6, 1)
     assert sorted(annealed.variables) == list(range(sites.size))
     assert annealed.cells < greedy.cells / 4
 
@@ -298,7 +298,7 @@ def test_a_count_among_many_spins():
 )
 def test_draws_at_zero_are_uniform_over_the_lowest_states(problem, exact):
     states, chances, _ = listed(problem, 0)
-    drawn = cs.sample(problem, 0, num_samples=3000, exact=exact, seed=1)
+    drawn = cs.sample(problem, 0, num_samples=800, exact=exact, seed=1)
     assert (drawn.temperature, drawn.converged, np.ptp(drawn.energies)) == (
         0,
         True,

@@ -92,7 +92,7 @@ class Elimination:
             belief = np.ones(1) if bucket.message.belief is None else bucket.message.belief
             received = [table for table in bucket.tables if id(table) in messages]
             found.append(bucket.backward(self.session.budget.workers, belief, received))
-            self.session.report(None, "marginals")
+            self.session.report(None, "backward pass")
         whole = [np.zeros(size) for size in Space(self.session.instance).domains.sizes.tolist()]
         for variable, shares in enumerate(whole):
             own = found[-1 - self._turns[variable]]

@@ -30,6 +30,8 @@ class Settings:
     vibrations = 4
     # Annealing stops when the order in hand would take less than this many times as long.
     payback = 2
+    # It may be in vain, so it gets only this share of the time that elimination could have.
+    time_share = 1 / 6
 
 
 Graph = list[set[int]]
@@ -144,11 +146,11 @@ def best_order(
         return best
     spent, fronts = 0.0, _fronts(matrix, best.variables)
     cell_seconds = passes * costs.TABLE_CELL
+    allowed = Settings.time_share * min(most_seconds, 2 * session.budget.seconds_left)
     for count, sweeps, hope in Settings.anneals:
         for _ in range(count):
             spent += sweeps * n * costs.rotation(n) + n * costs.ELIMINATED_UNIT
-            stake = min(best.cells * cell_seconds, most_seconds, session.budget.seconds_left)
-            if Settings.payback * spent > stake:
+            if spent > min(best.cells * cell_seconds / Settings.payback, allowed):
                 return best
             if start := _follow(list(map(set, rows)), bits, next(fronts), 4 * most):
                 best = min(best, start, key=lambda order: order.cells)

@@ -1,6 +1,7 @@
 """Choosing between the exact routes and an estimate."""
 
 import math
+from types import MappingProxyType
 from typing import Literal
 
 from ..arrays import Array
@@ -19,6 +20,8 @@ class Settings:
     cheap, most, not_worth_planning = 6.0, 1000.0, 0.01
     # Constraints make estimates slow, so an exact route may then take this long.
     cheap_if_constrained = 24.0
+    # The cost of elimination beside that of a plain sum. Keeping every table is slow too.
+    passes = MappingProxyType({"sum": 1.0, "draws": 2.0, "marginals": 2.5})
 
 
 Task = Literal["sum", "draws", "marginals"]
@@ -30,7 +33,7 @@ class Routes:
     def __init__(self, session: Session, exact: object, temperatures: Array, task: Task) -> None:
         self._session, self._temperatures, self._task = session, temperatures, task
         self._wanted = None if exact is None else flag("exact", exact)
-        self._passes = len(temperatures) * (2.5 if task == "marginals" else 1)
+        self._passes = len(temperatures) * Settings.passes[task]
         allowed = Settings.cheap_if_constrained if session.instance.judge else Settings.cheap
         if session.budget.time_limit is not None:
             allowed = session.budget.seconds_left / 2
