@@ -221,7 +221,8 @@ def search_covers(
     spare: Array,
     lowest: Array,
 ) -> None:
-    """A step visits about `effort` entries. The newest two columns may not be dropped."""
+    """A step visits about `effort` entries, but the first goes on to a cover. The newest two
+    columns may not be dropped."""
     for number in range(first_search, end_search):
         own = Covers(
             covers.tallies[number],
@@ -240,7 +241,7 @@ def search_covers(
             seed, work = scalar_seed(sweeps.key, number, sweeps.first + step), 0
             if not 0 < counters[CLOCK] < 2**30 or counters[WEIGHT] > _MOST_WEIGHT:
                 _recount(cover, own, state)
-            while work < effort:
+            while work < effort or chains.best_energies[number] >= 2**62:
                 is_cover = size_of(own.uncovered) == 0
                 if is_cover:
                     keep_if_best(chains, number, cost)
