@@ -118,7 +118,10 @@ def _first_states(job: Job) -> np.ndarray:
         return job.starts
     if (graph := job.instance.graph) is not None:
         return graph.domains.random(job.generator(), 1)
-    return greedy_state(job.instance)[None]
+    bits = greedy_state(job.instance)
+    if (constraints := job.instance.constraints) is not None:
+        constraints.repair(bits, job.generator().bit_generator.random_raw(), len(bits))
+    return bits[None]
 
 
 def _linear(instance: Instance, form: Reformulation | None) -> tuple[Reformulation, Program | None]:
