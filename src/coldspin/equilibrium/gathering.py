@@ -188,8 +188,8 @@ class Gathering(Generic[T]):
     @property
     def _chain_blocks(self) -> int:
         pairs = self._goal.least_reads // (2 * LANES * Settings.draws_per_chain)
-        pairs = min(pairs, self._room() / self._chain_cost(2) / Settings.first_steps)
-        return 2 * int(np.clip(pairs, 1, Settings.most_chain_blocks // 2))
+        affordable = self._room() / self._chain_cost(2) / Settings.first_steps
+        return 2 * int(np.clip(min(pairs, affordable), 1, Settings.most_chain_blocks // 2))
 
     def _judging(self, reads: int) -> float:
         return reads * self._rounds.session.instance.n * costs.JUDGED_VALUE
