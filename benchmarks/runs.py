@@ -73,21 +73,14 @@ def _client(workers: int, threads: int) -> Iterator[Client]:
         yield client
 
 
-def cluster(
-    instances: Instances, methods: tuple[str, ...] = ("auto", "annealing")
-) -> Iterator[tuple]:
-    yield "10 s", "two threads", "two Dask workers", "sweeps, beside the threads'"
+def cluster(instances: Instances) -> Iterator[tuple]:
+    yield "10 s, three seeds", "two threads", "two Dask workers"
     name = instances.names(("G63",))[0]
+    solve = partial(cs.solve, instances[name], time_limit=10, workers=2)
     with _client(2, 1) as client:
-        for method in methods:
-            seeds = 3 if method == "auto" else 1
-            solve = partial(cs.solve, instances[name], method, time_limit=10, workers=2)
-            pairs = [(solve(seed=k), solve(seed=k, executor=client)) for k in range(seeds)]
-            sweeps = np.sum([[run.num_sweeps for run in pair] for pair in pairs], axis=0)
-            found = (
-                ", ".join(str(run.objective) for run in runs) for runs in zip(*pairs, strict=True)
-            )
-            yield f"{name}, {method}", *found, f"{sweeps[1] / sweeps[0]:.0%}"
+        pairs = [(solve(seed=k), solve(seed=k, executor=client)) for k in range(3)]
+    found = (", ".join(str(run.objective) for run in runs) for runs in zip(*pairs, strict=True))
+    yield f"{name}, auto", *found
 
 
 class _Asleep(Run):

@@ -161,7 +161,8 @@ def test_a_killed_process_is_carried_on(tmp_path):
     path = tmp_path / "run.ckpt"
     code = f"""import coldspin as cs, time
 from coldspin.runtime import checkpoint
-checkpoint.Settings.seconds = checkpoint.Settings.work_per_save = 0
+checkpoint.Settings.seconds = checkpoint.Settings.first_seconds = 0
+checkpoint.Settings.work_per_save = 0
 wait = lambda seen: seen.sweep > 2000 and (print(flush=True), time.sleep(99))
 cs.solve(cs.read({str(EXAMPLE)!r}), cs.Annealing(4000), checkpoint={str(path)!r}, callback=wait)"""
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:

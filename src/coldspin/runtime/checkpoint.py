@@ -32,7 +32,9 @@ from .session import Session
 
 class Settings:
     # Between two saves, a run works this long, and this many times as long as a save takes.
-    seconds, work_per_save = 2.0, 100
+    seconds, work_per_save = 3.0, 150
+    # The first comes sooner, so that the seed and the file are there.
+    first_seconds = 1.0
     # A leg that starts from saved states needs no more values than these.
     most_values = 2**24
     # Another release may add an energy up in another order.
@@ -122,7 +124,7 @@ class Checkpoint:
         self._saved = saved = read_saved(path, problem) if path.exists() else None
         check_writable(path)
         self._digest, self._warned = problem_digest(problem), False
-        self._saves = Spacing(Settings.work_per_save, Settings.seconds, due=Settings.seconds / 2)
+        self._saves = Spacing(Settings.work_per_save, Settings.seconds, due=Settings.first_seconds)
         self._leg: dict[str, Any] = {"number": 0}
         self._trail: Trail | None = None
         self.seed = checked_seed(saved.call.get("seed") if saved and seed is None else seed)
