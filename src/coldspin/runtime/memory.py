@@ -14,6 +14,7 @@ import numpy as np
 
 from ..arrays import Array, aligned_copy
 from ..lowering.instance import Instance
+from ..schedule import Schedule
 from .budget import Budget
 from .identity import instance_digest
 from .oracle import Oracle
@@ -81,6 +82,8 @@ class _Capture:
             return self._seen[id(value)][1]
         if isinstance(value, np.random.Generator):
             return {"generator": self.node(value.bit_generator.state)}
+        if isinstance(value, Schedule):  # The search sets it again, or has no more use for it.
+            return {"schedule": True}
         if isinstance(value, Instance):
             return {"instance": instance_digest(value)}
         if (fields := {} if isinstance(value, list) else _fields(value)) is None:
@@ -143,7 +146,7 @@ class _Restoration:
                 raise Lost
         elif "fields" in node:
             self._fill(fresh, node)
-        elif fresh is None:
+        elif fresh is None and "schedule" not in node:
             raise Lost
         return fresh
 
