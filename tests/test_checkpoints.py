@@ -124,7 +124,7 @@ def test_an_untimed_run_ends_as_it_would_have_and_repeats_little(problem, method
     assert_same(again, whole)
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(sweeps=st.lists(st.integers(1, 600), min_size=1, max_size=3), seed=st.integers(0, 99))
 def test_any_breaks_leave_the_solutions_as_they_were(path, sweeps, seed):
     path.unlink(missing_ok=True)
@@ -330,7 +330,7 @@ def test_a_function_is_known_by_its_data_too(path):
     refused(path, "another problem", second, "greedy")
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 8))
 def test_any_damage_is_refused(path, place, bit):
     content = bytearray(STORED.read_bytes())

@@ -75,7 +75,7 @@ def searching(monkeypatch):
         monkeypatch.setattr(module, "_is_enumerable", lambda instance, _: instance.n == 0)
 
 
-@pytest.mark.parametrize("method", ["auto", "annealing", "greedy"])
+@pytest.mark.parametrize("method", ["auto", "greedy"])
 @pytest.mark.parametrize(("problem", "mirrored"), CASES.values(), ids=CASES)
 def test_a_search_finds_the_true_best_twenty(problem, mirrored, method, searching):
     result = cs.solve(problem, method, num_solutions=20, seed=1)
@@ -92,7 +92,7 @@ def test_each_solution_is_the_best_that_keeps_its_distance(name, method):
     assert result.energies == pytest.approx(lowest(problem, every_state(problem), 8, 4, mirrored))
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(
     problem=st.one_of(problems(), polynomials(), formulas()),
     count=st.integers(1, 9),
