@@ -93,4 +93,7 @@ def test_a_broken_hard_clause_is_named_and_exits_1(tmp_path):
     done = CliRunner().invoke(app, ["solve", str(tmp_path / "f.wcnf"), "--json", "--seed", "1"])
     assert done.exit_code == 1
     assert json.loads(done.stdout)["feasible"] is False
-    assert "No feasible state was found. The best breaks hard clause" in done.stderr
+    assert (
+        "No feasible state exists. These cannot all hold: hard clause 2, hard clause 3."
+        in done.stderr
+    )
