@@ -16,6 +16,7 @@ test-slow: .venv/has-dev
 test-lowest: $(LOWEST)/pins.txt
 	$(LOWEST)/bin/coldspin solve examples/torus.mc --time-limit 1
 	$(LOWEST)/bin/python .ci/smoke.py
+	NUMBA_CACHE_DIR=$(LOWEST)/kernels $(LOWEST)/bin/coldspin compile
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

@@ -80,7 +80,7 @@ def program_of(instance: Instance) -> Program | None:
     if len(rows.units) > Settings.most_entries:
         return None
     matrix = matrix_of(rows, n).astype(float)
-    exponents = np.frexp(abs(matrix).max(axis=1).toarray() / Settings.largest_value)[1]
+    exponents = np.frexp(abs(matrix).max(axis=1).toarray().ravel() / Settings.largest_value)[1]
     scales = 2.0 ** -np.maximum(exponents, 0)
     floors = np.where(rows.lower > rows.sums(np.minimum(rows.values, 0)), rows.lower, -np.inf)
     ceilings = np.where(rows.upper < rows.sums(np.maximum(rows.values, 0)), rows.upper, np.inf)

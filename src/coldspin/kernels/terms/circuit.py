@@ -76,7 +76,8 @@ def _code(literal: Any) -> int:
 @inlined
 def _add_gate(circuit: Circuit, literal: Any, slot: int, a: int, b: int) -> None:
     unit = literal >> 1
-    circuit.gates[circuit.gate_starts[unit + 1]] = slot, a, b
+    gate = circuit.gates[circuit.gate_starts[unit + 1]]
+    gate[0], gate[1], gate[2] = slot, a, b  # Numba 0.61 cannot assign a row without allocating.
     circuit.gate_starts[unit + 1] += 1
 
 
@@ -108,7 +109,8 @@ def wire(literals: Array, values: Array, first_slot: int, circuit: Circuit) -> N
             unit = row[place] >> 1
             k = circuit.tap_starts[unit + 1]
             circuit.tap_starts[unit + 1] += 1
-            circuit.taps[k] = a, b
+            tap = circuit.taps[k]
+            tap[0], tap[1] = a, b
             if circuit.parity:
                 circuit.biases[unit] += values[term]
                 circuit.weights[k] = -2 * values[term]
