@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import warnings
 from collections.abc import Iterator
 
 import dimod
@@ -16,7 +17,8 @@ from .instances import Instances
 
 def by_penalties(problem: cs.Problem, seconds: float) -> str:
     """The best feasible objective among reads of 1,000 sweeps, on one core for twice the time."""
-    bqm, invert = dimod.cqm_to_bqm(problem.to_dimod())
+    with warnings.catch_warnings(action="ignore"):  # It warns of each row that always holds.
+        bqm, invert = dimod.cqm_to_bqm(problem.to_dimod())
     deadline = time.perf_counter() + 2 * seconds
     reads = SimulatedAnnealingSampler().sample(
         bqm, num_reads=2000, seed=1, interrupt_function=lambda: time.perf_counter() > deadline
