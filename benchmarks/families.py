@@ -1,6 +1,6 @@
 """Tables on penalty QUBOs, linear rows and partitions, each beside its best installable peer.
 
-No setting was chosen on an instance in `REPORTED`. Those in `TUNED` were used for that.
+No setting was chosen on an instance in `REPORTED`. Most of the others were used for that.
 """
 
 import math
