@@ -96,3 +96,15 @@ def numbered_bits(numbers: Array, n: int) -> Array:
     """A row for each number, with its `n` lowest bits, lowest first."""
     octets = numbers.astype("<u8").view(np.uint8).reshape(len(numbers), 8)
     return np.unpackbits(octets, axis=1, count=n, bitorder="little").view(np.int8)
+
+
+def row_sums(starts: Array, values: Array) -> Array:
+    """The totals, along the last axis, of the entries from each start to the next."""
+    sums, filled = (
+        np.zeros((*values.shape[:-1], len(starts) - 1), values.dtype),
+        starts[1:] > starts[:-1],
+    )
+    sums[..., filled] = np.add.reduceat(
+        values, starts[:-1][filled].astype(np.intp), axis=-1, dtype=values.dtype
+    )
+    return sums

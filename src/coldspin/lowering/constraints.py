@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, row_sums
 from ..expression.forms import gathered
 from ..kernels.constraints.moves import Linear
 from ..kernels.constraints.repair import repair
 from ..problem.conjunctions import Conjunctions
 from ..problem.constraints import Inequalities
-from .network import row_sums
 
 
 @dataclass(frozen=True, eq=False)

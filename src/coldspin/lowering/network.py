@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, chunks, converted
+from ..arrays import Array, chunks, converted, row_sums
 from ..kernels.constraints.moves import INFEASIBLE
 from ..kernels.terms.circuit import Circuit
 from ..kernels.terms.connections import survey
@@ -198,18 +198,6 @@ class Network:
         if products is not None:
             products = products.with_values(products.values.astype(dtype))
         return replace(self, rows=rows, products=products)
-
-
-def row_sums(starts: Array, values: Array) -> Array:
-    """The totals, along the last axis, of the entries from each start to the next."""
-    sums, filled = (
-        np.zeros((*values.shape[:-1], len(starts) - 1), values.dtype),
-        starts[1:] > starts[:-1],
-    )
-    sums[..., filled] = np.add.reduceat(
-        values, starts[:-1][filled].astype(np.intp), axis=-1, dtype=values.dtype
-    )
-    return sums
 
 
 def _as_integers(parts: list[Array]) -> tuple[list[Array], float, float]:

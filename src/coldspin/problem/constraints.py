@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, row_sums
 from ..checks import shown, strict_keywords
 from ..errors import InputError
 from ..expression import Expression
@@ -36,9 +36,7 @@ class Inequalities(NamedTuple):
 
     def sums(self, values: Array) -> Array:
         """The total of each row, for a value at each entry."""
-        totals, filled = np.zeros(len(self.lower), values.dtype), self.starts[1:] > self.starts[:-1]
-        totals[filled] = np.add.reduceat(values, self.starts[:-1][filled])
-        return totals
+        return row_sums(self.starts, values)
 
     @property
     def out_of_reach(self) -> Array:

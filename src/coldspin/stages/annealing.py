@@ -1,7 +1,10 @@
 """Simulated annealing of independent replicas (Kirkpatrick, Gelatt and Vecchi, 1983)."""
 
+from collections.abc import Callable
+
+from ..arrays import Array
 from ..runtime.places import Place, resumable
-from ..runtime.run import Work
+from ..runtime.run import Steps, Work
 from .cooling import Cooling
 from .population import Features, Population, Stage
 
@@ -29,13 +32,19 @@ def anneal(
 
 
 @resumable
-def _advance(place: Place, population: Population, mark: float, _: Features) -> Work:
+def cool_until(
+    place: Place, population: Population, mark: float, step: Callable[[Array], Steps]
+) -> Work:
     """Sweeps speed up as they cool, so a timed run keeps fitting the rest to its mark."""
     budget = population.budget
     cooling = Cooling(population.cooling, max(budget.steps_until(mark), 2))
     while cooling.remaining:
         place.mark(cooling)
-        yield population.sweep(cooling.take_until(mark, budget))
+        yield step(cooling.take_until(mark, budget))
+
+
+def _advance(population: Population, mark: float, _: Features) -> Work:
+    return cool_until(population, mark, population.sweep)
 
 
 def _share(seen: Features) -> float:

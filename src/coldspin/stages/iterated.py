@@ -1,14 +1,14 @@
 """Iterated local search of a permutation: kicks and descents for a tour, and tabu search under
 crossover for an assignment."""
 
+from functools import partial
+
 import numpy as np
 
 from ..arrays import Array
 from ..replicas.permutations import PermutationReplicas
-from ..runtime.places import Place, resumable
 from ..runtime.run import Steps, Work
-from .annealing import anneal
-from .cooling import Cooling
+from .annealing import anneal, cool_until
 from .memetic import Breeding, evolve
 from .population import Features, Population, Stage
 
@@ -25,13 +25,8 @@ def _iterate(population: Population, temperatures: Array) -> Steps:
     return Steps(temperatures, replicas.iterate(temperatures), replicas.best_energy)
 
 
-@resumable
-def _kick(place: Place, population: Population, mark: float, _: Features) -> Work:
-    budget = population.budget
-    cooling = Cooling(population.cooling, max(budget.steps_until(mark), 2))
-    while cooling.remaining:
-        place.mark(cooling)
-        yield _iterate(population, cooling.take_until(mark, budget))
+def _kick(population: Population, mark: float, _: Features) -> Work:
+    return cool_until(population, mark, partial(_iterate, population))
 
 
 def _improve(population: Population, sweeps: int, begin: float) -> Work:

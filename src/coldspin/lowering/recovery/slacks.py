@@ -4,10 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ...arrays import Array
-from ...expression.forms import gathered
 from ..constraints import Constraints
 from ..instance import Instance
-from ..quadratic import Quadratic, matrix_of, rows_of
+from ..quadratic import Quadratic, matrix_of, owners_of, rows_of
 from .reformulation import Reformulation, counted
 
 
@@ -65,8 +64,7 @@ def without_slacks(instance: Instance, energy: Quadratic) -> Reformulation | Non
 def _spell(states: Array, wanted: Array, bits: csr_array) -> None:
     """Set each row's `bits`, the largest first, to be as much above their least as is `wanted`."""
     lengths = np.diff(bits.indptr)
-    entries = gathered(bits.indptr, np.arange(len(lengths)))[1]
-    entries = entries[np.lexsort((-np.abs(bits.data), np.repeat(np.arange(len(lengths)), lengths)))]
+    entries = np.lexsort((-np.abs(bits.data), owners_of(bits)))
     for rank in range(lengths.max()):
         some = np.flatnonzero(lengths > rank)
         places = entries[bits.indptr[some] + rank]
