@@ -32,7 +32,7 @@ from .result import Evaluations, Result, Snapshot, Trace
 from .schedule import Geometric, Linear, Tabulated
 from .search import Annealing, Auto, Exhaustive, Genetic, Greedy, MeanField, Surrogate, solve
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Annealing",

@@ -53,7 +53,10 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluations:
-    """The `states` that a black box was asked about, in order, and their `objectives`."""
+    """The `states` that a black box was asked about, in order, and their `objectives`.
+
+    Where the function gave NaN or infinity, the objective is the worst there is.
+    """
 
     states: Array
     objectives: Array
@@ -110,6 +113,8 @@ class Result:
     proven_infeasible: bool = False
     conflict: tuple[Hashable, ...] = ()
     """If the problem is proven infeasible: the names of a few constraints that cannot all hold."""
+    conflict_unfinished: bool = False
+    """Whether the search for a smaller conflict was cut short, so that some may not be needed."""
     has_solutions: bool = False
     """Whether the rows are distinct solutions, as `num_solutions` asks, and not reads."""
     num_evaluations: int | None = None
@@ -159,6 +164,7 @@ class Result:
     def __repr__(self) -> str:
         broken = len(self.violations)
         warning = f"infeasible, {broken} broken constraint{'s' * (broken > 1)}, " * (broken > 0)
+        warning += "conflict unfinished, " * self.conflict_unfinished
         return (
             f"<Result: {warning}objective={self.objective}, energy={self.energy}, "
             f"{'solutions' if self.has_solutions else 'reads'}={len(self.states)}, "
@@ -179,6 +185,7 @@ class Result:
             ("bound", [self.bound] * (self.bound is not None and not self.proven_optimal)),
             ("infeasible; it breaks", broken),
             ("these cannot all hold", lines_of(self.conflict, str)),
+            ("unfinished", ["fewer of these may be enough"] * self.conflict_unfinished),
             ("state", np.array2string(self.state, threshold=24, edgeitems=8, max_line_width=999)),
             ("solutions" if self.has_solutions else "reads", f"{len(self.states):,}"),
             ("method", ", ".join(dict.fromkeys([self.method, *self.stages]))),

@@ -154,7 +154,8 @@ def _why_infeasible(result: Result) -> str:
     listed = f"{', '.join(names[:_MOST_NAMED])}{f' and {rest} more' * (rest > 0)}"
     verdict = "exists" if result.proven_infeasible else "was found"
     cause = "These cannot all hold:" if result.conflict else "The best breaks"
-    return f"No feasible state {verdict}. {cause} {listed}."
+    caveat = " This conflict is unfinished: fewer may be enough." * result.conflict_unfinished
+    return f"No feasible state {verdict}. {cause} {listed}.{caveat}"
 
 
 def _number(text: str) -> float:

@@ -145,6 +145,9 @@ class Distribution:
         instance, energies = self._session.instance, Energies([self.energies], [0])
         if instance.formula and instance.is_wide:
             energies = Energies.of(instance, self._session.subspace.to_bits(self.states))
+        if instance.box and self.energies.dtype.kind == "f":  # A failed state has no weight.
+            is_finite = np.isfinite(self.energies)
+            energies = Energies([np.where(is_finite, self.energies, 1e300)], [0], is_finite)
         weights = np.exp(exponents(energies.excess()[1], self.temperature))
         return weights / weights.sum()
 

@@ -1,26 +1,30 @@
 """Proving by propagation that some rows cannot all hold, and finding few that cannot."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..arrays import Array
 from ..lowering.program import Program
 from ..lowering.quadratic import owners_of
+from ..problem.judge import Conflict
 
 
 class Settings:
     # Each round reads every row. Longer chains are left to the linear relaxation.
     most_rounds = 50
-    # Each row of a conflict is tried without, if they are this few.
-    most_tried = 40
 
 
-def propagated_conflict(program: Program) -> Array | None:
-    rows = _blamed(program, np.arange(len(program.floors)))
-    for row in rows if rows is not None and 1 < len(rows) <= Settings.most_tried else ():
-        assert rows is not None
+def propagated_conflict(program: Program, has_time: Callable[[int], bool]) -> Conflict | None:
+    """Each row of a conflict is tried without, while `has_time` allows a try of that number."""
+    if (rows := _blamed(program, np.arange(len(program.floors)))) is None:
+        return None
+    for number, row in enumerate(rows if len(rows) > 1 else ()):
+        if not has_time(number):
+            return Conflict(tuple(rows.tolist()), is_finished=False)
         if row in rows and (fewer := _blamed(program, rows[rows != row])) is not None:
             rows = fewer
-    return rows
+    return Conflict(tuple(rows.tolist()), is_finished=True)
 
 
 def _blamed(program: Program, rows: Array) -> Array | None:

@@ -109,9 +109,14 @@ class Enumerator:
 
     def of_states(self, states: Array) -> Energies:
         """For a black box or a graph. Only the feasible states are evaluated."""
-        if (judge := self._instance.judge) is None:
-            return Energies.of(self._instance, states)
-        values = self._instance.model.evaluate(states[feasible := judge.distances(states) == 0])
+        judge, model = self._instance.judge, self._instance.model
+        feasible = np.ones(len(states), bool) if judge is None else judge.distances(states) == 0
+        values = model.evaluate(states if judge is None else states[feasible])
+        if values.dtype.kind == "f":  # A state on which a black box fails has no weight.
+            feasible[feasible] = is_finite = np.isfinite(values)
+            values = values[is_finite]
+        if feasible.all():
+            return Energies([values], [0])
         limb = np.full(len(states), values.max(initial=0) * 2 + 1, values.dtype)
         limb[feasible] = values
         return Energies([limb], [0], feasible)

@@ -49,6 +49,8 @@ class Answer(NamedTuple):
     """On the task's energy: its cutoff if nothing is below that."""
     prices: Array | None = None
     """The reduced costs of a relaxed task."""
+    multipliers: Array | None = None
+    """The duals of its rows or, if it is infeasible, a ray. They let the answer be checked."""
     conflict: Array | None = None
     error: str | None = None
     seconds: float = 0.0
@@ -61,7 +63,10 @@ class Highs:
         self._answers, self._thread = answers, threading.Thread()
         self._sending = threading.Lock()
         script = Path(__file__).with_name("highs_process.py")
-        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        if getattr(sys, "frozen", False) or not (sys.executable and script.is_file()):
+            raise OSError("A frozen application has no interpreter to start.")
+        folders = [entry for entry in sys.path if isinstance(entry, str)]  # Imports skip the rest.
+        settings = {"PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"}
         self._process = subprocess.Popen(
             [sys.executable, "-P", script],
             stdin=subprocess.PIPE,
@@ -149,7 +154,7 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
             values = held.copy()
             values[free] = answer.values
         bound = min(answer.bound / scale + offset, task.cutoff)
-        prices = None if answer.prices is None else answer.prices / scale
-        return answer._replace(values=values, bound=bound, prices=prices)
+        prices, duals = (a if a is None else a / scale for a in (answer.prices, answer.multipliers))
+        return answer._replace(values=values, bound=bound, prices=prices, multipliers=duals)
 
     return request, whole

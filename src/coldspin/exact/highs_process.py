@@ -37,8 +37,18 @@ def _loaded(task: dict[str, Any]) -> Any:
     sizes = len(task["costs"]), len(task["floors"]), len(matrix[1])
     layout = int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize), 0.0
     numbers = (task[name] for name in ("costs", "lower", "upper", "floors", "ceilings"))
-    solver.passModel(*sizes, *layout, *numbers, *matrix, task["whole"])
+    status = solver.passModel(*sizes, *layout, *numbers, *matrix, task["whole"])
+    if status == highspy.HighsStatus.kError:
+        raise ValueError("HiGHS refused the program.")
+    # A warning means that it has dropped entries, so its proofs would be about another program.
+    task["is_faithful"] = status == highspy.HighsStatus.kOk
     return solver
+
+
+def _ray(solver: Any, task: dict[str, Any]) -> Any:
+    """The multipliers that show a relaxation to be infeasible, if HiGHS has them."""
+    _, exists, ray = (None, False, None) if task["whole"].any() else solver.getDualRay()
+    return np.array(ray) if exists else None
 
 
 def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
@@ -59,14 +69,18 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
     solver.run()
     status, info, solution = solver.getModelStatus(), solver.getInfo(), solver.getSolution()
     if status in (_STATUS.kInfeasible, _STATUS.kObjectiveBound):
-        return {"is_solved": True, "bound": np.inf}
+        bound = np.inf if task["is_faithful"] else -np.inf
+        return {"is_solved": True, "bound": bound, "multipliers": _ray(solver, task)}
     answer: dict[str, Any] = {"is_solved": status == _STATUS.kOptimal}
     if solution.value_valid:
         answer["values"] = np.array(solution.col_value)
     if is_whole and info.valid and status in (_STATUS.kOptimal, _STATUS.kTimeLimit):
-        answer["bound"] = info.mip_dual_bound
-    elif answer["is_solved"]:
-        answer |= {"bound": info.objective_function_value, "prices": np.array(solution.col_dual)}
+        answer["bound"] = info.mip_dual_bound if task["is_faithful"] else -np.inf
+    elif answer["is_solved"] and not is_whole:
+        answer |= {
+            "prices": np.array(solution.col_dual),
+            "multipliers": np.array(solution.row_dual),
+        }
     return answer
 
 
@@ -94,9 +108,8 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
         if solver.getModelStatus() != _STATUS.kOptimal:
             break
         solution = solver.getSolution()
-        prices = costs - np.bincount(
-            columns, values * np.array(solution.row_dual)[owners], len(costs)
-        )
+        duals = np.array(solution.row_dual)
+        prices = costs - np.bincount(columns, values * duals[owners], len(costs))
         gains = np.minimum(prices + 1e-7, 0) / np.maximum(lengths, 1)
         gains[joined] = 0
         if not gains.any():
@@ -105,7 +118,7 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
                 return _solve(task, send)
             point = lower.copy()
             point[joined] += found
-            return {"is_solved": True, "values": point, "bound": costs @ point, "prices": prices}
+            return {"is_solved": True, "values": point, "prices": prices, "multipliers": duals}
         # The best column of each row makes for a varied choice.
         keys = gains[columns]
         is_best = keys == np.minimum.reduceat(np.append(keys, 0), starts[:-1])[owners]
@@ -135,22 +148,24 @@ def _narrow(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dic
     """A deletion filter (Chinneck and Dravnieks, 1991) on halves, quarters and so on of the
     suspect rows of an infeasible program. A row stays if the rest may be feasible without it."""
     solver, rows = _loaded(task), task["suspects"].astype(np.int32)
-    deadline, size = _deadline(task), len(rows)
-    while size > 1:
+    deadline, size, is_finished = _deadline(task), len(rows), task["is_faithful"]
+    while size > 1 and task["is_faithful"]:
         size = (size + 1) // 2
         for part in np.split(rows, range(size, len(rows), size)):
             if time.monotonic() > deadline:
-                break
+                return {"is_solved": False}
             free = np.full(len(part), np.inf)
             solver.changeRowsBounds(len(part), part, -free, free)
             solver.run()
-            if solver.getModelStatus() == _STATUS.kInfeasible:
-                send({"conflict": (rows := np.setdiff1d(rows, part))})
+            if (status := solver.getModelStatus()) == _STATUS.kInfeasible:
+                rows = np.setdiff1d(rows, part)
+                send({"conflict": rows, "multipliers": _ray(solver, task)})
             else:
+                is_finished &= size > 1 or status == _STATUS.kOptimal
                 solver.changeRowsBounds(
                     len(part), part, task["floors"][part], task["ceilings"][part]
                 )
-    return {"is_solved": True}
+    return {"is_solved": is_finished}
 
 
 def _method(task: dict[str, Any]) -> Callable[..., dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The numbers that users combine with expressions, checked once."""
 
+from functools import cached_property
 from numbers import Number
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
@@ -9,6 +10,8 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError, WrongType
+from .forms import Forms
+from .tolerance import common_denominators
 
 # Up to here, float64 holds every whole number.
 EXACT = 2**53
@@ -52,6 +55,15 @@ class Table:
         self.shape, self.values = values.shape, values.ravel()
         self.whole = bool((np.rint(values) == values).all())
         self.ends = (values.min(), values.max()) if values.size else (0.0, 0.0)
+
+    @cached_property
+    def denominator(self) -> float:
+        """A factor that makes every entry whole, or infinity."""
+        if self.whole:
+            return 1
+        size = len(self.values)
+        entries = Forms(np.array([0, size]), np.zeros(size, np.int8), self.values, np.zeros(1))
+        return common_denominators(entries).item()
 
     @classmethod
     def of(cls, given: Any) -> "Table":

@@ -80,7 +80,7 @@ def broadcast(*given: Any) -> list["Expression"]:
 def operation(op: Op, *parts: "Expression", **options: Any) -> "Expression":
     block = Operation(op, tuple(part.forms for part in parts), _blocks(parts), **options)
     if not any(len(forms.nodes) for forms in block.operands):
-        return Expression(Forms.constant(block.lower), parts[0].shape, block.inputs)
+        return Expression(Forms.constant(block.upper), parts[0].shape, block.inputs)
     return Expression(Forms.identity(block.first, block.size), parts[0].shape, frozenset([block]))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,15 @@ import numpy as np
 from ..arrays import Array
 from .constants import EXACT, Table
 from .domains import Domains
+from .evaluation import Evaluator
 from .expression import Expression
 from .forms import Forms
-from .nodes import Ends, Op, Operation, Range, apply, bounds_of, range_of, reachable
+from .nodes import Ends, Op, Operation, Range, bounds_of, comparison_bounds, range_of, reachable
+from .tolerance import EPSILON, common_denominators, least_tolerances, row_tolerances
 from .variables import Layout, Variables
 
-# States are evaluated in batches of about this many node values, which stay in the cache.
-_BATCH_VALUES = 2**19
+# A running sum may drift by this share of the largest value that it has had.
+_DRIFT = 64 * EPSILON
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Graph:
 
     `levels` cuts the operations into runs that use earlier runs only. The last forms are the
     outputs: the `objective`, which is minimised, and `rows`, which must lie from `lower` to
-    `upper`.
+    `upper`, give or take their `tolerances`. That of a comparison is among the `params`.
     """
 
     domains: Domains
@@ -43,11 +44,20 @@ class Graph:
     outputs: Range
     lower: Array
     upper: Array
+    tolerances: Array
+    is_wide: bool = False
+    """Whether its sums can be so large that their rounding exceeds those tolerances."""
 
     @classmethod
     def of(
-        cls, layout: Layout, outputs: Sequence[Expression], lower: Any = (), upper: Any = ()
+        cls,
+        layout: Layout,
+        outputs: Sequence[Expression],
+        lower: Any = (),
+        upper: Any = (),
+        allowances: Any = 0.0,
     ) -> "Graph":
+        """Each row may miss its bounds by its allowance at least."""
         blocks = reachable(block for output in outputs for block in output.blocks)
         steps = [block for block in blocks if isinstance(block, Operation)]
         ends = len(layout) + np.cumsum([0, *(step.size for step in steps)])
@@ -70,7 +80,7 @@ class Graph:
         def joined(arrays: Any, dtype: type) -> Array:
             return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype)
 
-        return cls(
+        graph = cls(
             domains,
             forms._replace(nodes=nodes).merged(),
             joined((np.full(step.size, step.op) for step in steps), np.int64),
@@ -84,7 +94,9 @@ class Graph:
             range_of(results, blocks),
             np.asarray(lower, np.float64),
             np.asarray(upper, np.float64),
+            np.zeros(len(lower)) + allowances,
         )
+        return _with_tolerances(graph, steps)
 
     @property
     def n(self) -> int:
@@ -127,20 +139,31 @@ class Graph:
         if (self.domains.lower == lower[:n]).all() and (self.domains.upper == upper[:n]).all():
             return lower, upper
         lower[:n], upper[:n], table = self.domains.lower, self.domains.upper, Table(self.tables)
-        for begin, end in pairwise(self.levels):
-            for op, k in self._alike(begin, end):
-                a, b = (
-                    _form_bounds(self.forms.taken(numbers[k]), lower, upper)
-                    for numbers in (self.first, self.second)
-                )
-                pair = b if op in (Op.PRODUCT, Op.MAXIMUM) else None
-                least, most = bounds_of(op, a, pair, self.params[k], table)
+        for level in range(len(self.levels) - 1):
+            for op, k in self.alike(level):
+                operands = [self.forms.taken(numbers[k]) for numbers in (self.first, self.second)]
+                a, b = (_form_bounds(forms, lower, upper) for forms in operands)
+                if op in (Op.EQUAL, Op.AT_MOST):
+                    size = _sizes(operands[0], lower, upper)
+                    least, most = comparison_bounds(op, a, self.params[k], size)
+                else:
+                    pair = b if op in (Op.PRODUCT, Op.MAXIMUM) else None
+                    least, most = bounds_of(op, a, pair, self.params[k], table)
                 lower[n + k] = np.maximum(lower[n + k], least)
                 upper[n + k] = np.minimum(upper[n + k], most)
         return lower, upper
 
-    def _alike(self, begin: int, end: int) -> Iterator[tuple[Op, Array]]:
+    @property
+    def out_of_reach(self) -> Array:
+        """Whether each row is broken in every state that the clamps allow."""
+        rows = self.forms.taken(self.rows)
+        lower, upper = _form_bounds(rows, *self._node_bounds)
+        slack = self.tolerances + self.is_wide * _DRIFT * _sizes(rows, *self._node_bounds)
+        return (lower > self.upper + slack) | (upper < self.lower - slack)
+
+    def alike(self, level: int) -> Iterator[tuple[Op, Array]]:
         """The operations of a level, by their kind."""
+        begin, end = self.levels[level : level + 2]
         for op in np.unique(self.ops[begin:end]):
             yield Op(op), begin + np.flatnonzero(self.ops[begin:end] == op)
 
@@ -148,29 +171,12 @@ class Graph:
         return replace(self, domains=self.domains.clamped(columns, values))
 
     @cached_property
-    def _matrices(self) -> list[tuple[int, Any]]:
-        """The number of the first form of each level and of the outputs, and those forms."""
-        nodes, last = self.n + len(self.ops), [self.objective, self.forms.size]
-        cuts = [*np.append(self.first, self.objective)[self.levels[:-1]].tolist(), *last]
-        return [(a, self.forms.taken(np.arange(a, b)).matrix(nodes)) for a, b in pairwise(cuts)]
-
-    def _outputs(self, states: Array) -> Array:
-        values, constants = np.empty((self.n + len(self.ops), len(states))), self.forms.constants
-        values[: self.n] = states.T
-        for (base, matrix), (begin, end) in zip(
-            self._matrices, pairwise(self.levels), strict=False
-        ):
-            sums = matrix @ values + constants[base : base + matrix.shape[0], None]
-            for op, k in self._alike(begin, end):
-                a, b = sums[self.first[k] - base], sums[self.second[k] - base]
-                values[self.n + k] = apply(op, a, b, self.params[k, None], self.tables)
-        return (self._matrices[-1][1] @ values).T + constants[self.objective :]
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self)
 
     def values(self, states: Array) -> Array:
         """[state, output]"""
-        batch = max(_BATCH_VALUES // (self.n + self.forms.size + 1), 1)
-        firsts = range(0, max(len(states), 1), batch)
-        return np.concatenate([self._outputs(states[first : first + batch]) for first in firsts])
+        return self._evaluator.outputs(states)[0]
 
     def evaluate(self, states: Array) -> Array:
         """The energy of each row: int64 if it is always whole."""
@@ -179,9 +185,9 @@ class Graph:
 
     def excess(self, states: Array) -> Array:
         """[state, row]: by how much each constraint is broken, or 0."""
-        sums = self.values(states)[:, 1:]
+        sums, errors = (each[:, 1:] for each in self._evaluator.outputs(states))
         excess = np.maximum(self.lower - sums, sums - self.upper)
-        return np.where(excess > self.outputs.tolerance[1:], excess, 0)
+        return np.where(excess > np.maximum(self.tolerances, errors), excess, 0)
 
     def distances(self, states: Array) -> Array:
         """The number of constraints that each state breaks."""
@@ -200,6 +206,55 @@ def _form_bounds(forms: Forms, lower: Array, upper: Array) -> Ends:
     ends = lower[forms.nodes] * forms.values, upper[forms.nodes] * forms.values
     least, most = forms.totals(np.minimum(*ends)), forms.totals(np.maximum(*ends))
     return forms.constants + least, forms.constants + most
+
+
+def _sizes(forms: Forms, lower: Array, upper: Array) -> Array:
+    """The most that the sizes of each form's terms can add up to."""
+    reach = np.maximum(-lower[forms.nodes], upper[forms.nodes])
+    return np.abs(forms.constants) + forms.totals(np.abs(forms.values) * reach)
+
+
+def _with_tolerances(graph: Graph, steps: Sequence[Operation]) -> Graph:
+    """Give each row and comparison of real numbers its least tolerance."""
+    reach = np.maximum(-graph.node_lower, graph.node_upper)
+    real_sizes = np.concatenate([np.empty(0), *(step.real_size for step in steps)])
+    tests, rows = (
+        np.flatnonzero(real_sizes),
+        np.flatnonzero(~graph.outputs.whole[1:][: len(graph.lower)]),
+    )
+    largest = _sizes(graph.forms, graph.node_lower, graph.node_upper)
+    is_tested = len(graph.lower) > 0 or np.isin(graph.ops, (Op.EQUAL, Op.AT_MOST)).any()
+    is_wide = is_tested and largest.max(initial=0) >= EXACT
+    if len(tests) or len(rows):
+        denominators, params = _denominators(graph, steps), graph.params.copy()
+        params[tests] = least_tolerances(graph.forms.taken(graph.first[tests]), reach, denominators)
+        sums = graph.forms.taken(graph.rows[rows]), graph.lower[rows], graph.upper[rows]
+        tolerances = graph.tolerances.copy()
+        tolerances[rows] = np.maximum(tolerances[rows], row_tolerances(*sums, reach, denominators))
+        inner = largest[: graph.objective].max(initial=0)
+        sizes = np.maximum(np.append(real_sizes[tests], largest[graph.rows[rows]]), inner)
+        is_wide |= (np.append(params[tests], tolerances[rows]) < _DRIFT * sizes).any()
+        graph = replace(graph, params=params, tolerances=tolerances)
+    return replace(graph, is_wide=bool(is_wide))
+
+
+def _denominators(graph: Graph, steps: Sequence[Operation]) -> Array:
+    """For each node, a factor that makes it whole in every state, or infinity."""
+    own = (np.full(s.size, s.table.denominator if s.op != Op.POWER else np.inf) for s in steps)
+    found = np.concatenate([np.ones(graph.n), *own])
+    for level in range(len(graph.levels) - 1):
+        for op, k in graph.alike(level):
+            if op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS):
+                sides = graph.forms.taken(np.append(graph.first[k], graph.second[k]))
+                a, b = common_denominators(sides, found).reshape(2, -1)
+                with np.errstate(over="ignore"):
+                    found[graph.n + k] = a * b if op == Op.PRODUCT else _common_multiples(a, b)
+    return found
+
+
+def _common_multiples(a: Array, b: Array) -> Array:
+    whole = (np.where(np.isfinite(each), each, 1).astype(np.int64) for each in (a, b))
+    return a * b / np.gcd(*whole)
 
 
 def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:

@@ -1,5 +1,6 @@
 """Blocks of nodes. A node is a variable, or an operation on one or two linear forms of nodes."""
 
+import os
 import secrets
 import threading
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -20,6 +21,8 @@ LabelOrders = frozenset[tuple[Hashable, ...]]
 """The labelled axes of all the variables that something rests on."""
 
 _NO_TABLE = Table(np.empty(0))
+# No tolerance is more than this share of the size of a sum, unless its terms cancel far within.
+_DOUBT = 1e-9
 
 
 def united(sets: Sequence[frozenset[T]]) -> frozenset[T]:
@@ -59,7 +62,7 @@ Ends = tuple[Array, Array]
 
 
 def bounds_of(op: Op, a: Ends, b: Ends | None, p: Array, table: Table) -> Ends:
-    """On an operation, given those on its operands. Without `b`, both operands are `a`."""
+    """Bound an operation, given the bounds of its operands. Without `b`, both operands are `a`."""
     if op == Op.LOOKUP:
         return table.bounds(a[0] + p, a[1] + p)
     # Each of the others is monotonic in each operand, apart from a turn at zero if it has one.
@@ -70,6 +73,12 @@ def bounds_of(op: Op, a: Ends, b: Ends | None, p: Array, table: Table) -> Ends:
     return reduce(np.minimum, corners), reduce(np.maximum, corners)
 
 
+def comparison_bounds(op: Op, a: Ends, least: Array, size: Array) -> Ends:
+    """Bound a comparison, whose tolerance may grow from the `least` with the `size` of its sum."""
+    strict, lenient = (bounds_of(op, a, None, p, _NO_TABLE) for p in (least, least + _DOUBT * size))
+    return strict[0], lenient[1]
+
+
 class Range(NamedTuple):
     """Bounds on some values, whether each is whole, and the sum of the sizes of its terms."""
 
@@ -77,11 +86,6 @@ class Range(NamedTuple):
     upper: Array
     whole: Array
     size: Array
-
-    @property
-    def tolerance(self) -> Array:
-        """By how much rounding may make a real sum miss a bound, so that 0.1 + 0.2 <= 0.3."""
-        return np.where(self.whole, 0, 1e-12 * self.size)
 
 
 class Block:
@@ -106,6 +110,15 @@ class Block:
 
     def __reduce__(self) -> tuple[object, ...]:
         return _restored, (type(self), vars(self))
+
+
+def _renumber_after_fork() -> None:
+    """A forked worker would otherwise hand out the same numbers as its parent and siblings."""
+    Block._next, Block._lock = Block._next + 2**48 + secrets.randbits(57), threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(after_in_child=_renumber_after_fork)
 
 
 def _restored(kind: type[Block], state: dict[str, object]) -> Block:
@@ -166,12 +179,14 @@ class Operation(Block):
         self.op, self.operands, self.table = op, tuple(f.merged() for f in operands), table
         a, *others = (range_of(forms, inputs) for forms in self.operands)
         size, b = len(a.lower), others[0] if others else None
+        self.params, self.real_size = np.full(size, float(power)), np.zeros(size)
+        """For a comparison, `real_size` is the size of its sum unless that is whole."""
         if op in (Op.EQUAL, Op.AT_MOST):
-            self.params, whole = a.tolerance, np.ones(size, bool)
+            self.real_size, whole = np.where(a.whole, 0, a.size), np.ones(size, bool)
+            lower, upper = comparison_bounds(op, a[:2], self.params, self.real_size)
         else:
-            self.params, whole = np.full(size, float(power)), a.whole & (b or a).whole
-            whole &= table.whole and op != Op.POWER
-        lower, upper = bounds_of(op, a[:2], b[:2] if b else None, self.params, table)
+            whole = a.whole & (b or a).whole & (table.whole and op != Op.POWER)
+            lower, upper = bounds_of(op, a[:2], b[:2] if b else None, self.params, table)
         _check_finite(np.maximum(-lower, upper))
         super().__init__(lower, upper, whole)
         self.inputs, self.depth = inputs, 1 + max((block.depth for block in inputs), default=0)

@@ -43,6 +43,7 @@ def result_facts(result: Result) -> dict[str, Any]:
     facts |= {"bound": result.bound}
     if result.proven_infeasible:
         facts |= {"proven_infeasible": True, "conflict": tuple(map(str, result.conflict))}
+        facts |= {"conflict_unfinished": result.conflict_unfinished}
     if result.schedule is not None:
         facts["temperatures"] = result.schedule.temperatures(2).tolist()
     return facts

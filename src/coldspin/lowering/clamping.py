@@ -28,7 +28,7 @@ class GraphSubspace(Subspace):
         model = replace(box, graph=clamped) if isinstance(box, BlackBox) else clamped
         self.instance, self._domains = Instance(model), graph.domains
         for part in problem.constraints if len(self.clamped) else ():
-            for row in np.flatnonzero(_out_of_reach(clamped) & ~_out_of_reach(graph))[:1]:
+            for row in np.flatnonzero(clamped.out_of_reach & ~graph.out_of_reach)[:1]:
                 name = shown(part.names[row])
                 raise InputError(f"The clamp breaks {name}, whatever the other variables are.")
 
@@ -49,12 +49,6 @@ class GraphSubspace(Subspace):
 
     def to_means(self, means: Array | None) -> Array | None:
         return means
-
-
-def _out_of_reach(graph: Graph) -> Array:
-    lower, upper = graph.form_bounds(graph.rows)
-    slack = graph.outputs.tolerance[1:]
-    return (lower > graph.upper + slack) | (upper < graph.lower - slack)
 
 
 def subspace_of(problem: Problem, clamp: Any) -> Subspace:

@@ -202,7 +202,7 @@ def _of_graph(graph: Graph) -> Factors:
         raise Unsuitable
     for pair, price in zip(found.potts.ends.tolist(), found.potts.prices, strict=True):
         factors.add(pair, np.diag(np.full(sizes[pair[0]], price)))
-    slack = graph.outputs.tolerance[1:]
+    slack = graph.tolerances
     lower, upper = graph.lower - slack - rows.constants, graph.upper + slack - rows.constants
     for row in np.flatnonzero(is_linear):
         own = slice(rows.starts[row], rows.starts[row + 1])
@@ -218,6 +218,5 @@ def _of_graph(graph: Graph) -> Factors:
 def _with_rows(graph: Graph, rows: Array) -> Graph:
     forms = graph.forms.taken(np.append(np.arange(graph.objective + 1), graph.rows[rows]))
     outputs = Range(*(part[np.append(0, rows + 1)] for part in graph.outputs))
-    return replace(
-        graph, forms=forms, outputs=outputs, lower=graph.lower[rows], upper=graph.upper[rows]
-    )
+    limits = {name: getattr(graph, name)[rows] for name in ("lower", "upper", "tolerances")}
+    return replace(graph, forms=forms, outputs=outputs, **limits)

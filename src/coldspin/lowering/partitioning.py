@@ -62,7 +62,7 @@ def partitioning_of_graph(graph: Graph) -> Partitioning | None:
     lower, upper, slack = (
         np.zeros(count),
         np.full(count, sizes[0].sum()),
-        graph.outputs.tolerance[1:],
+        graph.tolerances,
     )
     np.maximum.at(lower, parts[:, 0].astype(int), np.ceil(graph.lower - rows.constants - slack))
     np.minimum.at(upper, parts[:, 0].astype(int), np.floor(graph.upper - rows.constants + slack))

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
-from ..arrays import Array
+from ..arrays import Array, row_sums
 from ..expression.domains import Kind
+from ..expression.forms import Forms
 from ..expression.graph import Graph
+from ..expression.tolerance import EPSILON, common_denominators, is_real
 from ..problem.polynomial import Terms
 from .instance import Instance
 from .quadratic import is_whole, matrix_of
@@ -23,6 +25,9 @@ class Settings:
     # The solver's tolerances are near 1e-7, so its proofs need numbers that are within this factor
     # of each other in a row and in the objective.
     widest_range = 1e7
+    # Branch and bound has been seen to prove what is false once a variable can reach 1e7. Its
+    # tolerances also need the sum of a row to keep that many digits after the point.
+    widest_bound, largest_sum = 2e5, 1e10
 
 
 class Program(NamedTuple):
@@ -58,15 +63,18 @@ class Program(NamedTuple):
 
     @property
     def is_well_scaled(self) -> bool:
-        """Whether HiGHS's proofs can be trusted. On equalities of large numbers they cannot."""
+        """Whether branch and bound by HiGHS can be trusted, as its proofs cannot be checked."""
         sizes, rows = np.abs(self.costs[self.costs != 0]), abs(self.matrix)
-        largest = rows.max(axis=1).toarray().ravel()
+        largest, reach = rows.max(axis=1).toarray().ravel(), np.maximum(-self.lower, self.upper)
         spans = np.repeat(largest, np.diff(rows.indptr)) / rows.data, sizes.max(initial=0) / sizes
-        is_sharp = (self.ceilings - self.floors < 1e-6 * largest) & (
-            2 * largest >= Settings.largest_value
+        is_fine = (2 * largest >= Settings.largest_value) | (
+            row_sums(rows.indptr, is_real(rows.data).astype(int)) > 0
         )
         return bool(
-            np.concatenate(spans).max(initial=0) <= Settings.widest_range and not is_sharp.any()
+            np.concatenate(spans).max(initial=0) <= Settings.widest_range
+            and not (is_fine & (self.ceilings - self.floors < 1e-6 * largest)).any()
+            and reach.max(initial=0) <= Settings.widest_bound
+            and (rows @ reach).max(initial=0) <= Settings.largest_sum
         )
 
 
@@ -146,11 +154,38 @@ def _of_graph(graph: Graph) -> Program | None:
     is_complete = bool(is_linear.all() and (domains.permutations < 0).all())
     is_linear[0] = is_complete
     forms = forms.scaled(is_linear.astype(float))
-    matrix, constants = forms.matrix(n), forms.constants
-    floors = np.where(is_linear[1:], graph.lower - constants[1:], -np.inf)
-    ceilings = np.where(is_linear[1:], graph.upper - constants[1:], np.inf)
-    costs, bounds = (
-        matrix[[0]].toarray()[0],
-        (domains.lower.astype(float), domains.upper.astype(float)),
+    rows, reach = forms.taken(np.arange(1, forms.size)), np.maximum(-domains.lower, domains.upper)
+    real_sizes = rows.totals(np.abs(rows.values) * is_real(rows.values) * reach[rows.nodes])
+    slack = np.maximum(graph.tolerances, 2 * EPSILON * real_sizes)
+    floors = np.where(is_linear[1:], graph.lower - rows.constants - slack, -np.inf)
+    ceilings = np.where(is_linear[1:], graph.upper - rows.constants + slack, np.inf)
+    factors, is_made_whole = _factors(rows._replace(constants=0 * rows.constants))
+    rows, floors, ceilings = rows.scaled(factors), floors * factors, ceilings * factors
+    values = np.where(np.repeat(is_made_whole, rows.lengths), np.rint(rows.values), rows.values)
+    return Program(
+        n,
+        forms.taken(np.array([0])).matrix(n).toarray()[0],
+        forms.constants[0],
+        domains.lower.astype(float),
+        domains.upper.astype(float),
+        rows._replace(values=values).matrix(n),
+        np.where(is_made_whole, np.ceil(floors), floors),
+        np.where(is_made_whole, np.floor(ceilings), ceilings),
+        (),
+        is_complete,
     )
-    return Program(n, costs, constants[0], *bounds, matrix[1:], floors, ceilings, (), is_complete)
+
+
+def _factors(rows: Forms) -> tuple[Array, Array]:
+    """A factor for each row, and whether that makes it whole. Otherwise it centres the row on 1.
+
+    HiGHS drops entries below 1e-9, so a row's units must not reach it.
+    """
+    owners, sizes = np.repeat(np.arange(rows.size), rows.lengths), np.abs(rows.values)
+    smallest, largest = np.where(rows.lengths, np.inf, 1), np.where(rows.lengths, 0.0, 1)
+    np.minimum.at(smallest, owners, sizes)
+    np.maximum.at(largest, owners, sizes)
+    factors = common_denominators(rows)
+    is_made_whole = (factors == 1) | (factors * smallest <= Settings.largest_value)
+    centres = 2.0 ** -((np.frexp(smallest)[1] + np.frexp(largest)[1]) // 2)
+    return np.where(is_made_whole, factors, centres), is_made_whole

@@ -5,7 +5,6 @@ import numpy as np
 from ..problem import Problem
 from ..problem.blackbox import BlackBox
 from ..problem.constraints import LinearRows
-from ..problem.formulation import GraphRows
 
 # Smaller problems may be enumerated, which is far quicker on terms.
 _FEW_VARIABLES = 40
@@ -26,6 +25,5 @@ def for_annealing(problem: Problem) -> Problem:
     weights = np.where(rows.lower == rows.upper, np.where(rows.upper == 1, 1, 2), 0)
     if np.bincount(rows.units, weights[rows.owners]).max(initial=0) <= 2:
         return problem
-    graph = formulation.graph()
-    constraints: tuple[LinearRows, ...] = (GraphRows(graph, part.names),)  # type: ignore[assignment]
+    graph, constraints = formulation.build(keeps_form=True)
     return Problem(graph, problem.variables, problem.vartype, problem.goal, constraints)

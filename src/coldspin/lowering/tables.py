@@ -111,7 +111,7 @@ def equalities(graph: Graph) -> Array:
 
 def _forbid_equality(graph: Graph, rows: Forms, ends: Array) -> Array:
     """Whether each row says just that two variables differ."""
-    tolerance = graph.outputs.tolerance[1:]
+    tolerance = graph.tolerances
     apart, equal = (
         (graph.lower - tolerance <= total) & (total <= graph.upper + tolerance)
         for total in (rows.constants, rows.constants + rows.totals(rows.values))

@@ -14,8 +14,7 @@ def wiring_of(graph: Graph) -> Wiring:
     uses = forms.matrix(nodes).tocsc()
     readers = np.zeros(nodes + forms.size, np.uint32)
     readers[nodes + graph.first] = readers[nodes + graph.second] = steps
-    # Half the tolerance leaves room for the kernels' own rounding.
-    slack, inner = graph.outputs.tolerance[1:] / 2, np.zeros(graph.objective + 1)
+    slack, inner = graph.tolerances, np.zeros(graph.objective + 1)
     return Wiring(
         use_starts=uses.indptr.astype(np.int64),
         use_slots=(nodes + uses.indices).astype(np.uint32),
@@ -39,6 +38,7 @@ def wiring_of(graph: Graph) -> Wiring:
         ),
         n=graph.n,
         objective=nodes + graph.objective,
+        drifts=graph.is_wide or not graph.is_exact,
     )
 
 

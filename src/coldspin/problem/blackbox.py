@@ -1,5 +1,6 @@
 """An energy that only a Python function knows."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -32,6 +33,20 @@ class Argument(NamedTuple):
         return values if values.ndim else values.item()
 
 
+def answers_of(values: Any, where: Callable[[int], str] = str, what: str = "energies") -> Array:
+    """A function's values in a type that holds them exactly, or as floats if some are failures."""
+    if isinstance(values, np.ndarray) and values.dtype.kind != "O":
+        failed = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(len(values), bool)
+    else:
+        failed = np.array(
+            [isinstance(v, float | np.floating) and not math.isfinite(v) for v in values], bool
+        )
+    if not failed.any():
+        return unified([checked(values, where, what)])[0]
+    given = np.array(values, object)
+    return np.where(failed, given, checked(np.where(failed, 0, given), where, what)).astype(float)
+
+
 def declared(given: Any) -> list[Variables]:
     """The arrays of variables that a function takes."""
     arrays, blocks = given if isinstance(given, list | tuple) else [given], []
@@ -56,7 +71,7 @@ def arguments_in(layout: Layout, blocks: Sequence[Variables]) -> tuple[Argument,
 class UserFunction:
     """Calls the user's function on bits or discrete values, and checks what it returns.
 
-    It gets the whole state, or else its `arguments`.
+    It gets the whole state, or else its `arguments`. NaN and infinities pass, as failures.
     """
 
     function: Callable[..., Any]
@@ -71,7 +86,8 @@ class UserFunction:
         states = 2 * states - 1 if self.vartype == "spin" else states
         return [states] if self.arguments is None else [each.of(states) for each in self.arguments]
 
-    def _place(self, bits: Array) -> str:
+    def place(self, bits: Array) -> str:
+        """The start of a sentence about the function's answer for one state."""
         given = (a.tolist() if isinstance(a, np.ndarray) else a for a in self._as_given(bits))
         return f"The function's value at {', '.join(map(shown, given))}"
 
@@ -82,10 +98,10 @@ class UserFunction:
         array = as_array(value, "the function's value")
         if array.size != 1:
             raise InputError(
-                f"{self._place(bits)} is {shown(value)}, but it must be one number. If the "
+                f"{self.place(bits)} is {shown(value)}, but it must be one number. If the "
                 "function takes rows of states, set vectorized=True."
             )
-        return self.sign * checked(array.ravel(), lambda _: self._place(bits), "energies").item()
+        return self.sign * answers_of(array.ravel(), lambda _: self.place(bits)).item()
 
     def of_rows(self, bits: Array) -> Array:
         array = as_array(self.function(*self._as_given(bits)), "the function's value")
@@ -94,7 +110,7 @@ class UserFunction:
                 f"A vectorized function must return one number for each of the {len(bits)} rows "
                 f"that it is given, but it returned shape {array.shape}."
             )
-        return self.sign * checked(array.ravel(), lambda k: self._place(bits[k]), "energies")
+        return self.sign * answers_of(array.ravel(), lambda k: self.place(bits[k]))
 
 
 @dataclass(frozen=True)
@@ -134,5 +150,9 @@ class BlackBox:
     def evaluate(self, states: Array) -> Array:
         bits = states if self.graph else (states > 0).view(np.int8)
         if self.user.vectorized and len(bits):
-            return unified([self.user.of_rows(self._whole(bits))])[0]
-        return unified([checked([self.of_bits(row) for row in bits], str)])[0]
+            return self.user.of_rows(self._whole(bits))
+        return answers_of([self.of_bits(row) for row in bits])
+
+    def failure(self, bits: Array, energy: float) -> str:
+        """A sentence about a state whose energy is not finite."""
+        return f"{self.user.place(self._whole(bits))} is {self.user.sign * energy}"

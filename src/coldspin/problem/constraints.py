@@ -11,7 +11,16 @@ from ..arrays import Array, row_sums
 from ..checks import shown, strict_keywords
 from ..errors import InputError
 from ..expression import Expression
-from .bounds import ROUNDING, read_bounds, settled, uncrossed
+from ..expression.forms import Forms
+from ..expression.tolerance import (
+    EPSILON,
+    common_denominators,
+    is_real,
+    rounding_errors,
+    row_tolerances,
+    settled,
+)
+from .bounds import read_bounds, uncrossed
 from .coefficients import as_array, checked, magnitude, unified
 from .frames import by_row, distinct, is_keyed
 from .labels import Labels
@@ -19,6 +28,9 @@ from .polynomial import Vartype
 from .tables import is_sparse
 
 _LARGEST_WHOLE = 2**59
+# Real rows are scaled to whole numbers that add up to about this many bits. Fractions are scaled
+# without loss if their own rounding then stays far below 1.
+_ROW_BITS, _FRACTION_BITS = 56, 44
 
 
 class Inequalities(NamedTuple):
@@ -179,6 +191,8 @@ class LinearRows:
     rows: Inequalities
     vartype: Vartype
     names: Sequence[Hashable]
+    allowances: Any = 0.0
+    """By how much each row of real numbers may miss its bounds at least."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -193,37 +207,44 @@ class LinearRows:
     @classmethod
     def joined(cls, parts: Sequence["LinearRows"]) -> "LinearRows":
         names = tuple(name for part in parts for name in part.names)
-        return cls(parts[0].n, stacked([part.rows for part in parts]), parts[0].vartype, names)
+        allowances = np.concatenate([np.zeros(len(part)) + part.allowances for part in parts])
+        rows = stacked([part.rows for part in parts])
+        return cls(parts[0].n, rows, parts[0].vartype, names, allowances)
+
+    @property
+    def _is_real(self) -> bool:
+        return self.rows.values.dtype.kind == "f"
 
     @cached_property
-    def _sizes(self) -> Array:
-        return self.rows.sums(np.abs(self.rows.values))
-
-    def _limits(self, allowance: float) -> tuple[Array, Array]:
-        """The bounds in the type of the sums, and no further out than a sum can reach."""
+    def _limits(self) -> tuple[Array, Array]:
+        """The bounds in the type of the sums. Whole ones are no further out than a sum reaches."""
         _, _, values, lower, upper = self.rows
-        if values.dtype.kind == "f":
-            slack = allowance * self._sizes
-            return lower.astype(float) - slack, upper.astype(float) + slack
+        if self._is_real:
+            return lower.astype(float), upper.astype(float)
         # Rows from a file have not been through a Constraint, and its writer may have rounded.
-        beyond, settle = (self._sizes + 1).astype(object), np.frompyfunc(settled, 1, 1)
+        beyond = (self.rows.sums(np.abs(values)) + 1).astype(object)
+        settle = np.frompyfunc(settled, 1, 1)
         lower, upper = (np.clip(settle(bounds), -beyond, beyond) for bounds in (lower, upper))
         return (-(-lower // 1)).astype(np.int64), (upper // 1).astype(np.int64)
+
+    @cached_property
+    def _tolerances(self) -> Array:
+        least = row_tolerances(_forms(self.rows), *self._limits, np.ones(self.n))
+        return np.maximum(least, self.allowances)
 
     def _broken(self, states: Array) -> tuple[Array, Array]:
         """[row, state]: the sums, and whether each is out of bounds."""
         from scipy.sparse import csr_array  # Slow to import, and most problems never need it.
 
         starts, units, values, _, _ = self.rows
-        low = -1 if self.vartype == "spin" else 0
         matrix = csr_array((values, units, starts), shape=(len(self), self.n))
-        sums = matrix @ np.where(states.T > 0, 1, low)
-        lower, upper = self._tolerated
-        return sums, (sums < lower[:, None]) | (sums > upper[:, None])
-
-    @cached_property
-    def _tolerated(self) -> tuple[Array, Array]:
-        return self._limits(ROUNDING)
+        states = np.where(states.T > 0, 1, -1 if self.vartype == "spin" else 0)
+        sums, (lower, upper) = matrix @ states, (side[:, None] for side in self._limits)
+        excess, allowed = np.maximum(lower - sums, sums - upper), np.zeros(1, int)
+        if self._is_real:
+            errors, _ = rounding_errors(matrix, np.zeros(len(self)), states)
+            allowed = np.maximum(self._tolerances[:, None], errors)
+        return sums, excess > allowed
 
     def count_broken(self, states: Array) -> Array:
         batch = max(2**22 // (self.n + len(self) + 1), 1)
@@ -240,19 +261,50 @@ class LinearRows:
         }
 
     def over_bits(self) -> Inequalities:
-        """With whole numbers throughout. Real rows are scaled to 56 bits and rounded."""
-        rows, (lower, upper) = self.rows, self._limits(ROUNDING / 2)
-        values = rows.values
-        if values.dtype.kind == "f":
-            shifts = 56 - np.frexp(self._sizes)[1]
-            values = np.rint(np.ldexp(values, shifts[rows.owners])).astype(np.int64)
-            with np.errstate(over="ignore"):
-                lower, upper = (np.ldexp(b, shifts).clip(-(2**57), 2**57) for b in (lower, upper))
-            lower, upper = np.ceil(lower).astype(np.int64), np.floor(upper).astype(np.int64)
+        """The rows over bits, in whole numbers throughout."""
+        rows = self.rows._replace(lower=self._limits[0], upper=self._limits[1])
+        if self._is_real:
+            tamed = rows if self.vartype == "spin" else _tamed(rows, self._tolerances)
+            rows = _in_whole_numbers(tamed, self._tolerances)
         if self.vartype == "spin":
-            totals = rows.sums(values)
-            values, lower, upper = 2 * values, lower + totals, upper + totals
-        return Inequalities(rows.starts, rows.units, values, lower, upper)
+            totals = rows.sums(rows.values)
+            rows = Inequalities(
+                *rows[:2], 2 * rows.values, rows.lower + totals, rows.upper + totals
+            )
+        return rows
+
+
+def _forms(rows: Inequalities) -> Forms:
+    return Forms(rows.starts, rows.units, rows.values, np.zeros(len(rows.lower)))
+
+
+def _tamed(rows: Inequalities, tolerances: Array) -> Inequalities:
+    """Cut down each coefficient that decides its row alone, so that it costs the rest no digits."""
+    ends = np.abs([rows.lower, rows.upper])
+    reach, values = np.where(ends < np.inf, ends, 0).max(axis=0) + tolerances, rows.values
+    for _ in range(2):  # Once for each sign.
+        caps = np.ldexp(1.0, np.frexp(reach + rows.sums(np.maximum(-values, 0)))[1] + 1)
+        values = -np.minimum(values, caps[rows.owners])
+    return rows._replace(values=values)
+
+
+def _in_whole_numbers(rows: Inequalities, tolerances: Array) -> Inequalities:
+    """Scale real rows by their common denominator or, if they have none, by a power of two."""
+    sizes = rows.sums(np.abs(rows.values))
+    real_sizes = rows.sums(np.abs(rows.values) * is_real(rows.values))
+    factors = common_denominators(_forms(rows))
+    is_exact = (sizes < 2.0**_ROW_BITS / factors) & (real_sizes < 2.0**_FRACTION_BITS / factors)
+    factors = np.where(is_exact, factors, 1)
+    shifts = np.where(is_exact, 0, _ROW_BITS - np.frexp(sizes)[1])
+    values = np.rint(np.ldexp(rows.values * factors[rows.owners], shifts[rows.owners]))
+    slack, beyond = np.maximum(tolerances, 2 * EPSILON * real_sizes), 2.0 ** (_ROW_BITS + 1)
+    with np.errstate(over="ignore"):
+        lower, upper = (
+            np.ldexp(bounds * factors, shifts).clip(-beyond, beyond)
+            for bounds in (rows.lower - slack, rows.upper + slack)
+        )
+    whole = (each.astype(np.int64) for each in (values, np.ceil(lower), np.floor(upper)))
+    return Inequalities(rows.starts, rows.units, *whole)
 
 
 def stacked(parts: Sequence[Inequalities]) -> Inequalities:

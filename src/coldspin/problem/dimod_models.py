@@ -12,10 +12,11 @@ from ..errors import InputError
 from ..expression.domains import Kind
 from ..expression.expression import MAX_ELEMENTS, Expression, lookup, numbers
 from ..expression.graph import Graph
+from ..expression.tolerance import settled
 from ..expression.variables import labelled
 from ..extras import require
 from .algebraic import Model, Row, Sum, as_model, as_problem
-from .bounds import settled
+from .algebraic.precision import OF_DIMOD
 from .coefficients import checked
 from .labels import Labels
 from .polynomial import Terms
@@ -95,6 +96,7 @@ def _row(label: Hashable, comparison: Any) -> Row:
 def _algebraic(given: Any, objective: Any, rows: list[Row]) -> Model:
     """Of a model that gives each variable a type and bounds."""
     model = Model(objective=_sum(objective, "the objective"), rows=rows, keeps_fixed_integers=True)
+    model.leeway = OF_DIMOD
     for name in given.variables:
         kind, model.variables[name] = given.vartype(name).name, 0
         model.lower[name] = float(given.lower_bound(name))

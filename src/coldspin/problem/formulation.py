@@ -19,8 +19,8 @@ from ..expression.expression import Comparison, Expression, as_expression
 from ..expression.forms import Forms
 from ..expression.graph import Graph
 from ..expression.nodes import Block, reachable
+from ..expression.tolerance import ROUNDING, settled
 from ..expression.variables import Layout, Variables, named_twice
-from .bounds import settled
 from .constraints import Constraint, Inequalities, LinearRows, as_constraints
 from .expansion import expanded
 from .labels import Labels
@@ -38,6 +38,8 @@ class Rows(NamedTuple):
     upper: Any
     name: Hashable | None
     names: Sequence[Hashable] | None = None
+    allowance: Any = 0.0
+    """By how much each row may miss its bounds because a file has rounded its numbers."""
 
 
 @dataclass
@@ -155,12 +157,14 @@ class Formulation:
             return np.concatenate([np.empty(0), *each])
 
         outputs = [self.energy, *(rows.expression for rows in self.rows)]
-        return Graph.of(self.layout, outputs, bounds("lower"), bounds("upper"))
+        return Graph.of(self.layout, outputs, *map(bounds, ("lower", "upper", "allowance")))
 
-    def build(self) -> tuple[Polynomial | Graph, tuple["LinearRows | GraphRows", ...]]:
+    def build(
+        self, keeps_form: bool = False
+    ) -> tuple[Polynomial | Graph, tuple["LinearRows | GraphRows", ...]]:
         """Bits or spins with a modest polynomial and linear rows need no graph."""
         names = _Names(self.rows, self.layout, graph := self.graph())
-        if (found := as_terms(graph)) is None:
+        if keeps_form or (found := as_terms(graph)) is None:
             return graph, (GraphRows(graph, names),) * bool(self.count)
         return found[0], tuple(replace(part, names=names.taken(some)) for part, some in found[1])
 
@@ -177,7 +181,12 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     whole = rows.totals(np.rint(rows.values) != rows.values) == 0
     whole &= rows.totals(np.abs(rows.values)) < _LARGEST_WHOLE
     parts = [
-        (LinearRows(graph.n, _inequalities(graph, some, alike), vartype, ()), some)
+        (
+            LinearRows(
+                graph.n, _inequalities(graph, some, alike), vartype, (), graph.tolerances[some]
+            ),
+            some,
+        )
         for alike in (True, False)
         if len(some := np.flatnonzero(whole == alike))
     ]
@@ -309,9 +318,9 @@ class GraphRows:
         return self.graph.distances(states)
 
     def violations(self, state: Array) -> dict[Hashable, float]:
-        (excess,), tolerances = self.graph.excess(state[None]), self.graph.outputs.tolerance[1:]
+        (excess,) = self.graph.excess(state[None])
         found: dict[Hashable, float] = {}
         for row in np.flatnonzero(excess).tolist():
             near = round(by := excess[row].item())
-            found[self.names[row]] = near if abs(by - near) <= tolerances[row] else by
+            found[self.names[row]] = near if abs(by - near) <= ROUNDING * by else by
         return found

@@ -8,7 +8,9 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown, whole_number
 from ..errors import InputError
-from ..problem.coefficients import as_array, checked
+from ..problem.blackbox import answers_of
+from ..problem.coefficients import as_array
+from ..problem.labels import Labels
 from ..problem.states import read_states
 from ..result import Evaluations, Result
 from .oracle import Allowance, Answers
@@ -29,7 +31,7 @@ def allowance_of(session: Session, calls: Any, known: Any) -> Allowance:
     if known is None:
         return Allowance(calls)
     if isinstance(known, Evaluations):
-        known = known.states, known.objectives
+        known = _translated(known, problem.variables), known.objectives
     if not isinstance(known, tuple | list) or len(known) != 2:
         raise InputError(
             "known must be a result's evaluations, or a pair of states and their objectives, not "
@@ -37,12 +39,26 @@ def allowance_of(session: Session, calls: Any, known: Any) -> Allowance:
         )
     states = np.atleast_2d(read_states(known[0], problem.variables, problem.vartype, "known"))
     given = as_array(known[1], "known").ravel()
-    objectives = checked(given, lambda k: f"Objective {k} of known", "objectives")
+    objectives = answers_of(given, lambda k: f"Objective {k} of known", "objectives")
+    for k in np.flatnonzero(objectives != objectives)[:1]:
+        raise InputError(f"Objective {k} of known is nan. Give infinity for a state that failed.")
     if len(objectives) != len(states):
         raise InputError(f"known has {len(states)} states, but {len(objectives)} objectives.")
     bits = subspace.to_bits(states)
     kept = (subspace.to_states(bits.copy()) == states).all(axis=1)
-    return Allowance(calls, Answers(bits[kept], problem.goal.of(objectives[kept])))
+    energies = problem.goal.of(objectives[kept])
+    energies = (
+        np.where(np.isinf(energies), np.inf, energies) if energies.dtype.kind == "f" else energies
+    )
+    return Allowance(calls, Answers(bits[kept], energies))
+
+
+def _translated(known: Evaluations, variables: Labels) -> Any:
+    """Its states by label and value, as the variables may have been declared in another order."""
+    before = known.variables
+    if before is variables or not len(known):
+        return known.states if len(known) else np.empty((0, len(variables)), np.int8)
+    return [dict(zip(before.names, before.named_values(row), strict=True)) for row in known.states]
 
 
 def evaluations_of(session: Session, job: Job) -> Evaluations | None:

@@ -6,6 +6,7 @@ fitted to the clock gives way to a new leg, which has the saved states and the t
 """
 
 import math
+import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,11 +18,11 @@ import numpy as np
 from ..arrays import Array
 from ..checks import printable, shown
 from ..errors import InputError
-from ..files import check_writable
 from ..problem import Problem
 from ..problem.blackbox import BlackBox
+from ..problem.judge import Claims
 from ..result import StopReason
-from .clock import Spacing
+from .clock import Spacing, off_the_clock
 from .identity import build, digest, problem_digest
 from .oracle import Answers
 from .places import Trail
@@ -39,6 +40,9 @@ class Settings:
     most_values = 2**24
     # Another release may add an energy up in another order.
     tolerance = 1e-9
+    # A function that may have changed is asked again about this many of its saved answers, and
+    # about more for this many seconds.
+    least_checks, check_seconds = 4, 2.0
 
 
 _DIGESTED = "settings", "clamps"
@@ -54,6 +58,8 @@ class Leg(NamedTuple):
     """Whether its trace goes on from the earlier one, rather than going over it again."""
     ended: StopReason | None = None
     """Why the run is over, if it only shows what was saved."""
+    can_prove: bool = True
+    """False if it relies on answers that the function might no longer give."""
 
 
 class _Shown(Run, Method):
@@ -61,10 +67,10 @@ class _Shown(Run, Method):
 
     name = "checkpoint"
 
-    def __init__(self, states: Array, best: Array, earlier: Standing, is_vouched: bool) -> None:
+    def __init__(self, states: Array, best: Array, earlier: Standing) -> None:
         self._states, self._best, self._means = states, best, earlier.means
         self.start_energy, self.schedule = math.inf, earlier.schedule
-        vars(self).update(merged_facts({}, earlier.facts if is_vouched else {}))
+        vars(self).update(merged_facts({}, earlier.facts))
 
     def start(self, job: Job) -> tuple[Run, Work]:
         job.budget.open(1.0, 1, None, fits_clock=True)
@@ -87,14 +93,34 @@ def check_problem(saved: Saved, problem: Problem, path: Path) -> bool:
     """
     if problem_digest(problem) in saved.digests:
         return True
-    best, energy = saved.standing.best[:1], saved.standing.energy
-    if saved.build != build() or isinstance(problem.model, BlackBox):
-        found = None if energy is None else problem.model.evaluate(best).item()
-        if found is None or math.isclose(found, energy or 0, rel_tol=Settings.tolerance):
-            return False
-    raise InputError(
-        printable(f"{path}: it belongs to another problem of the same size. Use another file.")
-    )
+    if saved.build == build() and not isinstance(problem.model, BlackBox):
+        raise _of_another_problem(path)
+    if saved.standing.energy is not None:
+        _check_answer(problem, saved.standing.best[0], saved.standing.energy, path)
+    return False
+
+
+def _of_another_problem(path: Path) -> InputError:
+    cause = "it belongs to another problem of the same size, or its function's data have changed"
+    return InputError(printable(f"{path}: {cause}. Use another file."))
+
+
+def _check_answer(problem: Problem, state: Array, energy: float, path: Path) -> None:
+    found = problem.model.evaluate(state[None]).item()
+    found = found if math.isfinite(found) else math.inf
+    if not math.isclose(found, energy, rel_tol=Settings.tolerance):
+        raise _of_another_problem(path)
+
+
+def _check_answers(saved: Saved, problem: Problem, path: Path) -> bool:
+    """Ask a function again about saved answers, in random order. Return whether all were asked."""
+    end = time.monotonic() + Settings.check_seconds
+    with off_the_clock():
+        for count, k in enumerate(np.random.default_rng(0).permutation(len(saved.answers))):
+            if count >= Settings.least_checks and time.monotonic() > end:
+                return False
+            _check_answer(problem, saved.questions[k], saved.answers[k], path)
+    return True
 
 
 def best_state(path: Path, problem: Problem) -> Array:
@@ -122,16 +148,30 @@ class Checkpoint:
         """`problem` is as the user gave it. A `seed` of None is the saved one."""
         self._path, self._session, self._problem = path, session, problem
         self._saved = saved = read_saved(path, problem) if path.exists() else None
-        check_writable(path)
         self._digest, self._warned = problem_digest(problem), False
         self._saves = Spacing(Settings.work_per_save, Settings.seconds, due=Settings.first_seconds)
         self._leg: dict[str, Any] = {"number": 0}
         self._trail: Trail | None = None
         self.seed = checked_seed(saved.call.get("seed") if saved and seed is None else seed)
         self._call = call | {"seed": self.seed}
+        self._is_vouched, self._can_prove = True, True
         if saved is not None:
-            self._is_vouched = self._digest in saved.digests or check_problem(saved, problem, path)
-            self._check_call(saved)
+            self._saved = self._checked(saved)
+
+    def _checked(self, saved: Saved) -> Saved:
+        """The saved run without whatever cannot be vouched for."""
+        is_same = self._digest in saved.digests or check_problem(saved, self._problem, self._path)
+        self._check_call(saved)
+        self._can_prove = bool(saved.leg.get("can_prove", True))
+        if not is_same:
+            self._can_prove = _check_answers(saved, self._problem, self._path)
+        # Another release's proofs may rest on a fault that this one has mended.
+        self._is_vouched = is_same and saved.build == build()
+        if self._is_vouched:
+            return saved
+        facts = saved.standing.facts | Claims()._asdict()
+        standing = replace(saved.standing, facts=facts)
+        return replace(saved, standing=standing, bookmark=None)
 
     def _check_call(self, saved: Saved) -> None:
         for name, value in self._call.items():
@@ -157,6 +197,8 @@ class Checkpoint:
             "fitted": digest(whole.time_limit, target, whole.workers.count),
             "target": target,
             "limit": job.budget.time_limit,
+            "starts": self._starts_digest(job, limits),
+            "can_prove": self._can_prove,
         }
         if saved is None:
             yield self._leg_of(job, method, Trail(job.budget))
@@ -167,10 +209,11 @@ class Checkpoint:
         self._saves.due += saved.elapsed
         left, reason = None if limit is None else limit - saved.elapsed, self._ending(saved, job)
         if len(earlier.best) and (reason or (left is not None and left <= 0)):
-            self._leg = dict(leg)
+            self._leg = leg | {name: self._leg[name] for name in ("starts", "can_prove")}
             yield self._shown(self._with_answers(job, saved, repeats=False), earlier, reason)
             return
-        is_same = leg.get("same") == self._leg["same"] and earlier.stop_reason != "completed"
+        is_same = self._is_vouched and leg.get("same") == self._leg["same"]
+        is_same &= earlier.stop_reason != "completed"
         fits_clock, number = bool(leg.get("fits_clock")), int(leg.get("number", 0))
         repeats = is_same and not (fits_clock or number or (job.instance.box and limit))
         job = self._with_answers(job, saved, repeats)
@@ -190,11 +233,29 @@ class Checkpoint:
             )
         yield self._leg_of(job, method, trail)._replace(goes_on=number > 0)
 
+    def _starts_digest(self, job: Job, limits: Any) -> str | None:
+        """A run that carries on has no use for other start states, so they are refused."""
+        given = None if job.starts is None else digest(job.starts)
+        if (saved := self._saved) is None:
+            return given
+        # Files of 0.2.0 have the start states only within the digest "same".
+        is_repeated = saved.leg.get("same") == digest(saved.build, job.starts, limits)
+        before: str | None = saved.leg.get("starts", given if is_repeated else None)
+        if given not in (None, before):
+            raise InputError(
+                printable(
+                    f"{self._path}: it was saved by a run with other initial_states. Leave them "
+                    "out to carry on, or use another file."
+                )
+            )
+        return before
+
     def _leg_of(self, job: Job, method: Method, trail: Trail) -> Leg:
         self._trail, job = trail, replace(job, budget=trail.budget)
         if job.instance.box:
             trail.on_arrival = job.oracle.catch_up
-        return Leg(job, method, trail, None if self._saved is None else self._saved.standing)
+        earlier = None if self._saved is None else self._saved.standing
+        return Leg(job, method, trail, earlier, can_prove=self._can_prove)
 
     def _with_answers(self, job: Job, saved: Saved, repeats: bool) -> Job:
         """A black box is never asked again about what the file has."""
@@ -247,7 +308,7 @@ class Checkpoint:
         self._trail, states = None, self._starts(job, earlier)
         if earlier.stop_reason is not None and len(earlier.reads):
             states = self._bits(earlier.reads)
-        shown = _Shown(states, self._bits(earlier.best[:1])[0], earlier, self._is_vouched)
+        shown = _Shown(states, self._bits(earlier.best[:1])[0], earlier)
         return Leg(job, shown, None, earlier, goes_on=True, ended=reason)
 
     @property

@@ -63,6 +63,8 @@ def _chunks(value: Any, depth: int, seen: dict[int, Any] | None) -> Iterator[Any
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"{value.dtype.str}{value.shape}".encode()
         yield np.ascontiguousarray(value).reshape(-1).view(np.uint8)
+    elif depth >= _MOST_DEPTH and seen is not None:
+        yield secrets.token_bytes()  # What lies deeper may have changed.
     elif depth < _MOST_DEPTH and id(value) not in (seen or ()):
         seen = {} if seen is None and isinstance(value, UserFunction) else seen
         if seen is not None:
@@ -100,8 +102,12 @@ def _references(value: Any) -> Any:
         return value.co_code, value.co_consts, value.co_names
     if isinstance(value, FunctionType):
         cells = [_held(cell) for cell in value.__closure__ or ()]
-        used = [value.__globals__.get(name) for name in _names(value.__code__)]
-        return value.__code__, value.__defaults__, value.__kwdefaults__, *cells, *used
+        names = _names(value.__code__)
+        used = [*cells, *(value.__globals__.get(name) for name in names)]
+        # Data may be kept in a module or a class of settings.
+        spaces = [vars(each) for each in used if isinstance(each, type | ModuleType)]
+        data = [space[n] for space in spaces for n in names if not callable(space.get(n, id))]
+        return value.__code__, value.__defaults__, value.__kwdefaults__, *used, *data
     if isinstance(value, MethodType | BuiltinFunctionType):
         return getattr(value, "__func__", value.__name__), value.__self__
     if isinstance(value, partial):
@@ -111,7 +117,7 @@ def _references(value: Any) -> Any:
     if isinstance(value, PurePath):
         return [str(value)]
     if type(value).__module__.startswith("pandas") and hasattr(value, "to_numpy"):
-        return [value.to_numpy()]
+        return [value.to_numpy(), *(axis.to_numpy() for axis in getattr(value, "axes", ()))]
     # What cannot be looked into may have changed, so it matches nothing.
     return getattr(value, "__dict__", None) or secrets.token_hex(), vars(type(value)).get(
         "__call__"

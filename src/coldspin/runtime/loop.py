@@ -216,6 +216,8 @@ class Loop:
     def _so_far(self, reason: StopReason) -> Result | None:
         """A black box may stop a run before its method has reads, or be unable to score them."""
         outcome = self._outcome
+        if outcome.oracle and outcome.oracle.has_only_failed:
+            return None
         if outcome.oracle and (outcome.run is None or reason == "error"):
             if outcome.oracle.best_energy == math.inf:
                 return None

@@ -9,15 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..errors import InputError
 from ..lowering.instance import Instance
 from ..lowering.space import Space
-from ..problem.coefficients import checked, unified
+from ..problem.blackbox import answers_of
 from .budget import Budget, Pace
 from .remote import Remote
 from .workers import even_ranges
 
 UNSCORED = 1e301
-"""Infeasible states rank above this, which no function may return, by how far out they are."""
+"""The score of a state on which the function failed, which no function may return. Infeasible
+states rank above it, by how far out they are."""
 
 
 class Settings:
@@ -32,7 +34,7 @@ class Settings:
 
 
 class Answers(NamedTuple):
-    """States as methods hold them, and the function's energy at each."""
+    """States as methods hold them, and the function's energy at each: infinite if it failed."""
 
     rows: Array
     energies: Array
@@ -91,6 +93,7 @@ class Oracle:
         self.remembers = not self.is_vectorized or self._remote is not None or any(allowance[:3])
         """A vectorised function is quicker than the memory, unless its calls are counted."""
         self._memory: dict[bytes, Any] = {}
+        self._failure: str | None = None
         self._listener, self._prepaid = allowance.listener, dict[bytes, Any]()
         if (paid := allowance.prepaid) is not None:
             self._prepaid.update(
@@ -107,6 +110,26 @@ class Oracle:
     @property
     def best_energy(self) -> float:
         return self._best_score if self._best_score < UNSCORED else math.inf
+
+    @property
+    def has_only_failed(self) -> bool:
+        return self._best_score == UNSCORED
+
+    def no_answer(self) -> InputError:
+        first = f"{self._failure}. " if self._failure else ""
+        return InputError(f"{first}The function gave no finite value for any state that was tried.")
+
+    def _noted(self, rows: Array, energies: Any) -> Any:
+        """The energies with every kind of failure as infinity."""
+        is_array = isinstance(energies, np.ndarray) and energies.dtype != object
+        if np.isfinite(energies).all() if is_array else all(map(math.isfinite, energies)):
+            return energies
+        found = energies.copy()
+        for k in np.flatnonzero(~np.isfinite(np.asarray(energies, float))):
+            if self._failure is None and self._box is not None:
+                self._failure = self._box.failure(rows[k], energies[k])
+            found[k] = math.inf
+        return found
 
     @property
     def calls_left(self) -> float:
@@ -141,7 +164,7 @@ class Oracle:
         """All that it remembers, oldest first."""
         memory = self._prepaid | self._memory if with_prepaid else self._memory
         rows = np.frombuffer(b"".join(memory), self.space.dtype)
-        energies = unified([checked(list(memory.values()), str)])[0]
+        energies = answers_of(list(memory.values()))
         return Answers(rows.reshape(len(energies), self.space.n).copy(), energies)
 
     def repair(self, bits: Array, flipped: int | None = None) -> None:
@@ -167,12 +190,14 @@ class Oracle:
                 self._make_room()
                 self.calls += 1
                 paid = self._prepaid.get(key)
-                self._memory[key] = self._box.of_bits(bits) if paid is None else paid
-            score = self._memory[key]
+                energy = self._box.of_bits(bits) if paid is None else paid
+                is_finite = math.isfinite(energy)
+                self._memory[key] = energy if is_finite else self._noted(bits[None], [energy])[0]
+            score = min(self._memory[key], UNSCORED)
         if score < self._best_score:
             self.best, self._best_score = bits.copy(), score
         if is_new and self._listener is not None:
-            self._listener(bits[None], np.array([score]))
+            self._listener(bits[None], np.array([self._memory[key]]))
         return score
 
     def scores(self, rows: Array) -> Array:
@@ -196,7 +221,7 @@ class Oracle:
         else:
             scores = self.ranks(rows).astype(object)
             scores[scores == 0] = self.energies(rows[scores == 0], self._remote)
-        self._keep_best(rows, scores)
+        self._keep_best(rows, scores := _as_scores(scores))
         return scores
 
     def _keep_best(self, rows: Array, scores: Array) -> None:
@@ -221,7 +246,7 @@ class Oracle:
         """Of all rows, feasible or not."""
         if not self.remembers:
             self.calls += len(rows)
-            found = self._model.evaluate(rows)
+            found = self._noted(rows, self._model.evaluate(rows))
             if self._listener is not None:
                 self._listener(rows, found)
             return found
@@ -230,7 +255,7 @@ class Oracle:
         self._ask(rows[list(new.values())], remote)
         energies = [self._memory[key] for key in keys]
         self._make_room()
-        return unified([checked(energies, str)])[0]
+        return answers_of(energies)
 
     def _make_room(self) -> None:
         """The older half goes, but for the best."""
@@ -243,10 +268,10 @@ class Oracle:
         rows = rows[: len(energies)]
         self._memory.update(zip((row.tobytes() for row in rows), energies, strict=True))
         ranks = self.ranks(rows)
-        self._keep_best(rows, np.where(ranks > 0, ranks, np.array(energies, object)))
+        self._keep_best(rows, np.where(ranks > 0, ranks, _as_scores(np.array(energies, object))))
 
     def _hear(self, rows: Array, energies: list[Any]) -> None:
-        self._remember(rows, energies)
+        self._remember(rows, energies := self._noted(rows, energies))
         if energies and self._listener is not None:
             self._listener(rows[: len(energies)], np.array(energies))
 
@@ -277,6 +302,11 @@ class Oracle:
         for *_, failure in parts:
             if failure is not None:
                 raise failure
+
+
+def _as_scores(energies: Array) -> Array:
+    failed = energies == math.inf
+    return np.where(failed, UNSCORED, energies) if failed.any() else energies
 
 
 def as_energy(score: Any) -> float:

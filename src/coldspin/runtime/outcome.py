@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..problem.judge import Claims, verdict
 from ..result import Result, StopReason
 from .answers import evaluations_of
 from .checkpoint import Leg
@@ -68,7 +69,8 @@ class Outcome:
     def _facts(self, run: Run) -> dict[str, Any]:
         facts, earlier = run.facts(), self.leg.earlier
         facts["stages"] = [*(run.stages or [self.leg.method.name]), *self.sequels]
-        return merged_facts(earlier.facts if earlier and self.leg.goes_on else {}, facts)
+        facts = merged_facts(earlier.facts if earlier and self.leg.goes_on else {}, facts)
+        return facts if self.leg.can_prove else facts | Claims()._asdict()
 
     def gather_solutions(self, run: Run, is_last: bool = False) -> None:
         """A black box's answers are offered as they come, but for those that were known."""
@@ -140,10 +142,12 @@ class Outcome:
             both = Scored(*map(np.concatenate, zip(best, seen, strict=True)))
             best = best if both.order[0] < len(best.states) else seen
         state, energy, facts = best.states[0], best.energies.item(), self._facts(run)
-        violations = problem.violations(state) if problem.constraints else {}
+        if self.oracle and energy == math.inf and not problem.infeasibility(state[None]).item():
+            raise self.oracle.no_answer()
         means = None if self._solutions else self._subspace.to_means(run.means())
-        bound = energy if facts["proven_optimal"] else facts["bound"]
-        is_infeasible = bool(violations) and (facts["proven_infeasible"] or facts["proven_optimal"])
+        claims = Claims(*(facts[name] for name in Claims._fields))
+        judge, bits = self._session.instance.judge, self._subspace.to_bits(best.states)
+        seemed_feasible = judge is None or not judge.distances(bits).item()
         elapsed = self._session.budget.clock.elapsed
         return Result(
             state=state,
@@ -153,21 +157,17 @@ class Outcome:
             energies=rows.energies,
             objectives=problem.goal.of(rows.energies.copy()),
             read_numbers=order,
-            feasible_rows=rows.broken == 0,
+            feasible_rows=(rows.broken == 0) & (rows.energies < math.inf),
             labels=problem.variables.names,
             method=self._session.title,
             stages=tuple(facts["stages"]),
             stop_reason=reason,
-            proven_optimal=facts["proven_optimal"] and not violations,
             elapsed=elapsed,
             seed=self._seed,
             trace=self.recorder.trace(elapsed, float(energy), facts["rounding"]),
             schedule=run.schedule,
             num_sweeps=self.recorder.sweep,
-            violations=violations,
-            bound=None if bound is None or is_infeasible else problem.goal.of(bound),
-            proven_infeasible=is_infeasible,
-            conflict=problem.constraint_names(facts["conflict"] if is_infeasible else ()),
+            **verdict(problem, state, energy, claims, seemed_feasible)._asdict(),
             variables=problem.variables,
             eliminated=problem.variables.eliminated_values(state),
             means=None if means is None else means[order],

@@ -89,6 +89,7 @@ _FACTS: dict[str, Callable[[Any, Any], Any]] = {
     "proven_infeasible": max,
     "bound": lambda *both: max((bound for bound in both if bound is not None), default=None),
     "conflict": lambda first, second: list(first or second),
+    "conflict_unfinished": max,
     "stages": lambda first, second: list(dict.fromkeys([*first, *second])),
 }
 """The attributes of a `Run` that go into a checkpoint or come from a worker, and how those of two
@@ -115,6 +116,7 @@ class Run(ABC):
     """No feasible state has a lower energy."""
     conflict: Sequence[int] = ()
     """The numbers of a few constraints that cannot all hold."""
+    conflict_unfinished: bool = False
     schedule: Schedule | None = None
     stages: Sequence[str] = ()
     """What a run of several stages has done so far."""

@@ -167,6 +167,7 @@ class _Expanded(Run):
             self._explainer = _entrants().explainer_for(self._job)
             yield from self._explainer.explain()
             self.conflict = self._explainer.conflict
+            self.conflict_unfinished = self._explainer.conflict_unfinished
 
     def close(self) -> None:
         if self._explainer is not None:

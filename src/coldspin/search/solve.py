@@ -22,6 +22,7 @@ from ..problem.states import read_states
 from ..result import Result, Snapshot
 from ..runtime.answers import allowance_of
 from ..runtime.checkpoint import Checkpoint, call_of
+from ..runtime.locking import held
 from ..runtime.loop import Loop, Watchers
 from ..runtime.remote import Remote
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
@@ -118,7 +119,7 @@ def solve(
     if isinstance(settings, Auto | Annealing):
         problem = for_annealing(problem)
     given = problem, clamp, workers, progress, time_limit, executor
-    with open_session(settings.name, *given, takes_graphs=True) as session:
+    with held(path), open_session(settings.name, *given, takes_graphs=True) as session:
         budget, starts = session.budget, None
         budget.pauses, budget.pause_steps = callback is not None, callback_interval
         if initial_states is not None:

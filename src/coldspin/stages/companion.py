@@ -8,6 +8,7 @@ from ..exact.conflicts import propagated_conflict
 from ..lowering.program import Program
 from ..lowering.recovery.core import as_core
 from ..lowering.recovery.reformulation import Reformulation
+from ..problem.judge import Conflict, states_in
 from ..runtime.run import Job, Steps, Work
 from .elite import UNRANKED, Elite
 from .programming import Programming
@@ -18,6 +19,8 @@ class Settings:
     least_limit = 0.25
     # Without a time limit, it has this long to settle whether anything is feasible.
     untimed_seconds = 3.0
+    # It tries to leave out this many rows of a conflict that propagation has found.
+    untimed_tries = 300
     # More processes would mostly find the same improvements.
     most_processes = 8
     # The longest that the loop waits for an answer.
@@ -32,6 +35,7 @@ class Companion:
         self._budget, self._elite, self._form, self._program = job.budget, elite, form, program
         limit, instance = job.budget.time_limit or Settings.untimed_seconds, job.instance
         self._rows = instance.num_constraints
+        self._domains = instance.frame.domains if instance.frame else None
         self._highs: Programming | None = None
         if program is not None and limit >= Settings.least_limit:
             # An untimed run must not depend on how far HiGHS has come.
@@ -39,17 +43,23 @@ class Companion:
             self._highs = Programming(task, self._rows, limit, job.seed)
         self.rank, self.stages = UNRANKED, list[str]()
         """The last improvement that it made, and what it has done."""
-        self.conflict: list[int] | None = None
+        self.conflict: Conflict | None = None
         self.bound = -math.inf
 
     def propagate(self) -> None:
         """Once, and only while nothing is feasible."""
         program, self._program = self._program, None
-        if program is not None and self._form.is_exact and self._elite.energy == math.inf:
-            rows = propagated_conflict(program)
-            if rows is not None:
-                self.conflict, self.stages = rows[rows < self._rows].tolist(), ["propagation"]
-                self.close()
+        if program is None or not self._form.is_exact or self._elite.energy < math.inf:
+            return
+        if (found := propagated_conflict(program, self._has_time)) is not None:
+            stated = tuple(row for row in found.rows if row < self._rows)
+            self.conflict, self.stages = found._replace(rows=stated), ["propagation"]
+            self.close()
+
+    def _has_time(self, tries: int) -> bool:
+        """An untimed run counts its tries at a smaller conflict, so that it can be repeated."""
+        is_timed = self._budget.time_limit is not None
+        return self._budget.seconds_left > 0 if is_timed else tries < Settings.untimed_tries
 
     def core(self, factor: float) -> Reformulation | None:
         """Once the relaxation is solved, and if a core of that size leaves most bits out."""
@@ -72,15 +82,17 @@ class Companion:
             self.processes(wanted), lambda: form.project(elite.states[:1])[0], elite.energy, seconds
         )
         for state in highs.collect(wait):
-            before = elite.rank
-            if (rank := elite.offer(form.lift(state[None]))) < before and not rank[0]:
+            # HiGHS knows nothing of permutations.
+            states, before = states_in(self._domains, form.lift(state[None])), elite.rank
+            if (rank := elite.offer(states)) < before and not rank[0]:
                 self.rank, self.stages = rank, [*form.found, "HiGHS"]
-        if form.is_exact and highs.bound == elite.energy == math.inf:
-            self.conflict, self.stages = highs.conflict.tolist(), ["HiGHS"]
-        elif form.is_exact and self.bound < highs.bound < math.inf:
-            self.bound, self.stages = highs.bound, self.stages or ["linear relaxation"]
-        if form.is_exact and math.isfinite(highs.bound) and highs.meets(elite.energy):
-            self.bound, self.stages = elite.energy, ["HiGHS"]
+        self.bound = highs.bound(elite.energy) if form.is_exact else -math.inf
+        if self.bound == math.inf:
+            self.conflict, self.stages = highs.conflict, ["HiGHS"]
+        elif self.bound == elite.energy:
+            self.stages = ["HiGHS"]
+        elif self.bound > -math.inf:
+            self.stages = self.stages or ["linear relaxation"]
         if not self.processes(1):
             self.close()
 

@@ -231,7 +231,7 @@ class Portfolio(Run):
     @property
     def bound(self) -> float | None:  # type: ignore[override]
         bound = max(self._companion.bound, -math.inf if self._floor is None else self._floor)
-        return bound if bound > -math.inf else None
+        return bound if math.isfinite(bound) else None
 
     @property
     def proven_optimal(self) -> bool:  # type: ignore[override]
@@ -245,7 +245,11 @@ class Portfolio(Run):
 
     @property
     def conflict(self) -> Sequence[int]:  # type: ignore[override]
-        return self._companion.conflict or ()
+        return self._companion.conflict.rows if self._companion.conflict else ()
+
+    @property
+    def conflict_unfinished(self) -> bool:  # type: ignore[override]
+        return self._companion.conflict is not None and not self._companion.conflict.is_finished
 
     @property
     def _is_settled(self) -> bool:

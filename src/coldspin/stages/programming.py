@@ -10,8 +10,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..exact.certificates import refutes, safe_bound
 from ..exact.highs import Answer, Highs, Task
 from ..lowering.program import Program
+from ..problem.judge import Conflict
 from ..runtime.clock import Clock
 from .subproblems import Subproblem, Subproblems
 
@@ -36,7 +38,11 @@ class _Errand(NamedTuple):
 
 
 class Programming:
-    """It never blocks unless asked to wait. `bound` is infinite if nothing is feasible."""
+    """Tasks for HiGHS, and what is known from their answers. It blocks only if asked to wait.
+
+    What the relaxation shows is checked against the program. What branch and bound claims cannot
+    be, so it counts only on a well-scaled program, and only until a state contradicts it.
+    """
 
     def __init__(self, program: Program, rows: int, limit: float, seed: int) -> None:
         """The first `rows` rows may be blamed for infeasibility."""
@@ -47,29 +53,36 @@ class Programming:
         self._plan: list[Kind] = ["relaxation", "whole"]
         self.subproblems = Subproblems(program, limit, self._generator)
         self._is_trusted, self._is_relaxed, self._has_failed = program.is_well_scaled, False, False
-        self._lowest, self._found, self._hinted = -math.inf, math.inf, math.inf
-        self.conflict = np.arange(rows)
+        self._proven, self._claimed = -math.inf, -math.inf
+        self._found, self._hinted = math.inf, math.inf
+        self._rows, self.conflict = rows, Conflict(tuple(range(rows)), is_finished=False)
+        self._is_narrowed = True
+        """Whether `conflict` is the last one that HiGHS has sent."""
 
-    @property
-    def bound(self) -> float:
-        return self._lowest if self._is_trusted else -math.inf
+    def bound(self, energy: float) -> float:
+        """The lower bound that can be vouched for, given the best feasible state's energy.
+
+        It is that energy if no state is lower, and infinite if no state is feasible.
+        """
+        self._is_trusted &= energy + self._error(energy) >= self._claimed
+        bound = max(self._proven, self._claimed if self._is_trusted else -math.inf)
+        return energy if self._meets(energy, bound) else bound
 
     def _error(self, energy: float) -> float:
         return Settings.tolerance * abs(energy - self._program.offset)
 
-    def meets(self, energy: float) -> bool:
-        """Whether HiGHS has shown that no state is lower."""
-        return energy < math.inf and energy <= self._lowest + 2 * self._error(energy) * (
-            not self._step
+    def _meets(self, energy: float, bound: float) -> bool:
+        return energy < math.inf and energy <= bound + (
+            0 if self._step else 2 * self._error(energy)
         )
 
     def is_useful(self, energy: float) -> bool:
         """Whether it has more to do, given the energy of the best feasible state."""
         if self._has_failed or (energy < math.inf and not self._program.is_complete):
             return False
-        if self._lowest == math.inf:
+        if self._claimed == math.inf:
             return "conflict" in (*self._plan, *(errand.kind for errand in self._busy.values()))
-        return not self.meets(energy)
+        return not self._meets(energy, self._claimed)
 
     def launch(self, count: int, best: Callable[[], Array], energy: float, seconds: float) -> None:
         """Keep `count` processes at work, on tasks of at most so many seconds."""
@@ -77,7 +90,7 @@ class Programming:
             if errand.kind == "whole" and energy < min(self._hinted, errand.energy):
                 self._hinted = energy
                 errand.solver.hint(self._program.extended(best()))
-        while count and (self._plan if self._lowest == math.inf else len(self._busy) < count):
+        while count and (self._plan if self._claimed == math.inf else len(self._busy) < count):
             if (solver := self._idle_solver()) is None:
                 return
             start = self._program.extended(best()) if energy < math.inf else None
@@ -102,9 +115,8 @@ class Programming:
         if kind == "relaxation":
             task = Task(program, min(Settings.relaxation_share * self.limit, seconds), True)
         elif kind == "conflict":
-            task = Task(
-                program.without_objective(), seconds, self._is_relaxed, suspects=self.conflict
-            )
+            suspects = np.array(self.conflict.rows)
+            task = Task(program.without_objective(), seconds, self._is_relaxed, suspects=suspects)
         elif kind == "part":
             part = self.subproblems.next(task) if program.is_complete else None
             kind = "whole" if part is None else kind
@@ -117,8 +129,8 @@ class Programming:
         with suppress(queue.Empty):
             while True:
                 (errand, answer), wait = self._answers.get(wait > 0, wait or None), 0
-                if answer.conflict is not None:
-                    self.conflict = answer.conflict
+                if errand.kind == "conflict":
+                    self._narrow(answer)
                 if answer.values is not None:
                     state = np.clip(np.rint(answer.values), program.lower, program.upper)
                     if errand.part:
@@ -128,31 +140,53 @@ class Programming:
                     del self._busy[errand.solver]
                     self._learn(errand, answer)
 
+    def _narrow(self, answer: Answer) -> None:
+        """Take in a smaller conflict, or the news that the last one cannot be made smaller."""
+        program = self._program
+        if answer.conflict is not None:
+            kept = np.append(answer.conflict, np.arange(self._rows, len(program.floors)))
+            self._is_narrowed = self._is_trusted or refutes(program, answer.multipliers, kept)
+            if self._is_narrowed:
+                self.conflict = Conflict(tuple(answer.conflict.tolist()), is_finished=False)
+        elif answer.is_solved and self._is_narrowed:
+            self.conflict = self.conflict._replace(is_finished=True)
+
     def _learn(self, errand: _Errand, answer: Answer) -> None:
+        program, seconds, part = self._program, self._clock.elapsed - errand.began, errand.part
         self._has_failed |= answer.error is not None
-        seconds, part = self._clock.elapsed - errand.began, errand.part
-        if errand.kind == "relaxation":
-            if answer.values is not None and answer.prices is not None:
-                self.subproblems.follow(answer.values, answer.prices)
-            if seconds > Settings.root_share * self.limit + Settings.start_seconds:
-                self._plan.clear()
+        # A solution of some of the rows has been offered. Asking again would give the same.
+        self._has_failed |= (
+            errand.kind == "whole" and not program.is_complete and answer.values is not None
+        )
         if part is not None:
             is_better = self._found + self._error(self._found) < errand.energy
             self.subproblems.learn(part.neighbourhood, answer, seconds, is_better)
-        if (part is None or part.is_all) and answer.bound > self._lowest:
-            self._raise_bound(answer.bound, errand.kind == "relaxation")
+        if errand.kind == "relaxation":
+            self._learn_relaxation(answer)
+            if seconds > Settings.root_share * self.limit + Settings.start_seconds:
+                self._plan = [kind for kind in self._plan if kind == "conflict"]
+        elif (part is None or part.is_all) and answer.bound > self._claimed:
+            self._claimed = max(self._claimed, self._rounded(answer.bound))
+            if self._claimed == math.inf:
+                self._plan = ["conflict"] if self._is_trusted else []
 
-    def _raise_bound(self, bound: float, is_relaxed: bool) -> None:
-        if bound == math.inf:
-            self._is_trusted |= is_relaxed  # Tolerances only make the relaxation more lenient.
-            self._plan, self._is_relaxed = ["conflict"] if self._is_trusted else [], is_relaxed
-        elif not self._program.is_complete:
-            return
-        else:
-            bound, offset = bound - self._error(bound), self._program.offset
-            if self._step:
-                bound = offset + self._step * math.ceil((bound - offset) / self._step - 1e-6)
-        self._lowest = max(self._lowest, bound)
+    def _learn_relaxation(self, answer: Answer) -> None:
+        if answer.values is not None and answer.prices is not None:
+            assert answer.multipliers is not None
+            self.subproblems.follow(answer.values, answer.prices)
+            self._proven = self._rounded(safe_bound(self._program, answer.multipliers))
+        elif refutes(self._program, answer.multipliers):
+            self._proven, self._plan, self._is_relaxed = math.inf, ["conflict"], True
+        self._claimed = max(self._claimed, self._proven)
+
+    def _rounded(self, bound: float) -> float:
+        """A bound less its error, and raised to the next energy that a state can have."""
+        if bound == math.inf or not self._program.is_complete:
+            return bound if bound == math.inf else -math.inf
+        bound, offset = bound - self._error(bound), self._program.offset
+        if self._step and bound > -math.inf:
+            return offset + self._step * math.ceil((bound - offset) / self._step - 1e-6)
+        return bound
 
     def close(self) -> None:
         while self._solvers:

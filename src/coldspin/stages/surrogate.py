@@ -8,6 +8,7 @@ from ..arrays import Array
 from ..errors import InputError
 from ..lowering.encoding import Encoding
 from ..runtime.answers import Asked
+from ..runtime.oracle import as_energy
 from ..runtime.run import Job, Steps, Work
 from .regression import Draw, Regression
 
@@ -83,7 +84,7 @@ class Modelled(Asked):
             before = oracle.calls
             scores = oracle.scores(chosen[[not oracle.knows(row) for row in chosen]][:count])
             idle = (idle + 1) * (oracle.calls == before)
-            lowest = float(scores.min()) if not idle else oracle.best_energy
+            lowest = as_energy(scores.min()) if not idle else oracle.best_energy
             yield Steps(np.zeros(1), np.array([lowest]), oracle.best_energy)
 
     def _random(self, count: int) -> Array:
@@ -138,6 +139,8 @@ class Modelled(Asked):
 
 def _standardised(energies: Array) -> Array:
     values = (energies - energies.min()).astype(np.float64)
+    # A state on which the function failed counts as worse than any other.
+    values = np.minimum(values, 2 * values[values < np.inf].max() or 1)
     if len(first := (opening := values[: Settings.opening])[opening > 0]):
         typical = np.median(first[first <= Settings.widest * first.min()])
         values = np.minimum(values / typical, Settings.outlier)

@@ -38,6 +38,8 @@ class Wiring(NamedTuple):
     """With `lower`, the bounds of each node and each row, by slot."""
     n: int
     objective: int
+    drifts: bool
+    """Whether huge terms can leave a running sum too far off to judge a state by."""
 
 
 class Journal(NamedTuple):

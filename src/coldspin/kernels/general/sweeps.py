@@ -319,10 +319,11 @@ def sweep_general(
         )
         broken, places = tallies.broken[number], tallies.places[number]
         for step in range(len(sweeps.temperatures)):
-            temperature, copies = sweeps.temperatures[step], _COPIES_PER_SWEEP
+            temperature, copies = (
+                sweeps.temperatures[step],
+                0 if wiring.drifts else _COPIES_PER_SWEEP,
+            )
             seed = scalar_seed(sweeps.key, number, sweeps.first + step)
-            if (sweeps.first + step) % _FRESH_SWEEPS == _FRESH_SWEEPS - 1:
-                _refresh(wiring, state, memory, broken, places)
             for visit in range(len(movers.free)):
                 seed, anywhere = draw(seed, len(movers.free))
                 seed, bits = draw(seed, 2**31)
@@ -360,6 +361,8 @@ def sweep_general(
                         state[slot] = np.int32(memory[slot])
                     elif slot > wiring.objective:
                         _note_row(wiring, memory, broken, places, slot)
+            if wiring.drifts or (sweeps.first + step) % _FRESH_SWEEPS == _FRESH_SWEEPS - 1:
+                _refresh(wiring, state, memory, broken, places)
             _adapt(rules, penalties, broken, places, temperature)
             _review(tallies.records[number])
             chains.energies[number, 0] = score = _score(wiring, rules, memory, broken)

@@ -180,6 +180,12 @@ def _accepted(generator: Generator, costs: Vector) -> tuple[Generator, Any]:
     return generator, below(costs, steps * 2.0**-17)
 
 
+@inlined
+def _store(wiring: Wiring, memory: Array, values: Array) -> None:
+    for variable in range(wiring.n):
+        put(values, variable, as_int32(get(memory, variable)))
+
+
 @Kernel
 def temper_graph(
     model: Model,
@@ -237,8 +243,10 @@ def temper_graph(
                 settle(work, taken)
                 energy = select(taken, energy + added, energy)
                 broken = select(taken, broken + more, broken)
-        for variable in range(wiring.n):
-            put(values, variable, as_int32(get(memory, variable)))
+            if wiring.drifts:
+                _store(wiring, memory, values)
+                energy, broken = recompute(wiring, pairs, scales, values, memory)
+        _store(wiring, memory, values)
         put(totals[0], block, energy)
         put(totals[1], block, broken)
         put(totals[2], block, weights)

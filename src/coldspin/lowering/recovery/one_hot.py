@@ -103,7 +103,7 @@ def _one_hot(graph: Graph) -> Reformulation | None:
     members = csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
     rows = stacked(
         [
-            LinearRows(len(owners), given, "binary", ()).over_bits(),
+            LinearRows(len(owners), given, "binary", (), graph.tolerances).over_bits(),
             rows_of(members, *np.ones((2, n))),
         ]
     )

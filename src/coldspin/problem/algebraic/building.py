@@ -15,8 +15,8 @@ from ...errors import InputError
 from ...expression.domains import Kind
 from ...expression.expression import Expression, maximum, numbers
 from ...expression.forms import Forms
+from ...expression.tolerance import settled
 from ...expression.variables import MAX_VALUE, labelled
-from ..bounds import settled
 from ..coefficients import checked
 from ..constraints import Inequalities, LinearRows
 from ..formulation import Rows
@@ -26,6 +26,7 @@ from ..problem import Problem, from_pieces
 from .elimination import Elimination
 from .logic import comparisons, extremum_rows, indicator_rows, set_rows
 from .model import Extremum, Model, Name, Number, OrderedSet, Row, Sum, plain
+from .precision import OF_SOLVERS, Leeway, allowances
 from .propagation import implied_bounds
 
 _LARGEST_WHOLE = 2**59
@@ -58,11 +59,11 @@ def _problem(model: Model, maximize: bool) -> Problem:
     vartype = "spin" if set(kinds) == {Kind.SPIN} else vartype
     if vartype != "discrete" and all(isinstance(s, Row) and s.is_plain for s in statements):
         problem = from_pieces(labels, vartype, _pieces(objective, labels), maximize)
-        problem = replace(problem, constraints=linear_parts(rows, labels, vartype))
+        problem = replace(problem, constraints=linear_parts(rows, labels, vartype, model.leeway))
     else:
         x = labelled(labels.names, np.array(kinds, int), *_ends(elimination).T)
         logical = {name: each for name, each in named.items() if not isinstance(each, Row)}
-        problem = _formulated(x, labels, objective, rows, maximize)
+        problem = _formulated(x, labels, objective, rows, maximize, model.leeway)
         problem = problem.subject_to(*comparisons(x, elimination, logical))
     problem.variables.eliminated = elimination.eliminated(vartype)
     return problem
@@ -149,24 +150,28 @@ def _entries(terms: Sequence[dict[Name, float]], labels: Labels) -> tuple[Array,
     return np.searchsorted(kept, np.cumsum([0, *map(len, terms)])), units[kept], values[kept]
 
 
-def linear_parts(rows: dict[Name, Row], labels: Labels, vartype: Vartype) -> tuple[LinearRows, ...]:
+def linear_parts(
+    rows: dict[Name, Row], labels: Labels, vartype: Vartype, leeway: Leeway = OF_SOLVERS
+) -> tuple[LinearRows, ...]:
     """Whole rows are checked exactly and real ones with a tolerance, so they are kept apart."""
     alike: dict[bool, dict[Name, Row]] = {}
     for name, row in rows.items():
         alike.setdefault(float in map(type, row.terms.values()), {})[name] = row
-    return tuple(_part(each, labels, vartype) for each in alike.values())
+    return tuple(_part(each, labels, vartype, leeway) for each in alike.values())
 
 
-def _part(named: dict[Name, Row], labels: Labels, vartype: Vartype) -> LinearRows:
+def _part(named: dict[Name, Row], labels: Labels, vartype: Vartype, leeway: Leeway) -> LinearRows:
     _, terms, lower, upper, *_ = zip(*named.values(), strict=True)
     rows = Inequalities(*_entries(terms, labels), _bounds(lower), _bounds(upper))
-    if rows.values.dtype.kind != "f":
-        sizes = rows.sums(np.abs(rows.values).astype(float))
-        if sizes.max() > _LARGEST_WHOLE:
-            raise InputError(
-                f"the whole coefficients of constraint {shown(list(named)[sizes.argmax()])} add "
-                "up to more than 2^59. Scale it down."
-            )
+    if rows.values.dtype.kind == "f":
+        forms, ends = Forms(*rows[:3], np.zeros(len(named))), _row_ends(list(named.values()))
+        allowed = allowances(forms, np.ones(len(labels)), ends, leeway)
+        return LinearRows(len(labels), rows, vartype, tuple(named), allowed)
+    if (sizes := rows.sums(np.abs(rows.values).astype(float))).max() > _LARGEST_WHOLE:
+        raise InputError(
+            f"the whole coefficients of constraint {shown(list(named)[sizes.argmax()])} add "
+            "up to more than 2^59. Scale it down."
+        )
     return LinearRows(len(labels), rows, vartype, tuple(named))
 
 
@@ -183,7 +188,12 @@ def _matrix(parts: Sequence[Row | Sum], labels: Labels) -> tuple[Any, Array]:
 
 
 def _formulated(
-    x: Expression, labels: Labels, objective: Sum, rows: dict[Name, Row], maximize: bool
+    x: Expression,
+    labels: Labels,
+    objective: Sum,
+    rows: dict[Name, Row],
+    maximize: bool,
+    leeway: Leeway,
 ) -> Problem:
     matrix, pairs = _matrix([objective, *rows.values()], labels)
     sums = matrix[:, : x.size] @ x
@@ -194,19 +204,22 @@ def _formulated(
     ends[whole] = np.frompyfunc(settled, 1, 1)(ends[whole])  # The file's writer may have rounded.
     weights, powers = np.reshape([row.penalty or (0, 0) for row in rows.values()], (-1, 2)).T
     lower, upper = ends.T
-    # A soft row is an equality, or has one bound.
     for power in 1, 2:
-        for sense, (alike, bound) in enumerate(
-            [(lower == upper, upper), (np.isinf(lower), upper), (np.isinf(upper), lower)]
-        ):
-            if (chosen := alike & (powers == power) & np.isfinite(bound)).any():
+        is_equality = (powers == power) & (lower == upper)
+        # A slack turns a soft equality into a range, which may be missed on either side.
+        for sign, bound in (0, upper), (1, upper), (-1, lower):
+            chosen = (powers == power) & ~is_equality if sign else is_equality
+            if (chosen := chosen & np.isfinite(bound)).any():
                 gap = sums[chosen] - bound[chosen]
-                gap = maximum(gap if sense == 1 else -gap, 0) if sense else gap
-                missed = gap**2 if power == 2 else gap if sense else abs(gap)
+                gap = maximum(sign * gap, 0) if sign else gap
+                missed = gap**2 if power == 2 else gap if sign else abs(gap)
                 cost += (-1 if maximize else 1) * (weights[chosen] * missed).sum()
     hard = powers == 0
     names = [name for name, row in rows.items() if row.penalty is None]
-    limits = Rows(sums[hard], lower[hard], upper[hard], None, names)
+    reach = np.maximum(-x.range().lower, x.range().upper)
+    reach = np.append(reach, reach[pairs].prod(axis=1))
+    allowed = allowances(Forms.of(matrix[1:], np.zeros(len(rows))), reach, ends, leeway) * ~whole
+    limits = Rows(sums[hard], lower[hard], upper[hard], None, names, allowed[hard])
     return Problem.from_expression(cost, maximize).subject_to(limits)
 
 

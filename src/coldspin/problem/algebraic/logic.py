@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from ...expression.expression import Comparison, Expression, as_expression
-from ..bounds import settled
+from ...expression.tolerance import settled
 from .elimination import Elimination
 from .model import Extremum, Name, OrderedSet, Row, exact, plain
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ...checks import shown
 from ...errors import InputError
-from ..bounds import settled
+from ...expression.tolerance import settled
+from .precision import OF_SOLVERS, Leeway
 
 Number = float | Fraction
 Name = Any
@@ -96,6 +97,7 @@ class Model:
     extrema: list[Extremum] = field(default_factory=list)
     keeps_fixed_integers: bool = False
     """Whether an integer that its bounds fix gets a column all the same."""
+    leeway: Leeway = OF_SOLVERS
 
     def bounds(self, name: Name) -> tuple[float, float]:
         lower, upper = self.lower.get(name, 0), self.upper.get(name, math.inf)

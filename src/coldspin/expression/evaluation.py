@@ -1,0 +1,100 @@
+"""The outputs of a graph in many states at once, with the rounding that each may carry."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array, row_sums
+from .constants import EXACT
+from .nodes import Op, apply
+from .tolerance import ROUNDING, is_real, rounding_errors
+
+if TYPE_CHECKING:
+    from .graph import Graph
+
+# States are evaluated in batches of about this many node values, which stay in the cache.
+_BATCH_VALUES = 2**19
+
+
+class Evaluator:
+    def __init__(self, graph: "Graph") -> None:
+        self._graph, self._nodes = graph, graph.n + len(graph.ops)
+        firsts = np.append(graph.first, graph.objective)[graph.levels[:-1]].tolist()
+        self._cuts = [*firsts, graph.objective, graph.forms.size]
+        self._matrices = [
+            graph.forms.taken(np.arange(a, b)).matrix(self._nodes) for a, b in pairwise(self._cuts)
+        ]
+
+    def outputs(self, states: Array) -> tuple[Array, Array]:
+        """[state, output]: the values, and their rounding where the least tolerances miss it."""
+        batch = max(_BATCH_VALUES // (self._graph.n + self._graph.forms.size + 1), 1)
+        parts = [self._batch(states[k : k + batch]) for k in range(0, max(len(states), 1), batch)]
+        values, errors = map(np.concatenate, zip(*parts, strict=True))
+        return values, errors
+
+    def _batch(self, states: Array) -> tuple[Array, Array]:
+        sums, errors, is_huge = self._walk(states, np.float64)
+        if is_huge.any():
+            sums[:, is_huge], errors[:, is_huge], _ = self._walk(states[is_huge], object)
+        return sums.T, errors.T
+
+    def _walk(self, states: Array, dtype: type) -> tuple[Array, Array, Array]:
+        """Evaluate level by level, in floats or else in Python's integers wherever those serve.
+
+        It also returns whether each state has a number that floats may have rounded to a whole one.
+        """
+        graph, is_huge = self._graph, np.zeros(len(states), bool)
+        values: Array = np.zeros((self._nodes, len(states)), dtype)
+        values[: graph.n] = states.T.astype(np.int64) if dtype is object else states.T
+        floats = values.astype(np.float64, copy=False)
+        errors = np.zeros(values.shape) if graph.is_wide else None
+        for level, matrix in enumerate(self._matrices):
+            base = self._cuts[level]
+            constants = graph.forms.constants[base : self._cuts[level + 1]]
+            if dtype is object:
+                terms = _unrounded(matrix.data) * values[matrix.indices].T
+                sums = row_sums(matrix.indptr, terms).T + _unrounded(constants)[:, None]
+            else:
+                sums = matrix @ values + constants[:, None]
+            blur = np.zeros((len(sums), 1))
+            if errors is not None:
+                blur, sizes = rounding_errors(matrix, constants, floats, errors)
+                is_huge |= (sizes >= EXACT).any(axis=0)
+            for op, k in graph.alike(level) if level < len(graph.levels) - 1 else ():
+                sides, p = (graph.first[k] - base, graph.second[k] - base), graph.params[k, None]
+                a, b = sums[sides[0]], sums[sides[1]]
+                if op in (Op.EQUAL, Op.AT_MOST):
+                    p = np.maximum(p, blur[sides[0]])
+                values[graph.n + k] = found = _applied(op, a, b, p, graph.tables)
+                if dtype is object:
+                    floats[graph.n + k] = found
+                if errors is not None:
+                    errors[graph.n + k] = _error(
+                        op, (a, b, found), blur[sides[0]], blur[sides[1]], p
+                    )
+        return sums.astype(np.float64, copy=False), blur + np.zeros(sums.shape), is_huge
+
+
+def _unrounded(values: Array) -> Array:
+    """The whole numbers become Python's integers, whose sums and products are exact."""
+    return np.frompyfunc(lambda value: value if value % 1 else int(value), 1, 1)(values)
+
+
+def _applied(op: Op, a: Array, b: Array, p: Array, tables: Array) -> Array:
+    if a.dtype != object or op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS):
+        return apply(op, a, b, p, tables)
+    return _unrounded(apply(op, a.astype(np.float64), b, p, tables))
+
+
+def _error(op: Op, numbers: tuple[Array, ...], of_a: Array, of_b: Array, p: Array) -> Any:
+    """How far an operation's value may be off, given its operands and value and their errors."""
+    a, b, value = (each.astype(np.float64, copy=False) for each in numbers)
+    if op == Op.PRODUCT:
+        return np.abs(a) * of_b + np.abs(b) * of_a + of_a * of_b
+    if op == Op.MAXIMUM:
+        return np.maximum(a - value + of_a, b - value + of_b)
+    if op == Op.ABS:
+        return of_a
+    own = ROUNDING * np.abs(value) * is_real(value)
+    return own + np.abs(np.maximum(a + of_a, 0) ** p - value) if op == Op.POWER else own
