@@ -262,9 +262,7 @@ def test_pandas_is_matched_to_labelled_variables():
     assert at(x @ frame, x=[1, 2]) == [21, 5]
     y = cs.integer("y", (["a", "b"], ["q", "p"]), 0, 9)
     assert at(frame * y, y=[1, 1, 1, 1]) == [[5, 1], [0, 10]]
-    with pytest.raises(cs.InputError, match="reindex"):
-        y.sum(axis=1) * price
-    assert at(y.sum(axis=1) * price.sort_index(), y=[1, 1, 1, 1]) == [2, 20]
+    assert at(y.sum(axis=1) * price, y=[1, 1, 1, 1]) == [2, 20]
 
 
 def test_labels_index_an_array_of_variables():

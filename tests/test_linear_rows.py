@@ -176,7 +176,8 @@ def test_a_propagated_conflict_cannot_hold(seed):
     generator, x = np.random.default_rng(seed), cs.integer("x", 3, lower=-1, upper=2)
     matrix, bounds = generator.integers(-2, 3, (6, 3)), generator.integers(-3, 3, 6)
     problem = cs.Problem.from_expression(x.sum()).subject_to(matrix @ x <= bounds)
-    rows = propagated_conflict(program_of(subspace_of(problem, None).instance))
+    found = propagated_conflict(program_of(subspace_of(problem, None).instance), lambda _: True)
+    rows = found and list(found.rows)
     holds = np.array(list(itertools.product(range(-1, 3), repeat=3))) @ matrix.T <= bounds
     assert rows is None or not holds[:, rows].all(axis=1).any()
     assert rows is not None or holds.any(axis=0).all()

@@ -117,6 +117,6 @@ def test_adding_series_in_a_loop_copies_each_term_once(monkeypatch):
     for k in range(50):
         total = total + pd.Series([k, 0, 1], names) + abs(x - k)
     assert max(copied) == 2  # Only the operands of abs have been added up.
-    with pytest.raises(cs.InputError, match="reindex"):
-        total + pd.Series([1, 2, 3], names[::-1])
+    matched = (total + pd.Series([1, 2, 3], names[::-1]) - total)[0]
+    assert cs.Problem.from_expression(matched).objective([0, 0, 0]) == 3
     assert cs.Problem.from_expression(total.sum()).objective([0, 0, 0]) == 4 * 1225 + 50

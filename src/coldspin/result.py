@@ -10,11 +10,11 @@ import numpy as np
 from .arrays import Array
 from .checks import shown, whole_number
 from .errors import InputError
-from .expression.expression import as_expression
+from .expression.expression import Expression, as_expression
 from .expression.graph import value_of
 from .problem.display import as_html, lines_of
 from .problem.labels import Labels
-from .problem.tabulation import frame_of_states, frame_of_values
+from .problem.tabulation import frame_of_states, frame_of_values, series_of_values
 from .schedule import Schedule
 
 StopReason = Literal[
@@ -128,19 +128,35 @@ class Result:
         return not self.violations
 
     def value(self, expression: Any, row: int | None = None) -> Any:
-        """An expression at `state`, or at a `row` of `states`, as an array in its shape. A category
-        is worth its number."""
+        """An expression at `state`, or at a `row` of `states`, as an array in its shape.
+
+        Categories come as their values if those are numbers, and otherwise as their codes.
+        """
         if self.variables is None or (layout := self.variables.layout) is None:
             raise InputError("value needs a problem from Problem.from_expression. Use assignment.")
         last = len(self.states) - 1
         state = self.state if row is None else self.states[whole_number("row", row, 0, last)]
         return value_of(as_expression(expression), layout, state[None])[0]
 
+    def _named_value(self, expression: Expression, row: int | None) -> Array:
+        """The value with categories by name."""
+        if (names := expression.categories) is None:
+            return np.asarray(self.value(expression, row))
+        is_numeric = all(isinstance(name, int | float) for name in names)
+        table = np.array(names) if is_numeric else np.fromiter(names, object)
+        return table[np.atleast_1d(self.value(expression.codes, row))]
+
+    def to_series(self, expression: Any, row: int | None = None) -> Any:
+        """An expression's value as a pandas Series on its labels, with categories by name."""
+        expression = as_expression(expression)
+        return series_of_values(expression, self._named_value(expression, row))
+
     def to_frame(self, expression: Any = None) -> Any:
         """A pandas DataFrame with a row for each read: its variables, "objective", "energy" and
         "feasible". Given an expression, it has `value(expression)` along that one's axes."""
         if expression is not None:
-            return frame_of_values(as_expression(expression), self.value(expression))
+            expression = as_expression(expression)
+            return frame_of_values(expression, self._named_value(expression, None))
         figures = {"objective": self.objectives, "energy": self.energies}
         variables = self.variables or Labels(self.labels)
         return frame_of_states(self.states, variables, **figures, feasible=self.feasible_rows)

@@ -1,6 +1,7 @@
 """Arrays of variables and expressions of them, which index and broadcast as NumPy's arrays do."""
 
-from .expression import Comparison, Expression, lookup, maximum, minimum
+from .expression import Comparison, Expression, maximum, minimum
+from .lookups import lookup
 from .variables import binary, categorical, integer, permutation, spin
 
 __all__ = [

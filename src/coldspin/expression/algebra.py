@@ -7,26 +7,38 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, WrongType
-from .alignment import aligned
+from .axes import mismatch, tidy
 from .constants import numbers
-from .expression import Expression, as_expression, broadcast, joined, lookup, operation
+from .expression import Expression, aligned, as_expression, broadcast, joined, operation
+from .lookups import lookup
 from .nodes import Op
 
 # The powers of a number are a table, with an entry for each value of the exponent.
 _MOST_POWERS = 10**7
+# Running sums are written out up to this many terms, as a linear solver can then take them.
+# Longer ones are written out within runs of this many elements.
+_MOST_SUMMED, _RUN = 3_000_000, 16
 
 
 def matmul(left: Any, right: Any) -> Expression:
-    inner = -min(getattr(right, "ndim", 1), 2)
-    left, right = aligned(left, right, {-1: inner}), aligned(right, left, {inner: -1})
     a, b = (item if _is_sparse(item) else as_expression(item) for item in (left, right))
-    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[max(b.ndim - 2, 0)]:
+    inner = max(b.ndim - 2, 0)
+    labels = [() if _is_sparse(each) else each.axes for each in (a, b)]
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[inner]:
+        if all(labels) and (own := labels[0][-1]) and (other := labels[1][inner]):
+            raise mismatch(own, other)
         raise InputError(f"The shapes {a.shape} and {b.shape} do not fit a matrix product.")
+    if all(labels):
+        (a, b), _ = aligned([a, b], [-1, inner])
     if max(a.ndim, b.ndim) == 2:
+        first, second = (
+            own or (None,) * each.ndim for own, each in zip(labels, (a, b), strict=True)
+        )
+        outer = tidy([*first[:-1], *second[1:]])
         if _is_sparse(a) or not (a.blocks or _is_sparse(b)):
-            return _mapped(a, b)
+            return _mapped(a, b).with_axes(outer)
         if _is_sparse(b) or not b.blocks:
-            return _mapped(b.T, a.T).T
+            return _mapped(b.T, a.T).T.with_axes(outer)
     a, b = as_expression(a), as_expression(b)
     if b.ndim == 1:
         return (a * b).sum(axis=-1)
@@ -50,6 +62,29 @@ def _mapped(a: Any, b: Expression) -> Expression:
     return Expression(b.forms.mapped(weights), (*a.shape[:-1], *b.shape[1:]), b.blocks)
 
 
+def cumsum(given: Any, axis: int | None = None) -> Expression:
+    whole = as_expression(given).ravel() if axis is None else as_expression(given)
+    number = whole.axis_number(axis or 0)
+    columns = whole.unlabelled.moveaxis(number, 0)
+    return _running_sums(columns).moveaxis(0, number).with_axes(whole.axes)
+
+
+def _running_sums(columns: Any) -> Expression:
+    """Sum down the first axis. A long one is cut into runs, each of which starts from a node."""
+    from scipy.sparse import csr_array  # Slow to import.
+
+    length, steps = len(columns), np.arange(len(columns))
+    is_short = length <= 2 * _RUN or len(columns.forms.nodes) * length <= 2 * _MOST_SUMMED
+    counts = steps + 1 if is_short else steps % _RUN + 1
+    starts = np.append(0, np.cumsum(counts))
+    places = np.arange(starts[-1]) - np.repeat(starts[1:] - steps - 1, counts)
+    sums = _mapped(csr_array((np.ones(len(places)), places, starts), (length, length)), columns)
+    if is_short:
+        return sums
+    carried = _running_sums(sums[_RUN - 1 :: _RUN].as_nodes).as_nodes
+    return sums + np.concatenate([0 * carried[:1], carried])[steps // _RUN]
+
+
 def divide(dividend: Any, divisor: Any) -> Expression:
     a, b = broadcast(dividend, divisor)
     if len(b.forms.nodes):
@@ -58,7 +93,7 @@ def divide(dividend: Any, divisor: Any) -> Expression:
         raise InputError("An expression is divided by zero.")
     values = a.forms.values / np.repeat(divisors, a.forms.lengths)
     forms = a.forms._replace(values=values, constants=a.forms.constants / divisors)
-    return Expression(forms, a.shape, a.blocks)
+    return Expression(forms, a.shape, a.blocks, a.axes)
 
 
 def power(base: Any, exponent: Any) -> Expression:
@@ -68,16 +103,16 @@ def power(base: Any, exponent: Any) -> Expression:
     base, exponent = broadcast(base, exponent)
     if len(exponent.forms.nodes):
         return _exponential(base, exponent)
-    exponents, flat = exponent.forms.constants, base.ravel()
+    exponents, flat = exponent.forms.constants, 1 * base.unlabelled.ravel()
     parts = [_raised(flat[exponents == each], each) for each in np.unique(exponents).tolist()]
     places = np.argsort(exponents, kind="stable").argsort()
-    return joined([flat[:0], *parts])[places].reshape(base.shape)
+    return joined([flat[:0], *parts])[places].reshape(base.shape).with_axes(base.axes)
 
 
 def _raised(base: Expression, exponent: float) -> Expression:
     if exponent % 1 == 0 and exponent >= 0:
         if exponent < 2:
-            return base if exponent else 0 * base + 1
+            return 1 * base if exponent else 0 * base + 1
         even = _raised(base * base, exponent // 2)
         return even * base if exponent % 2 else even
     lower, upper = (end.reshape(base.shape) for end in base.range()[:2])

@@ -15,7 +15,9 @@ from ..extras import require
 
 # A sum of many shifted slices remembers the labels of this many.
 _MOST_READINGS = 4
-_POSITIONS = "To go by position, use .to_numpy() on a pandas object or .unlabelled on an expression."
+_POSITIONS = (
+    "To go by position, use .to_numpy() on a pandas object or .unlabelled on an expression."
+)
 
 
 class Origin:
@@ -142,6 +144,17 @@ def matched(own: Axis, other: Axis, is_data: bool) -> tuple[Array | None, Axis]:
     raise mismatch(own, other)
 
 
+def in_order_of(axes: Sequence[Axis | None], values: Array, labels: Axes) -> Array:
+    """The values of a pandas object with these `labels`, in the order of the last of `axes`."""
+    for k in range(-min(len(axes), len(labels)), 0):
+        if (own := axes[k]) and (other := labels[k]):
+            if len(own.labels) != len(other.labels):
+                raise mismatch(own, other)
+            if (order := matched(own, other, is_data=True)[0]) is not None:
+                values = values.take(order, k)
+    return values
+
+
 def mismatch(own: Axis, other: Axis) -> InputError:
     odd = [
         f"{shown(label)} is only among the {which}"
@@ -174,7 +187,9 @@ def moved_axes(axes: Axes, shape: tuple[int, ...], places: Array, **flags: bool)
             if (lines == line).all() and len(np.unique(line)) == len(line):
                 is_same = np.array_equal(line, np.arange(shape[source]))
                 found[k] = axis if is_same else axis.taken(line, **flags)
-    singles = [[k for k, length in enumerate(each) if length == 1] for each in (shape, places.shape)]
+    singles = [
+        [k for k, length in enumerate(each) if length == 1] for each in (shape, places.shape)
+    ]
     if len(singles[0]) == len(singles[1]) == 1:
         found[singles[1][0]] = axes[singles[0][0]]
     return tidy(found)

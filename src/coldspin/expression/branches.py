@@ -8,7 +8,13 @@ from .expression import Comparison, Expression, broadcast
 from .nodes import Ends
 
 # The least and the most that a whole difference can be where it compares so with zero.
-_ALLOWED = {"<=": (-np.inf, 0), "<": (-np.inf, -1), ">=": (0, np.inf), ">": (1, np.inf), "==": (0, 0)}
+_ALLOWED = {
+    "<=": (-np.inf, 0),
+    "<": (-np.inf, -1),
+    ">=": (0, np.inf),
+    ">": (1, np.inf),
+    "==": (0, 0),
+}
 
 
 def where(condition: Any, first: Any, second: Any) -> Expression:
@@ -32,7 +38,10 @@ def _bounds_if(test: Comparison, branch: Expression) -> Ends:
     if test.sense == "!=":
         low, high = low + (low == 0), high - (high == 0)
     else:
-        low, high = np.maximum(low, _ALLOWED[test.sense][0]), np.minimum(high, _ALLOWED[test.sense][1])
+        low, high = (
+            np.maximum(low, _ALLOWED[test.sense][0]),
+            np.minimum(high, _ALLOWED[test.sense][1]),
+        )
     for rest, shift in (branch - difference, (low, high)), (branch + difference, (-high, -low)):
         lower, upper = rest.bounds()
         least, most = np.maximum(least, lower + shift[0]), np.minimum(most, upper + shift[1])

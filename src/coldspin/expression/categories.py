@@ -62,6 +62,8 @@ class Categorical(Expression):
     def codes(self) -> Expression:
         return self._codes.with_axes(self.axes)
 
+    source = codes
+
     @property
     def shown_as(self) -> Expression:
         return self.codes if self._worth is None else self
@@ -77,7 +79,13 @@ class Categorical(Expression):
         if len(alike) < len(parts):
             return super()._joined(parts)
         codes = joined([part._codes for part in alike])
-        worth = None if self._worth is None else codes if self._worth is self._codes else super()._joined(parts)
+        worth = (
+            None
+            if self._worth is None
+            else codes
+            if self._worth is self._codes
+            else super()._joined(parts)
+        )
         return Categorical(codes, self.categories, worth)
 
     def codes_of(self, given: Any) -> Any:
@@ -96,7 +104,9 @@ class Categorical(Expression):
     def _compared(self, other: Any, sense: str) -> Comparison:
         is_equality = sense in ("==", "!=")
         has_numbers = any(isinstance(name, Number | np.bool_) for name in self.categories)
-        if not isinstance(other, Expression) and not (isinstance(other, tuple) and other in self.categories):
+        if not isinstance(other, Expression) and not (
+            isinstance(other, tuple) and other in self.categories
+        ):
             other = as_expression(other) if holds_expressions(other) else other
         if has_numbers and not is_equality:
             return super()._compared(other, sense)
@@ -108,5 +118,5 @@ class Categorical(Expression):
             other = other.codes
         else:
             known = {name: code for code, name in enumerate(self.categories)}
-            other = lookup([known.get(name, -1) for name in other.categories], other.codes)
+            other = lookup([known.get(name, -1) for name in other.categories or ()], other.codes)
         return Comparison(self.codes - other, sense)

@@ -1,5 +1,6 @@
 """The numbers that users combine with expressions, checked once."""
 
+import math
 from functools import cached_property
 from numbers import Number
 from typing import Any, ClassVar
@@ -43,6 +44,14 @@ def numbers(given: Any, what: str = "A constant") -> Array:
         where = f" at {place}" if place else ""
         raise InputError(f"{what} is {values[tuple(place)]}{where}, not finite.")
     return values
+
+
+def infinities_in(given: Any) -> Array | None:
+    """The numbers as an array if any of them is infinite, and otherwise None."""
+    if isinstance(given, float):
+        return np.array(given) if math.isinf(given) else None
+    values = as_numpy(given, "A constant") if not hasattr(given, "tocsr") else np.empty(0)
+    return values if values.dtype.kind == "f" and np.isinf(values).any() else None
 
 
 class Table:

@@ -2,27 +2,28 @@
 
 import math
 import operator
-import sys
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, reduce
-from numbers import Number
-from typing import Any
+from itertools import repeat
+from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array
-from ..checks import shown
 from ..errors import InputError, WrongType
-from .alignment import aligned
-from .constants import Table, as_numpy
+from .axes import Axes, Axis, axes_of, matched, mismatch, moved_axes, tidy
+from .constants import as_numpy, infinities_in
 from .constants import numbers as numbers
 from .forms import Forms
-from .nodes import Block, LabelOrders, Op, Operation, Range, range_of, united
+from .indexing import Locator, selection
+from .nodes import Block, Ends, Op, Operation, Range, range_of, reachable, united
 from .text import formulas
 
 MAX_ELEMENTS = 200_000_000
 # A form of more terms than this is long. Copies of long forms may have this many terms in all.
 _LONG, _MOST_COPIED = 32, 4_000_000
+# Pickle takes a few frames of the stack for each block, so it can follow chains of this depth.
+_DEEP = 30
 _NO_BLOCKS = frozenset[Block]()
 _NO_VALUE = (
     "An expression has no value until it is solved, and then result.value gives it. To index a "
@@ -36,70 +37,158 @@ _BOUNDS: dict[str, tuple[float, float]] = {
 Shape = tuple[int, ...]
 
 
+def holds_expressions(given: Any) -> bool:
+    """Whether a list, an array of objects or a pandas object has expressions in it."""
+    if isinstance(given, list | tuple):
+        kinds = set(map(type, given))
+        if any(issubclass(kind, Expression) for kind in kinds):
+            return True
+        is_nested = any(issubclass(kind, list | tuple) for kind in kinds)
+        return is_nested and any(map(holds_expressions, given))
+    items = np.asarray(given) if isinstance(given, np.ndarray) or axes_of(given) else np.empty(0)
+    return items.dtype == object and any(isinstance(item, Expression) for item in items.flat)
+
+
 def as_expression(given: Any) -> "Expression":
     if isinstance(given, Expression):
         return given
-    if isinstance(given, list | tuple) and any(isinstance(item, Expression) for item in given):
-        parts = broadcast(*given)
-        return joined(parts).reshape(len(parts), *parts[0].shape)
+    if not isinstance(given, int | float) and holds_expressions(given):
+        if not isinstance(given, list | tuple):
+            items = np.asarray(given)
+            return as_expression(list(items.flat)).reshape(items.shape).with_axes(axes_of(given))
+        first, *_ = parts = broadcast(*given)
+        stacked = joined(parts).reshape(len(parts), *first.shape)
+        return stacked.with_axes(first.axes and (None, *first.axes))
     array = as_numpy(given, "A constant")
-    if array.dtype == object and any(isinstance(item, Expression) for item in array.flat):
-        return as_expression(list(array.flat)).reshape(array.shape)
     values = numbers(array if array.ndim else given)
-    return Expression(Forms.constant(values.ravel()), values.shape, _NO_BLOCKS)
+    return Expression(Forms.constant(values.ravel()), values.shape, _NO_BLOCKS, axes_of(given))
 
 
 def joined(parts: Sequence["Expression"]) -> "Expression":
     """All their elements, as one vector."""
-    forms, names = Forms.stacked([part.forms for part in parts]), parts[0].categories
-    alike = all(part.categories == names for part in parts)
-    return Expression(forms, (forms.size,), _blocks(parts), names if alike else None)
+    check_size((sum(part.size for part in parts),))
+    return parts[0]._joined(parts)
 
 
 def _blocks(parts: Sequence["Expression"]) -> frozenset[Block]:
     return united([part.blocks for part in parts])
 
 
+def check_size(shape: Sequence[int]) -> None:
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise InputError(
+            f"The shape {tuple(shape)} has more elements than the limit of {MAX_ELEMENTS:,}."
+        )
+
+
+def aligned(
+    parts: Sequence["Expression"], axes: Sequence[int]
+) -> tuple[list["Expression"], Axis | None]:
+    """Match the labels along one axis of each part. It also returns the labels that they share.
+
+    Data take the order of the variables, and later parts that of earlier ones.
+    """
+    found, shared, is_data = list(parts), None, False
+    labelled = [k for k, part in enumerate(parts) if part.axes and part.axes[axes[k]]]
+    for k in sorted(labelled, key=lambda k: parts[k].is_data):
+        own, is_data = parts[k].axes[axes[k]], is_data or parts[k].is_data
+        assert own is not None
+        order, shared = (None, own) if shared is None else matched(shared, own, is_data)
+        if order is not None:
+            labels = list(parts[k].axes)
+            labels[axes[k]] = shared
+            places = parts[k]._places.take(order, axes[k])
+            found[k] = parts[k]._taken(places).with_axes(tuple(labels))
+    return found, shared
+
+
 def broadcast(*given: Any) -> list["Expression"]:
-    if len(given) == 2:
-        given = aligned(*given), aligned(given[1], given[0])
+    """The operands in one shape, and with the same labels in the same order."""
     parts = [as_expression(item) for item in given]
     shapes = list(dict.fromkeys(part.shape for part in parts))
-    if len(shapes) == 1:
-        return parts
     try:
-        shape = np.broadcast_shapes(*shapes)
+        shape = shapes[0] if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     except ValueError:
+        labelled = [p.axes[-1] for p in parts if p.axes and p.axes[-1] and p.shape[-1] > 1]
+        if len(labelled) == 2 and len(labelled[0].labels) != len(labelled[1].labels):
+            raise mismatch(*labelled) from None
         listed = " and ".join(map(str, shapes))
         raise InputError(f"The shapes {listed} do not broadcast together.") from None
-    if math.prod(shape) > MAX_ELEMENTS:
-        raise InputError(f"The shape {shape} has more elements than the limit of {MAX_ELEMENTS:,}.")
-    return [p if p.shape == shape else p.rearranged(np.broadcast_to, shape) for p in parts]
+    check_size(shape)
+    axes: list[Axis | None] = []
+    for k in range(-len(shape), 0) if any(part.axes for part in parts) else ():
+        full = [n for n, p in enumerate(parts) if p.ndim >= -k and p.shape[k] == shape[k]]
+        moved, shared = aligned([parts[n] for n in full], [k] * len(full))
+        axes.append(shared)
+        for n, part in zip(full, moved, strict=True):
+            parts[n] = part
+    parts = [p if p.shape == shape else p._taken(np.broadcast_to(p._places, shape)) for p in parts]
+    return [part.with_axes(tidy(axes)) for part in parts] if axes else parts
 
 
 def operation(op: Op, *parts: "Expression", **options: Any) -> "Expression":
     block = Operation(op, tuple(part.forms for part in parts), _blocks(parts), **options)
+    forms, blocks = Forms.identity(block.first, block.size), frozenset[Block]([block])
     if not any(len(forms.nodes) for forms in block.operands):
-        return Expression(Forms.constant(block.upper), parts[0].shape, block.inputs)
-    return Expression(Forms.identity(block.first, block.size), parts[0].shape, frozenset([block]))
+        forms, blocks = Forms.constant(block.upper), block.inputs
+    return Expression(forms, parts[0].shape, blocks, parts[0].axes)
 
 
 class Expression:
     """Make one with `binary`, `spin`, `integer`, `categorical` or `permutation`.
 
-    It indexes, broadcasts and combines with arrays on either side as a NumPy array does.
+    It indexes, broadcasts and combines with arrays on either side as a NumPy array does. Where
+    both operands have labels on an axis, they are matched by label.
     """
 
     __pandas_priority__ = 5000
+    # As a key of a dict, it names variables in `clamp` and `initial_states`.
+    __hash__ = object.__hash__
+
+    forms: Forms
+    blocks: frozenset[Block]
+    axes: Axes = ()
+    categories: Sequence[Hashable] | None = None
+    declared: Block | None = None
+    """The array of variables, if this is one just as it was made."""
+    known: Ends | None = None
+    """Bounds that are tighter than its terms would show."""
 
     def __init__(
-        self,
-        forms: Forms,
-        shape: Shape,
-        blocks: frozenset[Block],
-        categories: Sequence[Hashable] | None = None,
+        self, forms: Forms, shape: Shape, blocks: frozenset[Block], axes: Axes = ()
     ) -> None:
-        self.forms, self.shape, self.blocks, self.categories = forms, shape, blocks, categories
+        self.forms, self.shape, self.blocks, self.axes = forms, shape, blocks, axes
+
+    def __getattr__(self, name: str) -> Any:
+        """Some kinds of expression work out their terms on first use."""
+        if name not in ("forms", "blocks"):
+            raise AttributeError(f"An expression has no attribute {name!r}.")
+        value = self._evaluated()
+        self.forms, self.blocks = value.forms, value.blocks
+        return vars(self)[name]
+
+    def _evaluated(self) -> "Expression":
+        return self
+
+    def copied(self, **changes: Any) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), declared=None, **changes)
+        return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The blocks of a deep one go first, or pickle would recurse down their chain."""
+        blocks = self.source.blocks
+        is_deep = max((block.depth for block in blocks), default=0) > _DEEP
+        return restored, (reachable(blocks) if is_deep else (), *self.parts())
+
+    def parts(self) -> tuple[type["Expression"], dict[str, Any]]:
+        """Its class and its attributes, without those that are only kept for speed."""
+        return type(self), {k: v for k, v in vars(self).items() if k not in ("_places", "as_nodes")}
+
+    @property
+    def source(self) -> "Expression":
+        """An expression of the same variables whose terms are at hand."""
+        return self
 
     @property
     def ndim(self) -> int:
@@ -109,33 +198,78 @@ class Expression:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def labelled_axes(self) -> Sequence[Sequence[Hashable]] | None:
-        """The labels along each axis, which arithmetic and indexing do not keep."""
-        return None
+    @property
+    def is_data(self) -> bool:
+        """Whether it has no variables at all."""
+        return not self.source.blocks
 
-    @cached_property
-    def label_orders(self) -> LabelOrders:
-        return united([block.label_orders for block in self.blocks])
+    @property
+    def codes(self) -> "Expression":
+        """For categories, the place of each among its values, counted from 0."""
+        return self
+
+    def with_axes(self, axes: Axes) -> Self:
+        return self if axes == self.axes else self.copied(axes=axes)
+
+    @property
+    def unlabelled(self) -> Self:
+        """The same without labels, so that it meets other operands by position."""
+        return self.with_axes(())
+
+    @property
+    def loc(self) -> Locator:
+        """Indexing by label, as in `x.loc["ann", "Mon"]` or `x.loc[frame.person]`."""
+        return Locator(self)
+
+    def groupby(self, by: Any = None, level: Any = None, axis: int = 0) -> Any:
+        """Group the elements along an axis as pandas does, for `.sum()`, `.max()` and the like."""
+        from .grouping import Groups  # It builds on this module.
+
+        return Groups(self, by, level, axis)
+
+    def axis_number(self, axis: Any) -> int:
+        try:
+            return np.lib.array_utils.normalize_axis_index(axis, self.ndim)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"For an expression of shape {self.shape}: {error}.") from None
+
+    def axis(self, number: int) -> Axis:
+        """The labels along one axis, or else its positions."""
+        return (self.axes and self.axes[number]) or Axis.of(range(self.shape[number]))
 
     def range(self) -> Range:
         return range_of(self.forms.merged(), self.blocks)
 
-    def _with(self, forms: Forms, shape: Shape | None = None) -> "Expression":
-        return Expression(forms, self.shape if shape is None else shape, self.blocks)
+    def bounds(self) -> Ends:
+        """The least and the most that each element can be, as far as is known."""
+        (lower, upper), (least, most) = self.range()[:2], self.known or (-np.inf, np.inf)
+        return np.maximum(lower, least), np.minimum(upper, most)
 
-    def rearranged(self, move: Callable[..., Any], *arguments: Any) -> "Expression":
-        """With its elements moved as a NumPy function would move them."""
+    def rearranged(self, move: Callable[..., Any], *arguments: Any, **flags: bool) -> "Expression":
+        """With its elements moved as a NumPy function would move them, and their labels too."""
         try:
             places = np.asarray(move(self._places, *arguments))
         except ValueError as error:
             raise InputError(f"For an expression of shape {self.shape}: {error}.") from None
+        moved = self._taken(places)
+        return moved.with_axes(self.axes and moved_axes(self.axes, self.shape, places, **flags))
+
+    def _taken(self, places: Array) -> "Expression":
+        """The elements with these numbers, in the shape of that array and with no labels."""
         source = self
         if places.size > self.size:
+            check_size(places.shape)
             length = len(self.forms.nodes) / self.size
             if length > _LONG and length * (places.size - self.size) > _MOST_COPIED:
-                source = self._as_nodes
-        forms = source.forms.taken(places.ravel())
-        return Expression(forms, places.shape, source.blocks, self.categories)
+                source = self.as_nodes
+        taken = Expression(source.forms.taken(flat := places.ravel()), places.shape, source.blocks)
+        if self.known is not None:
+            taken.known = self.known[0][flat], self.known[1][flat]
+        return taken
+
+    def _joined(self, parts: Sequence["Expression"]) -> "Expression":
+        forms = Forms.stacked([part.forms for part in parts])
+        return Expression(forms, (forms.size,), _blocks(parts))
 
     @cached_property
     def _places(self) -> Array:
@@ -143,14 +277,29 @@ class Expression:
         return np.arange(self.size).reshape(self.shape)
 
     @cached_property
-    def _as_nodes(self) -> "Expression":
+    def as_nodes(self) -> "Expression":
         """So that x - x.mean() holds the mean once, and not once for each element."""
         return operation(Op.PRODUCT, self, as_expression(np.ones(self.shape)))
 
     def __getitem__(self, key: Any) -> "Expression":
-        if any(isinstance(k, Expression) for k in (key if isinstance(key, tuple) else [key])):
+        keys = key if type(key) is tuple else (key,)
+        if all(type(each) is int for each in keys) and len(keys) == self.ndim:  # As in a loop.
+            return self._taken(np.asarray(self._places[key]))
+        if any(isinstance(each, Expression) for each in keys):
             raise WrongType("An index cannot be an expression. For a table of numbers, use lookup.")
-        return self.rearranged(operator.getitem, key)
+        plain, axes = selection(key, self.axes, self.shape)
+        arrays = [
+            each.shape for each in plain if isinstance(each, np.ndarray) and each.dtype != bool
+        ]
+        try:
+            check_size(np.broadcast_shapes(*arrays))
+            places = np.asarray(self._places[plain])
+        except (ValueError, TypeError) as error:
+            raise InputError(f"For an expression of shape {self.shape}: {error}.") from None
+        return self._taken(places).with_axes(axes if len(axes) == places.ndim else ())
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise WrongType("An expression cannot be changed. Use numpy.where, or give solve a clamp.")
 
     def reshape(self, *shape: Any) -> "Expression":
         return self.rearranged(np.ndarray.reshape, *shape)
@@ -162,6 +311,9 @@ class Expression:
 
     def transpose(self, *axes: Any) -> "Expression":
         return self.rearranged(np.ndarray.transpose, *axes)
+
+    def moveaxis(self, source: int, destination: int) -> "Expression":
+        return self.rearranged(np.moveaxis, source, destination)
 
     @property
     def T(self) -> "Expression":
@@ -175,22 +327,26 @@ class Expression:
     def __iter__(self) -> Iterator["Expression"]:
         return map(self.__getitem__, range(len(self)))
 
-    def _runs(self, axis: Any, keepdims: bool) -> tuple["Expression", Shape]:
-        """With the elements of each reduction side by side, and the shape of the result."""
+    def _runs(self, axis: Any, keepdims: bool) -> tuple["Expression", Shape, Axes]:
+        """With the elements of each reduction side by side, and the result's shape and labels."""
         try:
             wanted = range(self.ndim) if axis is None else axis
             axes = np.lib.array_utils.normalize_axis_tuple(wanted, self.ndim)
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise InputError(f"For an expression of shape {self.shape}: {error}.") from None
         order = [*(k for k in range(self.ndim) if k not in axes), *sorted(axes)]
-        shape = tuple(
-            1 if k in axes else n for k, n in enumerate(self.shape) if keepdims or k not in axes
+        kept = [k for k in range(self.ndim) if keepdims or k not in axes]
+        shape = tuple(1 if k in axes else self.shape[k] for k in kept)
+        labels = self.axes and tidy([None if k in axes else self.axes[k] for k in kept])
+        return (
+            self if order == sorted(order) else self._taken(self._places.transpose(order)),
+            shape,
+            labels,
         )
-        return self if order == sorted(order) else self.transpose(order), shape
 
     def sum(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Expression":
-        runs, shape = self._runs(axis, keepdims)
-        return self._with(runs.forms.grouped(math.prod(shape)), shape)
+        runs, shape, axes = self._runs(axis, keepdims)
+        return Expression(runs.forms.grouped(math.prod(shape)), shape, runs.blocks, axes)
 
     def mean(self, axis: Any = None, keepdims: bool = False) -> "Expression":
         total = self.sum(axis, keepdims=keepdims)
@@ -198,16 +354,16 @@ class Expression:
 
     def _reduced(self, join: Callable[..., Any], axis: Any, keepdims: bool) -> "Expression":
         """As a balanced tree, so that a change to one element has a short way to go."""
-        runs, shape = self._runs(axis, keepdims)
+        runs, shape, axes = self._runs(axis, keepdims)
         if self.size == 0:
             if math.prod(shape) and join is not operator.mul:
                 raise InputError(f"An expression of shape {self.shape} has no largest or smallest.")
-            return self._with(Forms.constant(np.ones(math.prod(shape))), shape)
-        runs, spare = runs.reshape(math.prod(shape), -1), []
+            return Expression(Forms.constant(np.ones(math.prod(shape))), shape, self.blocks, axes)
+        runs, spare = runs.unlabelled.reshape(math.prod(shape), -1), []
         while (width := runs.shape[1]) > 1:
             spare += [runs[:, -1]] * (width % 2)
             runs = join(runs[:, : width // 2], runs[:, width // 2 : width // 2 * 2])
-        return reduce(join, spare, runs[:, 0]).reshape(shape)
+        return reduce(join, spare, runs[:, 0]).reshape(shape).with_axes(axes)
 
     def max(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Expression":
         return self._reduced(maximum, axis, keepdims)
@@ -219,14 +375,23 @@ class Expression:
         return self._reduced(operator.mul, axis, keepdims)
 
     def __add__(self, other: Any) -> "Expression":
-        return _Sum(*broadcast(self, other))
+        a, b = broadcast(self, other)
+        total = Sum(a, b)
+        if a.known or b.known:
+            total.known = tuple(map(np.add, a.bounds(), b.bounds()))  # type: ignore[assignment]
+        return total
 
     def __mul__(self, other: Any) -> "Expression":
         a, b = broadcast(self, other)
         if len(a.forms.nodes) and len(b.forms.nodes):
             return operation(Op.PRODUCT, *([a] if other is self else [a, b]))
         varying, fixed = (a, b) if len(a.forms.nodes) else (b, a)
-        return Expression(varying.forms.scaled(fixed.forms.constants), a.shape, _blocks([a, b]))
+        factors = fixed.forms.constants
+        product = Expression(varying.forms.scaled(factors), a.shape, _blocks([a, b]), a.axes)
+        if varying.known:
+            ends = factors * np.array(varying.known)
+            product.known = ends.min(axis=0), ends.max(axis=0)
+        return product
 
     __radd__ = __add__
 
@@ -236,18 +401,19 @@ class Expression:
         return self * other
 
     def __neg__(self) -> "Expression":
-        return self._with(
-            self.forms._replace(values=-self.forms.values, constants=0 - self.forms.constants)
-        )
+        forms = self.forms._replace(values=-self.forms.values, constants=0 - self.forms.constants)
+        negated = Expression(forms, self.shape, self.blocks, self.axes)
+        negated.known = self.known and (-self.known[1], -self.known[0])
+        return negated
 
     def __pos__(self) -> "Expression":
         return self
 
     def __sub__(self, other: Any) -> "Expression":
-        return self + -as_expression(aligned(other, self))
+        return self + -as_expression(other)
 
     def __rsub__(self, other: Any) -> "Expression":
-        return -self + as_expression(aligned(other, self))
+        return -self + other
 
     def __truediv__(self, other: Any) -> "Expression":
         return _numpy("divide", self, other)
@@ -278,45 +444,36 @@ class Expression:
     def dot(self, other: Any) -> "Expression":
         return _numpy("dot", self, other)
 
-    def _less(self, other: Any) -> "Expression":
-        """The difference, where names stand for the numbers of categories."""
-        if self.categories is None:
-            return self - other
-        known = {name: number for number, name in enumerate(self.categories)}
-        if isinstance(other, Expression):
-            if other.categories in (None, self.categories):
-                return self - other
-            return self - lookup([known.get(name, -1) for name in other.categories or ()], other)
-        other = aligned(other, self)
-        single = isinstance(other, tuple) and other in self.categories
-        names = np.fromiter([other], object).reshape(()) if single else np.asarray(other, object)
-        if any(isinstance(name, Expression) for name in names.flat):
-            return self._less(as_expression(other))
-        if not any(isinstance(name, Number) for name in known):  # Then a number is no name.
-            known |= {number: number for number in range(len(known))}
-        for name in names.flat:
-            if name not in known:
-                listed = shown(list(self.categories))
-                raise InputError(f"{shown(name)} is not among the categories {listed}.")
-        return self - np.reshape([known[name] for name in names.flat], names.shape)
+    def _compared(self, other: Any, sense: str) -> "Comparison":
+        return Comparison(self - self._with_finite(other, (-1, 1)), sense)
+
+    def _with_finite(self, other: Any, signs: Sequence[int]) -> Any:
+        """The operand with each infinity of these signs as a number that this one cannot reach."""
+        is_finite = isinstance(other, Expression | int) or holds_expressions(other)
+        if is_finite or (values := infinities_in(other)) is None:
+            return other
+        beyond = 2 * np.ceil(np.abs(self.range()[:2]).max(initial=0)) + 1
+        for sign in signs:
+            values = np.where(values == sign * np.inf, sign * beyond, values)
+        return as_expression(values).with_axes(axes_of(other))
 
     def __eq__(self, other: Any) -> "Comparison":  # type: ignore[override]
-        return Comparison(self._less(other), "==")
+        return self._compared(other, "==")
 
     def __ne__(self, other: Any) -> "Comparison":  # type: ignore[override]
-        return Comparison(self._less(other), "!=")
+        return self._compared(other, "!=")
 
     def __le__(self, other: Any) -> "Comparison":
-        return Comparison(self._less(other), "<=")
+        return self._compared(other, "<=")
 
     def __ge__(self, other: Any) -> "Comparison":
-        return Comparison(self._less(other), ">=")
+        return self._compared(other, ">=")
 
     def __lt__(self, other: Any) -> "Comparison":
-        return Comparison(self._less(other), "<")
+        return self._compared(other, "<")
 
     def __gt__(self, other: Any) -> "Comparison":
-        return Comparison(self._less(other), ">")
+        return self._compared(other, ">")
 
     def __bool__(self) -> bool:
         raise WrongType(
@@ -345,11 +502,10 @@ class Expression:
         """The elements as objects, which is all that the @ of pandas can work with."""
         if dtype not in (None, object):
             raise WrongType(_NO_VALUE)
-        # SciPy's sparse arrays hand an operator over only if they get one opaque object.
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("scipy.sparse"):
-            return np.empty((), object)
-        elements = self.ravel() if self.shape else [self]
-        return np.fromiter(elements, object, self.size).reshape(self.shape)
+        if self.axes:
+            return np.broadcast_to(np.array(Unaligned()), self.shape).view(_Opaque)
+        elements = np.fromiter(map(Element, repeat(self), range(self.size)), object, self.size)
+        return elements.reshape(self.shape).view(_Opaque)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         suffix = "" if method == "__call__" else f".{method}"
@@ -359,42 +515,95 @@ class Expression:
         return _numpy(function.__name__, *inputs, **options)
 
     def __repr__(self) -> str:
-        return f"<Expression: {formulas(self.forms, self.shape, self.blocks)}>"
+        if self.declared is not None:
+            return f"<Variables: {self.declared}>"
+        shown = self.shown_as
+        return f"<Expression: {formulas(shown.forms, self.shape, shown.blocks)}>"
+
+    @property
+    def shown_as(self) -> "Expression":
+        """What stands for it in a result: itself, unless it is a category that has no worth."""
+        return self
 
 
-class _Sum(Expression):
-    """Added up on first use, so that a loop of additions copies each term once."""
+def restored(_: Sequence[Block], kind: type[Expression], attributes: dict[str, Any]) -> Expression:
+    made = object.__new__(kind)
+    vars(made).update(attributes)
+    return made
 
-    categories = None
+
+class _Opaque(np.ndarray):
+    """SciPy's sparse arrays hand an operator over only if the operand looks like one object.
+
+    They keep this subclass, whereas pandas and `numpy.asarray` see the plain array beneath.
+    """
+
+    ndim = 0
+
+
+class Element(Expression):
+    """One element of an expression, as pandas computes with it. It is taken out on first use."""
+
+    shape = ()
+
+    def __init__(self, whole: Expression, place: int) -> None:
+        self._whole, self._place = whole, place
+
+    def _evaluated(self) -> Expression:
+        return self._whole._taken(np.array(self._place))
+
+    def _compared(self, other: Any, sense: str) -> "Comparison":
+        return self._evaluated()._compared(other, sense)
+
+
+class Unaligned:
+    """It stands in a plain array for each element of a labelled expression, and refuses any use."""
+
+    def __init__(self) -> None:
+        self._error = WrongType(
+            "pandas or NumPy would go by position here and lose the expression's labels. Put the "
+            "expression first, as in x @ series or x @ frame.T, or else use x.unlabelled."
+        )
+
+    def refuse(self, *_: Any) -> Any:
+        # NumPy's dot goes on calling after an error, which only a bare raise survives.
+        raise self._error
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = refuse
+    __truediv__ = __rtruediv__ = __eq__ = __le__ = __ge__ = __lt__ = __gt__ = __float__ = refuse
+
+
+class Sum(Expression):
+    """A sum that is added up on first use, so that a loop of additions copies each term once."""
 
     def __init__(self, a: Expression, b: Expression) -> None:
+        self._is_data = a.is_data and b.is_data
         if _pending(a) < _pending(b):
             a, b = b, a
-        self.shape, self._last = a.shape, Expression(b.forms, b.shape, b.blocks)
-        self._earlier, self.pending = a, _pending(a) + 1
-        self.label_orders = united([a.label_orders, b.label_orders])
+        self.shape, self.axes, self._last = a.shape, a.axes, Expression(b.forms, b.shape, b.blocks)
+        self._earlier = a if _pending(a) else Expression(a.forms, a.shape, a.blocks)
+        self.pending = _pending(a) + 1
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("forms", "blocks"):
-            raise AttributeError(name)
+    @property
+    def is_data(self) -> bool:
+        return self._is_data
+
+    def _evaluated(self) -> Expression:
         parts, link = [self._last], self._earlier
-        while isinstance(link, _Sum) and link.pending:
+        while isinstance(link, Sum) and link.pending:
             parts.append(link._last)
             link = link._earlier
         parts = [link, *reversed(parts)]
         forms = Forms.added([part.forms for part in parts])
         # A recurrence such as s = s + s / 10 would otherwise double its terms at each step.
-        self.forms = forms.merged() if len(forms.nodes) > _LONG * forms.size else forms
-        self.blocks, self.pending = _blocks(parts), 0
+        forms = forms.merged() if len(forms.nodes) > _LONG * forms.size else forms
+        self.pending = 0
         del self._earlier, self._last
-        return vars(self)[name]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Expression, (self.forms, self.shape, self.blocks)
+        return Expression(forms, self.shape, _blocks(parts))
 
 
 def _pending(expression: Expression) -> int:
-    return expression.pending if isinstance(expression, _Sum) else 0
+    return expression.pending if isinstance(expression, Sum) else 0
 
 
 class Comparison(Expression):
@@ -404,25 +613,30 @@ class Comparison(Expression):
     def __init__(
         self, difference: Expression, sense: str, names: Sequence[Hashable] | None = None
     ) -> None:
-        self.difference, self.sense, self.names = difference, sense, names
-        self.shape, self.categories = difference.shape, None
+        self._difference, self.sense, self.names = difference, sense, names
+        self.shape, self.axes = difference.shape, difference.axes
 
-    def __getattr__(self, name: str) -> Any:
+    @property
+    def difference(self) -> Expression:
+        """What is compared with zero."""
+        return self._difference.with_axes(self.axes)
+
+    source = difference
+
+    def _evaluated(self) -> Expression:
         """Its nodes are made on first use, as a constraint mostly needs none."""
-        if name not in ("forms", "blocks"):
-            raise AttributeError(name)
-        turned = -self.difference if self.sense in (">=", "<") else self.difference
+        turned = -self._difference if self.sense in (">=", "<") else self._difference
         value = operation(Op.EQUAL if self.sense in ("==", "!=") else Op.AT_MOST, turned)
-        value = 1 - value if self.sense in ("!=", "<", ">") else value
-        self.forms, self.blocks = value.forms, value.blocks
-        return vars(self)[name]
+        return 1 - value if self.sense in ("!=", "<", ">") else value
 
-    def rearranged(self, move: Callable[..., Any], *arguments: Any) -> "Comparison":
-        moved = Comparison(self.difference.rearranged(move, *arguments), self.sense)
-        value = super().rearranged(move, *arguments)
+    def _taken(self, places: Array) -> "Comparison":
+        moved, value = (
+            Comparison(self._difference._taken(places), self.sense),
+            super()._taken(places),
+        )
         moved.forms, moved.blocks = value.forms, value.blocks
         if self.names is not None:
-            moved.names = [self.names[k] for k in np.ravel(move(self._places, *arguments))]
+            moved.names = [self.names[k] for k in places.ravel()]
         return moved
 
     def any(self, axis: Any = None) -> "Comparison":
@@ -435,7 +649,7 @@ class Comparison(Expression):
         """With a name for each element, which `violations` then uses."""
         if len(names) != self.size:
             raise InputError(f"{len(names)} names are given for {self.size} constraints.")
-        return Comparison(self.difference, self.sense, names)
+        return Comparison(self.difference, self.sense, list(names))
 
     def as_rows(self) -> tuple[Expression, float, float]:
         """An expression, and the bounds that it keeps just where this holds."""
@@ -467,51 +681,21 @@ def _numpy(name: str, *arguments: Any, **options: Any) -> Any:
     return call(name, arguments, options)
 
 
+def _extreme(sign: int, given: Sequence[Any]) -> Expression:
+    """The largest of the operands for a sign of 1, and the smallest for -1."""
+    first, *others = sorted(given, key=lambda item: not isinstance(item, Expression))
+    found = as_expression(first)
+    for other in others:
+        a, b = broadcast(found, found._with_finite(other, (-sign,)))
+        found = operation(Op.MAXIMUM, a, b) if sign > 0 else -operation(Op.MAXIMUM, -a, -b)
+    return found
+
+
 def maximum(first: Any, second: Any, *others: Any) -> Expression:
     """The larger of expressions or numbers, element by element."""
-    larger = operation(Op.MAXIMUM, *broadcast(first, second))
-    return reduce(maximum, others, larger)
+    return _extreme(1, (first, second, *others))
 
 
 def minimum(first: Any, second: Any, *others: Any) -> Expression:
     """The smaller of expressions or numbers, element by element."""
-    return -maximum(*(-as_expression(item) for item in (first, second, *others)))
-
-
-def _by_names(table: Any, indices: Sequence[Any]) -> Any:
-    """With its axes in the order of the categories that index them."""
-    names = [getattr(index, "categories", None) for index in indices]
-    if isinstance(table, Mapping) and len(names) == 1 and names[0] is not None:
-        for name in (name for name in names[0] if name not in table):
-            raise InputError(f"A lookup's table has no entry for {shown(name)}.")
-        return [table[name] for name in names[0]]
-    for axis, (labels, own) in enumerate(zip(getattr(table, "axes", ()), names, strict=False)):
-        if own is not None and tuple(labels) != own and set(own) <= set(labels):
-            table = table.reindex(list(own), axis=axis)
-    return table
-
-
-def lookup(table: Any, *indices: Any) -> Expression:
-    """`table[indices]`, for a table of numbers and an expression or array for each of its axes.
-
-    A dict or a pandas table that has the names of an index's categories is read by name.
-    """
-    if isinstance(table, Expression):
-        raise WrongType("A lookup's table must hold numbers, not be an expression.")
-    values, flat = Table.of(_by_names(table, indices)), as_expression(0)
-    if len(values.shape) != len(indices) or not indices:
-        raise InputError(
-            f"A lookup needs an index for each axis of its table, which has the shape "
-            f"{values.shape}, but it has {len(indices)}."
-        )
-    for axis, index in enumerate(map(as_expression, indices)):
-        (lower, upper, whole, _), length = index.range(), values.shape[axis]
-        if not whole.all():
-            raise InputError(f"Index {axis} of a lookup must be a whole number.")
-        for k in np.flatnonzero((lower < 0) | (upper >= length))[:1]:
-            raise InputError(
-                f"Index {axis} of a lookup runs from {lower[k]:g} to {upper[k]:g}, which is "
-                f"outside the table: that axis has the indices 0 to {length - 1}."
-            )
-        flat = flat * length + index
-    return operation(Op.LOOKUP, flat, table=values)
+    return _extreme(-1, (first, second, *others))

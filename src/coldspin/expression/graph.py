@@ -269,7 +269,7 @@ def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:
 
 def value_of(expression: Expression, layout: Layout, states: Array) -> Array:
     """An array in the expression's shape for each state: of integers, if it is always whole."""
-    graph = Graph.of(layout, [expression])
+    graph = Graph.of(layout, [expression.shown_as])
     values = graph.values(states).reshape(len(states), *expression.shape)
     whole = graph.outputs.whole.all() and np.abs(values).max(initial=0) < EXACT
     return values.astype(np.int64) if whole else values

@@ -42,13 +42,13 @@ class Groups:
     def _reduced(self, name: str) -> Expression:
         """Groups of one size are reduced together."""
         whole, sizes = self._expression, self._sizes
-        rows, firsts = np.moveaxis(whole.unlabelled, self._axis, 0), np.cumsum(sizes) - sizes
+        rows, firsts = whole.unlabelled.moveaxis(self._axis, 0), np.cumsum(sizes) - sizes
         parts = [
             getattr(rows[self._order[firsts[sizes == size, None] + np.arange(size)]], name)(axis=1)
             for size in np.unique(sizes)
         ]
         found = joined([rows[:0], *parts]).reshape(len(sizes), *rows.shape[1:])
-        found = np.moveaxis(found[np.argsort(sizes, kind="stable").argsort()], 0, self._axis)
+        found = found[np.argsort(sizes, kind="stable").argsort()].moveaxis(0, self._axis)
         axes = list(whole.axes or [None] * whole.ndim)
         axes[self._axis] = self._labels
         return found.with_axes(tuple(axes))

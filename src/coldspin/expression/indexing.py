@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError, WrongType
 from ..extras import require
-from .axes import Axes, Axis, axes_of, matched, mismatch, tidy
+from .axes import Axes, Axis, axes_of, in_order_of, matched, tidy
 
 if TYPE_CHECKING:
     from .expression import Expression
@@ -31,7 +31,9 @@ def spans_of(keys: Sequence[Any], ndim: int) -> list[int]:
     ]
     if sum(spans) > ndim:
         raise InputError(f"An index has {sum(spans)} axes, and the expression has only {ndim}.")
-    return [ndim - sum(spans) if key is ... else span for key, span in zip(keys, spans, strict=True)]
+    return [
+        ndim - sum(spans) if key is ... else span for key, span in zip(keys, spans, strict=True)
+    ]
 
 
 def _is_mask(key: Any) -> bool:
@@ -39,16 +41,6 @@ def _is_mask(key: Any) -> bool:
         return bool(key) and np.asarray(key, object).ravel()[0].__class__ in (bool, np.bool_)
     kinds = np.atleast_1d(getattr(key, "dtypes", getattr(key, "dtype", ())))
     return isinstance(key, bool) or (len(kinds) > 0 and all(d.kind == "b" for d in kinds))
-
-
-def _aligned_mask(mask: Any, axes: Sequence[Axis | None]) -> Array:
-    values = np.asarray(mask, bool)
-    for k, (own, other) in enumerate(zip(axes, axes_of(mask), strict=False)):
-        if own and other and len(own.labels) != len(other.labels):
-            raise mismatch(own, other)
-        if own and other and (order := matched(own, other, is_data=True)[0]) is not None:
-            values = values.take(order, k)
-    return values
 
 
 def _place(axis: Axis | None, number: int, label: Any) -> int:
@@ -62,14 +54,13 @@ def _place(axis: Axis | None, number: int, label: Any) -> int:
 
 def _position(axis: Axis | None, number: int, key: Any) -> Any:
     """A whole number is a position, and anything else a label."""
-    if isinstance(key, int | np.integer | slice) or np.asarray(key, object).ndim == 0:
-        return key if isinstance(key, int | np.integer | slice) else _place(axis, number, key)
-    if isinstance(key, tuple) and axis is not None and key in axis.places:
-        return axis.places[key]
+    if isinstance(key, list | range) and set(map(type, key)) <= {int}:
+        return np.array(key, np.intp)
     if not isinstance(key, list | tuple) and np.asarray(key).dtype.kind in "iu":
         return np.asarray(key)
-    if isinstance(key, list) and set(map(type, key)) <= {int}:
-        return np.array(key, np.intp)
+    is_label = isinstance(key, tuple) and axis is not None and key in axis.places
+    if is_label or np.asarray(key, object).ndim == 0:
+        return _place(axis, number, key)
     return np.array([_position(axis, number, each) for each in key], np.intp)
 
 
@@ -113,7 +104,7 @@ def _advanced(key: Any, axes: Sequence[Axis | None], number: int) -> tuple[Any, 
     if isinstance(key, Picks):
         return key.positions, key.axis, True
     if _is_mask(key):
-        mask = _aligned_mask(key, axes)
+        mask = in_order_of(axes, np.asarray(key, bool), axes_of(key))
         is_line = mask.ndim == 1 and axes[0] is not None and len(mask) == len(axes[0].labels)
         return mask, axes[0].taken(np.flatnonzero(mask)) if is_line and axes[0] else None, False
     positions, axis = _position(axes[0], number, key), axes[0]
@@ -141,7 +132,11 @@ class Locator:
 
     def __getitem__(self, key: Any) -> "Expression":
         found = self._expression
-        keys = key if isinstance(key, tuple) and (found.ndim != 1 or ... in map(_bare, key)) else (key,)
+        keys = (
+            key
+            if isinstance(key, tuple) and (found.ndim != 1 or ... in map(_bare, key))
+            else (key,)
+        )
         spans, by_rows = spans_of(keys, found.ndim), list[Any]()
         firsts = np.cumsum([0, *spans]).tolist()
         # From the last axis on, so that dropping one does not renumber those still to come.
@@ -158,7 +153,10 @@ class Locator:
                 earlier, found = found.ndim, found[(*[slice(None)] * number, chosen)]
                 by_rows += [slice(None)] * (span + found.ndim - earlier)
         count = sum(isinstance(each, tuple) for each in by_rows)
-        last = [_for_rows(*each, count) if isinstance(each, tuple) else each for each in by_rows]
+        last = [
+            _for_rows(each[0], each[1], count) if isinstance(each, tuple) else each
+            for each in by_rows
+        ]
         return found[tuple(reversed(last))] if count else found
 
 

@@ -57,9 +57,9 @@ def _by_names(table: Any, indices: list[Expression]) -> tuple[Any, Sequence[Expr
         return [table[name] for name in names], [indices[0].codes]
     axes = [axis for axis in axes_of(table) if axis is not None]
     # A position must mean the same label along both axes of a square table.
-    if len(axes) == 2 and axes[0].places.keys() == axes[1].places.keys():
-        if not axes[0].equals(axes[1]) and axes[0].is_distinct and axes[1].is_distinct:
-            table = table.reindex(columns=table.index)
+    is_square = len(axes) == 2 and axes[0].places.keys() == axes[1].places.keys()
+    if is_square and not axes[0].equals(axes[1]) and all(axis.is_distinct for axis in axes):
+        table = table.reindex(columns=table.index)
     for number, (axis, index) in enumerate(zip(axes, indices, strict=False)):
         if (names := index.categories) is None:
             continue

@@ -3,7 +3,7 @@
 import os
 import secrets
 import threading
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
 from functools import reduce
 from operator import attrgetter
@@ -17,8 +17,6 @@ from .constants import Table
 from .forms import Forms
 
 T = TypeVar("T")
-LabelOrders = frozenset[tuple[Hashable, ...]]
-"""The labelled axes of all the variables that something rests on."""
 
 _NO_TABLE = Table(np.empty(0))
 # No tolerance is more than this share of the size of a sum, unless its terms cancel far within.
@@ -93,7 +91,6 @@ class Block:
 
     # A random start keeps apart the blocks that were pickled in different processes.
     _next, _lock = secrets.randbits(60), threading.Lock()
-    label_orders: LabelOrders
 
     def __init__(self, lower: Array, upper: Array, whole: Array) -> None:
         self.lower, self.upper, self.whole = lower, upper, whole
@@ -190,7 +187,6 @@ class Operation(Block):
         _check_finite(np.maximum(-lower, upper))
         super().__init__(lower, upper, whole)
         self.inputs, self.depth = inputs, 1 + max((block.depth for block in inputs), default=0)
-        self.label_orders = united([block.label_orders for block in inputs])
 
 
 def reachable(blocks: Iterable[Block], known: Collection[Block] = ()) -> list[Block]:

@@ -8,23 +8,77 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, WrongType
-from .algebra import divide, matmul, power
-from .expression import Expression, as_expression, joined, maximum, minimum
+from .algebra import cumsum, divide, matmul, power
+from .axes import tidy
+from .branches import where
+from .expression import Expression, aligned, as_expression, check_size, joined, maximum, minimum
+
+_FLAGS = {np.roll: {"is_rolled": True}, np.take: {"is_picked": True}}
 
 
-def _moved(move: Callable[..., Any], given: Any, *arguments: Any, **options: Any) -> Expression:
-    return as_expression(given).rearranged(lambda places: move(places, *arguments, **options))
+def _moved(move: Callable[..., Any], a: Any, *arguments: Any, **options: Any) -> Expression:
+    flags = _FLAGS.get(move, {})
+    return as_expression(a).rearranged(lambda places: move(places, *arguments, **options), **flags)
 
 
-def _joined(join: Callable[..., Any], given: Any, *arguments: Any, **options: Any) -> Expression:
-    parts = [as_expression(item) for item in given]
+def _tile(A: Any, reps: Any) -> Expression:
+    check_size((as_expression(A).size, *np.ravel(reps).tolist()))
+    return _moved(np.tile, A, reps)
+
+
+def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Expression:
+    check_size(
+        (
+            int(as_expression(a).size * np.ravel(repeats).sum(dtype=float))
+            // max(np.size(repeats), 1),
+        )
+    )
+    return _moved(np.repeat, a, repeats, axis)
+
+
+def _concatenate(arrays: Any, axis: int | None = 0) -> Expression:
+    """The other axes are matched by label, and the joined one has none."""
+    parts = [
+        as_expression(item).ravel() if axis is None else as_expression(item) for item in arrays
+    ]
     ends = np.cumsum([part.size for part in parts])
+    check_size(ends[-1:].tolist())
     places = [np.arange(e - p.size, e).reshape(p.shape) for p, e in zip(parts, ends, strict=True)]
     try:
-        order = join(places, *arguments, **options)
+        order = np.concatenate(places, axis or 0)
     except ValueError as error:
         raise InputError(f"The expressions cannot be joined: {error}.") from None
-    return joined(parts)[order]
+    axes = []
+    for k in range(order.ndim):
+        parts, shared = (
+            (parts, None) if k == (axis or 0) % order.ndim else aligned(parts, [k] * len(parts))
+        )
+        axes.append(shared)
+    return joined(parts)[order].with_axes(tidy(axes))
+
+
+def _stack(arrays: Any, axis: int = 0) -> Expression:
+    parts = [as_expression(item) for item in arrays]
+    return _concatenate(
+        [part[(*[slice(None)] * (axis % (part.ndim + 1)), None)] for part in parts], axis
+    )
+
+
+def _hstack(tup: Any) -> Expression:
+    parts = [part if part.ndim else part[None] for part in map(as_expression, tup)]
+    return _concatenate(parts, int(parts[0].ndim > 1))
+
+
+def _vstack(tup: Any) -> Expression:
+    return _concatenate(
+        [part[(*[None] * (2 - part.ndim), ...)] for part in map(as_expression, tup)]
+    )
+
+
+def _column_stack(tup: Any) -> Expression:
+    return _concatenate(
+        [part[(..., *[None] * (2 - part.ndim))] for part in map(as_expression, tup)], 1
+    )
 
 
 def _compared(compare: Callable[..., Any], mirror: Callable[..., Any], a: Any, b: Any) -> Any:
@@ -32,23 +86,17 @@ def _compared(compare: Callable[..., Any], mirror: Callable[..., Any], a: Any, b
     return compare(a, b) if isinstance(a, Expression) else mirror(b, a)
 
 
-def _where(condition: Any, first: Any, second: Any) -> Expression:
-    holds = as_expression(condition)
-    lower, upper, whole, _ = holds.range()
-    holds = holds if (whole & (lower >= 0) & (upper <= 1)).all() else holds != 0
-    return holds * first + (1 - holds) * second
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for extreme, bound in (maximum, a_min), (maximum, min), (minimum, a_max), (minimum, max):
+        a = a if bound is None else extreme(a, bound)
+    return a
 
 
-def _diff(given: Expression, n: int = 1, axis: int = -1) -> Expression:
+def _diff(a: Expression, n: int = 1, axis: int = -1) -> Expression:
+    before = [slice(None)] * a.axis_number(axis)
     for _ in range(n):
-        given = _moved(np.delete, given, 0, axis) - _moved(np.delete, given, -1, axis)
-    return given
-
-
-def _cumsum(given: Expression, axis: int | None = None) -> Expression:
-    last = given.ravel() if axis is None else _moved(np.moveaxis, given, axis, -1)
-    sums = last @ np.tri(last.shape[-1]).T
-    return sums if axis is None else _moved(np.moveaxis, sums, -1, axis)
+        a = a[(*before, slice(1, None))] - a[(*before, slice(-1))]
+    return a
 
 
 def _dot(a: Any, b: Any) -> Expression:
@@ -59,7 +107,7 @@ def _dot(a: Any, b: Any) -> Expression:
 
 _MOVES = (
     *("reshape", "ravel", "transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "take"),
-    *("broadcast_to", "roll", "flip", "tile", "repeat", "delete", "diagonal"),
+    *("broadcast_to", "roll", "flip", "delete", "diagonal"),
 )
 _MIRRORS = {
     "equal": (operator.eq, operator.eq),
@@ -73,10 +121,13 @@ _MIRRORS = {
 }
 _CALLS: dict[str, Callable[..., Any]] = {
     **{name: partial(_moved, getattr(np, name)) for name in _MOVES},
-    **{
-        name: partial(_joined, getattr(np, name))
-        for name in ("concatenate", "stack", "hstack", "vstack", "column_stack")
-    },
+    "tile": _tile,
+    "repeat": _repeat,
+    "concatenate": _concatenate,
+    "stack": _stack,
+    "hstack": _hstack,
+    "vstack": _vstack,
+    "column_stack": _column_stack,
     **{name: partial(_compared, *pair) for name, pair in _MIRRORS.items()},
     **{name: getattr(Expression, name) for name in ("sum", "mean", "max", "min", "prod")},
     **{name: operator.attrgetter(name) for name in ("shape", "ndim", "size")},
@@ -87,7 +138,7 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "power": power,
     "matmul": matmul,
     "dot": _dot,
-    "outer": lambda a, b: as_expression(a).reshape(-1, 1) * as_expression(b).ravel(),
+    "outer": lambda a, b: as_expression(a).ravel()[:, None] * as_expression(b).ravel(),
     "trace": lambda a: np.diagonal(a).sum(axis=-1),
     "negative": operator.neg,
     "absolute": abs,
@@ -95,10 +146,10 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "sqrt": lambda a: a**0.5,
     "maximum": maximum,
     "minimum": minimum,
-    "clip": lambda a, lower, upper: minimum(maximum(a, lower), upper),
-    "where": _where,
+    "clip": _clip,
+    "where": where,
     "diff": _diff,
-    "cumsum": _cumsum,
+    "cumsum": cumsum,
 }
 
 
@@ -110,4 +161,9 @@ def call(name: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
             f"numpy.{name} does not take an expression. For a function of a whole number, use "
             "coldspin.lookup with a table of its values."
         )
-    return _CALLS[name](*arguments, **options)
+    try:
+        return _CALLS[name](*arguments, **options)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # The call itself was in order.
+            raise
+        raise WrongType(f"numpy.{name} does not take these arguments with an expression.") from None

@@ -5,14 +5,17 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..checks import shown, strict_keywords, whole_number
 from ..errors import InputError
-from .constants import as_numpy, numbers
+from ..extras import require
+from .axes import Axes, Axis, Origin, axes_of, in_order_of, tidy
+from .categories import Categorical
+from .constants import as_numpy, infinities_in, numbers
 from .domains import Domains, Kind
 from .expression import Expression
 from .forms import Forms
@@ -39,7 +42,6 @@ class Variables(Block):
     ) -> None:
         self.name, self.axes, self.categories = name, axes, categories
         self.shape = tuple(map(len, axes))
-        self.label_orders = frozenset(tuple(a) for a in axes if not isinstance(a, range))
         if (size := math.prod(self.shape)) > MAX_VARIABLES:
             raise InputError(f"{size:,} variables are more than the limit of {MAX_VARIABLES:,}.")
         try:
@@ -82,8 +84,26 @@ class Variables(Block):
             return str(label)
         return f"{self.name}[{', '.join(map(str, label[1:]))}]"
 
-    def expression(self) -> Expression:
-        return _Declared(self)
+    def codes(self, axes: Axes = ()) -> Expression:
+        """The values that these variables have in a state."""
+        return Expression(
+            Forms.identity(self.first, self.size), self.shape, frozenset([self]), axes
+        )
+
+    def expression(self, axes: Axes = ()) -> Expression:
+        made = self.codes(axes)
+        if isinstance(self.categories, tuple):
+            made = Categorical.of(made, self.categories)
+        made.declared = self
+        return made
+
+    def is_like(self, other: "Variables") -> bool:
+        """Whether both declare the same variables, with the same values in the same order."""
+        return (
+            list(map(tuple, self.axes)) == list(map(tuple, other.axes))
+            and self.categories == other.categories
+            and all(map(np.array_equal, (self.lower, self.upper), (other.lower, other.upper)))
+        )
 
     def __str__(self) -> str:
         kinds = [Kind(kind).name.lower() for kind in np.unique(self.kinds)]
@@ -94,45 +114,6 @@ class Variables(Block):
         if {"integer", "category"} & {*kinds}:
             return f"{text}, from {self.lower.min()} to {self.upper.max()}"
         return text
-
-
-class _Declared(Expression):
-    """An array of variables as it was made, which takes the labels of its axes as indices too.
-
-    A whole number is always a position.
-    """
-
-    def __init__(self, block: Variables) -> None:
-        shared = None if isinstance(block.categories, Mapping) else block.categories
-        forms, self._axes = Forms.identity(block.first, block.size), block.axes
-        super().__init__(forms, block.shape, frozenset([block]), shared)
-
-    def __repr__(self) -> str:
-        return f"<Variables: {next(iter(self.blocks))}>"
-
-    def labelled_axes(self) -> Sequence[Sequence[Hashable]]:
-        return self._axes
-
-    @cached_property
-    def _positions(self) -> list[dict[Hashable, int]]:
-        axes = (() if isinstance(axis, range) else axis for axis in self._axes)
-        return [{label: k for k, label in enumerate(axis)} for axis in axes]
-
-    def _position(self, axis: int, key: Any) -> Any:
-        if isinstance(key, list):
-            return [self._position(axis, each) for each in key]
-        if isinstance(key, int | np.integer | slice) or not isinstance(key, Hashable):
-            return key
-        if isinstance(key, str) and key not in self._positions[axis]:
-            labels = shown(list(self._axes[axis][:7]))
-            raise InputError(f"{shown(key)} is not among the labels of axis {axis}, {labels}.")
-        return self._positions[axis].get(key, key)
-
-    def __getitem__(self, key: Any) -> Expression:
-        keys = key if isinstance(key, tuple) else (key,)
-        if len(keys) <= self.ndim and not any(k is None or k is ... for k in keys):
-            key = tuple(self._position(axis, each) for axis, each in enumerate(keys))
-        return super().__getitem__(key)
 
 
 def _distinct(given: Any, what: str) -> Sequence[Hashable]:
@@ -150,65 +131,85 @@ def _distinct(given: Any, what: str) -> Sequence[Hashable]:
     return names
 
 
-def _axes(name: Any, shape: Any) -> list[Sequence[Hashable]]:
+class _Frame(NamedTuple):
+    """The axes of a declaration: each one's labels or positions, and the labels to match by."""
+
+    labels: list[Sequence[Hashable]]
+    axes: Axes
+
+    def declare(self, name: str, *description: Any) -> Expression:
+        return Variables(name, self.labels, *description).expression(self.axes)
+
+
+def _frame(name: Any, shape: Any) -> _Frame:
     """A tuple has an entry for each axis, unless it is all text. Anything else is one axis."""
     if not isinstance(name, str) or not name:
         raise InputError(f"A variable's name must be text, not {shown(name)}.")
     given = () if shape is None else shape if isinstance(shape, tuple) else (shape,)
     if given is shape and given and all(isinstance(label, str) for label in given):
         given = (shape,)
-    what = f"An axis of {name!r}"
-    return [
-        range(whole_number(what, axis, 0, MAX_VARIABLES))
-        if isinstance(axis, int | float | np.number)
-        else _distinct(axis, what)
-        for axis in given
-    ]
+    what, labels, axes = f"An axis of {name!r}", list[Sequence[Hashable]](), list[Axis | None]()
+    for each in given:
+        is_count = isinstance(each, int | float | np.number)
+        labels.append(
+            own := range(whole_number(what, each, 0, MAX_VARIABLES))
+            if is_count
+            else _distinct(each, what)
+        )
+        index = each if hasattr(each, "get_loc") else None
+        if hasattr(each, "to_numpy") and index is None:  # A column's name names the axis.
+            index = require("pandas").Index(each, tupleize_cols=False)
+        axes.append(None if own == range(len(own)) else Axis(Origin(own, index)))
+    return _Frame(labels, tidy(axes))
 
 
 @strict_keywords
 def binary(name: str, shape: Any = ()) -> Expression:
     """Bits. `shape` has a length or a list of labels for each axis; without one it is a scalar."""
-    return Variables(name, _axes(name, shape), Kind.BINARY, 0, 1).expression()
+    return _frame(name, shape).declare(name, Kind.BINARY, 0, 1)
 
 
 @strict_keywords
 def spin(name: str, shape: Any = ()) -> Expression:
     """Variables that are -1 or +1."""
-    return Variables(name, _axes(name, shape), Kind.SPIN, -1, 1).expression()
+    return _frame(name, shape).declare(name, Kind.SPIN, -1, 1)
 
 
 @strict_keywords
 def integer(name: str, shape: Any = (), lower: Any = 0, upper: Any = None) -> Expression:
-    """Whole numbers from `lower` to `upper`, which are numbers or arrays."""
-    axes, bounds = _axes(name, shape), []
+    """Whole numbers from `lower` to `upper`, which are numbers, arrays or pandas objects."""
+    frame, bounds = _frame(name, shape), []
     for bound in lower, upper:
         given = as_numpy(math.inf if bound is None else bound, what := f"A bound of {name!r}")
+        given = in_order_of(frame.axes, given, axes_of(bound))
         # Variables names the element that has no end.
-        endless = given.dtype.kind == "f" and np.isinf(given).any()
-        bounds.append(given if endless else numbers(given, what))
-    return Variables(name, axes, Kind.INTEGER, bounds[0], bounds[1]).expression()
+        bounds.append(numbers(given, what) if infinities_in(given) is None else given)
+    return frame.declare(name, Kind.INTEGER, *bounds)
 
 
 @strict_keywords
 def categorical(name: str, shape: Any = (), values: Any = None) -> Expression:
-    """Choices among `values`: a count, or a list of names. A choice is worth its number."""
-    axes, what = _axes(name, shape), f"values of {name!r}"
+    """Choices among `values`: a count, or a list of names or numbers.
+
+    A number is worth its value in arithmetic. Any other choice is worth its place in the list,
+    which `.codes` gives for all.
+    """
+    frame, what = _frame(name, shape), f"values of {name!r}"
     names = (
         None if isinstance(values, int | np.integer) else tuple(_distinct(values, f"The {what}"))
     )
     count = whole_number(
         f"The number of {what}", values if names is None else len(names), 1, MAX_VALUE
     )
-    return Variables(name, axes, Kind.CATEGORY, 0, count - 1, names).expression()
+    return frame.declare(name, Kind.CATEGORY, 0, count - 1, names)
 
 
 @strict_keywords
 def permutation(name: str, shape: Any) -> Expression:
     """The numbers from 0 up to the length, each once. With several axes, the last is permuted."""
-    if not (axes := _axes(name, shape)):
+    if not (frame := _frame(name, shape)).labels:
         raise InputError(f"The permutation {name!r} needs a length.")
-    return Variables(name, axes, Kind.PERMUTATION, 0, max(len(axes[-1]) - 1, 0)).expression()
+    return frame.declare(name, Kind.PERMUTATION, 0, max(len(frame.labels[-1]) - 1, 0))
 
 
 def labelled(
@@ -270,19 +271,40 @@ class Layout(Sequence[Hashable]):
         if number is None:
             raise InputError(f"{shown(block.name)} is not a variable of the problem.")
         own = self.blocks[number]
-        if own != block and not (
-            own.shape == block.shape
-            and all(map(np.array_equal, (own.lower, own.upper), (block.lower, block.upper)))
-        ):
-            raise InputError(f"The problem's {shown(block.name)} has another shape or bounds.")
+        if own != block and not own.is_like(block):
+            raise InputError(
+                f"The problem's {shown(block.name)} has another shape or bounds, or other labels "
+                "or values."
+            )
         return int(self.offsets[number])
 
     def expression(self, columns: Array) -> Expression:
-        """These columns, as a vector."""
+        """What these columns are worth, as a vector."""
         numbers = np.searchsorted(self.offsets, columns, "right") - 1
         forms = Forms.identity(0, len(columns))._replace(nodes=columns + self._shifts[numbers])
-        blocks = frozenset(self.blocks[number] for number in np.unique(numbers).tolist())
-        return Expression(forms, (len(columns),), blocks)
+        blocks = {number: self.blocks[number] for number in np.unique(numbers).tolist()}
+        found = Expression(forms, (len(columns),), frozenset(blocks.values()))
+        for number, block in blocks.items():
+            if isinstance(block.categories, tuple):
+                own = numbers == number
+                worths = block.expression().ravel()[
+                    np.where(own, columns - self.offsets[number], 0)
+                ]
+                found = found * ~own + worths * own
+        return found
+
+    def columns_of(self, expression: Expression) -> Array | None:
+        """The column of each element, or None unless each is one variable."""
+        forms, blocks = expression.forms, sorted(expression.blocks, key=lambda block: block.first)
+        if not ((forms.lengths == 1).all() and (forms.values == 1).all()) or forms.constants.any():
+            return None
+        owners = np.searchsorted([block.first for block in blocks], forms.nodes, "right") - 1
+        columns = forms.nodes.copy()
+        for owner in np.unique(owners).tolist():
+            if not isinstance(block := blocks[owner], Variables):
+                return None
+            columns[owners == owner] += self.offset_of(block) - block.first
+        return columns
 
     @cached_property
     def _shifts(self) -> Array:

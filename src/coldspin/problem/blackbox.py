@@ -51,12 +51,12 @@ def declared(given: Any) -> list[Variables]:
     """The arrays of variables that a function takes."""
     arrays, blocks = given if isinstance(given, list | tuple) else [given], []
     for array in arrays:
-        if not isinstance(array, Expression) or array.labelled_axes() is None:
+        if not isinstance(array, Expression) or not isinstance(array.declared, Variables):
             raise InputError(
                 "A function takes whole arrays of variables, as binary, spin, integer, categorical "
                 f"and permutation return them, not {shown(array)}."
             )
-        blocks += [block for block in array.blocks if isinstance(block, Variables)]
+        blocks.append(array.declared)
     return blocks
 
 

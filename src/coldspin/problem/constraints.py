@@ -147,7 +147,7 @@ class Constraint:
         return f"<Constraint {self.name!r}: {len(rows.lower)} rows, {rows.starts[-1]} coefficients>"
 
 
-class _OneHot(Constraint):
+class OneHot(Constraint):
     def bound_to(self, labels: Labels, vartype: Vartype, number: int) -> "LinearRows":
         return super().bound_to(labels, "binary", number)
 
@@ -160,7 +160,7 @@ def one_hot(labels: Iterable[Hashable], name: Hashable | None = None) -> Constra
     given = list(labels)
     if not given or len(Labels.gather(given)) < len(given):
         raise InputError(f"one_hot takes at least one label, and each once, not {shown(given)}.")
-    return _OneHot(dict.fromkeys(given, 1), 1, 1, name)
+    return OneHot(dict.fromkeys(given, 1), 1, 1, name)
 
 
 def as_constraints(given: Iterable[Any]) -> list[Constraint]:

@@ -10,8 +10,9 @@ from ..arrays import uncollected
 from ..checks import shown
 from ..errors import InputError
 from ..expression.domains import Kind
-from ..expression.expression import MAX_ELEMENTS, Expression, lookup, numbers
+from ..expression.expression import MAX_ELEMENTS, Expression, numbers
 from ..expression.graph import Graph
+from ..expression.lookups import lookup
 from ..expression.tolerance import settled
 from ..expression.variables import labelled
 from ..extras import require

@@ -13,9 +13,10 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
+from ..expression.axes import element_name
 from ..expression.constants import numbers
 from ..expression.domains import Kind
-from ..expression.expression import Comparison, Expression, as_expression
+from ..expression.expression import Comparison, Expression, as_expression, restored
 from ..expression.forms import Forms
 from ..expression.graph import Graph
 from ..expression.nodes import Block, reachable
@@ -149,7 +150,8 @@ class Formulation:
     def __reduce__(self) -> tuple[Any, ...]:
         """Blocks go first, each after its inputs, or pickle would recurse down a chain of them."""
         blocks = reachable(self._ledger.blocks)
-        return _restored, (blocks, self.energy, self.rows, self.labels)
+        rows = [(each.expression.parts(), *each[1:]) for each in self.rows]
+        return _restored, (blocks, self.energy, rows, self.labels)
 
     def graph(self) -> Graph:
         def bounds(side: str) -> Array:
@@ -193,8 +195,8 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     return Polynomial.collect(graph.n, vartype, terms), parts
 
 
-def _restored(_: list[Block], energy: Expression, rows: list[Rows], labels: Labels) -> Formulation:
-    made = Formulation(energy, rows)
+def _restored(_: list[Block], energy: Expression, rows: list[Any], labels: Labels) -> Formulation:
+    made = Formulation(energy, [Rows(restored((), *parts), *rest) for parts, *rest in rows])
     made._labels = labels
     return made
 
@@ -216,6 +218,8 @@ def _flattened(given: Any, name: Any) -> Iterator[tuple[Rows | Constraint, Any]]
     """An item of a list or a dict is named as it would be indexed."""
     if isinstance(given, Comparison):
         yield Rows(*given.as_rows(), name, given.names), name
+    elif _are_truths(given):  # A comparison of an empty sum, say, has no variables left.
+        yield from _flattened(as_expression(given) >= 1, name)
     elif isinstance(given, Rows):  # From a reader.
         yield given, name
     elif isinstance(given, Constraint) or hasattr(given, "lb"):
@@ -231,6 +235,10 @@ def _flattened(given: Any, name: Any) -> Iterator[tuple[Rows | Constraint, Any]]
         raise InputError(
             f"{title} must compare an expression, as x.sum() <= 3 does, not be {shown(given)}."
         )
+
+
+def _are_truths(given: Any) -> bool:
+    return isinstance(given, bool) or getattr(given, "dtype", None) == np.dtype(bool)
 
 
 def _linear_rows(constraint: Constraint, labels: Labels, name: Any, number: int) -> Rows:
@@ -250,7 +258,7 @@ def _linear_rows(constraint: Constraint, labels: Labels, name: Any, number: int)
             )
     terms = columns * numbers(values, "A constraint")
     totals = Forms(starts, units, values, np.zeros(len(lower))).totals(terms.forms.constants)
-    forms = terms.forms._replace(starts=starts, constants=totals)
+    forms = terms.forms._replace(starts=terms.forms.starts[starts], constants=totals)
     sums = Expression(forms, (len(lower),), terms.blocks)
     if name is not None:
         sums = sums.reshape(()) if len(lower) == 1 else sums
@@ -261,7 +269,9 @@ class _Names(Sequence[Hashable]):
     """Made on demand, as there may be millions. A row with no name is called by its variables."""
 
     def __init__(self, parts: Sequence[Rows], layout: Layout, graph: Graph) -> None:
-        self._parts = [(rows.name, rows.names, rows.expression.shape) for rows in parts]
+        self._parts = [
+            (rows.name, rows.names, rows.expression.shape, rows.expression.axes) for rows in parts
+        ]
         self._starts = np.cumsum([0, *(rows.expression.size for rows in parts)]).tolist()
         self._layout, self._graph = layout, graph
         self._rows: Array = np.arange(self._starts[-1])
@@ -281,11 +291,11 @@ class _Names(Sequence[Hashable]):
         if isinstance(index, slice):
             return list(self.taken(np.arange(len(self))[index]))
         number = bisect_right(self._starts, row := int(self._rows[index])) - 1
-        (name, names, shape), place = self._parts[number], row - self._starts[number]
+        (name, names, shape, axes), place = self._parts[number], row - self._starts[number]
         if names is not None:
             return names[place]
         if name is not None:
-            return f"{name}{[int(k) for k in np.unravel_index(place, shape)]}" if shape else name
+            return element_name(name, axes, shape, place) if shape else name
         columns = self._first_variables(self._graph.objective + 1 + row)
         titles = [*map(self._layout.title, columns[:_MOST_NAMED_VARIABLES])]
         titles += ["..."] * (len(columns) > _MOST_NAMED_VARIABLES)

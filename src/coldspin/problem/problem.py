@@ -56,7 +56,7 @@ class Problem:
     def from_expression(cls, objective: Any, maximize: bool = False) -> "Problem":
         """One expression of variables, or a number if only the constraints matter."""
         maximize = flag("maximize", maximize)
-        return _Formulated(Formulation.of(objective, maximize), _goal(maximize))
+        return FormulatedProblem(Formulation.of(objective, maximize), _goal(maximize))
 
     @classmethod
     @strict_keywords
@@ -141,8 +141,10 @@ class Problem:
             if vartype is not None:
                 raise InputError("Arrays of variables have their own values. Leave vartype out.")
             blocks = declared(n)
-            nothing = sum(0 * block.expression().sum() for block in blocks)
-            return _Formulated(Formulation.of(nothing, False), _goal(maximize), (user, blocks))
+            nothing = sum(0 * block.codes().sum() for block in blocks)
+            return FormulatedProblem(
+                Formulation.of(nothing, False), _goal(maximize), (user, blocks)
+            )
         n = whole_number("n", n, 0, MAX_VARIABLES)
         user = replace(user, vartype=checked_vartype(vartype))
         return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
@@ -302,7 +304,7 @@ class Problem:
         )
 
 
-class _Formulated(Problem):
+class FormulatedProblem(Problem):
     """Its model is built on first use, so that adding constraints one by one stays cheap.
 
     A `function` and the arrays that it takes stand in for the formulation's energy.
@@ -332,7 +334,7 @@ class _Formulated(Problem):
     vartype = property(lambda self: self.formulation.layout.domains.vartype)
 
     def subject_to(self, *constraints: Any, **named: Any) -> Problem:
-        return _Formulated(
+        return FormulatedProblem(
             self.formulation.subject_to(constraints, named), self.goal, self.function
         )
 
@@ -340,7 +342,7 @@ class _Formulated(Problem):
         return as_html("Problem", stated(self.formulation, self.maximize, bool(self.function)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Formulated, (self.formulation, self.goal, self.function)
+        return FormulatedProblem, (self.formulation, self.goal, self.function)
 
     def _over(self, vartype: Vartype) -> Problem:
         if vartype == self.vartype:

@@ -1,6 +1,6 @@
 """Users' states and clamps, checked against a problem's labels and vartype."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Number, Real
 from typing import Any, cast
 
@@ -9,11 +9,15 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
+from ..expression.axes import Axis, axes_of, in_order_of
+from ..expression.categories import Categorical
+from ..expression.expression import Expression
 from ..expression.variables import Layout
 from .coefficients import as_array
-from .frames import distinct, is_keyed
+from .frames import distinct, is_keyed, is_series
 from .labels import Labels
 from .polynomial import Vartype
+from .tabulation import index_of
 
 
 def _as_values(array: Array, vartype: Vartype, name: Callable[[Any], Any], source: str) -> Array:
@@ -100,6 +104,8 @@ def read_assignment(
     """The columns that a map from labels to values names, and their values."""
     if not is_keyed(given):
         raise InputError(f"{source} must be a dict from labels to values, not {shown(given)}.")
+    if _has_arrays(given):
+        return _read_arrays(given, labels, vartype, source)
     names = distinct(given.keys(), source)
     values = np.fromiter((value for _, value in given.items()), object)
     for name, value in given.items():
@@ -109,10 +115,52 @@ def read_assignment(
     return columns, _read_values(values, labels, vartype, columns, source)
 
 
+def _has_arrays(given: Any) -> bool:
+    return isinstance(given, Mapping) and any(isinstance(key, Expression) for key in given)
+
+
+def _read_arrays(given: Any, labels: Labels, vartype: Vartype, source: str) -> tuple[Array, Array]:
+    """For a map in which some keys are arrays of variables. Two keys may overlap if they agree."""
+    if (layout := labels.layout) is None:
+        raise InputError(f"{source} has an expression as a key, but this problem has only labels.")
+    plain = {key: value for key, value in given.items() if not isinstance(key, Expression)}
+    parts = [read_assignment(plain, labels, vartype, source)]
+    for key, value in given.items():
+        if isinstance(key, Expression):
+            if (columns := layout.columns_of(key.codes)) is None:
+                raise InputError(f"A key of {source} must be variables, not {key!r}.")
+            values = _values_for(key, value, source)
+            parts.append((columns, _as_discrete(values, layout, columns, source, by_name=False)))
+    columns, values = map(np.concatenate, zip(*parts, strict=True))
+    kept, firsts, places = np.unique(columns, return_index=True, return_inverse=True)
+    for column in columns[values != values[firsts][places]][:1].tolist():
+        raise InputError(f"{source} gives two different values to {layout.title(column)}.")
+    return kept, _as_discrete(values[firsts], layout, kept, source, by_name=False)
+
+
+def _values_for(key: Expression, given: Any, source: str) -> Array:
+    """One value for each element of the key, matched by label, with categories as codes."""
+    values = key.codes_of(given) if isinstance(key, Categorical) else as_array(given, source)
+    if is_series(given) and key.ndim > 1 and given.index.nlevels > 1:  # As to_series gives it.
+        return in_order_of([Axis.of(index_of(key))], values, axes_of(given))
+    try:
+        return np.broadcast_to(in_order_of(key.axes, values, axes_of(given)), key.shape).ravel()
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(
+            f"{source} gives values of shape {values.shape} to variables of shape {key.shape}."
+        ) from None
+
+
 def read_states(
     given: Any, labels: Labels, vartype: Vartype, source: str, optional: Array | None = None
 ) -> Array:
-    """A new vector for one state, or rows for several. Labels may omit `optional` columns."""
+    """A new vector for one state, or rows for several.
+
+    Start states come with the `optional` columns that their labels may omit. One that is given by
+    arrays of variables may omit any, and those get the value nearest to zero.
+    """
     if is_keyed(given) or hasattr(given, "columns"):
         ignored = labels.eliminated  # A result's assignment has them, and the state settles them.
         if is_keyed(given):
@@ -125,11 +173,14 @@ def read_states(
             values = _read_values(np.asarray(given[names]), labels, vartype, columns, source)
         state = np.ones((*values.shape[:-1], len(labels)), values.dtype)
         known = np.zeros(len(labels), bool)
+        if (is_partial := optional is not None and _has_arrays(given)) and labels.layout:
+            domains = labels.layout.domains
+            state[:] = np.clip(domains.strides - 1, domains.lower, domains.upper)
         state[..., columns], known[columns] = values, True
         named = known.copy()
         if optional is not None:
             known[optional] = True
-        if not known.all():
+        if not (is_partial or known.all()):
             missing = shown(labels.names[int(known.argmin())])
             raise InputError(f"{source} has no value for variable {missing}.")
         for columns, _ in labels.layout.domains.orders if labels.layout else ():

@@ -29,13 +29,37 @@ def frame_of_states(states: Array, variables: Labels, **figures: Array) -> Any:
 
 def frame_of_values(expression: Expression, values: Array) -> Any:
     """The last of several axes runs across, and the others down."""
-    pd, values = require("pandas"), np.atleast_1d(values)
-    axes = [*map(_index, expression.labelled_axes() or map(range, values.shape))]
-    across = axes.pop() if len(axes) > 1 else _index(["value"])
-    down = pd.MultiIndex.from_product(axes) if len(axes) > 1 else axes[0]
-    if expression.categories is not None:
-        values = np.fromiter(expression.categories, object)[values]
-    return pd.DataFrame(values.reshape(len(down), len(across)), down, across)
+    indexes = _indexes(expression)
+    across = indexes.pop() if len(indexes) > 1 else _index(["value"])
+    down = _product(indexes)
+    return require("pandas").DataFrame(values.reshape(len(down), len(across)), down, across)
+
+
+def series_of_values(expression: Expression, values: Array) -> Any:
+    """Several axes become the levels of a MultiIndex."""
+    name = getattr(expression.declared, "name", None)
+    return require("pandas").Series(values.ravel(), index_of(expression), name=name)
+
+
+def index_of(expression: Expression) -> Any:
+    """A pandas Index with an entry for each element."""
+    return _product(_indexes(expression))
+
+
+def _indexes(expression: Expression) -> list[Any]:
+    return [expression.axis(k).index() for k in range(expression.ndim)] or [_index([0])]
+
+
+def _product(indexes: list[Any]) -> Any:
+    if len(indexes) == 1:
+        return indexes[0]
+    places = np.indices(list(map(len, indexes))).reshape(len(indexes), -1)
+    levels = [
+        index.get_level_values(level).take(own)
+        for index, own in zip(indexes, places, strict=True)
+        for level in range(index.nlevels)
+    ]
+    return require("pandas").MultiIndex.from_arrays(levels)
 
 
 def _index(labels: Any) -> Any:

@@ -1,6 +1,7 @@
 """A problem as an algebraic model, for writers. An error finishes "it cannot hold this: ..."."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ def as_model(problem: Problem, vartype: Vartype) -> Model:
     columns = range(problem.n)
     model = Model(variables=dict.fromkeys(columns, 0), integers=set(columns))
     if isinstance(graph := problem.model, Graph):
+        graph = _written_out(graph)
         _check(problem, graph)
         kinds, lower, upper = graph.domains.kinds, graph.domains.lower, graph.domains.upper
         model.lower, model.upper = dict(enumerate(lower.tolist())), dict(enumerate(upper.tolist()))
@@ -70,6 +72,25 @@ def _rows(problem: Problem, vartype: Vartype) -> Iterator[Row]:
             part.names, starts, starts[1:], lowers, uppers, strict=False
         ):
             yield Row(name, dict(zip(units[first:end], values[first:end], strict=True)), *ends)
+
+
+def _written_out(graph: Graph) -> Graph:
+    """Put the terms of each long sum back in place of the node that it was kept in."""
+    forms, n = graph.forms, graph.n
+    is_sum = (graph.ops == Op.PRODUCT) & (forms.lengths[graph.second] == 0)
+    sums = forms.taken(graph.first[is_sum]).scaled(forms.constants[graph.second[is_sum]])
+    count, kept = n + len(graph.ops), n + np.flatnonzero(is_sum)
+    sources = np.arange(count)
+    sources[kept] = count + np.arange(len(kept))
+    meanings = Forms.stacked([Forms.identity(0, count), sums]).taken(sources)
+    while np.isin(forms.nodes, kept).any():
+        if meanings.lengths[forms.nodes].sum() > _MOST_PRODUCTS:
+            raise InputError(f"written out, it would have more than {_MOST_PRODUCTS:,} terms.")
+        weights = forms.matrix(count)
+        forms = Forms.of(
+            weights @ meanings.matrix(count), forms.constants + weights @ meanings.constants
+        )
+    return replace(graph, forms=forms)
 
 
 def _check(problem: Problem, graph: Graph) -> None:
