@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 import os
 import signal
@@ -12,6 +14,7 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin.cli import app
 from coldspin.cli.common import show
+from coldspin.cli.process import survive_lost_output
 from coldspin.signals import STOP_SIGNALS
 
 EXAMPLE = str(Path(__file__).parents[1] / "examples" / "torus.mc")
@@ -103,6 +106,20 @@ def test_a_crash_has_its_own_exit_code(monkeypatch, failure):
 def test_json_has_null_for_what_is_not_finite(capsys):
     show({"r_hat": float("nan"), "values": [1.0, float("inf")]}, as_json=True)
     assert capsys.readouterr().out == '{"r_hat": null, "values": [1.0, null]}\n'
+
+
+@pytest.mark.parametrize("code", [errno.EPIPE, errno.EINVAL, errno.ENOSPC])
+def test_a_closed_pipe_is_no_failure_but_a_full_disk_is(tmp_path, monkeypatch, code):
+    class Failing(io.TextIOWrapper):
+        def write(self, text):
+            raise OSError(code, os.strerror(code))
+
+    with Failing((tmp_path / "out").open("wb")) as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream)
+        patch.setattr(sys, "stderr", io.StringIO())
+        survive_lost_output()
+        status = app(["info", EXAMPLE, "--json"], standalone_mode=False)
+    assert status == (70 if code == errno.ENOSPC else None)
 
 
 def started(output):

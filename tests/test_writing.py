@@ -160,6 +160,18 @@ def test_a_replaced_file_keeps_its_link_and_its_mode(tmp_path):
     assert (link.is_symlink(), real.stat().st_mode & 0o777, cs.read(real).n) == (True, 0o600, 2)
 
 
+def test_a_new_file_has_the_rights_of_any_other(tmp_path, monkeypatch):
+    """On Windows, the mode 0o700 gives a folder owner-only rights, which its files inherit."""
+    modes, mkdir = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: modes.append(mode) or mkdir(path, mode))
+    (tmp_path / "plain").touch()
+    cs.write(QUBO, tmp_path / "f.qs")
+    assert 0o700 not in modes
+    assert [path.stat().st_mode for path in tmp_path.iterdir()] == [
+        (tmp_path / "plain").stat().st_mode
+    ] * 2
+
+
 @pytest.mark.parametrize("name", ["result.json", "result.csv"])
 def test_a_result_is_a_start_state(tmp_path, name):
     labels = ["=1+1", "@x", -3, (0, "a"), "Zoë, A", "# b", np.int64(7)]

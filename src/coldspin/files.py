@@ -1,8 +1,8 @@
 """Writing a file whole or not at all."""
 
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,11 +27,15 @@ def _draft_beside(path: Path) -> Iterator[tuple[Path, Path]]:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise OSError("it is read-only" if target.is_file() else "it is not a plain file")
         # In a folder of its own it can have the real name, which gzip stores in the file.
-        with tempfile.TemporaryDirectory(prefix=".coldspin-", dir=target.parent) as folder:
-            (draft := Path(folder) / path.name).touch()
+        # tempfile's folders are owner-only, and on Windows the draft would inherit and keep that.
+        (folder := target.parent / f".coldspin-{secrets.token_hex(6)}").mkdir(0o755)
+        try:
+            (draft := folder / path.name).touch(0o600 if target.exists() else 0o666)
             if target.exists():
                 shutil.copymode(target, draft)
             yield draft, target
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
     except OSError as error:
         cause = f"{path}: cannot be written: {error.strerror or error}."
         raise InputError(printable(cause)) from error

@@ -15,6 +15,8 @@ from ..signals import STOP_SIGNALS
 # Shells and schedulers often send several signals, and the first needs time to gather the result.
 # One that comes later than this abandons it.
 _GATHERING_SECONDS = 30
+# A closed pipe, a closed terminal, and a closed pipe as Windows reports it.
+_READER_HAS_LEFT = errno.EPIPE, errno.EIO, errno.EINVAL
 
 
 def stop_on_signals() -> None:
@@ -55,7 +57,7 @@ class _Outlet:
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())
             # A reader that has left wants no more, but a result lost to a full disk is a failure.
-            if self._essential and error.errno not in (errno.EPIPE, errno.EIO):
+            if self._essential and error.errno not in _READER_HAS_LEFT:
                 raise
 
 
