@@ -5,9 +5,11 @@ import json
 import re
 from fractions import Fraction
 
+import dimod
+import highspy
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -134,7 +136,73 @@ def test_names(path, name):
     problem = load(path, text)
     assert table(problem, [name, "a"]) == {(0, 0): 0, (0, 1): 1, (1, 0): 2}
     cs.write(problem, path)
-    assert cs.read(path).labels == ((name, "a") if name in NAMES else ("x0", "x1"))
+    assert cs.read(path).labels == (name, "a")
+
+
+AWKWARD = ["e1", "E", "ee", "a/b", "a_b", "a|b", "int", "Bins", "nan", "Constant", "2nd", ".5", ""]
+AWKWARD += ["a b", "<=", "a:b", "a\\b\nEnd", '"', "日本", "中国", "a" * 300, "a" * 301, "_e1"]
+# What CPLEX's manual allows, less the words and the starts on which some solver fails.
+PORTABLE = re.compile(
+    r"(?!(int|bins|st|bin|end|max|free|bounds|gen|e)$|inf|nan|e[0-9e]|[0-9.])"
+    r"[a-z0-9!\"#$%&(),.;?@_'{}~]{1,254}",
+    re.IGNORECASE,
+)
+
+
+def labelled_rows(labels):
+    """Maximise 7 and a gain for each label, where the rows allow every other one."""
+    terms = {(label,): k + 1 for k, label in enumerate(labels)} | {(): 7}
+    rows = [cs.Constraint({a: 1, b: 1}, upper=1, name=a) for a, b in itertools.pairwise(labels)]
+    return cs.Problem.from_terms(terms, "binary", True).subject_to(*rows)
+
+
+def test_other_solvers_get_portable_names_and_no_bare_constant(path):
+    labels = AWKWARD + NAMES[:4] + NAMES[5:] + KEYWORDS
+    cs.write(labelled_rows(labels), path)
+    text, best = re.sub(r"\\.*", "", path.read_text("ascii")), sum(range(len(labels), 0, -2)) + 7
+    names = re.findall(r"^ [-+] \d+ (.*)", text, re.M) + re.findall(r"^ (\S*):$", text, re.M)
+    assert all(map(PORTABLE.fullmatch, names))
+    assert {"a_b", "_e1", "x3", "x(0)", "Zoe", "R_('A',_1)", "a.b;"} <= set(names)
+    assert " + 7 Constant\n" in text
+    highs = highspy.Highs()
+    highs.silent()
+    highs.readModel(str(path))
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(best)
+    cqm = dimod.lp.load(str(path))
+    assert (len(cqm.variables), len(cqm.constraints)) == (len(labels) + 1, len(labels) - 1)
+
+
+@example(AWKWARD + KEYWORDS)
+@given(st.lists(st.text() | st.text("e1_/ #2", max_size=3), min_size=2, max_size=5, unique=True))
+def test_text_labels_and_the_constant_come_back(path, labels):
+    cs.write(problem := labelled_rows(labels), path)
+    back, ones = cs.read(path), [1] * len(labels)
+    assert (back.labels, back.model) == (problem.labels, problem.model)
+    assert list(back.violations(ones)) == labels[:-1]
+    assert not back.variables.eliminated
+
+
+def test_a_written_file_may_be_edited(path):
+    cs.write(labelled_rows(["e1", "a/b", "int"]), path)
+    text = path.read_text()
+    more = " _e1 = 1 -> _int + Constant <= 1\nSOS\n S1:: a_b:1 _int:2\nBounds"
+    problem = load(path, text.replace("Bounds", more))
+    assert table(problem, ["e1", "a/b", "int", "Constant"]) == {
+        (0, 0, 0, 1): 7,
+        (1, 0, 0, 1): 8,
+        (0, 1, 0, 1): 9,
+        (0, 0, 1, 1): 10,
+    }
+    for label in '"e1"', r'"\x"':
+        with pytest.raises(cs.InputError, match=r"line \d+: this comment gives '_int'"):
+            load(path, text.replace('"int"', label))
+
+
+def test_a_written_number_is_short(path):
+    cs.write(problem := cs.Problem.from_qubo(np.diag([1e-300, 0.5, 1e290])), path)
+    assert max(map(len, path.read_text().split())) < 100
+    assert cs.read(path).model == problem.model
 
 
 @pytest.mark.parametrize("start", ["", "Max cut of a ring\n\nMinimize\n", "\\* a *\\\nmin\n"])

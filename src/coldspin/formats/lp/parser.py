@@ -9,6 +9,7 @@ from ...errors import InputError
 from ...problem.algebraic import Extremum, Model, OrderedSet, Row, exact
 from ..text import error_at
 from .expressions import Cursor
+from .names import restore
 from .tokens import (
     ARROW,
     COLON,
@@ -33,8 +34,8 @@ _NO_OBJECTIVE = re.compile(r"\s*(?:subject\s+to|such\s+that|s\.?t)\b", re.IGNORE
 _EXTREMA = {"and": False, "min": False, "or": True, "max": True}
 
 
-def parse(source: str) -> Model:
-    source = _COMMENT.sub("", source)
+def parse(whole: str) -> Model:
+    source = _COMMENT.sub("", whole)
     start = _NO_OBJECTIVE.match(source) or _START.search(source)
     if start is None:
         raise InputError(
@@ -44,7 +45,9 @@ def parse(source: str) -> Model:
     if stray := re.search("[<>]", source[: start.start()]):
         line = 1 + source.count("\n", 0, stray.start())
         raise error_at(line, "a constraint or a bound comes before Minimize or Maximize.")
-    return _Parser(Tokens(source, start.start())).file()
+    model = _Parser(tokens := Tokens(source, start.start())).file()
+    restore(model, tokens, whole)
+    return model
 
 
 class _Parser(Cursor):

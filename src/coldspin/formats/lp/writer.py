@@ -7,50 +7,40 @@ from typing import Any
 from ...arrays import uncollected
 from ...errors import InputError
 from ...problem import Problem
-from ...problem.algebraic import Model, Row, Sum, as_model, distinct
+from ...problem.algebraic import Model, Row, Sum, as_model
 from ..output import Output, decimal
-from .tokens import INFINITIES, KEYWORDS, NAME
+from .names import CONSTANT, CONSTANT_NOTE, distinct_from, notes, portable
 
-_RESERVED = {*KEYWORDS, *INFINITIES, "free"}
-_LONGEST_NAME = 255  # CPLEX's limit.
+_LONGEST_NUMBER = 100  # Gurobi fails on a word of a few hundred characters.
 _INDEXED = re.compile(r"(.+)\[(.*)\]")
 _UNNAMED = re.compile(r"constraint \d+ on ")
+_NUMBERED = re.compile(r"constraint \d+")
 
 
-def _is_valid(label: Hashable) -> bool:
-    if not isinstance(label, str) or not NAME.fullmatch(label) or "\ufffd" in label:
-        return False
-    return label.isprintable() and len(label) <= _LONGEST_NAME and label.lower() not in _RESERVED
-
-
-def _readable(label: Hashable) -> Hashable:
-    """("x", 1, 2) as x(1,2): HiGHS and SCIP take no square brackets."""
+def _as_text(label: Hashable, otherwise: str) -> str:
+    """("x", 1, 2) as x(1,2): only Gurobi takes square brackets."""
     if not isinstance(label, tuple):
-        return label
+        return str(label) if isinstance(label, str) else otherwise
     parts = [re.sub(r"[^\w.]+", "_", str(part)) for part in label]
     head = parts.pop(0) if parts and parts[0][:1].isalpha() else "x"
     return f"{head}({','.join(parts)})"
 
 
-def _names(labels: tuple[Hashable, ...]) -> list[str]:
-    """Among tuples, only a label that makes no name gives way to its number."""
-    names: list[Any] = list(map(_readable, labels))
-    mixed, valid = names != list(labels), list(map(_is_valid, names))
-    kept = valid if mixed else [all(valid)] * len(valid)
-    return distinct([name if kept[unit] else f"x{unit}" for unit, name in enumerate(names)])
-
-
-def _row_name(label: Hashable, suffix: str, number: int, brackets: bool) -> str:
-    if isinstance(label, str) and not brackets and (found := _INDEXED.fullmatch(label)):
-        label = label if _UNNAMED.match(label) else (found[1], *re.split(r", ?|\]\[", found[2]))
-    name = re.sub(r"\s", "_", str(_readable(label))) + suffix
-    return name if _is_valid(name) and not _UNNAMED.match(str(label)) else f"c{number}"
+def _row_label(label: Hashable, number: int, brackets: bool) -> str:
+    if isinstance(label, str):
+        if _UNNAMED.match(label):
+            return f"c{number}"
+        if _NUMBERED.fullmatch(label):  # Such a name is not worth a comment for each row.
+            return label.replace(" ", "_")
+        if not brackets and (found := _INDEXED.fullmatch(label)):
+            label = found[1], *re.split(r", ?|\]\[", found[2])
+    return _as_text(label, f"c{number}")
 
 
 def _number(value: Any) -> str:
     if float(value) != value:
         raise InputError("it holds float64, which would round the larger integers.")
-    return decimal(value)
+    return text if len(text := decimal(value)) <= _LONGEST_NUMBER else repr(float(value))
 
 
 def _term(value: Any, name: str) -> str:
@@ -68,33 +58,43 @@ def _products(given: Row | Sum, names: list[str], factor: int, end: str) -> Iter
 def write_lp(problem: Problem, out: Output) -> None:
     """Every variable is in the objective, which keeps their order."""
     with uncollected():
-        model, names = as_model(problem, "binary"), _names(problem.labels)
+        model, given = as_model(problem, "binary"), problem.labels
+    labels = distinct_from(given, [_as_text(each, f"x{unit}") for unit, each in enumerate(given)])
     if model.spins:
-        raise InputError(f"it has no spins, such as {names[min(model.spins)]}. Use bits, or cqm.")
+        raise InputError(f"it has no spins, such as {labels[min(model.spins)]}. Use bits, or cqm.")
     (terms, _, constant), sign = model.objective, -1 if problem.maximize else 1
+    names = portable(labels)
     bounds = {names[unit]: model.bounds(unit) for unit in sorted(model.integers - model.binaries)}
+    if carried := bool(constant) or not names:
+        bounds[CONSTANT] = 1, 1  # It is an integer, since dimod's samplers take no real variable.
     out.lines(
         ["Maximize" if problem.maximize else "Minimize", " obj:"],
         (_term(sign * terms.get(unit, 0), name) for unit, name in enumerate(names)),
+        [_term(sign * constant, CONSTANT)] * carried,
         _products(model.objective, names, 2 * sign, " ] / 2"),
-        [_term(sign * constant, "")] * bool(constant),
         ["Subject To"],
-        _constraint_lines(model, names),
+        _constraint_lines(model, names, any("[" in label for label in labels)),
         ["Bounds"] * bool(bounds),
         (f" {lower} <= {name} <= {upper}" for name, (lower, upper) in bounds.items()),
         ["General", *(f" {name}" for name in bounds)] * bool(bounds),
-        ["Binary", *(f" {names[unit]}" for unit in sorted(model.binaries)), "End"],
+        ["Binary", *(f" {names[unit]}" for unit in sorted(model.binaries))],
+        notes("variable", names, labels),
+        [CONSTANT_NOTE] * carried,
+        ["End"],
     )
 
 
-def _constraint_lines(model: Model, names: list[str]) -> Iterator[str]:
-    labels, bodies, nothing = list[str](), [], _term(0, names[0] if names else "")
-    brackets = any("[" in name for name in names)
+def _constraint_lines(model: Model, names: list[str], brackets: bool) -> Iterator[str]:
+    given, labels, bodies = [], list[str](), []
+    nothing = _term(0, names[0] if names else CONSTANT)
     for row in model.rows:
         side = [_term(value, names[unit]) for unit, value in row.terms.items()] or [nothing]
         side += _products(row, names, 1, " ]")
         for place, (sense, bound) in enumerate(row.sides().items()):
-            labels.append(_row_name(row.name, "_upper" * place, len(labels), brackets))
+            given.append(row.name)
+            labels.append(_row_label(row.name, len(labels), brackets) + "_upper" * place)
             bodies.append([*side, f" {sense.replace('==', '=')} {_number(bound)}"])
-    for label, body in zip(distinct(labels), bodies, strict=True):
-        yield from (f" {label}:", *body)
+    titles = portable(labels := distinct_from(given, labels))
+    for title, body in zip(titles, bodies, strict=True):
+        yield from (f" {title}:", *body)
+    yield from notes("constraint", titles, labels)
