@@ -1,7 +1,9 @@
 import json
 import os
 import sys
+import zipfile
 from itertools import pairwise
+from types import SimpleNamespace
 
 import dimod.serialization.coo
 import numpy as np
@@ -120,6 +122,25 @@ def test_labels_are_kept_or_refused(folder, name, labels):
             round_trip(problem, folder, name)
     else:
         assert round_trip(problem, folder, name) == problem
+
+
+@pytest.mark.parametrize("separator", ["/", "\\"])
+@pytest.mark.parametrize("label", ["km/h", "/", "a/lhs", ("a/b", 1), 'é\\"', r"\u002f", 1])
+def test_a_cqm_keeps_any_label(folder, monkeypatch, label, separator):
+    cqm = dimod.CQM()
+    a, k = dimod.Binary(label), dimod.Integer("k/2", upper_bound=3)
+    cqm.set_objective(a - k)
+    for name in "z", label, 0:
+        cqm.add_constraint(a + k <= 2, label=name)
+    with cqm.to_file() as stream:
+        (folder / "theirs.cqm").write_bytes(stream.read())
+    problem = cs.Problem.from_dimod(cqm)
+    with monkeypatch.context() as patch:  # This gives zipfile the habits that it has on Windows.
+        patch.setattr(zipfile, "os", SimpleNamespace(**vars(os) | {"sep": separator}))
+        for back in cs.read(folder / "theirs.cqm"), round_trip(problem, folder, "f.cqm"):
+            assert back == problem
+            assert list(back.violations([1, 3])) == ["z", label, 0]
+    assert dimod.CQM.from_file((folder / "f.cqm").read_bytes()).is_equal(cqm)
 
 
 def test_dimod_reads_our_coo(folder):

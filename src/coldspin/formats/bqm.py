@@ -18,7 +18,7 @@ from ..expression.graph import Graph
 from ..extras import require
 from ..problem import Problem
 from ..problem.dimod_models import read_model, write_model
-from .cqm import check_constrained, check_discrete, check_quadratic
+from .cqm import check_discrete, check_quadratic, constrained_bytes, load_constrained
 from .output import Output, check_floats, pairwise
 from .text import Text, read_json
 
@@ -28,11 +28,10 @@ _BAD_BYTES = struct.error, zipfile.BadZipFile, zlib.error, EOFError, OSError, Me
 
 
 def read_bqm(text: Text, maximize: bool) -> Problem:
-    dimod, content, order = require("dimod"), text.read_bytes(), []
+    dimod, content, order = require("dimod"), text.read_bytes(), list[Any]()
     try:
         if content.startswith(b"DIMODCQM"):
-            order = check_constrained(content, _quadratic)
-            model = dimod.CQM.from_file(content)
+            model, order = load_constrained(content, _quadratic)
         elif content.startswith(b"DIMODDQM"):
             check_discrete(content)
             model = dimod.DQM.from_file(content)
@@ -107,6 +106,8 @@ def write_bqm(problem: Problem, out: Output) -> None:
     try:
         if out.extension == ".json":
             out.write(json.dumps(model.to_serializable()).encode())
+        elif constrained:
+            out.write(constrained_bytes(model))
         else:
             with model.to_file() as stream:
                 out.write(stream.read())

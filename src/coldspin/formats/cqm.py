@@ -82,20 +82,63 @@ def _check_expression(content: bytes, types: Any) -> None:
     _check_pairs(products["u"], products["v"], types[units])
 
 
-def check_constrained(content: bytes, check_old: Callable[[bytes], object]) -> list[Hashable]:
-    """Its constraints' labels in order: dimod loads them in another order in each process.
+def _folder(member: zipfile.ZipInfo) -> str:
+    """The JSON of the label of the constraint that this is a part of, if any."""
+    start, _, rest = member.orig_filename.partition("/")
+    return rest.rpartition("/")[0] if start == "constraints" else ""
+
+
+def _with_folders(content: bytes, folders: dict[str, str]) -> bytes:
+    """dimod names a constraint's folder after its label, and cannot load one with a slash.
+
+    On Windows, zipfile also makes a slash of each backslash in a name.
+    """
+    _, stream, _ = _opened(content, b"DIMODCQM")
+    copy = io.BytesIO(content[: stream.tell()])
+    with _archive(stream) as old, zipfile.ZipFile(copy, "a") as new:
+        for member in old.infolist():
+            renamed = zipfile.ZipInfo(member.filename)
+            if folder := _folder(member):
+                part = member.filename.rpartition("/")[2]
+                renamed.filename = f"constraints/{folders[folder]}/{part}"
+            new.writestr(renamed, old.read(member))
+    return copy.getvalue()
+
+
+def constrained_bytes(model: Any) -> bytes:
+    """A slash is written as JSON's escape for it, which dimod loads. This relabels the model."""
+    serialize, labels = require("dimod.variables").serialize_variable, list(model.constraints)
+    texts = [json.dumps(serialize(label)).replace("/", r"\u002f") for label in labels]
+    if escaped := any("\\" in text for text in texts):
+        model.relabel_constraints({label: k for k, label in enumerate(labels)})
+    with model.to_file() as stream:
+        content = stream.read()
+    return _with_folders(content, {str(k): t for k, t in enumerate(texts)}) if escaped else content
+
+
+def load_constrained(
+    content: bytes, check_old: Callable[[bytes], object]
+) -> tuple[Any, list[Hashable]]:
+    """With its constraints' labels in order: dimod loads them in another order in each process.
 
     Before version 2 each part was a model's own file, which `check_old` checks.
     """
     view, stream, header = _opened(content, b"DIMODCQM")
     with _archive(stream) as archive:
-        sides = [name for name in archive.namelist() if name.endswith("/lhs")]
+        sides = [member for member in archive.infolist() if member.filename.endswith("/lhs")]
         if header.version >= (2, 0):
             types = _types(view, io.BytesIO(archive.read("varinfo")), header.data["num_variables"])
-        for part in map(archive.read, ["objective", *sides]):
+        for part in map(archive.read, [archive.getinfo("objective"), *sides]):
             check_old(part) if header.version < (2, 0) else _check_expression(part, types)
     deserialize = require("dimod.variables").deserialize_variable
-    return [deserialize(json.loads(name.split("/", 1)[1].removesuffix("/lhs"))) for name in sides]
+    folders = list(map(_folder, sides))
+    labels = [deserialize(json.loads(folder)) for folder in folders]
+    if awkward := any("/" in folder or "\\" in folder for folder in folders):
+        content = _with_folders(content, {folder: str(k) for k, folder in enumerate(folders)})
+    model = require("dimod").CQM.from_file(content)
+    if awkward:
+        model.relabel_constraints(dict(enumerate(labels)))
+    return model, labels
 
 
 def check_discrete(content: bytes) -> None:
