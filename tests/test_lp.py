@@ -141,9 +141,10 @@ def test_names(path, name):
 
 AWKWARD = ["e1", "E", "ee", "a/b", "a_b", "a|b", "int", "Bins", "nan", "Constant", "2nd", ".5", ""]
 AWKWARD += ["a b", "<=", "a:b", "a\\b\nEnd", '"', "日本", "中国", "a" * 300, "a" * 301, "_e1"]
+AWKWARD += ["quadobjvar"]
 # What CPLEX's manual allows, less the words and the starts on which some solver fails.
 PORTABLE = re.compile(
-    r"(?!(int|bins|st|bin|end|max|free|bounds|gen|e)$|inf|nan|e[0-9e]|[0-9.])"
+    r"(?!(int|bins|quadobjvar|st|bin|end|max|free|bounds|gen|e)$|inf|nan|e[0-9e]|[0-9.])"
     r"[a-z0-9!\"#$%&(),.;?@_'{}~]{1,254}",
     re.IGNORECASE,
 )
@@ -181,6 +182,13 @@ def test_text_labels_and_the_constant_come_back(path, labels):
     assert (back.labels, back.model) == (problem.labels, problem.model)
     assert list(back.violations(ones)) == labels[:-1]
     assert not back.variables.eliminated
+
+
+def test_an_integer_may_be_called_constant(path):
+    text = "max\n Constant + 7\nbounds\n -1 <= Constant <= 3\ngen\n Constant\nend"
+    cs.write(load(path, text), path)
+    result = cs.solve(cs.read(path), "exhaustive")
+    assert (result.objective, result.assignment) == (10, {"Constant": 3})
 
 
 def test_a_written_file_may_be_edited(path):

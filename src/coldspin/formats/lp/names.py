@@ -15,8 +15,8 @@ CONSTANT = "Constant"
 """Gurobi takes a bare number for a name, and itself writes a constant as this fixed variable."""
 CONSTANT_NOTE = f"\\ coldspin: {CONSTANT} only carries the constant of the objective."
 
-# Some solver takes each of these for a heading or a bound.
-_RESERVED = {*KEYWORDS, "int", "ints", "gens", "bins", "free"}
+# Some solver takes each of these for a heading or a bound. SCIP adds a quadobjvar of its own.
+_RESERVED = {*KEYWORDS, "int", "ints", "gens", "bins", "free", "quadobjvar"}
 # CPLEX reads e1 as an exponent, and dimod reads the start of inflow and nancy as a number.
 _BAD_START = re.compile(r"[0-9.,;]|e[0-9.e]|e$|inf|nan|$", re.IGNORECASE)
 _FOREIGN = re.compile(r"""[^A-Za-z0-9!"#$%&(),.;?@_'{}~]""")
@@ -59,7 +59,9 @@ def restore(model: Model, tokens: Tokens, source: str) -> None:
     if CONSTANT_NOTE in source and untouched and model.bounds(CONSTANT) == (1, 1):
         terms, products, constant = model.objective
         model.objective = Sum(terms, products, constant + exact(terms.pop(CONSTANT)))
-        del model.variables[CONSTANT]
+        for by_name in model.variables, model.lower, model.upper:
+            by_name.pop(CONSTANT, None)
+        model.integers.discard(CONSTANT)
     labels: dict[str, dict[Any, str]] = {"variable": {}, "constraint": {}}
     taken = set(model.variables)
     for note in _NOTE.finditer(source):
