@@ -20,6 +20,7 @@ from ..problem import Problem
 from ..problem.dimod_models import read_model, write_model
 from .cqm import check_discrete, check_quadratic, constrained_bytes, load_constrained
 from .output import Output, check_floats, pairwise
+from .rounding import is_rounded, refusal
 from .text import Text, read_json
 
 _MAGIC = b"DIMODBQM"
@@ -38,7 +39,7 @@ def read_bqm(text: Text, maximize: bool) -> Problem:
         elif content.startswith(b"DIMOD"):
             model = _quadratic(content)
         else:
-            model = _from_json(read_json(content))
+            model = _from_json(content)
     except InputError:
         raise
     except (*_DAMAGE, *_BAD_BYTES) as error:
@@ -55,7 +56,8 @@ def _quadratic(content: bytes) -> Any:
     return require("dimod").QM.from_file(content)
 
 
-def _from_json(stored: Any) -> Any:
+def _from_json(content: bytes) -> Any:
+    stored = read_json(content)
     if not isinstance(stored, dict) or "linear_biases" not in stored:
         found = f"the keys {shown(list(stored))}" if isinstance(stored, dict) else shown(stored)
         raise InputError(
@@ -69,6 +71,10 @@ def _from_json(stored: Any) -> Any:
     declared = stored.get("num_variables", n), stored.get("num_interactions", ends.shape[1])
     if declared != (n, ends.shape[1]):
         raise ValueError(f"it declares {declared} variables and pairs, and has {n, ends.shape[1]}")
+    biases = [*stored["linear_biases"], *stored["quadratic_biases"], stored["offset"]]
+    for bias in (bias for bias in biases if type(bias) is int and is_rounded(bias)):
+        line = 1 + content.count(b"\n", 0, content.find(b"%d" % bias))
+        raise refusal(bias, line, "dimod's model")
     deserialize = require("dimod.variables").deserialize_variable
     labels = [deserialize(label) for label in stored["variable_labels"]]
     return require("dimod").BQM.from_serializable(stored | {"variable_labels": labels})

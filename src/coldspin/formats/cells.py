@@ -54,6 +54,7 @@ class Table:
         self.rest = self._rows(chain(sample, lines))
         self.head = list(islice(self.rest, SAMPLE))
         self._point = self._comma = self._doubt = 0
+        self._large = text.large
 
     def _rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
         place, spaced = 0, self.delimiter == " "
@@ -80,7 +81,7 @@ class Table:
             cell = cell.replace(",", ".")
         elif "." in cell:
             self._point = self._point or line
-        return number(cell, line)
+        return self._large.noted(number(cell, line), line)
 
     def check_decimals(self) -> None:
         if self._doubt and (self._point or not self._comma):

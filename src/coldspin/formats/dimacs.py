@@ -16,6 +16,7 @@ from ..problem.conjunctions import Conjunctions
 from ..problem.polynomial import MAX_VARIABLES, check_size
 from ..problem.problem import from_formula
 from .output import Output, decimal
+from .rounding import LargeNumbers
 from .text import Text, error_at
 from .triplets import SPARE_CHARACTERS, counts, number
 
@@ -50,9 +51,9 @@ def _header(tokens: list[str], line: int) -> _Header:
 class _Formula:
     """Collects clauses from lines of tokens. A 0 ends a clause; the end of a line does not."""
 
-    def __init__(self, weighted: bool) -> None:
+    def __init__(self, weighted: bool, large: LargeNumbers) -> None:
         self.header: _Header | None = None
-        self.weighted = weighted
+        self.weighted, self.large = weighted, large
         self.literals, self.ends = array("i"), array("q")
         self.weights: list[float | None] = []
         """None marks a hard clause."""
@@ -85,7 +86,7 @@ class _Formula:
         if weight < 0:
             raise error_at(line, f"the weight {shown(weight)} is negative.")
         top = None if self.header is None else self.header.top
-        return None if top is not None and weight >= top else weight
+        return None if top is not None and weight >= top else self.large.noted(weight, line)
 
     def problem(self, maximize: bool) -> Problem:
         found = len(self.ends)
@@ -104,6 +105,7 @@ class _Formula:
         )
         hard = np.array([weight is None for weight in self.weights], bool)
         weights = checked([weight for weight in self.weights if weight is not None], str)
+        self.large.check_terms(weights)
         n = clauses.last_variable if self.header is None else self.header.n
         required = HardClauses(n, clauses.chosen(hard), np.flatnonzero(hard) + 1)
         return from_formula(clauses.chosen(~hard), weights, required, maximize)
@@ -131,7 +133,7 @@ def _lines(text: Text, formula: _Formula) -> Iterator[tuple[int, list[str]]]:
 
 
 def _read(text: Text, maximize: bool, weighted: bool) -> Problem:
-    formula, title = _Formula(weighted), None
+    formula, title = _Formula(weighted, text.large), None
     for line, tokens in _lines(text, formula):
         begun = formula.header is not None or bool(formula.weights)
         if tokens[0] == "%" and begun:  # SATLIB's files end with this and a stray 0.
@@ -151,7 +153,8 @@ def _read(text: Text, maximize: bool, weighted: bool) -> Problem:
             )
             if tokens[-1] == "0":  # It is a clause, and no title.
                 raise title
-    if formula.header is None and not formula.weights:
+    # Since 2022 a wcnf has no header, so one with no clauses has only comments, or nothing.
+    if formula.header is None and not formula.weights and (title or not weighted):
         raise title or InputError("found neither a header nor a clause.")
     return formula.problem(maximize)
 

@@ -61,7 +61,8 @@ def read_edges(text: Text, maximize: bool, *, header: bool | None = None) -> Pro
             raise _unclear(rows[0])
     labels = Labels.gather(nodes := as_labels(list(numbers)))
     units = labels.columns(nodes, "edges")[np.array(ends).reshape(-1, 2)]
-    return from_edges(labels, Terms(units, checked(weights, str)), maximize)
+    text.large.check_terms(values := checked(weights, str))
+    return from_edges(labels, Terms(units, values), maximize)
 
 
 def _names(row: Row) -> list[str]:

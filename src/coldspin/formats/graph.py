@@ -17,6 +17,7 @@ from ..problem.formulation import Rows
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms
 from ..problem.problem import from_edges
+from .rounding import LargeNumbers
 from .text import Text, error_at
 from .triplets import (
     CHARACTERS_PER_ENTRY,
@@ -55,7 +56,9 @@ def _header(tokens: list[str]) -> Header | None:
     return Header(*numbers) if known and len(numbers := counts(tokens[2:]) or ()) == 2 else None
 
 
-def _node_weights(chunk: str, first: int, n: int, weights: dict[int, float]) -> None:
+def _node_weights(
+    chunk: str, first: int, n: int, weights: dict[int, float], large: LargeNumbers
+) -> None:
     for line, content in enumerate(chunk.split("\n"), first):
         if _OTHER.match(content):
             mark, *rest = content.split()
@@ -64,7 +67,7 @@ def _node_weights(chunk: str, first: int, n: int, weights: dict[int, float]) -> 
                 raise error_at(line, f"expected 'e u v' or 'n node weight', but found {found}.")
             if not 1 <= (node := int(rest[0])) <= n or node - 1 in weights:
                 raise error_at(line, f"node {node} has a weight already, or is not among 1 to {n}.")
-            weights[node - 1] = number(rest[1], line)
+            weights[node - 1] = large.noted(number(rest[1], line), line)
 
 
 def _graph(text: Text) -> _Graph:
@@ -73,16 +76,16 @@ def _graph(text: Text) -> _Graph:
     for first, chunk in without_comments(text, None):
         edges = chunk
         if _OTHER.search(chunk):
-            _node_weights(chunk, first, n, node_weights)
+            _node_weights(chunk, first, n, node_weights, text.large)
             edges = _OTHER.sub("", chunk)
-        pieces.append(parsed(_EDGE.sub("", edges), first, range(1, n + 1), True))
+        pieces.append(parsed(_EDGE.sub("", edges), first, range(1, n + 1), True, text.large))
         found += len(pieces[-1].units)
         most = SPARE_CHARACTERS + CHARACTERS_PER_ENTRY * (found + len(node_weights))
         if text.characters > most or found > 2 * declared + 10**6:
             raise error_at(
                 text.line, f"the header declares {declared} edges, and the file goes on."
             )
-    ends, weights = joined(pieces)
+    ends, weights = joined(pieces, text.large)
     u, v = np.sort(ends.astype(np.int64), axis=1).T
     _, firsts, numbers = np.unique(u * n + v, return_index=True, return_inverse=True)
     # Published files count an edge once or twice, whether they list it one way or both.
@@ -174,4 +177,6 @@ def read_graph(
     for what in weighted.keys() - {weighs}:
         if weighted[what]:
             raise InputError(f"its {what} have weights, which mean nothing to the kind {kind}.")
+    if pose is not _max_cut:
+        text.large.refuse(text.large.lines, f"a weight for the kind {kind}")
     return pose(graph, parts, own_sense if maximize is None else maximize)

@@ -60,7 +60,8 @@ def read_grid(text: Text, named: bool) -> tuple[Labels, Terms]:
     _check_blanks([(row, start + blanks - row) for row, start, _, _, blanks in pieces], sides)
     labels, places = _labels(top.cells[-len(sides) :] if across else None, sides, down)
     units = [np.stack([np.full(len(k), places[r]), start + k], 1) for r, start, k, _, _ in pieces]
-    return labels, Terms(np.vstack(units), np.concatenate(unified([p[3] for p in pieces])))
+    text.large.check_terms(values := np.concatenate(unified([p[3] for p in pieces])))
+    return labels, Terms(np.vstack(units), values)
 
 
 def _is_title(cells: list[str], width: int) -> bool:

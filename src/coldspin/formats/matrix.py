@@ -9,6 +9,7 @@ import numpy as np
 
 from ..checks import choice, printable
 from ..errors import InputError
+from ..expression.constants import EXACT
 from ..problem import Problem
 from ..problem.graphs import adjacency_edges
 from ..problem.labels import Labels
@@ -19,6 +20,7 @@ from .coo import fields_and_couplings
 from .grid import grid_lines, read_grid
 from .matrix_market import read_matrix_market
 from .output import Output, qubo_entries
+from .rounding import is_rounded
 from .signatures import MATRIX_MARKET
 from .text import MAX_BYTES, Text
 
@@ -59,9 +61,16 @@ def _read_npy(text: Text) -> Any:
         size = math.prod(max(abs(length), 1) for length in shape) * max(dtype.itemsize, 1)
         if size > len(stored):
             raise ValueError("its header declares more than the file holds")
-        return npy.read_array(io.BytesIO(stored), allow_pickle=False)
+        array = npy.read_array(io.BytesIO(stored), allow_pickle=False)
     except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError) as error:
         raise InputError(printable(f"it is no NumPy array of numbers ({error}).")) from None
+    if array.dtype.kind == "f" and array.dtype.itemsize > 8:
+        for value in array[(np.abs(array) >= EXACT) & (np.abs(array) <= 1e300)]:
+            if is_rounded(int(value)):
+                raise InputError(
+                    f"float64 would round its entry {int(value)}. Save it as integers."
+                )
+    return array
 
 
 def write_matrix(problem: Problem, out: Output) -> None:

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..problem.polynomial import check_size
 from .signatures import MATRIX_MARKET
 from .text import Text, error_at
-from .triplets import NUMBER
+from .triplets import NUMBER, refuse_in_text
 
 _REMARK = re.compile(r"%.*")
 _SIZES = re.compile(r"\s*([0-9]{1,18}) +([0-9]{1,18})(?: +([0-9]{1,18}))? *$", re.MULTILINE)
@@ -26,6 +26,8 @@ def read_matrix_market(text: Text) -> Any:
     first, words = source.count("\n", 0, banner.end()) + 1, banner[1].lower().split()
     body = _REMARK.sub("", source[banner.end() :]).replace("\t", " ")
     start = _check_entries(body, words, first)
+    if "integer" not in words:
+        refuse_in_text(body, first, "a matrix of the type real")
     # Entries keep their lines, so that SciPy's errors name the right ones.
     padding = "%\n" * (first - 1 + body.count("\n", 1, start))
     entries = body[start:].replace("+", "").rstrip()

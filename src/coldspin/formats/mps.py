@@ -8,18 +8,22 @@ from ..arrays import uncollected
 from ..checks import shown
 from ..errors import InputError
 from ..problem import Problem
-from ..problem.algebraic import Model, Number, OrderedSet, Row, Sum, as_problem, exact
+from ..problem.algebraic import Model, Number, OrderedSet, Row, Sum, exact
+from .algebraic import built
+from .rounding import ENDLESS, LargeNumbers, halved
 from .text import Text, check_decoded, error_at
 from .triplets import NUMBER, number
 
 _FIXED = re.compile(r" (..) (.{8})  (.{8})  (.{12})   (.{8})  (.{12})")
 _WITH_ARGUMENT = "NAME", "OBJSENSE", "OBJNAME", "QSECTION", "QCMATRIX"
 _SENSES = {f"{s}{end}": s == "MAX" for s in ("MIN", "MAX") for end in ("", "IMIZE", "IMISE")}
-_ENDLESS = 1e20  # Solvers take a bound from here on for none.
+_DOLLAR = re.compile(r"(?<!\S)\$[^\s:]*")
+_ROW_SECTIONS = "ROWS", "LAZYCONS", "USERCUTS"
+_VECTORS = "RHS", "RANGES", "BOUNDS"
 
 
 def _is_endless(word: str) -> bool:
-    large = NUMBER.fullmatch(word) and abs(float(word)) >= _ENDLESS
+    large = NUMBER.fullmatch(word) and abs(float(word)) >= ENDLESS
     return bool(large) or word.lower().lstrip("+-") in ("inf", "infinity")
 
 
@@ -32,8 +36,8 @@ def _fixed_fields(line: str) -> list[str]:
 class _Parser:
     """Each section has a method, which takes the fields of one line."""
 
-    def __init__(self) -> None:
-        self.line, self.heading, self.argument = 0, "", ""
+    def __init__(self, large: LargeNumbers) -> None:
+        self.line, self.heading, self.argument, self.large = 0, "", "", large
         self.lines: dict[str, int] = {}
         self.model = Model(self.lines.__getitem__)
         self.objective: str | None = None
@@ -51,29 +55,32 @@ class _Parser:
     def parse(self, lines: list[str], split: Callable[[str], list[str]]) -> Model:
         sections: dict[str, Callable[[list[str]], None]] = {
             **{"NAME": self._title, "OBJSENSE": self._sense, "OBJNAME": self._objective_name},
-            **dict.fromkeys(("ROWS", "LAZYCONS", "USERCUTS"), self._row),
+            **dict.fromkeys(_ROW_SECTIONS, self._row),
             **{"COLUMNS": self._column, "RHS": self._side, "RANGES": self._side},
             **dict.fromkeys(("QUADOBJ", "QMATRIX", "QSECTION", "QCMATRIX"), self._product),
             **{"BOUNDS": self._bound, "SOS": self._set, "INDICATORS": self._indicator},
-            "ENDATA": self._after_the_end,
+            "ENDATA": lambda _: None,  # Solvers stop here, so some files go on with notes.
         }
         statement: Callable[[list[str]], None] = self._title
         for self.line, line in enumerate(lines, 1):
+            if "$" in line:
+                line = self._without_comment(line, split)
             if line[:1] == "*" or not (fields := split(line)):
                 if line.startswith("*SENSE:Maximize"):  # PuLP says it nowhere else.
                     self.model.maximize = True
-            elif line[0].isspace():
+                continue
+            if "\ufffd" in line and self.heading != "ENDATA":
+                check_decoded(line, self.line)
+            if line[0].isspace():
                 statement(fields)
             elif (word := fields[0].upper()) in _WITH_ARGUMENT or (
-                word in sections and not fields[1:]
+                word in sections and len(fields) <= 1 + (word in _VECTORS)
             ):
-                if self.heading == "ENDATA" and word == "ENDATA":
-                    continue
                 self.heading, self.argument = word, line[len(word) :].strip()
                 statement = sections[word]
                 if word.startswith("OBJ") and self.argument:
                     statement([self.argument])
-            elif self.kinds and len(fields) == 1 and self.heading != "OBJSENSE":
+            elif self.kinds and len(fields) == 1 and self.heading not in ("OBJSENSE", "ENDATA"):
                 raise self._error(f"a section named {shown(fields[0])} is not supported.")
             else:
                 statement(fields)
@@ -82,6 +89,27 @@ class _Parser:
                 "an MPS file ends with ENDATA, and this one does not. It may be truncated."
             )
         return self._finished()
+
+    def _without_comment(self, line: str, split: Callable[[str], list[str]]) -> str:
+        """A field that starts with $ opens a comment, unless it is a name: those may start so."""
+        for found in _DOLLAR.finditer(line):
+            before, after = split(line[: found.start()]), line[found.end() :].split()
+            known = found[0] in self.kinds or found[0] in self.lines
+            if not known and (found[0] == "$" or not self._is_new_name(before, after)):
+                return line[: found.start()]
+        return line
+
+    def _is_new_name(self, before: list[str], after: list[str]) -> bool:
+        """Whether the field between these is one that may introduce a name."""
+        if not before:
+            entry = len(after) > 1 and after[0] in self.kinds and NUMBER.match(after[1])
+            unnamed = self.heading == "OBJNAME" and self.objective is None
+            return bool(entry) or "'MARKER'" in after[:1] or (unnamed and not after)
+        kind = before[0].upper()
+        if self.heading == "BOUNDS" and len(kind) == 2:
+            return len(before) == 1 or (len(before) == 2 and before[1] not in self.lines)
+        is_row = self.heading in _ROW_SECTIONS and len(kind) == 1
+        return len(before) == 1 and (is_row or kind == "OBJNAME")
 
     def _error(self, cause: str) -> InputError:
         return error_at(self.line, cause)
@@ -92,7 +120,8 @@ class _Parser:
     def _number(self, word: str) -> float:
         if word not in self.numbers:  # Most repeat. Fortran writes an exponent with D.
             fortran = word.upper().replace("D", "E")
-            self.numbers[word] = number(fortran if NUMBER.fullmatch(fortran) else word, self.line)
+            value = number(fortran if NUMBER.fullmatch(fortran) else word, self.line)
+            self.numbers[word] = self.large.noted(value, self.line)
         return self.numbers[word]
 
     def _limit(self, word: str) -> float:
@@ -110,6 +139,12 @@ class _Parser:
             raise self._error(f"variable {shown(name)} is not in COLUMNS.")
         return name
 
+    def _declared(self, name: str) -> str:
+        """Writers leave a variable that has no linear term out of COLUMNS."""
+        if name not in self.lines:
+            self.lines[name], self.model.variables[name] = self.line, 0
+        return name
+
     def _one_vector(self, name: str) -> None:
         if self.vectors.setdefault(self.heading, name) != name:
             first = shown(self.vectors[self.heading])
@@ -118,9 +153,6 @@ class _Parser:
     def _title(self, fields: list[str]) -> None:
         if self.heading:
             raise self._unexpected("a section such as ROWS, at the start of its line", fields)
-
-    def _after_the_end(self, fields: list[str]) -> None:
-        raise self._unexpected("nothing after ENDATA", fields)
 
     def _sense(self, fields: list[str]) -> None:
         if (sense := " ".join(fields).upper()) not in _SENSES:
@@ -149,7 +181,7 @@ class _Parser:
         if len(fields) % 2 == 0:
             raise self._unexpected("a variable, and then rows with their values", fields)
         if name not in self.lines:
-            self.lines[name], self.model.variables[name] = self.line, 0
+            self._declared(name)
             if self.marked:
                 self.model.integers.add(name)
         for at in range(1, len(fields), 2):
@@ -168,6 +200,12 @@ class _Parser:
             read = self._number if name == self.objective else self._limit
             self.sides[self.heading][name] = read(word)
 
+    def _starts_with_its_set(self, first: str, second: str) -> bool:
+        """Or else they are a variable and a value."""
+        if first in self.lines or second in self.lines:
+            return second in self.lines
+        return first == self.vectors.get("BOUNDS") or not NUMBER.fullmatch(second)
+
     def _bound(self, fields: list[str]) -> None:
         kind, rest, model = fields[0].upper(), fields[1:], self.model
         if kind in ("SC", "SI"):
@@ -178,9 +216,12 @@ class _Parser:
             raise self._unexpected("a bound such as 'UP BND x 4'", fields)
         # The name of the set may be missing, and a bound that needs no value may have one.
         bare = not valued and len(rest) == 2
-        if len(rest) == 3 or (bare and (rest[1] in self.lines or rest[0] not in self.lines)):
+        if len(rest) == 3 or (bare and self._starts_with_its_set(*rest)):
             self._one_vector(rest.pop(0))
-        name, value = self._known_column(rest[0]), self._limit(rest[1]) if valued else 0
+        spaced = not valued and not all(map(NUMBER.match, rest[1:]))  # As fixed form allows.
+        if spaced or rest[0] == self.vectors.get("BOUNDS"):  # This is no new variable.
+            self._known_column(rest[0])
+        name, value = self._declared(rest[0]), self._limit(rest[1]) if valued else 0
         self.bounded.add(name)
         if kind in ("LI", "UI", "BV"):
             model.integers.add(name)
@@ -197,9 +238,9 @@ class _Parser:
             raise self._unexpected("two variables and a value", fields)
         row = self._known_row(self.argument) if self.argument else self.objective or ""
         for second, word in zip(fields[1::2], fields[2::2], strict=True):
-            value, pair = self._number(word), map(self._known_column, (fields[0], second))
+            value, pair = self._number(word), map(self._declared, (fields[0], second))
             if self.heading == "QMATRIX" or (self.heading != "QCMATRIX" and fields[0] == second):
-                value = value / 2 if value % 2 else value // 2
+                value = halved(value, self.line)
             self.products.setdefault(row, []).append((next(pair), next(pair), value))
 
     def _indicator(self, fields: list[str]) -> None:
@@ -254,11 +295,9 @@ class _Parser:
         return model
 
 
-def _parse(source: str) -> Model:
+def _parse(source: str, large: LargeNumbers) -> Model:
     """A file in fixed form reads as free form too, unless a name has a space."""
-    lines, free, fixed = source.split("\n"), _Parser(), _Parser()
-    for place, line in enumerate(lines if "\ufffd" in source else (), 1):
-        check_decoded("" if line[:1] == "*" else line, place)
+    lines, free, fixed = source.split("\n"), _Parser(large), _Parser(large)
     try:
         return free.parse(lines, str.split)
     except InputError as error:
@@ -270,4 +309,4 @@ def _parse(source: str) -> Model:
 
 def read_mps(text: Text, maximize: bool | None) -> Problem:
     with uncollected():
-        return as_problem(_parse(text.read_all()), maximize)
+        return built(_parse(text.read_all(), text.large), text.large, maximize)

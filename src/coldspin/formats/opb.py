@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, uncollected
 from ..checks import shown
 from ..errors import InputError
+from ..expression.constants import EXACT
 from ..expression.domains import Kind
 from ..expression.expression import Expression, numbers
 from ..expression.variables import labelled
@@ -23,6 +24,7 @@ from ..problem.labels import Labels
 from ..problem.objective import Objective
 from ..problem.polynomial import by_degree, check_size
 from ..problem.problem import from_pieces
+from .rounding import LargeNumbers
 from .text import Text, check_decoded, error_at
 from .triplets import NUMBER, number
 
@@ -38,7 +40,7 @@ Products = list[tuple[Any, list[int]]]
 
 
 class _File:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, large: LargeNumbers) -> None:
         self.declared = {
             k: int(v) for k, v in _DECLARED.findall(source.lstrip().partition("\n")[0])
         }
@@ -47,6 +49,8 @@ class _File:
         self.variables: dict[str, int] = {}
         self.objective: Products = []
         self.sense: str | None = None
+        self.large, self.lines = large, dict[str | None, int]()
+        """Where each row starts, and under None the objective."""
         self.rows: dict[str, tuple[Products, float, float]] = {}
         self._words: dict[str, tuple[Any, int]] = {}
         *statements, rest = source.split(";")
@@ -57,7 +61,7 @@ class _File:
         self._statement = rest
         if rest.strip():
             raise self._error(rest.split()[0], "the statement has no ';'. It may be truncated.")
-        if self.sense is None and not self.rows:
+        if self.sense is None and not self.rows and "constraint" not in self.declared:
             raise InputError("found neither an objective nor a constraint.")
         if (count := self.declared.get("constraint", len(self.rows))) != len(self.rows):
             hint = " It may be truncated." * (count > len(self.rows))
@@ -77,6 +81,7 @@ class _File:
         first = (self._statement.split(None, 1) or [""])[0]
         if start[1] and not right and self.sense is None:
             self.sense, self.objective = start[1].lower(), self._products(left)
+            self.lines[None] = self._line_of(first)
             return
         products = self._products(left)
         if start[1] or len(right) != 2 or len(right[1].split()) != 1:
@@ -89,13 +94,14 @@ class _File:
             number(word, self._line_of(relation)),
             start[2] or f"constraint {len(self.rows)}",
         )
+        self.large.noted(bound, self._line_of(word))
         if name in self.rows:
             raise self._error(first, f"two constraints are named {shown(name)}.")
         lower, upper = (
             -math.inf if relation == "<=" else bound,
             math.inf if relation == ">=" else bound,
         )
-        self.rows[name] = products, lower, upper
+        self.rows[name], self.lines[name] = (products, lower, upper), self._line_of(first)
 
     def _products(self, text: str) -> Products:
         products, known = Products(), self._words
@@ -111,14 +117,27 @@ class _File:
 
     def _word(self, word: str) -> tuple[Any, int]:
         if NUMBER.fullmatch(word):
-            huge = abs(float(word)) > 1e300  # Only an error needs the line, which is slow to find.
-            return self._words.setdefault(
-                word, (number(word, self._line_of(word) if huge else 0), 0)
-            )
+            # Only an error needs the line, which is slow to find.
+            line = self._line_of(word) if abs(float(word)) >= EXACT else 0
+            return self._words.setdefault(word, (self.large.noted(number(word, line), line), 0))
         if not (found := _LITERAL.fullmatch(word)):
             raise self._error(word, f"{shown(word)} is neither a number nor a literal such as ~x1.")
         variable = self.variables.setdefault(found[2], len(self.variables))
         return self._words.setdefault(word, (None, 2 * variable + len(found[1])))
+
+    def check_exact(self, has_products: bool) -> None:
+        """With a product in a row, all sums are held in floats."""
+        where = "a file with products in its rows" if has_products else None
+        sums: dict[Any, Any] = {None: (self.objective,), **self.rows}
+        for name, (products, *bounds) in sums.items() if where or self.large.lines else ():
+            reach = sum(map(abs, values := [value for value, _ in products]))
+            self.large.check_sum(values, bounds, reach, where)
+            if where and isinstance(reach, int) and reach > EXACT:
+                raise error_at(
+                    self.lines[name],
+                    f"the sizes of the coefficients add up to more than 2^53, so {where} would "
+                    "round their sum. Scale the problem down.",
+                )
 
     def labels(self) -> Labels:
         """x1 to xn in that order, or other names in the order of their first use."""
@@ -172,7 +191,9 @@ def _sums(x: Expression, parts: list[Products], codes: Array) -> Expression:
 def _problem(file: _File, maximize: bool) -> Problem:
     labels, names = file.labels(), list(file.variables)
     codes = (2 * labels.columns(names, "The file")[:, None] + [0, 1]).ravel()
-    if any(len(factors) > 1 for products, _, _ in file.rows.values() for _, factors in products):
+    has_products = any(len(factors) > 1 for row in file.rows.values() for _, factors in row[0])
+    file.check_exact(has_products)
+    if has_products:
         parts, lower, upper = zip(*file.rows.values(), strict=True)
         sums = _sums(labelled(labels.names, Kind.BINARY, 0, 1), [file.objective, *parts], codes)
         rows = Rows(sums[1:], np.array(lower, float), np.array(upper, float), None, list(file.rows))
@@ -191,5 +212,5 @@ def _problem(file: _File, maximize: bool) -> Problem:
 
 def read_opb(text: Text, maximize: bool | None) -> Problem:
     with uncollected():
-        file = _File(text.read_long_lines())
+        file = _File(text.read_long_lines(), text.large)
         return _problem(file, file.sense == "max" if maximize is None else maximize)

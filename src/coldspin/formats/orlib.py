@@ -24,6 +24,7 @@ def read_orlib(text: Text, maximize: bool, *, index: int | None = None) -> Probl
             f"{count - 1}."
         )
     for number in range(count):
+        text.large.lines.clear()
         header = read_header(text, expected=f"'n m' for problem {number + 1} of {count}")
         found = read_entries(text, header, 1, more_follows=number < count - 1)
         if number == wanted:

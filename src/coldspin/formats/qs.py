@@ -3,6 +3,7 @@
 import re
 
 from ..problem import Problem
+from ..problem.coefficients import unified
 from ..problem.problem import from_pieces
 from ..problem.tables import constant
 from .biqmac import both_triangles, one_triangle
@@ -20,13 +21,15 @@ def read_qs(text: Text, maximize: bool) -> Problem:
         seen = 0
         for match in _OFFSET.finditer(lines):
             line, seen = line + lines.count("\n", seen, match.start()), match.start()
-            offsets.add(number(match[1].strip(), line))
+            offsets.add(text.large.noted(number(match[1].strip(), line), line))
             if len(offsets) > 1:
                 raise error_at(line, "this ObjectiveOffset differs from an earlier one.")
 
     header = read_header(text, on_comments=find_offset)
     labels, entries = read_entries(text, header, 1, on_comments=find_offset)
     pieces = [both_triangles(entries), *(constant(offset, "ObjectiveOffset") for offset in offsets)]
+    if text.large.lines:
+        text.large.check_terms(unified([piece.coefficients for piece in pieces])[0])
     return from_pieces(labels, "binary", pieces, maximize)
 
 

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from ..checks import printable
 from ..errors import InputError
+from .rounding import LargeNumbers
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -63,6 +64,7 @@ class Text:
         self._stream, self._path, self.extension = stream, path, extension(path)
         self.line = 0
         self.characters = 0
+        self.large = LargeNumbers()
         self._returned, self._trusted = "", _TRUSTED_BYTES
 
     def expect(self, size: int) -> None:

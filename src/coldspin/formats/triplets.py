@@ -13,10 +13,12 @@ from ..errors import InputError
 from ..problem.coefficients import checked, unified
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms, check_size
+from .rounding import LargeNumbers, is_rounded, refusal
 from .text import Text, error_at
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _COMMENT = re.compile(r"#.*|^[^\S\n]*[cC].*", re.MULTILINE)
+_LONG = re.compile(r"(?<![.0-9])[0-9]{16,}+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _ANY_NODE = range(2**32)
 _COUNT = re.compile(r"[0-9]{1,30}")
 
@@ -42,9 +44,17 @@ def number(token: str, line: int) -> int | float:
     value = float(token)
     if abs(value) > 1e300:
         raise error_at(line, f"{shown(token)} is above the limit of 1e300.")
-    if abs(value) >= 2**53 and "e" not in token.lower():
-        return int(Decimal(token))
+    if abs(value) >= 2**53:  # It is a real number if an exponent stands for some of its digits.
+        whole = int(given := Decimal(token))
+        return whole if whole == given and int(given.as_tuple().exponent) <= 0 else value
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def refuse_in_text(text: str, first_line: int, where: str) -> None:
+    """For text whose numbers a library makes floats of."""
+    for found in _LONG.finditer(text):
+        if abs(float(found[0])) <= 1e300 and is_rounded(value := number(found[0], 0)):
+            raise refusal(value, first_line + text.count("\n", 0, found.start()), where)
 
 
 def counts(tokens: list[str]) -> list[int] | None:
@@ -111,7 +121,7 @@ def read_entries(
             for place in filled[header.entries - found :][:1]:
                 text.unread("\n".join(lines[place:]))
                 chunk = "\n".join(lines[:place])
-        piece = parsed(chunk, first_line, nodes, value_optional)
+        piece = parsed(chunk, first_line, nodes, value_optional, text.large)
         found += len(piece.coefficients)
         if found <= header.entries:
             pieces.append(piece)
@@ -124,13 +134,15 @@ def read_entries(
     if found != header.entries:
         hint = " It may be truncated." if found < header.entries else ""
         raise InputError(f"{declared} {found}.{hint}")
-    return Labels(nodes), joined(pieces)
+    return Labels(nodes), joined(pieces, text.large)
 
 
 def read_undeclared(text: Text, on_comments: CommentReader) -> Terms:
     """Entries with no header, numbered from 0."""
     chunks = without_comments(text, on_comments)
-    return joined([parsed(lines, first, _ANY_NODE, False) for first, lines in chunks])
+    return joined(
+        [parsed(lines, first, _ANY_NODE, False, text.large) for first, lines in chunks], text.large
+    )
 
 
 def without_comments(text: Text, on_comments: CommentReader | None) -> Iterator[tuple[int, str]]:
@@ -142,16 +154,17 @@ def without_comments(text: Text, on_comments: CommentReader | None) -> Iterator[
         yield first_line, chunk
 
 
-def parsed(chunk: str, first_line: int, nodes: range, value_optional: bool) -> Terms:
-    if not chunk or chunk.isspace():
-        return _line_by_line([], first_line, nodes, value_optional)
-    quick = _quickly(chunk, nodes, value_optional)
-    return quick or _line_by_line(chunk.split("\n"), first_line, nodes, value_optional)
+def parsed(
+    chunk: str, first_line: int, nodes: range, value_optional: bool, large: LargeNumbers
+) -> Terms:
+    quick = None if not chunk or chunk.isspace() else _quickly(chunk, nodes, value_optional)
+    return quick or _line_by_line(chunk.split("\n"), first_line, nodes, value_optional, large)
 
 
-def joined(pieces: list[Terms]) -> Terms:
+def joined(pieces: list[Terms], large: LargeNumbers) -> Terms:
     pieces = [Terms(np.empty((0, 2), np.uint32), np.empty(0, np.int64)), *pieces]
     values = np.concatenate(unified([piece.coefficients for piece in pieces]))
+    large.check_terms(values)
     return Terms(np.concatenate([piece.units for piece in pieces]), values)
 
 
@@ -175,7 +188,9 @@ def _quickly(chunk: str, nodes: range, value_optional: bool) -> Terms | None:
     return Terms((ends - nodes.start).astype(np.uint32), values)
 
 
-def _line_by_line(lines: list[str], first_line: int, nodes: range, value_optional: bool) -> Terms:
+def _line_by_line(
+    lines: list[str], first_line: int, nodes: range, value_optional: bool, large: LargeNumbers
+) -> Terms:
     ends, values = [], []
     for line_number, line in enumerate(lines, first_line):
         tokens = line.split()
@@ -193,5 +208,5 @@ def _line_by_line(lines: list[str], first_line: int, nodes: range, value_optiona
                     f"variables, and this format numbers them from {nodes.start}.",
                 )
             ends.append(node - nodes.start)
-        values.append(numbers[2] if len(numbers) == 3 else 1)
+        values.append(large.noted(numbers[2], line_number) if len(numbers) == 3 else 1)
     return Terms(np.array(ends, np.uint32).reshape(-1, 2), checked(values, str))

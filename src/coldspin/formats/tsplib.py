@@ -1,7 +1,9 @@
 """TSPLIB's symmetric and asymmetric tours, with the distances that Reinelt's TSPLIB 95 defines."""
 
 import math
+import re
 from collections.abc import Callable
+from itertools import accumulate
 
 import numpy as np
 
@@ -56,10 +58,15 @@ _CHOICES = {
     ),
     "NODE_COORD_TYPE": ("TWOD_COORDS", "THREED_COORDS", "NO_COORDS"),
 }
-_REMARKS = "NAME", "COMMENT", "DISPLAY_DATA_TYPE"
+_REMARKS = "NAME", "COMMENT", "DISPLAY_DATA_TYPE", "CAPACITY", "BEST_KNOWN", "OPTIMUM", "EOF"
+_KEYWORD = re.compile(
+    rf"(\w+_SECTION|FIXED_EDGES|DIMENSION|{'|'.join([*_CHOICES, *_REMARKS])})(:|$)", re.IGNORECASE
+)
 
 
 class _File:
+    """Keywords may follow the data that they describe, so the sections are read last."""
+
     def __init__(self, text: Text) -> None:
         self.words, self.facts, self.sections = Words(text), dict[str, str](), dict[str, Array]()
         readers = {
@@ -68,16 +75,33 @@ class _File:
             "EDGE_WEIGHT_SECTION": self._weights,
             "FIXED_EDGES_SECTION": self._fixed_edges,
         }
+        waiting, ended = dict[str, Words](), False
         while self.words.more():
-            word, _, value = self.words.word("").partition(":")
-            if (key := word.upper()) == "EOF":
-                self.words.check_end("EOF")
-            elif key in self.facts or key in self.sections:
+            word, _, value = (whole := self.words.word("")).partition(":")
+            key = "FIXED_EDGES_SECTION" if word.upper() == "FIXED_EDGES" else word.upper()
+            if key in waiting:
                 raise self.words.error(f"the file already has {key}.")
-            elif key in readers:
-                self.sections[key] = readers[key]()
-            else:
+            if key in readers:
+                self.words.split_at_colon()
+                waiting[key] = self.words.set_aside(_KEYWORD)
+            elif key == "TOUR_SECTION" or (ended and not _KEYWORD.match(whole)):
+                self.words.set_aside(_KEYWORD)
+            elif _KEYWORD.match(whole) or self.facts or waiting:
                 self._fact(word, f"{value} {self.words.rest_of_line()}".strip(": "))
+            else:  # A title.
+                self.words.rest_of_line()
+            ended |= key == "EOF"
+        for key, self.words in waiting.items():
+            self.sections[key] = readers[key]()
+            if self.words.more() and not _KEYWORD.match(word := self.words.word("")):
+                raise self._unknown(word.partition(":")[0])
+
+    def _unknown(self, word: str) -> InputError:
+        if self.sections and not word[:1].isalpha():
+            return self.words.error(
+                f"{shown(word)} follows all the entries that DIMENSION calls for."
+            )
+        return self.words.error(f"a section or keyword named {shown(word)} is not supported.")
 
     def _fact(self, word: str, given: str) -> None:
         key, value = word.upper(), given.partition(" ")[0].upper()  # si175 adds its author.
@@ -92,19 +116,16 @@ class _File:
                 raise self.words.error(
                     f"{key} {shown(given)} is not supported. These are: {known}."
                 )
-        elif key in _REMARKS or not (self.facts or key.endswith("_SECTION")):  # Or a title.
+        elif key in _REMARKS:
             return
-        elif self.sections and not word[:1].isalpha():
-            raise self.words.error(
-                f"{shown(word)} follows all the entries that DIMENSION calls for."
-            )
         else:
-            raise self.words.error(f"a section or keyword named {shown(word)} is not supported.")
-        self.facts[key] = value
+            raise self._unknown(word)
+        if self.facts.setdefault(key, value) != value:
+            raise self.words.error(f"the file already has another {key}.")
 
     def fact(self, key: str) -> str:
         if key not in self.facts:
-            raise InputError(f"a TSPLIB file gives {key} before its data, and this one does not.")
+            raise InputError(f"a TSPLIB file gives {key}, and this one does not.")
         return self.facts[key]
 
     def section(self, key: str) -> Array:
@@ -137,13 +158,17 @@ class _File:
         n, layout = self.n, self.fact("EDGE_WEIGHT_FORMAT")
         if self.fact("EDGE_WEIGHT_TYPE") != "EXPLICIT" or layout == "FUNCTION":
             raise self.words.error("a section of weights needs the type EXPLICIT, and a layout.")
+        # No tour uses the diagonal, so a huge number there may be rounded.
         if layout == "FULL_MATRIX":
-            return self.words.numbers(n * n, "the weights").reshape(n, n)
-        diagonal = "DIAG" in layout
-        values = self.words.numbers(n * (n - 1) // 2 + n * diagonal, "the weights")
+            values = self.words.numbers(n * n, "the weights", inexact=range(0, n * n, n + 1))
+            return values.reshape(n, n)
         # One triangle by columns is the other by rows.
+        diagonal, lower = "DIAG" in layout, ("LOWER" in layout) == ("ROW" in layout)
+        count, ends = n * (n - 1) // 2 + n * diagonal, accumulate(range(1, n * diagonal + 1))
+        unused = {end - 1 if lower else count - end for end in ends}
+        values = self.words.numbers(count, "the weights", inexact=unused)
         listed, weights = np.tri(n, k=diagonal - 1, dtype=bool), np.zeros((n, n))
-        weights[listed if ("LOWER" in layout) == ("ROW" in layout) else listed.T] = values
+        weights[listed if lower else listed.T] = values
         return weights + weights.T
 
     def _fixed_edges(self) -> Array:

@@ -1,6 +1,7 @@
 """UAI Markov networks. The energy is minus the logarithm of the product of their tables."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from .words import Words
 
 MAX_SCOPE = 20
 MAX_VALUES = 2**20
+_KIND = re.compile("MARKOV|BAYES", re.IGNORECASE)
 
 
 class _Table(NamedTuple):
@@ -54,7 +56,8 @@ def _table(words: Words, name: str, scope: list[int], sizes: list[int]) -> _Tabl
     shape, size = [sizes[variable] for variable in scope], words.count(f"the size of {name}")
     if size != math.prod(shape):
         raise words.error(f"{name} must have {math.prod(shape)} entries, but declares {size}.")
-    return _Table(name, scope, words.numbers(size, name, least=0).reshape(shape))
+    entries = words.numbers(size, name, 0, range(size))  # Their logarithms are rounded anyway.
+    return _Table(name, scope, entries.reshape(shape))
 
 
 def _evidence(path: PathLike, sizes: list[int]) -> list[_Table]:
@@ -132,7 +135,8 @@ def _problem(sizes: list[int], tables: list[_Table], maximize: bool) -> Problem:
 
 def read_uai(text: Text, maximize: bool, evidence: PathLike | None = None) -> Problem:
     words = Words(text)
-    if (kind := words.word("the word MARKOV")).upper() not in ("MARKOV", "BAYES"):
+    words.skip_title(_KIND)
+    if not _KIND.fullmatch(kind := words.word("the word MARKOV")):
         raise words.error(f"expected the word MARKOV, but found {shown(kind)}.")
     check_size(n := words.count("the number of variables"))
     sizes = [_size(words, variable) for variable in range(n)]

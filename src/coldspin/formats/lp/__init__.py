@@ -2,7 +2,7 @@
 
 from ...arrays import uncollected
 from ...problem import Problem
-from ...problem.algebraic import as_problem
+from ..algebraic import built
 from ..text import Text
 from .parser import parse
 from .writer import write_lp
@@ -12,4 +12,4 @@ __all__ = ["read_lp", "write_lp"]
 
 def read_lp(text: Text, maximize: bool | None) -> Problem:
     with uncollected():
-        return as_problem(parse(text.read_all()), maximize)
+        return built(parse(text.read_all(), text.large), text.large, maximize)

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from ...problem.algebraic import Model, Number, Sum, exact, plain
+from ..rounding import halved
 from .tokens import (
     CLOSE,
     COLON,
@@ -146,7 +147,7 @@ class Cursor:
             else:
                 self.expect("the power 2", 2)
             if objective:
-                value = value / 2 if value % 2 else value // 2
+                value = halved(value, self.tokens.lines[self.at - 1])
             products.append((first, second, value))
         self.at += 1
         if objective:

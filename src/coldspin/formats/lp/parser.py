@@ -7,6 +7,7 @@ from functools import cached_property
 from ...checks import shown
 from ...errors import InputError
 from ...problem.algebraic import Extremum, Model, OrderedSet, Row, exact
+from ..rounding import LargeNumbers
 from ..text import error_at
 from .expressions import Cursor
 from .names import restore
@@ -34,7 +35,7 @@ _NO_OBJECTIVE = re.compile(r"\s*(?:subject\s+to|such\s+that|s\.?t)\b", re.IGNORE
 _EXTREMA = {"and": False, "min": False, "or": True, "max": True}
 
 
-def parse(whole: str) -> Model:
+def parse(whole: str, large: LargeNumbers) -> Model:
     source = _COMMENT.sub("", whole)
     start = _NO_OBJECTIVE.match(source) or _START.search(source)
     if start is None:
@@ -45,7 +46,7 @@ def parse(whole: str) -> Model:
     if stray := re.search("[<>]", source[: start.start()]):
         line = 1 + source.count("\n", 0, stray.start())
         raise error_at(line, "a constraint or a bound comes before Minimize or Maximize.")
-    model = _Parser(tokens := Tokens(source, start.start())).file()
+    model = _Parser(tokens := Tokens(source, start.start(), large)).file()
     restore(model, tokens, whole)
     return model
 

@@ -3,7 +3,7 @@
 import math
 import re
 from functools import reduce
-from itertools import compress, repeat, starmap
+from itertools import chain, compress, repeat, starmap
 from operator import iadd, is_not
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from ...checks import shown
 from ...errors import InputError
+from ...expression.constants import EXACT
+from ..rounding import LargeNumbers
 from ..text import check_decoded, error_at
 from ..triplets import number
 
@@ -80,10 +82,14 @@ def _token(name: str, digits: str, symbol: str) -> Any:
     return _SYMBOLS.get(symbol) or Symbol(symbol)
 
 
+def _is_large(token: Any) -> bool:
+    return not isinstance(token, str) and EXACT <= token < math.inf
+
+
 class Tokens:
     """`items` ends with a few of END_OF_FILE, so that looking ahead is safe."""
 
-    def __init__(self, source: str, start: int) -> None:
+    def __init__(self, source: str, start: int, large: LargeNumbers) -> None:
         self._source, self.items, words = source, list[Any](), _Words({"\0": (_BREAK,)})
         line, lines = 1 + source.count("\n", 0, start), []
         while start < len(source):
@@ -99,6 +105,11 @@ class Tokens:
             start, line = end, line + chunk.count("\n")
         self.items += [END_OF_FILE] * 4
         self.lines = np.concatenate([*lines, [line + 1] * 4], dtype=np.int32).data
+        if any(map(_is_large, chain.from_iterable(words.values()))):  # Few files have one.
+            for token, line in compress(
+                zip(self.items, self.lines, strict=True), map(_is_large, self.items)
+            ):
+                large.noted(token, line)
 
     def starts_line(self, place: int) -> bool:
         return place == 0 or self.lines[place] != self.lines[place - 1]
