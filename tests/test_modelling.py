@@ -340,7 +340,7 @@ SMALL = from_expression(C.sum() + P[0]).subject_to(differ=C[0] != C[1], low=P[0]
         (lambda: SMALL.subject_to(low=P[0] <= 1), "2 constraints are named 'low'"),
         (lambda: SMALL.subject_to(cs.Constraint(np.ones(5), 1, name="low")), "named 'low'"),
         (lambda: SMALL.subject_to(P.sum()), "must compare"),
-        (lambda: SMALL.subject_to(empty=sum([]) <= 1), "'empty' must compare.*True"),
+        (lambda: SMALL.subject_to(empty=sum([])), "'empty' must compare.*0"),
         (lambda: SMALL.subject_to(cs.one_hot(["z"])), "names 'z'"),
         (lambda: SMALL.subject_to(cs.one_hot([("p", 0), ("p", 1)])), "bits or spins"),
         (lambda: cs.Problem.from_qubo([[1]]).subject_to(X[0] == 1), "from_expression"),

@@ -65,7 +65,7 @@ def test_an_expression_is_laid_out_along_its_axes(result):
     pd.testing.assert_frame_equal(result.to_frame(X), expected)
     assert result.to_frame(COLOUR)["value"].tolist() == ["<green>"] * 2
     assert result.to_frame(COST).to_numpy().tolist() == [[result.objective]]
-    assert result.to_frame(X[:, :, None] * N).loc[1, 2].tolist() == [0, 1, 2]
+    assert result.to_frame(X[:, :, None] * N).loc["Bo", 2].tolist() == [0, 1, 2]
 
 
 def test_a_black_boxs_answers_make_a_frame():

@@ -1,7 +1,9 @@
 import json
 import os
 import sys
+import zipfile
 from itertools import pairwise
+from types import SimpleNamespace
 
 import dimod.serialization.coo
 import numpy as np
@@ -122,6 +124,25 @@ def test_labels_are_kept_or_refused(folder, name, labels):
         assert round_trip(problem, folder, name) == problem
 
 
+@pytest.mark.parametrize("separator", ["/", "\\"])
+@pytest.mark.parametrize("label", ["km/h", "/", "a/lhs", ("a/b", 1), 'é\\"', r"\u002f", 1])
+def test_a_cqm_keeps_any_label(folder, monkeypatch, label, separator):
+    cqm = dimod.CQM()
+    a, k = dimod.Binary(label), dimod.Integer("k/2", upper_bound=3)
+    cqm.set_objective(a - k)
+    for name in "z", label, 0:
+        cqm.add_constraint(a + k <= 2, label=name)
+    with cqm.to_file() as stream:
+        (folder / "theirs.cqm").write_bytes(stream.read())
+    problem = cs.Problem.from_dimod(cqm)
+    with monkeypatch.context() as patch:  # This gives zipfile the habits that it has on Windows.
+        patch.setattr(zipfile, "os", SimpleNamespace(**vars(os) | {"sep": separator}))
+        for back in cs.read(folder / "theirs.cqm"), round_trip(problem, folder, "f.cqm"):
+            assert back == problem
+            assert list(back.violations([1, 3])) == ["z", label, 0]
+    assert dimod.CQM.from_file((folder / "f.cqm").read_bytes()).is_equal(cqm)
+
+
 def test_dimod_reads_our_coo(folder):
     problem = cs.Problem.from_ising({0: 1e-9, 4: 0}, {(0, 2): 1 / 3})
     cs.write(problem, folder / "f.coo")
@@ -158,6 +179,18 @@ def test_a_replaced_file_keeps_its_link_and_its_mode(tmp_path):
     link.symlink_to(real)
     cs.write(QUBO, link)
     assert (link.is_symlink(), real.stat().st_mode & 0o777, cs.read(real).n) == (True, 0o600, 2)
+
+
+def test_a_new_file_has_the_rights_of_any_other(tmp_path, monkeypatch):
+    """On Windows, the mode 0o700 gives a folder owner-only rights, which its files inherit."""
+    modes, mkdir = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: modes.append(mode) or mkdir(path, mode))
+    (tmp_path / "plain").touch()
+    cs.write(QUBO, tmp_path / "f.qs")
+    assert 0o700 not in modes
+    assert [path.stat().st_mode for path in tmp_path.iterdir()] == [
+        (tmp_path / "plain").stat().st_mode
+    ] * 2
 
 
 @pytest.mark.parametrize("name", ["result.json", "result.csv"])

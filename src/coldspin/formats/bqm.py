@@ -18,8 +18,9 @@ from ..expression.graph import Graph
 from ..extras import require
 from ..problem import Problem
 from ..problem.dimod_models import read_model, write_model
-from .cqm import check_constrained, check_discrete, check_quadratic
+from .cqm import check_discrete, check_quadratic, constrained_bytes, load_constrained
 from .output import Output, check_floats, pairwise
+from .rounding import is_rounded, refusal
 from .text import Text, read_json
 
 _MAGIC = b"DIMODBQM"
@@ -28,18 +29,17 @@ _BAD_BYTES = struct.error, zipfile.BadZipFile, zlib.error, EOFError, OSError, Me
 
 
 def read_bqm(text: Text, maximize: bool) -> Problem:
-    dimod, content, order = require("dimod"), text.read_bytes(), []
+    dimod, content, order = require("dimod"), text.read_bytes(), list[Any]()
     try:
         if content.startswith(b"DIMODCQM"):
-            order = check_constrained(content, _quadratic)
-            model = dimod.CQM.from_file(content)
+            model, order = load_constrained(content, _quadratic)
         elif content.startswith(b"DIMODDQM"):
             check_discrete(content)
             model = dimod.DQM.from_file(content)
         elif content.startswith(b"DIMOD"):
             model = _quadratic(content)
         else:
-            model = _from_json(read_json(content))
+            model = _from_json(content)
     except InputError:
         raise
     except (*_DAMAGE, *_BAD_BYTES) as error:
@@ -56,7 +56,8 @@ def _quadratic(content: bytes) -> Any:
     return require("dimod").QM.from_file(content)
 
 
-def _from_json(stored: Any) -> Any:
+def _from_json(content: bytes) -> Any:
+    stored = read_json(content)
     if not isinstance(stored, dict) or "linear_biases" not in stored:
         found = f"the keys {shown(list(stored))}" if isinstance(stored, dict) else shown(stored)
         raise InputError(
@@ -70,6 +71,10 @@ def _from_json(stored: Any) -> Any:
     declared = stored.get("num_variables", n), stored.get("num_interactions", ends.shape[1])
     if declared != (n, ends.shape[1]):
         raise ValueError(f"it declares {declared} variables and pairs, and has {n, ends.shape[1]}")
+    biases = [*stored["linear_biases"], *stored["quadratic_biases"], stored["offset"]]
+    for bias in (bias for bias in biases if type(bias) is int and is_rounded(bias)):
+        line = 1 + content.count(b"\n", 0, content.find(b"%d" % bias))
+        raise refusal(bias, line, "dimod's model")
     deserialize = require("dimod.variables").deserialize_variable
     labels = [deserialize(label) for label in stored["variable_labels"]]
     return require("dimod").BQM.from_serializable(stored | {"variable_labels": labels})
@@ -107,6 +112,8 @@ def write_bqm(problem: Problem, out: Output) -> None:
     try:
         if out.extension == ".json":
             out.write(json.dumps(model.to_serializable()).encode())
+        elif constrained:
+            out.write(constrained_bytes(model))
         else:
             with model.to_file() as stream:
                 out.write(stream.read())
