@@ -1,6 +1,7 @@
 """Expressions against NumPy: the same program runs on variables and on their values."""
 
 import pickle
+import re
 import tracemalloc
 from fractions import Fraction
 
@@ -421,3 +422,81 @@ COLOUR = cs.categorical("colour", 3, ["red", "green"])
 def test_a_mistake_is_named_where_it_is_made(mistake, message):
     with pytest.raises(cs.InputError, match=message):
         mistake()
+
+
+def test_an_empty_group_and_an_infinite_bound_are_constraints_too():
+    x, start = cs.integer("x", 3, lower=-4, upper=5), cs.Problem.from_expression(0)
+    problem = start.subject_to(
+        sum([]) <= 1, np.zeros(2) <= 1, none=sum([]) >= 1, cap=x <= [1, np.inf, 1], low=x > -np.inf
+    )
+    assert problem.violations([1, 5, 2]) == {"none": 1, "cap[2]": 1}
+    assert at(np.clip(x, 0, None) + np.clip(x, None, 0), x=[-3, 0, 4]) == [-3, 0, 4]
+    assert at(np.clip(x, [0, -np.inf, 0], np.inf), x=[-3, -2, 4]) == [0, -2, 4]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        lambda b, i, j: np.where(b, i, j),
+        lambda b, i, j: np.where(i < 4, i + 1, 0),
+        lambda b, i, j: np.where(i + j >= 5, i + j - 5, i + j),
+        lambda b, i, j: np.where(i > j, i - j, j - i),
+        lambda b, i, j: np.where(i == 0, 4, i - 1),
+        lambda b, i, j: 4 - np.where(b, np.where(i > j, i, 0), j),
+    ],
+)
+def test_an_index_from_where_that_cannot_leave_its_table(index):
+    table, v = np.array([3, 1, 4, 1, 5]), cs.integer("v", 3, upper=[1, 4, 4])
+    looked_up = cs.lookup(table, index(*v))
+    for state in np.ndindex(2, 5, 5):
+        assert at(looked_up, v=state) == table[index(*state)]
+    with pytest.raises(cs.InputError, match="outside the table"):
+        cs.lookup(table[:4], index(*v))
+
+
+def test_a_deep_expression_is_pickled():
+    x, level = cs.integer("x", 1500, 0, 1), 0
+    for k in range(1500):
+        level = cs.maximum(level + x[k] - 0.5, 0)
+    copy, holds = pickle.loads(pickle.dumps((level, level >= 750)))
+    assert (at(copy, x=np.ones(1500)), at(holds, x=np.ones(1500))) == (750, 1)
+
+
+def test_long_running_sums_take_memory_in_proportion():
+    def build(n=8760):
+        x = cs.integer("x", (2, n), -3, 3)
+        return np.cumsum(x, axis=1)
+
+    sums, peak = peak_bytes(build)
+    assert peak < 2000 * sums.size
+    values = np.random.default_rng(0).integers(-3, 4, (2, 8760))
+    assert at(sums, x=values) == values.cumsum(axis=1).tolist()
+
+
+def test_a_long_running_sum_is_still_written_as_a_row():
+    x = cs.integer("x", 5000, upper=3)
+    problem = cs.Problem.from_expression(x.sum()).subject_to(late=np.cumsum(x + 1)[4321] <= 5000)
+    row = problem.to_dimod().constraints["late"]
+    assert (list(row.lhs.linear.values()), row.rhs) == ([1] * 4322, 5000 - 4322)
+
+
+@pytest.mark.parametrize(
+    "grow",
+    [
+        lambda x: np.tile(x, (10**6, 10**5)),
+        lambda x: np.repeat(x, 10**11),
+        lambda x: np.broadcast_to(x, (10**11, 2, 3)),
+        lambda x: x[np.zeros((10**6, 1), int), np.zeros(10**6, int)],
+    ],
+)
+def test_a_huge_shape_is_refused_before_it_is_made(grow):
+    with pytest.raises(cs.InputError, match="limit"):
+        grow(X)
+
+
+@pytest.mark.parametrize("value", [X, X + 1, X > 0, COLOUR, cs.Problem.from_expression(X.sum())])
+def test_no_error_names_a_private_class(value):
+    for mistake in round, lambda a: a << 1, lambda a: a.nothing, lambda a: np.cumsum(a, dtype=int):
+        with pytest.raises((TypeError, AttributeError)) as caught:
+            mistake(value)
+        assert not re.search(r"\b_[A-Za-z]", str(caught.value))

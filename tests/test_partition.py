@@ -34,8 +34,8 @@ from coldspin.equilibrium.starts import Starts
 from coldspin.exact.elimination import Elimination
 from coldspin.exact.summation import Enumeration
 from coldspin.lowering.network import Network
-from coldspin.replicas.paths import Tilts
 from coldspin.replicas.tempered import TemperedReplicas
+from coldspin.replicas.tilts import Tilts
 from coldspin.runtime.session import open_session
 
 SMALL = st.one_of(st.integers(-9, 9), REAL)

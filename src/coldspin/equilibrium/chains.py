@@ -1,6 +1,6 @@
 """Markov chains, each a group of its own. Where they mix, they are far cheaper than weights.
 
-Half start from an anneal and half from the lowest state known, so they agree only once both have
+Half start from an anneal and half from the lowest states known, so they agree only once both have
 reached the distribution.
 """
 
@@ -46,10 +46,10 @@ class Chains:
             self._replicas.append(replicas := kind.new(blocks, ladder.rungs[-1, 0], None))
             replicas.load(hot.rows(0, hot.size))
             replicas.point, place = hot.point, stop
-        cold = Modes(rounds).lowest_state(hot.rows(0, LANES), ladder)
+        cold = Modes(rounds).cold_starts(hot.rows(0, self.size), ladder)
         for replicas in self._replicas:
             states = replicas.rows(0, self.size)
-            states[::2] = cold
+            states[::2] = np.resize(cold, states[::2].shape)
             replicas.load(states)
 
     def advance(self, number: int, steps: int) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..replicas.paths import HARD, Kind, Walkers
 from ..replicas.resampling import Weights
+from ..replicas.tilts import closeness
 from .starts import Starts
 from .stops import Stop
 
@@ -79,7 +80,8 @@ def climb(
     for target in betas:
         while True:
             (beta, penalty), violations = rungs[-1], pilot.violations
-            is_loose = (violations == 0).mean() < Settings.feasible_share
+            by_start = violations.reshape(len(weights.logs), -1)
+            is_loose = (by_start == 0).mean(axis=1).min() < Settings.feasible_share
             is_loose &= penalty < min(Settings.highest_penalty * (1 + beta * kind.reach), HARD)
             if beta >= target and not is_loose:
                 break
@@ -91,7 +93,12 @@ def climb(
                     is_loose * max((growth - 1) * penalty, Settings.first_penalty),
                 ]
             )
-            slopes = _slopes(pilot, starts, betas[-1]), violations.reshape(len(weights.logs), -1)
+            # A mode would drain into the infeasible states if its tilt faded before they are barred.
+            step[0] *= starts is None or not is_loose
+            slopes = (
+                _slopes(kind, pilot, starts, betas[-1]),
+                by_start,
+            )
             deviations = np.array([slope.std(axis=1).mean() for slope in slopes])
             # The last step may have crossed a transition, of which its start showed no sign.
             if len(rungs) > 1 + (stops[-1] if stops else 0) and haste == 1:
@@ -117,12 +124,12 @@ def climb(
     return np.array(rungs), stops
 
 
-def _slopes(pilot: Walkers, starts: Starts | None, last_beta: float) -> Array:
+def _slopes(kind: Kind, pilot: Walkers, starts: Starts | None, last_beta: float) -> Array:
     """[start, replica]: by how much a log-weight falls as beta rises, but for a constant."""
     scores = (pilot.scores - pilot.scores.min()).astype(np.float64)
     if starts is None:
         return scores[None]
     anchors, pulls = starts.tilts
     states = pilot.rows(0, pilot.size).reshape(len(pulls), -1, pulls.shape[1])
-    sums = np.einsum("srv,sv->sr", states == anchors[:, None].astype(states.dtype), pulls)
+    sums = np.einsum("srv,sv->sr", closeness(states, anchors[:, None], kind.domains), pulls)
     return scores.reshape(sums.shape) + sums / last_beta

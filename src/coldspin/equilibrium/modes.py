@@ -1,18 +1,21 @@
 """Looking for narrow modes that every group of an anneal has missed, so that they can be weighed.
 
-Scouts start where a search would look: with the values that a long term or the couplings reward,
-and with all variables alike. One that stays low, and apart from the population, has found a mode.
+Scouts start in the low states that `solve` finds, with the values that a long term or the couplings
+reward, and with all variables alike. One that stays apart from the population has found a mode.
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import LANES, Array
 from ..lowering.wishes import Wish, wishes_of
-from ..replicas.paths import Tilts, Walkers
+from ..replicas.paths import HARD
+from ..replicas.tilts import Tilts
 from .ladders import Ladder
 from .rounds import Rounds
+from .searching import low_states
 from .starts import Starts
 from .stops import Stop
 
@@ -24,20 +27,35 @@ class Settings:
     # Finding the wishes takes long enough that the time left must pay for this many sweeps.
     wishing_sweeps = 400
     # A mode that is missed has little entropy, so it matters only if it lies this many times the
-    # temperature below the population, and this many standard deviations of its energy.
-    least_drop, least_deviations = 3.0, 1.0
+    # temperature below the population, and below all that most groups have reached.
+    least_drop = 3.0
     # Scouts that are followed up after a round, and the modes that can be weighed at once.
     most_followed, most_modes = 12, 31
-    # The reads that stand for the population, and the share of them that shows a mode to be seen.
-    reads, seen_share = 512, 0.005
+    # The reads that stand for the population, and the groups that must have some in a mode for
+    # it to count as seen. The weight of one that fewer have reached is mostly noise.
+    reads, least_groups = 512, 8
+    # A lone scout may slip out of a shallow mode, so the best state has this many more.
+    best_copies = 8
     most_alike_values = 14
     # Of the middle half of the groups' estimates of ln Z.
     widest_spread = 2.0
+    # A branch or a feasible region may be cut off at any energy. A scout has found one if it is
+    # less like the population than all but this share of the reads, by the width of their middle half.
+    odd_share = 0.02
 
 
 UNWEIGHED = "a narrow mode was found, with no time left to weigh it"
 _OUTWEIGHED = "a state was found whose own weight exceeds the estimate of Z"
 _TOO_MANY = "there are more narrow modes than can be weighed"
+
+
+class Scouts(NamedTuple):
+    """Their states, and their mean energies of late. One that is infeasible has none."""
+
+    states: Array
+    energies: Array
+    are_stray: Array
+    """Whether each has found a branch or a feasible region that is unlike the population's."""
 
 
 class Modes:
@@ -58,6 +76,10 @@ class Modes:
         has_time = rounds.seconds(rounds.cost(1, Settings.wishing_sweeps)) < rounds.seconds_left
         return wishes_of(rounds.session.instance) if has_time else []
 
+    @cached_property
+    def _low_states(self) -> tuple[Array, Array]:
+        return low_states(self._rounds)
+
     @property
     def _has_time(self) -> bool:
         rounds = self._rounds
@@ -77,44 +99,45 @@ class Modes:
         # While most groups are far from equilibrium, any scout would seem to have found a mode.
         logs = stop.group_logs[stop.is_alive]
         is_near = len(logs) and np.ptp(np.quantile(logs, [0.25, 0.75])) < Settings.widest_spread
-        if self._looks and self._has_time and is_near and ladder.guide is None:
-            reads = stop.draws(Settings.reads)[0]
-            tried, energies, lowest = self._scouted(reads, ladder)
-            mean = float(stop.shares @ stop.energies.mean(axis=1))
-            spread = np.sqrt(stop.shares @ ((stop.energies - mean) ** 2).mean(axis=1))
-            drop = max(
-                Settings.least_drop * ladder.temperatures[-1], Settings.least_deviations * spread
-            )
-            low = np.flatnonzero(energies < stop.lowest + mean - drop)
-            changed = self._follow(tried[low[np.argsort(energies[low])]], reads, ladder)
+        if self._looks and self._has_time and (is_near or not len(logs)) and ladder.guide is None:
+            reads = _evenly_from(stop, self._rounds.generator)
+            scouts, bar = self._scouted(reads, ladder), _low_energy(stop, ladder)
+            order = np.argsort(scouts.energies)
+            suspects = order[((scouts.energies < bar) | scouts.are_stray)[order]]
+            bars = np.where(scouts.are_stray, np.inf, bar)[suspects]
             # Scouts that start in a new mode may find yet another.
-            self._lowest, self._looks = min(self._lowest, lowest), changed
+            changed = self._follow(scouts.states[suspects], bars, reads, max(len(logs), 1), ladder)
+            self._looks = changed
             changed = changed or self._dismiss(reads, stop)
         self.check(stop, ladder)
         self.doubt = UNWEIGHED if changed and self.doubt != _TOO_MANY else self.doubt
         return changed
 
-    def lowest_state(self, reads: Array, ladder: Ladder) -> Array:
-        """That of the scout which stays lowest, from a block of reads."""
+    def cold_starts(self, reads: Array, ladder: Ladder) -> Array:
+        """The scout that stays lowest, and any that have found feasible regions of their own."""
         if not self._has_time:
-            return reads[0]
-        states, energies, _ = self._scouted(reads, ladder)
-        return states[energies.argmin()]
+            return reads[:1]
+        states, energies, are_stray = self._scouted(reads, ladder)
+        return states[np.append(energies.argmin(), np.flatnonzero(are_stray))]
 
-    def _dwelt(self, states: Array, ladder: Ladder) -> tuple[Walkers, Array, float]:
-        """Replicas after some sweeps, their mean energies of late, and the lowest feasible one."""
-        rounds, kind, point = self._rounds, self._rounds.kind, ladder.rungs[-1]
-        replicas, seen, lowest = kind.new(len(states) // LANES, point[0], None), [], np.inf
-        replicas.load(states)
+    def _dwelt(self, states: Array, ladder: Ladder) -> tuple[Array, Array]:
+        """The states after some sweeps, and their mean energies of late.
+
+        They cannot leave the feasible states, and one that has not reached those has no energy.
+        """
+        rounds, kind = self._rounds, self._rounds.kind
+        point = np.array([ladder.rungs[-1, 0], HARD * kind.is_constrained])
+        replicas, seen = kind.new(-(-len(states) // LANES), point[0], None), []
+        replicas.load(np.resize(states, (replicas.size, states.shape[1])))
         replicas.point = point
         for _ in range(Settings.sweeps // 2):
-            rounds.move(replicas, np.tile(point, (2, 1)), np.zeros(len(states)))
-            seen.append(kind.offset + kind.unit * replicas.scores)
-            lowest = seen[-1].min(initial=lowest, where=replicas.violations == 0)
-            seen[-1] += replicas.violations * (point[1] * ladder.temperatures[-1])
-        return replicas, np.mean(seen[len(seen) // 3 :], axis=0), lowest
+            rounds.move(replicas, np.tile(point, (2, 1)), np.zeros(replicas.size))
+            energies = kind.offset + kind.unit * replicas.scores
+            seen.append(np.where(replicas.violations == 0, energies, np.inf))
+        self._lowest = min(self._lowest, np.min(seen))
+        return replicas.rows(0, len(states)), np.mean(seen[len(seen) // 3 :], axis=0)[: len(states)]
 
-    def _scouted(self, reads: Array, ladder: Ladder) -> tuple[Array, Array, float]:
+    def _scouted(self, reads: Array, ladder: Ladder) -> Scouts:
         domains, states = self._domains, reads[:LANES].copy()
         plain = np.flatnonzero(domains.permutations < 0)
         numbers = [*range(min(domains.sizes.max(), Settings.most_alike_values)), 2**31]
@@ -124,12 +147,26 @@ class Modes:
             state[variables] = values
         for variables, values in reversed(self._wishes):
             states[len(wishes), variables] = values
-        replicas, energies, lowest = self._dwelt(states, ladder)
-        used = len(wishes) + 1
-        return replicas.rows(0, used), energies[:used], lowest
+        low, ends = self._low_states
+        best = np.repeat(low[:1], Settings.best_copies, axis=0)
+        states = np.concatenate([states[: len(wishes) + 1], best, low, ends], dtype=reads.dtype)
+        states, energies = self._dwelt(states, ladder)
+        may_stray = np.arange(len(states))[::-1] < len(ends)
+        may_stray = (may_stray | self._rounds.kind.is_constrained) & (energies < np.inf)
+        if may_stray.any():
+            crowd = Tilts.fitted(reads[: len(reads) // 2], domains)
+            usual = crowd.log_chances(reads[len(reads) // 2 :], domains)
+            odd, low, high = np.quantile(usual, [Settings.odd_share, 0.25, 0.75])
+            may_stray &= crowd.log_chances(states, domains).ravel() < odd - (high - low) - 1
+        return Scouts(states, energies, may_stray)
 
-    def _follow(self, suspects: Array, reads: Array, ladder: Ladder) -> bool:
-        """Let copies of each scout spread through its mode, and keep the modes that are new."""
+    def _follow(
+        self, suspects: Array, bars: Array, reads: Array, groups: int, ladder: Ladder
+    ) -> bool:
+        """Let copies of each scout spread through its mode, and keep the modes that are new.
+
+        Each must stay below its bar. The `reads` come from so many `groups` in turn.
+        """
         domains, changed = self._domains, False
         if not len(suspects):
             return False
@@ -137,18 +174,21 @@ class Modes:
         for _ in range(Settings.most_followed):
             if self._known is not None and len(suspects):
                 cells = crowd.plus(self._known).log_chances(suspects, domains).argmax(axis=1)
-                suspects = suspects[cells == 0]
+                suspects, bars = suspects[cells == 0], bars[cells == 0]
             if not len(suspects) or not self._has_time:
                 break
-            copies = self._dwelt(np.tile(suspects[0], (LANES, 1)), ladder)[0].rows(0, LANES)
+            copies, energies = self._dwelt(np.tile(suspects[0], (LANES, 1)), ladder)
+            is_low, suspects, bars = np.median(energies) < bars[0], suspects[1:], bars[1:]
+            if not is_low:
+                continue
             # Half of each are held out, or any fit would seem to tell them apart.
             both = crowd.plus(Tilts.fitted(copies[: LANES // 2], domains))
             own, others = (
                 np.diff(both.log_chances(states, domains)).ravel()
                 for states in (copies[LANES // 2 :], reads[len(reads) // 2 :])
             )
-            suspects = suspects[1:]
-            if np.median(own) < 0 or (others >= np.median(own)).mean() > Settings.seen_share:
+            visitors = np.unique(np.flatnonzero(others >= np.median(own)) % groups)
+            if np.median(own) < 0 or len(visitors) >= min(Settings.least_groups, groups):
                 continue
             mode = Tilts.fitted(copies, domains)
             self._known = mode if self._known is None else self._known.plus(mode)
@@ -169,3 +209,21 @@ class Modes:
             return False
         self.starts = None
         return True
+
+
+def _low_energy(stop: Stop, ladder: Ladder) -> float:
+    """The energy below which a mode is out of the population's reach."""
+    energies = stop.energies[stop.is_alive]
+    if len(energies) < Settings.least_groups:
+        return np.inf
+    reached = np.sort(energies.min(axis=1))[Settings.least_groups - 1]
+    usual = np.median(energies) - Settings.least_drop * ladder.temperatures[-1]
+    return float(stop.lowest + min(reached, usual))
+
+
+def _evenly_from(stop: Stop, generator: np.random.Generator) -> Array:
+    """Reads of the groups that have a feasible state, one from each in turn, or else of any."""
+    groups = np.flatnonzero(stop.is_alive) if stop.is_alive.any() else np.arange(stop.groups)
+    picks = np.resize(generator.permutation(stop.size), Settings.reads // len(groups))
+    reads = np.stack([stop.states(group)[picks] for group in groups.tolist()], axis=1)
+    return reads.reshape(-1, reads.shape[2])

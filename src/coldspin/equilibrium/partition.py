@@ -14,7 +14,7 @@ from ..errors import ConvergenceWarning
 from ..exact.elimination import Elimination
 from ..exact.routes import Routes
 from ..problem import Problem
-from ..replicas.paths import Tilts
+from ..replicas.tilts import Tilts
 from ..runtime.run import checked_seed
 from ..runtime.session import open_session
 from .gathering import ONE_ROUND, UNFAITHFUL, UNSTEADY, none_found

@@ -13,9 +13,10 @@ import numpy as np
 from ..arrays import LANES, Array
 from ..replicas.balanced import GraphKind
 from ..replicas.base import Setup
-from ..replicas.paths import Kind, Walkers, log_count
+from ..replicas.paths import Kind, Walkers
 from ..replicas.resampling import Weights, copy_counts
 from ..replicas.tempered import BitKind
+from ..replicas.tilts import log_count
 from ..runtime.budget import Pace
 from ..runtime.session import Session
 from . import stops

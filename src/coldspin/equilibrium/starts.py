@@ -7,8 +7,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..problem.coefficients import finite_array
-from ..replicas.paths import Tilts
+from ..replicas.tilts import Tilts
 from ..runtime.session import Session
+
+# Among half of the groups, this many may have reached a cell by luck alone.
+_LUCKY_GROUPS = 3
 
 
 class Starts(NamedTuple):
@@ -46,7 +49,20 @@ def pooled_log_weights(logs: Array, cells: Array) -> Array:
     visits, masses = np.zeros((2, count, groups, count))
     np.add.at(visits, places, 1)
     np.add.at(masses, places, np.exp(logs - tops[cells]))
-    claims = np.prod([own.sum(axis=1, keepdims=True) - own for own in (visits, masses)], axis=0)
+    claims = _of_other_groups(visits) * _of_other_groups(masses)
     # A cell that no other group has visited goes to its own start.
     claims += 1e-100 * np.eye(count)[:, None] + 1e-300
     return logs + np.log(claims / claims.sum(axis=0))[places]
+
+
+def _of_other_groups(values: Array) -> Array:
+    """[start, group, cell]: the sum over the other groups, with the largest cut down.
+
+    One lucky read must not win a cell for a start whose other groups never get there.
+    """
+    sums = np.empty(values.shape)
+    for half in 0, 1:
+        cap = np.sort(values[:, 1 - half :: 2], axis=1)[:, -_LUCKY_GROUPS - 1 :][:, :1]
+        capped = np.minimum(values, cap)
+        sums[:, half::2] = (capped.sum(axis=1, keepdims=True) - capped)[:, half::2]
+    return np.maximum(sums, 0)

@@ -11,7 +11,8 @@ from ..kernels.sampling.metropolis import MOST_CHANGES, Walk, temper_graph
 from ..lowering.balanced import balanced_model
 from ..lowering.bonds import bonds_of_graph
 from .base import Setup
-from .paths import Kind, Tilts, Walkers
+from .paths import Kind, Walkers
+from .tilts import Tilts
 
 # The relative error of a sum that is kept up to date in float64.
 _DRIFT = 1e-15
@@ -65,17 +66,11 @@ class BalancedReplicas(Walkers):
         self._energies, self._violations = np.zeros((2, self.size))
         self._tilts = Tilts(np.empty((1, 0)), np.empty((1, 0))) if tilts is None else tilts
         for block, values in enumerate(self._values):
-            states = domains.random(generator, LANES)
-            if tilts is not None:
-                anchors, pulls = (part[block * len(part) // blocks] for part in tilts)
-                # Any other value, and then the anchor with its own probability.
-                steps = generator.integers(1, np.maximum(domains.sizes, 2), (LANES, n))
-                places = ((anchors - domains.lower) // domains.strides + steps) % domains.sizes
-                odds = pulls - np.log(np.maximum(domains.sizes - 1, 1))
-                near = generator.logistic(size=(LANES, n)) < odds
-                tilted = np.where(near, anchors, domains.lower + domains.strides * places)
-                states = np.where(domains.permutations < 0, tilted, states)
-            values[:] = states.T
+            if tilts is None:
+                values[:] = domains.random(generator, LANES).T
+            else:
+                row = block * len(tilts.pulls) // blocks
+                values[:] = tilts.drawn(row, domains, generator, LANES).T
         self._refresh()
 
     def _refresh(self) -> None:

@@ -4,9 +4,7 @@ annealed importance sampling (Neal, 2001).
 A point of a path is a beta, in the units of the scores, and a penalty on each step of violation.
 """
 
-import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,63 +13,10 @@ from ..arrays import LANES, Array, aligned_zeros
 from ..expression.domains import Domains
 from ..kernels.sampling.clusters import Bonds, Forest
 from .base import Setup
+from .tilts import Tilts
 
 HARD = 1e30
 """A penalty that no gain can pay."""
-
-# Fitted tilts must still allow the values that were never seen.
-_RAREST = 0.005
-_TRIED_ANCHORS = 5
-
-
-def _log_orders(domains: Domains) -> float:
-    return sum(math.lgamma(len(free) + 1) for free, _ in domains.orders)
-
-
-def log_count(domains: Domains) -> float:
-    """Of all states."""
-    return float(np.log(domains.sizes[domains.permutations < 0]).sum()) + _log_orders(domains)
-
-
-class Tilts(NamedTuple):
-    """Rows of distributions of independent variables. In each, a variable's value `anchors[row, v]`
-    is exp(`pulls[row, v]`) times as likely as any other. Permutations have no pull."""
-
-    anchors: Array
-    pulls: Array
-
-    def plus(self, other: "Tilts") -> "Tilts":
-        return Tilts(*map(np.concatenate, zip(self, other, strict=True)))
-
-    def log_totals(self, domains: Domains) -> Array:
-        """Of each row's weights, over all states."""
-        plain = domains.permutations < 0
-        with np.errstate(divide="ignore"):
-            each = np.logaddexp(self.pulls[:, plain], np.log(domains.sizes[plain] - 1))
-        return each.sum(axis=1) + _log_orders(domains)
-
-    def sums(self, states: Array) -> Array:
-        """[state, row]: the sum of the pulls of the variables that are at their anchors."""
-        if (self.anchors == self.anchors[0]).all():
-            return (states == self.anchors[0].astype(states.dtype)) @ self.pulls.T
-        rows = zip(self.anchors.astype(states.dtype), self.pulls, strict=True)
-        return np.stack([np.einsum("sv,v->s", states == own, pulls) for own, pulls in rows], axis=1)
-
-    def log_chances(self, states: Array, domains: Domains) -> Array:
-        """[state, row]"""
-        return self.sums(states) - self.log_totals(domains)
-
-    @classmethod
-    def fitted(cls, states: Array, domains: Domains) -> "Tilts":
-        """One row, like these states. An anchor is the commonest of the first few values."""
-        trials = states[:_TRIED_ANCHORS]
-        shares = np.array([(states == trial).mean(axis=0) for trial in trials])
-        anchors, shares = np.choose(shares.argmax(axis=0), trials), shares.max(axis=0)
-        others = (1 - shares + _RAREST) / np.maximum(domains.sizes - 1, 1)
-        is_free = (domains.sizes > 1) & (domains.permutations < 0)
-        return cls(
-            anchors[None].astype(np.int64), np.log((shares + _RAREST) / others)[None] * is_free
-        )
 
 
 class Walkers(ABC):

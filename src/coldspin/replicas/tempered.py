@@ -12,7 +12,8 @@ from ..lowering.space import Space
 from .base import Setup
 from .dispatch import Scratch
 from .lanes import LaneReplicas, block_seconds, field_bytes
-from .paths import Kind, Tilts, Walkers
+from .paths import Kind, Walkers
+from .tilts import Tilts
 
 
 class BitKind(Kind):

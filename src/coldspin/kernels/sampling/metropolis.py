@@ -66,7 +66,7 @@ class Walk(NamedTuple):
     """At each row of `points` but the first, a lane is reweighted and then swept.
 
     A point has a beta, a penalty and a lean. The log-probability is -beta * (E - zero) - penalty *
-    violation + lean * (the sum of `pulls` over the variables that are at their `anchors`).
+    violation + lean * (the sum of `pulls` times the closeness of the variables to their `anchors`).
     """
 
     points: Array
@@ -165,9 +165,11 @@ def _propose(
 
 
 @inlined
-def _pull(walk: Walk, variable: Any, values: Vector) -> Vector:
-    near = below(magnitude(values - walk.anchors[variable]), 0.5)
-    return select(near, splat(walk.pulls[variable], np.float64, LANES), 0.0)
+def _pull(walk: Walk, movers: Movers, variable: Any, values: Vector) -> Vector:
+    distance = magnitude(values - walk.anchors[variable])
+    if movers.kinds[variable] != INTEGER:
+        distance = select(below(distance, 1.0), distance, 1.0)
+    return (1.0 - distance) * walk.pulls[variable]
 
 
 @inlined
@@ -210,7 +212,7 @@ def temper_graph(
             weights = weights - (energy - walk.zero) * (beta - points[step - 1, 0])
             weights = weights - broken * (penalty - points[step - 1, 1])
             for variable in range(len(walk.pulls)):
-                pull = _pull(walk, variable, get(memory, variable))
+                pull = _pull(walk, movers, variable, get(memory, variable))
                 weights = weights + pull * (lean - points[step - 1, 2])
             generator = seeded(walk.key, block, walk.first_sweep + step)
             seed = scalar_seed(~walk.key, block, walk.first_sweep + step)
@@ -234,7 +236,8 @@ def temper_graph(
                     added = added + pair_field(pairs, memory, variable) * (new - old)
                     added = added + assign(wiring, work, variable, new)
                     if len(walk.pulls):
-                        pulled = pulled + _pull(walk, variable, new) - _pull(walk, variable, old)
+                        pulled = pulled + _pull(walk, movers, variable, new)
+                        pulled = pulled - _pull(walk, movers, variable, old)
                 added = added + propagate(wiring, work)
                 more = added_violation(wiring, scales, work)
                 generator, taken = _accepted(
