@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,7 @@ def by_climbing(task: Task, seed: int) -> float:
     return min(seen.values())
 
 
-def by_tpe(task: Task, seed: int) -> float:
+def by_tpe(task: Task, seed: int, jointly: bool) -> float:
     import optuna
 
     def objective(trial):
@@ -97,13 +98,15 @@ def by_tpe(task: Task, seed: int) -> float:
         return task.function(np.array(state))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, multivariate=jointly))
     study.optimize(objective, CALLS)
     return study.best_value
 
 
 def costly(_: Instances) -> Iterator[tuple]:
-    solvers = {"coldspin": by_coldspin, "hill climber": by_climbing, "Optuna's TPE": by_tpe}
+    solvers = {"coldspin": by_coldspin, "hill climber": by_climbing}
+    solvers["Optuna's TPE"] = partial(by_tpe, jointly=False)
+    solvers["its multivariate TPE"] = partial(by_tpe, jointly=True)
     yield f"lowest of {CALLS} calls", *solvers
     tasks = {
         "error of five neighbours on a choice of 60 features, %": features,

@@ -29,14 +29,14 @@ def _call(peer, problem: cs.Problem, reads: int, sweeps: int, seed: int):
     return peer(problem, reads, temperatures, **{"seed": seed} if peer is peers.dwave else {})
 
 
-def _anneal(peer, problem: cs.Problem, seconds: float, reads: int, seed: int) -> float:
+def by_annealing(peer, problem: cs.Problem, seconds: float, reads: int, seed: int) -> float:
     probe = max(20, int(3e7 / (problem.model.num_terms + 10 * problem.n)))
     short, long = (best_time(_call(peer, problem, 1, k * probe, seed), 0).seconds for k in (1, 4))
     sweeps = int(seconds / reads / (max(long - short, long / 20) / (3 * probe)))
     return _call(peer, problem, reads, max(sweeps, 2), seed)().min()
 
 
-def _tabu(problem: cs.Problem, seconds: float, seed: int) -> float:
+def by_tabu(problem: cs.Problem, seconds: float, seed: int) -> float:
     return (
         TabuSampler()
         .sample(problem.to_dimod(), timeout=int(1000 * seconds), seed=seed)
@@ -44,7 +44,7 @@ def _tabu(problem: cs.Problem, seconds: float, seed: int) -> float:
     )
 
 
-def _on_all_cores(function, problem: cs.Problem, *arguments) -> float:
+def on_all_cores(function, problem: cs.Problem, *arguments) -> float:
     with multiprocessing.get_context("fork").Pool(_CORES) as pool:
         energies = pool.starmap(function, [(*arguments, seed) for seed in range(_CORES)])
     return problem.goal.of(min(energies))
@@ -60,14 +60,14 @@ def equal_time(instances: Instances) -> Iterator[tuple]:
         ours = instances.gap(name, cs.solve(problem, time_limit=2, seed=1).objective)
         dwave, jij = (
             min(
-                instances.gap(name, _on_all_cores(_anneal, problem, peer, problem, 2, reads))
+                instances.gap(name, on_all_cores(by_annealing, problem, peer, problem, 2, reads))
                 for reads in (1, 10)
             )
             for peer in (peers.dwave, peers.jij)
         )
         tabu = "too large"
         if problem.n <= _MOST_FOR_TABU:
-            tabu = f"{instances.gap(name, _on_all_cores(_tabu, problem, problem, 2)):.3f}"
+            tabu = f"{instances.gap(name, on_all_cores(by_tabu, problem, problem, 2)):.3f}"
         yield name, f"{ours:.3f}", f"{dwave:.3f}", tabu, f"{jij:.3f}"
 
 
@@ -77,7 +77,7 @@ def twenty_to_one(instances: Instances) -> Iterator[tuple]:
     for name in instances.in_group("gset-large"):
         problem = instances[name]
         ours = cs.solve(problem, time_limit=1, seed=1).objective
-        theirs = _on_all_cores(_anneal, problem, peers.dwave, problem, 20, 1)
+        theirs = on_all_cores(by_annealing, problem, peers.dwave, problem, 20, 1)
         gaps.append([instances.gap(name, objective) for objective in (ours, theirs)])
     yield "mean gap, %", *(f"{gap:.3f}" for gap in np.mean(gaps, axis=0))
     yield "graphs on which it is ahead", *(np.sum(np.diff(gaps) * sign > 0) for sign in (1, -1))

@@ -4,18 +4,21 @@ No setting was chosen on an instance in `REPORTED`. Most of the others were used
 """
 
 import math
+import multiprocessing
+import time
 from collections.abc import Iterator
 
 import dimod
 import numpy as np
 import scipy.sparse
-from dwave.samplers import TabuSampler
 
 import coldspin as cs
 
 from . import family_problems as problems
+from . import peers
+from .equal_time import by_annealing, by_tabu, on_all_cores
 from .instances import Instances
-from .linear_peers import by_linear_peers
+from .linear_peers import PEERS, by_linear_peers
 
 SECONDS = 10
 TUNED = {
@@ -51,8 +54,8 @@ def _files(instances: Instances, names: str) -> Iterator[tuple]:
 
 
 def _linear(instances: Instances, names: str, generated: dict) -> Iterator[tuple]:
-    """Without a best known value, gaps are from the best of the three."""
-    yield "instance", "best", "coldspin", "HiGHS", "Local-MIP"
+    """Without a best known value, gaps are from the best of all."""
+    yield "instance", "best", "coldspin", *PEERS
     cases = [(name, problems.read(*file), best) for name, *file, best in _files(instances, names)]
     gaps = []
     for name, problem, best in cases + [(name, made, None) for name, made in generated.items()]:
@@ -61,8 +64,8 @@ def _linear(instances: Instances, names: str, generated: dict) -> Iterator[tuple
         gaps.append(100 * np.abs(found - best) / max(abs(best), 1))
         yield name, _shown(best), *(_shown(round(gap, 3)) for gap in gaps[-1])
     if gaps:
-        ours, theirs = np.mean(gaps, axis=0)[0], np.fmin(*np.transpose(gaps)[1:]).mean()
-        yield "mean", "", f"{ours:.2f}", f"{theirs:.2f} for the better peer", ""
+        ours, theirs = np.mean(gaps, axis=0)[0], np.fmin.reduce(np.transpose(gaps)[1:]).mean()
+        yield "mean", "", f"{ours:.2f}", f"{theirs:.2f} for the best peer", "", ""
 
 
 def linear_rows(instances: Instances) -> Iterator[tuple]:
@@ -80,12 +83,13 @@ def linear_rows_tuned(instances: Instances) -> Iterator[tuple]:
 
 def _penalty_row(name: str, problem: cs.Problem, best: float) -> tuple:
     found, seconds = _solved(problem, best)
-    peer = TabuSampler().sample(problem.to_dimod(), timeout=1000 * SECONDS, seed=0).first.energy
-    return name, _shown(best), _shown(found), f"{seconds:.1f}", _shown(peer)
+    tabu = on_all_cores(by_tabu, problem, problem, SECONDS)
+    annealed = on_all_cores(by_annealing, problem, peers.dwave, problem, SECONDS, 10)
+    return name, _shown(best), _shown(found), f"{seconds:.1f}", _shown(tabu), _shown(annealed)
 
 
 def penalties(instances: Instances) -> Iterator[tuple]:
-    yield "as a QUBO", "best", "coldspin", "seconds", "dwave-samplers' tabu"
+    yield "as a QUBO", "best", "coldspin", "seconds", "dwave-samplers' tabu", "its annealing"
     for note, names in ("", REPORTED["penalties"]), (" (tuned on)", TUNED["penalties"]):
         for name, path, family, best in _files(instances, names):
             problem = problems.penalty_qubo(path, family, best)
@@ -95,11 +99,30 @@ def penalties(instances: Instances) -> Iterator[tuple]:
         yield _penalty_row(name, problem, -instances.references[name])
 
 
-def partitions(instances: Instances) -> Iterator[tuple]:
+def _best_cut(peer: str, graph, parts: int, first_seed: int) -> float:
+    """The least cut into equal parts over the runs that fit in the time, with a new seed each."""
     import kahip
     import pymetis
 
-    yield "graph", "parts", "best known", "coldspin", "KaHIP, strong", "METIS"
+    arrays = [
+        a.tolist() for a in (np.ones(graph.shape[0], int), graph.indptr, graph.data, graph.indices)
+    ]
+    adjacency = pymetis.CSRAdjacency(graph.indptr, graph.indices)
+    best, seed, end = math.nan, first_seed, time.perf_counter() + SECONDS
+    while time.perf_counter() < end:
+        if peer == "KaHIP":  # One of its two strong modes is meant for graphs with hubs.
+            mode = kahip.STRONGSOCIAL if seed % 2 else kahip.STRONG
+            cut, owners = kahip.kaffpa(*arrays, parts, 0.0, True, seed, mode)
+        else:
+            options = pymetis.Options(ufactor=1, seed=seed)
+            cut, owners = pymetis.part_graph(parts, adjacency, options=options)
+        is_equal = np.bincount(owners).max() <= -(-len(owners) // parts)
+        best, seed = np.fmin(best, cut if is_equal else math.nan), seed + 2
+    return best
+
+
+def partitions(instances: Instances) -> Iterator[tuple]:
+    yield "graph", "parts", "best known", "coldspin", "KaHIP", "METIS"
     cases = [(f"mesh of {n:,}", problems.mesh(n), k, None) for n, k in ((4700, 2), (10_000, 4))]
     for name, path, _, best in _files(instances, "add20 data"):
         cases += [(f"{name} (tuned on)", problems.numbers(path)[2:].reshape(-1, 2) - 1, 2, best)]
@@ -108,18 +131,13 @@ def partitions(instances: Instances) -> Iterator[tuple]:
         graph = scipy.sparse.csr_array(
             (np.ones(pairs.size, int), (pairs.ravel(), pairs[:, ::-1].ravel()))
         )
-        lists = [
-            [1] * graph.shape[0],
-            *(a.tolist() for a in (graph.indptr, graph.data, graph.indices)),
-        ]
-        strong = kahip.kaffpa(*lists, parts, 0.0, True, 0, kahip.STRONG)[0]
-        adjacency, options = (
-            pymetis.CSRAdjacency(graph.indptr, graph.indices),
-            pymetis.Options(ufactor=1),
-        )
-        metis = pymetis.part_graph(parts, adjacency, options=options)[0]
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            cuts = [
+                np.fmin(*pool.starmap(_best_cut, [(peer, graph, parts, seed) for seed in (0, 1)]))
+                for peer in ("KaHIP", "METIS")
+            ]
         found = _solved(problems.partition(pairs, parts), best)[0]
-        yield name, parts, _shown(best) if best else "", _shown(found), strong, metis
+        yield name, parts, _shown(best) if best else "", _shown(found), *map(_shown, cuts)
 
 
 def others(instances: Instances) -> Iterator[tuple]:

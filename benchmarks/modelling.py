@@ -1,7 +1,5 @@
 """Tables on problems stated as expressions, beside CP-SAT and Local-MIP."""
 
-import lzma
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +9,7 @@ import numpy as np
 import coldspin as cs
 
 from .instances import Instances
+from .linear_peers import PEERS, by_linear_peers
 
 SECONDS = 10
 PEOPLE, DAYS, SHIFTS = 40, 28, 3
@@ -49,7 +48,8 @@ def roster(wishes: np.ndarray, form: str) -> cs.Problem:
     )
 
 
-def by_cp_sat(wishes: np.ndarray) -> int:
+def by_cp_sat(wishes: np.ndarray, workers: int) -> str:
+    """Each square is the highest of its chords between whole numbers, which keeps it linear."""
     from ortools.sat.python import cp_model
 
     model = cp_model.CpModel()
@@ -58,7 +58,8 @@ def by_cp_sat(wishes: np.ndarray) -> int:
     def square(total):
         root, squared = model.new_int_var(-DAYS, DAYS, ""), model.new_int_var(0, DAYS**2, "")
         model.add(root == total)
-        model.add_multiplication_equality(squared, [root, root])
+        for k in range(-DAYS, DAYS):
+            model.add(squared >= (2 * k + 1) * root - k * (k + 1))
         return squared
 
     cost = (wishes * x).sum()
@@ -72,9 +73,9 @@ def by_cp_sat(wishes: np.ndarray) -> int:
         model.add(total == 8)
     model.minimize(cost)
     solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds, solver.parameters.num_workers = SECONDS, 2
-    solver.solve(model)
-    return round(solver.objective_value)
+    solver.parameters.max_time_in_seconds, solver.parameters.num_workers = SECONDS, workers
+    is_proven = solver.solve(model) == cp_model.OPTIMAL
+    return f"{round(solver.objective_value)}" + f", proven in {solver.wall_time:.1f} s" * is_proven
 
 
 def _objective(problem: cs.Problem, **options) -> object:
@@ -85,9 +86,10 @@ def _objective(problem: cs.Problem, **options) -> object:
 
 def rosters(_: Instances) -> Iterator[tuple]:
     forms = "bits", "off as an option", "categories"
-    yield *forms, "CP-SAT"
+    yield *forms, "CP-SAT, 2 workers", "8 workers"
     wishes = np.random.default_rng(1).integers(10, size=(PEOPLE, DAYS, SHIFTS))
-    yield *(_objective(roster(wishes, form)) for form in forms), by_cp_sat(wishes)
+    ours = [_objective(roster(wishes, form)) for form in forms]
+    yield *ours, by_cp_sat(wishes, 2), by_cp_sat(wishes, 8)
 
 
 def job_shop() -> cs.Problem:
@@ -102,22 +104,9 @@ def job_shop() -> cs.Problem:
     )
 
 
-def by_local_mip(path: Path) -> object:
-    from localmip_py import LocalMIP
-
-    with tempfile.TemporaryDirectory() as folder:
-        (plain := Path(folder, path.stem)).write_bytes(lzma.decompress(path.read_bytes()))
-        solver = LocalMIP()
-        solver.set_model_file(str(plain))
-        solver.set_time_limit(SECONDS)
-        solver.set_log_obj(False)
-        solver.run()
-    return round(solver.get_obj_value()) if solver.is_feasible() else "none feasible"
-
-
 def integers(instances: Instances) -> Iterator[tuple]:
-    yield "problem", "best known", "coldspin", "Local-MIP"
-    yield "ft06", 55, _objective(job_shop(), target=55), ""
+    yield "problem", "best known", "coldspin", *PEERS
+    yield "ft06", 55, _objective(job_shop(), target=55), "", "", ""
     files = {
         "network/network05.lp": 65500,
         "network/network10.lp": 210800,
@@ -125,8 +114,10 @@ def integers(instances: Instances) -> Iterator[tuple]:
     }
     for name, best in files.items():
         if (path := instances.folder / "families" / f"{name}.xz").exists():
-            peer = by_local_mip(path) if name.endswith(".lp") else ""
-            yield Path(name).stem, best, _objective(cs.read(path), target=best), peer
+            problem, peers = cs.read(path), [""] * len(PEERS)
+            if name.endswith(".lp"):
+                peers = [f"{found:.9g}" for found in by_linear_peers(problem, SECONDS)]
+            yield Path(name).stem, best, _objective(problem, target=best), *peers
 
 
 def building(_: Instances) -> Iterator[tuple]:

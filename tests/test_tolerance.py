@@ -132,7 +132,7 @@ def test_the_rounding_of_a_writer(tmp_path, coefficient, row, best, count, secti
     assert (result.objective, result.feasible) == (best, True)
 
 
-def test_float32_in_dimod():
+def test_float32_in_dimod(tmp_path):
     cqm = dimod.CQM()
     cqm.set_objective(dimod.BQM(dict.fromkeys(range(8), -1), {}, 0, "BINARY"))
     row = dimod.BQM(dict.fromkeys(range(8), 0.1), {}, 0, "BINARY", dtype=np.float32)
@@ -147,6 +147,9 @@ def test_float32_in_dimod():
     best = ColdspinSampler().sample(model).first
     assert best.sample == {"i": -3, "b": 1}
     assert best.energy == pytest.approx(model.energy(best.sample))
+    with model.to_file() as stream:
+        (tmp_path / "model.bqm").write_bytes(stream.read())
+    assert cs.solve(cs.read(tmp_path / "model.bqm")).assignment == best.sample
 
 
 @pytest.mark.parametrize("penalty", ["linear", "quadratic"])

@@ -272,9 +272,11 @@ class ColdspinSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[name-de
         self.properties = {"methods": tuple(METHODS)}
 
     def sample(self, bqm: Any, **options: Any) -> Any:
-        """Solve a BinaryQuadraticModel."""
+        """Solve a BinaryQuadraticModel or a QuadraticModel."""
         samples, energies, info = self._solve(bqm, options)
-        return dimod.SampleSet.from_samples(samples, bqm.vartype, energies, info)
+        # The latter has a type for each variable, and dimod calls such samples integers.
+        vartype = "INTEGER" if isinstance(bqm, dimod.QuadraticModel) else bqm.vartype
+        return dimod.SampleSet.from_samples(samples, vartype, energies, info)
 
     def sample_poly(self, polynomial: Any, **options: Any) -> Any:
         """Solve a BinaryPolynomial."""

@@ -15,7 +15,6 @@ from ..errors import InputError
 from ..extras import require
 from .text import MAX_BYTES
 
-_VARIABLE = np.dtype([("type", "i1"), ("lower", "f8"), ("upper", "f8")])
 _INTEGER, _REAL = 2, 3
 
 
@@ -40,9 +39,10 @@ def _archive(stream: io.BytesIO) -> zipfile.ZipFile:
     return archive
 
 
-def _types(view: Any, stream: io.BytesIO, n: int) -> Any:
+def _types(view: Any, stream: io.BytesIO, n: int, dtype: str = "float64") -> Any:
     _sound(n >= 0, "counts")
-    variables = np.frombuffer(view.VartypesSection.load(stream), _VARIABLE, n)
+    entry = [("type", "i1"), ("lower", dtype), ("upper", dtype)]
+    variables = np.frombuffer(view.VartypesSection.load(stream), entry, n)
     types = variables["type"]
     _sound(
         (types >= 0) & (types <= _REAL) & (variables["lower"] <= variables["upper"]), "variables"
@@ -59,7 +59,8 @@ def _check_pairs(later: Any, earlier: Any, types: Any) -> None:
 
 def check_quadratic(content: bytes) -> None:
     view, stream, header = _opened(content, b"DIMODQM")
-    types, dtype = _types(view, stream, n := header.data["shape"][0]), header.data["dtype"]
+    n, dtype = header.data["shape"][0], header.data["dtype"]
+    types = _types(view, stream, n, dtype)
     view.OffsetSection.load(stream, dtype=dtype)
     _sound(len(view.LinearSection.load(stream, dtype=dtype, num_variables=n)) == n, "biases")
     for unit in range(n):

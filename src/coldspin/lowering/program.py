@@ -25,9 +25,9 @@ class Settings:
     # The solver's tolerances are near 1e-7, so its proofs need numbers that are within this factor
     # of each other in a row and in the objective.
     widest_range = 1e7
-    # Branch and bound has been seen to prove what is false once a variable can reach 1e7. Its
-    # tolerances also need the sum of a row to keep that many digits after the point.
-    widest_bound, largest_sum = 2e5, 1e10
+    # Branch and bound proves what is false on some programs whose integers can add up to 3e8 in a
+    # row, whether through their bounds or their coefficients.
+    largest_sum = 5e7
 
 
 class Program(NamedTuple):
@@ -73,8 +73,7 @@ class Program(NamedTuple):
         return bool(
             np.concatenate(spans).max(initial=0) <= Settings.widest_range
             and not (is_fine & (self.ceilings - self.floors < 1e-6 * largest)).any()
-            and reach.max(initial=0) <= Settings.widest_bound
-            and (rows @ reach).max(initial=0) <= Settings.largest_sum
+            and (rows @ (reach * (reach > 1))).max(initial=0) <= Settings.largest_sum
         )
 
 

@@ -78,4 +78,4 @@ def verdict(
     bound = energy if claims.proven_optimal else claims.bound
     if bound is not None:
         bound = problem.goal.of(bound if violations else min(bound, energy))
-    return Verdict(violations, claims.proven_optimal, bound)
+    return Verdict(violations, bool(claims.proven_optimal), bound)

@@ -166,7 +166,7 @@ class Programming:
             if seconds > Settings.root_share * self.limit + Settings.start_seconds:
                 self._plan = [kind for kind in self._plan if kind == "conflict"]
         elif (part is None or part.is_all) and answer.bound > self._claimed:
-            self._claimed = max(self._claimed, self._rounded(answer.bound))
+            self._claimed = max(self._claimed, self._rounded(answer.bound, is_safe=False))
             if self._claimed == math.inf:
                 self._plan = ["conflict"] if self._is_trusted else []
 
@@ -174,16 +174,18 @@ class Programming:
         if answer.values is not None and answer.prices is not None:
             assert answer.multipliers is not None
             self.subproblems.follow(answer.values, answer.prices)
-            self._proven = self._rounded(safe_bound(self._program, answer.multipliers))
+            self._proven = self._rounded(
+                safe_bound(self._program, answer.multipliers), is_safe=True
+            )
         elif refutes(self._program, answer.multipliers):
             self._proven, self._plan, self._is_relaxed = math.inf, ["conflict"], True
         self._claimed = max(self._claimed, self._proven)
 
-    def _rounded(self, bound: float) -> float:
-        """A bound less its error, and raised to the next energy that a state can have."""
+    def _rounded(self, bound: float, is_safe: bool) -> float:
+        """A bound less any error that it may have, raised to the next energy that a state can have."""
         if bound == math.inf or not self._program.is_complete:
             return bound if bound == math.inf else -math.inf
-        bound, offset = bound - self._error(bound), self._program.offset
+        bound, offset = bound if is_safe else bound - self._error(bound), self._program.offset
         if self._step and bound > -math.inf:
             return offset + self._step * math.ceil((bound - offset) / self._step - 1e-6)
         return bound
