@@ -427,7 +427,7 @@ def test_shuffled_words_are_read_or_refused(folder, name, data):
 @pytest.mark.parametrize("values", [["off", "late, long", "=x"], [2, 0, 1], [(0, 1), None, -1.5]])
 def test_a_result_keeps_the_names_of_categories(folder, name, values):
     shift = cs.categorical("shift", 3, values=values)
-    problem = cs.Problem.from_expression(abs(shift - np.arange(3)).sum() + cs.binary("x"))
+    problem = cs.Problem.from_expression(abs(shift.codes - np.arange(3)).sum() + cs.binary("x"))
     cs.write_result(cs.solve(problem, "exhaustive"), folder / name)
     assert cs.read_state(folder / name, problem).tolist() == [0, 1, 2, 0]
     assert values[0] != "off" or "late, long" in (folder / name).read_text()
