@@ -59,19 +59,32 @@ def test_arrays_name_their_categorical_columns(chosen, tmp_path):
     assert model.gibbs(cells).shape == cells.shape
 
 
-def test_an_unseen_category_is_a_gap_to_predict_from_and_has_no_score():
-    new, gap = WHOLE.assign(animal="bird"), WHOLE.assign(animal=None)
+def test_an_unseen_category_is_a_gap_to_predict_from_and_as_likely_as_the_rarest():
+    new, gap = WHOLE.copy(), WHOLE.copy()
+    new.loc[new.index[0], "animal"], gap.loc[gap.index[0], "animal"] = "bird", None
     model = BoltzmannClassifier(3, class_weight={0: 2}, n_iter=5).fit(WHOLE, NUMBERS)
     assert np.array_equal(model.predict_proba(new), model.predict_proba(gap))
+    model = RBM(3, n_iter=5).fit(WHOLE)
+    rarest = WHOLE["animal"].value_counts(normalize=True).min()
+    loss = model.score_samples(gap) - model.score_samples(new)
+    assert loss[0] == pytest.approx(-np.log(rarest), abs=0.2)
+    assert not loss[1:].any()
     with pytest.raises(cs.InputError, match="Column 'animal' holds 'bird' in row 0"):
-        RBM(3, n_iter=5).fit(WHOLE).score(new)
+        model.complete(new)
+
+
+@pytest.mark.parametrize("values", ["bird", 1])
+def test_a_column_in_which_every_value_is_new_is_named(values):
+    model = BoltzmannClassifier(3, n_iter=5).fit(WHOLE, NUMBERS)
+    with pytest.raises(cs.InputError, match="Every value in column 'animal' is new"):
+        model.predict(WHOLE.assign(animal=values))
 
 
 @pytest.mark.parametrize(
     ("table", "chosen", "message"),
     [
         (WHOLE, ["colour"], "'colour', which is none"),
-        (WHOLE.assign(swims=3), None, "Column 'swims' holds 3"),
+        (WHOLE.assign(swims=np.inf), None, "Column 'swims' holds inf"),
         (WHOLE.assign(animal=None), "animal", "has no values"),
         ([["a"], [1]], [0], "mixes values"),
         ([["a", "b"]], [0], "Column 1 holds 'b'"),

@@ -19,10 +19,9 @@ from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from sklearn.utils.validation import validate_data
 
 import coldspin as cs
-from coldspin.learn import RBM, BoltzmannClassifier, BoltzmannMachine, data, load, training
+from coldspin.learn import RBM, BoltzmannClassifier, BoltzmannMachine, load, training
 
 _LIT = "abcdef bc abdeg abcdg bcfg acdfg acdefg abc abcdefg abcdfg"
 SEGMENTS = np.array([[int(s in lit) for s in "abcdefg"] for lit in _LIT.split()])
@@ -36,40 +35,13 @@ MODELS = [
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 
 
-class Squashed:
-    """scikit-learn's checks feed any numbers."""
-
-    def _read(self, *arguments, **keywords):
-        def squashing(*args, **options):
-            table = validate_data(*args, **options)
-            table = table.toarray() if scipy.sparse.issparse(table) else table
-            table = table if table.dtype == np.float32 else table.astype(float)
-            return np.where(np.isinf(table), table, (np.tanh(table) + 1) / 2)
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(data, "validate_data", squashing)
-            return super()._read(*arguments, **keywords)
-
-
-class SquashedRBM(Squashed, RBM):
-    pass
-
-
-class SquashedMachine(Squashed, BoltzmannMachine):
-    pass
-
-
-class SquashedClassifier(Squashed, BoltzmannClassifier):
-    pass
-
-
 @parametrize_with_checks(
     [
-        SquashedRBM(4, n_iter=3),
-        SquashedMachine(3, n_iter=3),
-        SquashedMachine(3, learning="deterministic", n_iter=3),
-        SquashedClassifier(n_iter=20),
-        SquashedClassifier(3, learning="stochastic", n_iter=20),
+        RBM(4, n_iter=3),
+        BoltzmannMachine(3, n_iter=3),
+        BoltzmannMachine(3, learning="deterministic", n_iter=3),
+        BoltzmannClassifier(n_iter=20),
+        BoltzmannClassifier(3, learning="stochastic", n_iter=20),
     ]
 )
 def test_scikit_learns_checks(estimator, check):
@@ -149,7 +121,7 @@ def test_every_form_of_the_data_gives_the_same_model(model):
 @pytest.mark.parametrize("value", [5, -2, -1, np.inf, "on"])
 def test_other_data_is_refused_and_the_model_is_kept(model, value):
     frame = pd.DataFrame(SEGMENTS, columns=list("abcdefg"))
-    model = clone(model).fit(frame, DIGITS)
+    model = clone(model).set_params(real_features=[]).fit(frame, DIGITS)
     before, damaged = model.complete(frame), frame.assign(c=[*SEGMENTS[:9, 2], value])
     for call in lambda: model.fit(damaged.iloc[:, :4], DIGITS), lambda: model.complete(damaged):
         with pytest.raises(cs.InputError, match="Column 'c' holds"):
@@ -335,9 +307,9 @@ def test_other_files_are_refused(tmp_path):
     clone(MODELS[0]).fit(SEGMENTS).save(path)
     with np.load(path) as archive:
         good, arrays = path.read_bytes(), dict(archive)
-    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 3}).encode()
+    header = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 4}).encode()
     for change, message in [
-        ({"header": np.frombuffer(header, np.uint8)}, "version 3"),
+        ({"header": np.frombuffer(header, np.uint8)}, "version 4"),
         ({"biases": np.array([print], object)}, "damaged"),
         ({"biases": np.zeros(3)}, "biases do not fit"),
     ]:

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 import coldspin as cs
 from coldspin.learn import RBM, BoltzmannMachine
 from coldspin.learn.chains import Chains
-from coldspin.learn.equilibrium import FreeBits
+from coldspin.learn.equilibrium import FreeBits, draw, mode_means
 from coldspin.learn.sweeps import RandomKey
 
 SHARES = [0.6, 0.3, 0.1]
@@ -55,7 +55,7 @@ def deep_modes():
 def test_anneals_from_the_modes_give_z_and_independent_samples(with_data):
     model = deep_modes()
     chains = model._state.chains if with_data else Chains.none(64)
-    bits, (truth, _) = FreeBits(model._machine, chains), model.log_partition_
+    bits, (truth, _) = FreeBits(model._machine, np.full(64, np.nan)), model.log_partition_
     means = chains.modes.starts(model._machine.as_type(np.float32), chains.states)
     options = {"starts": np.log(means + 0.01) - np.log(1.01 - means), "exact": False}
     for seed in range(3):
@@ -81,8 +81,7 @@ def test_jumps_keep_the_distribution(links):
     model = BoltzmannMachine(3, connectivity=links, categorical_features=[0], n_iter=30)
     model.set_params(random_state=0).fit(rows, sample_weight=np.arange(12) ** 2)
     machine, modes = model._machine.as_type(np.float32), model._state.chains.modes
-    bits = FreeBits(model._machine, model._state.chains)
-    states = bits.states(cs.sample(bits.problem, num_samples=20_000, seed=0).states)
+    states = draw(model._machine, model._state.chains, 20_000, 0)
     chains = Chains(states.astype(np.float32), modes)
     for step in range(3):
         chains.move(machine, [0, 1][: 1 + (links == "restricted")], 1, RandomKey(step))
@@ -107,8 +106,9 @@ def test_z_of_many_softmax_units_is_estimated_within_its_error():
     hidden = np.array(list(itertools.product((0, 1), repeat=14)))
     fields = (hidden @ model.components_ + model.intercept_visible_).reshape(len(hidden), 15, 4)
     truth = logsumexp(hidden @ model.intercept_hidden_ + logsumexp(fields, axis=2).sum(axis=1))
-    bits = FreeBits(model._machine, model._state.chains)
-    found = cs.log_partition(bits.problem, starts=bits.starts, exact=False, tolerance=0.05, seed=0)
+    bits = FreeBits(model._machine, np.full(74, np.nan))
+    starts = bits._odds(mode_means(model._machine, model._state.chains))
+    found = cs.log_partition(bits.problem, starts=starts, exact=False, tolerance=0.05, seed=0)
     assert abs(found.value + bits.offset - truth) < 4 * found.stderr <= 0.2
 
 

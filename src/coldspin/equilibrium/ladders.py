@@ -93,7 +93,7 @@ def climb(
                     is_loose * max((growth - 1) * penalty, Settings.first_penalty),
                 ]
             )
-            # A mode would drain into the infeasible states if its tilt faded before they are barred.
+            # A mode would drain into infeasible states if its tilt faded before they are barred.
             step[0] *= starts is None or not is_loose
             slopes = (
                 _slopes(kind, pilot, starts, betas[-1]),

@@ -40,7 +40,7 @@ class Settings:
     # Of the middle half of the groups' estimates of ln Z.
     widest_spread = 2.0
     # A branch or a feasible region may be cut off at any energy. A scout has found one if it is
-    # less like the population than all but this share of the reads, by the width of their middle half.
+    # less like the population than all but this share of the reads, by their interquartile range.
     odd_share = 0.02
 
 

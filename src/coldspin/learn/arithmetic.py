@@ -76,3 +76,9 @@ def row_keys(bits: Array, groups: Array | None = None) -> Array:
     if groups is not None:
         octets = np.hstack([groups.astype(">u4")[:, None].view(np.uint8), octets])
     return np.ascontiguousarray(octets).view(f"V{octets.shape[1]}").ravel()
+
+
+def compact(units: Array) -> Array | slice:
+    """A slice if the units are a run: writing to listed columns is many times slower."""
+    is_run = len(units) and units[-1] - units[0] == len(units) - 1
+    return slice(units[0], units[-1] + 1) if is_run else units

@@ -1,27 +1,15 @@
 """The weighted rows that a machine learns from."""
 
-from typing import Any
-
 import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..problem.coefficients import finite_array
 from ..replicas.resampling import copy_counts
 from .data import Data
 from .tuning import TUNING
 
 # Counts beyond this many for each row, as in a histogram, would make an epoch needlessly long.
 _MOST_REPEATS, _SHORT_EPOCH = 10, 10_000
-
-
-def checked_weights(given: Any, rows: int) -> Array:
-    weights = np.ones(rows) if given is None else finite_array(given, "sample_weight")
-    if weights.shape not in ((), (rows,)):
-        raise InputError(f"sample_weight must have shape ({rows},), not {weights.shape}.")
-    if (weights < 0).any():
-        raise InputError("sample_weight cannot be negative.")
-    return np.broadcast_to(weights, rows)
 
 
 class TrainingSet:
@@ -37,7 +25,8 @@ class TrainingSet:
         mixer, keys = np.random.default_rng(0).random(data.n_units, np.float32), []
         for rows in data.ranges():
             keys.append(np.einsum("ij,j->i", np.fmin(data.take(rows), 2), mixer))
-        order = np.lexsort([np.concatenate(keys)] + ([] if labels is None else [labels]))
+        self._keys = np.concatenate(keys)
+        order = np.lexsort([self._keys] + ([] if labels is None else [labels]))
         self._order = order[weights[order] > 0]
         self._are_counts = bool((weights == weights.round()).all())
         self.size = max(len(self._order), TUNING.batch_size)
@@ -56,6 +45,16 @@ class TrainingSet:
         """The numbers of up to this many rows, always the same."""
         return self.epoch(np.random.default_rng(0), count)[:count]
 
+    def chosen(self, share: float) -> Array:
+        """A boolean for each row, true for about this share. Copies of a row go together."""
+        distinct, places = np.unique(self._keys[self._order], return_inverse=True)
+        marks, order = (
+            np.zeros(len(self._keys), bool),
+            np.random.default_rng(0).permutation(len(distinct)),
+        )
+        marks[self._order] = order[places] < int(share * len(distinct))
+        return marks
+
     def greyness(self) -> float:
         """0 for bits, and near 1 if the values vary far less than bits with their means would."""
         values, means = self.data.take(self.some(TUNING.batch_size)), self.means()
@@ -68,5 +67,5 @@ class TrainingSet:
         rows, totals, counts = self.some(TUNING.opening_rows), 0.5, 1
         for part in self.data.ranges(len(rows)):
             values = self.data.take(rows[part])
-            totals, counts = totals + np.fmax(values, 0).sum(0), counts + (values == values).sum(0)
+            totals, counts = totals + np.nansum(values, 0), counts + (values == values).sum(0)
         return np.asarray(totals / counts)

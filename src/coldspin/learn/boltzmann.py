@@ -1,5 +1,6 @@
 """The general Boltzmann machine."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..checks import choice, whole_number
@@ -9,10 +10,9 @@ from .batches import TrainingSet
 from .estimator import LEARNING, MOST_EXACT
 from .exact import enumerated_units, exact_size
 from .generative import Generative
-from .inference import CHEAP, Inference
+from .inference import Inference
 from .phases import Phases
 from .pseudolikelihood import fit_visible
-from .sweeps import RandomKey
 from .training import Plan, TrainingState
 from .tuning import TUNING
 from .wiring import Wiring
@@ -33,6 +33,8 @@ class BoltzmannMachine(Generative):
         categorical_features: The columns that hold categories: their names, their numbers, or a
             boolean for each. A frame's text and category columns need no mention, which
             scikit-learn spells "from_dtype".
+        real_features: The columns that hold real numbers or counts, given in the same way. By
+            default they are those with values other than bits, spins or grey levels.
         learning_rate: The size of a step. By default it follows from the machine.
         batch_size: Rows in a step; 100 by default.
         n_iter: Epochs. By default they fill the time limit, or else go on until the loss is flat.
@@ -57,6 +59,7 @@ class BoltzmannMachine(Generative):
         learning: str = "auto",
         connectivity: Any = "full",
         categorical_features: Any = None,
+        real_features: Any = None,
         learning_rate: float | None = None,
         batch_size: int | None = None,
         n_iter: int | None = None,
@@ -73,7 +76,7 @@ class BoltzmannMachine(Generative):
         self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
         self.time_limit, self.optimizer, self.weight_decay = time_limit, optimizer, weight_decay
         self.l1, self.n_chains, self.n_sweeps = l1, n_chains, n_sweeps
-        self.categorical_features = categorical_features
+        self.categorical_features, self.real_features = categorical_features, real_features
         self.verbose, self.random_state = verbose, random_state
 
     def _layout(self, inputs: int) -> tuple[Any, int, int]:
@@ -110,8 +113,8 @@ class BoltzmannMachine(Generative):
             vars(state).update(vars(fresh))
         super()._train(state, plan, rows, clock)
 
-    def _inference(self) -> Inference:
+    def _inference(self, tolerance: float, patterns: int = 1) -> Inference:
         if self.learning_ == "deterministic":
             return Inference(0, sweeps=self.n_sweeps or TUNING.sweeps)
-        budget = MOST_EXACT if self.learning_ == "exact" else CHEAP
-        return Inference(budget, RandomKey(0, repeats=True), sweeps=4 * TUNING.sweeps)
+        inference = super()._inference(tolerance, patterns)
+        return replace(inference, budget=MOST_EXACT) if self.learning_ == "exact" else inference

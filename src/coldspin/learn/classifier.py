@@ -11,18 +11,20 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from ..arrays import Array
+from ..arrays import LANES, Array
 from ..checks import choice, shown, whole_number
 from ..errors import InputError
-from .batches import TrainingSet, checked_weights
-from .data import Data
+from ..runtime.clock import Clock
+from .batches import TrainingSet
+from .data import Data, checked_weights
 from .dropout import Dropout
 from .estimator import LEARNING, MOST_EXACT, Estimator, not_negative, optional
 from .exact import exact_size
 from .inference import CHEAP, Inference
+from .masking import GapWeights
 from .phases import Phases
 from .sweeps import RandomKey
-from .training import Plan
+from .training import Plan, TrainingState
 from .tuning import TUNING
 from .wiring import Wiring
 
@@ -52,6 +54,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             has some from 64 inputs up, as far as the machine can still learn the rows.
         class_weight: A weight for each class in a dict, or "balanced" to give all the same total.
         categorical_features: As for `BoltzmannMachine`, like the settings below.
+        real_features: The columns that hold real numbers or counts.
         learning_rate: The size of a step.
         batch_size: Rows in a step.
         n_iter: Epochs.
@@ -77,6 +80,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         dropout: Any = None,
         class_weight: Any = None,
         categorical_features: Any = None,
+        real_features: Any = None,
         learning_rate: float | None = None,
         batch_size: int | None = None,
         n_iter: int | None = None,
@@ -93,13 +97,13 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
         self.time_limit, self.optimizer, self.weight_decay = time_limit, optimizer, weight_decay
         self.n_chains, self.n_sweeps = n_chains, n_sweeps
-        self.categorical_features = categorical_features
+        self.categorical_features, self.real_features = categorical_features, real_features
         self.verbose, self.random_state = verbose, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the categories `y` of the rows of `X`. Ctrl-C leaves a usable model."""
         with self._all_or_nothing():
-            data = self._read(X, afresh=True)
+            data = self._read_first(X, sample_weight)
             self.classes_, labels = np.unique(_targets(y, len(data)), return_inverse=True)
             self._learn(self._weighted(data, labels, sample_weight), afresh=True, whole=True)
         return self
@@ -114,7 +118,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 self.classes_ = np.unique(classes)
             elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
                 raise InputError(f"classes must stay {shown(self.classes_.tolist())}.")
-            data = self._read(X, afresh)
+            data = self._read_first(X, sample_weight) if afresh else self._read(X)
             labels = self._numbers(_targets(y, len(data)), "y")
             self._learn(self._weighted(data, labels, sample_weight), afresh, whole=False)
         return self
@@ -151,7 +155,11 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The logarithm of `predict_proba`."""
         data = self._read(X, unseen_are_gaps=True)
         excluded = self._excluded(exclude, len(data))
-        logs = self._for_each_row(data, lambda _, posterior: posterior.logs)
+        if (gaps := self._state.gaps) is None:
+            logs = self._for_each_row(data, lambda _, posterior: posterior.logs, self._inference(0))
+        else:
+            parts = (data.take(rows, np.float64) for rows in data.ranges())
+            logs = np.concatenate([gaps.logs(self._machine, part) for part in parts])
         return log_softmax(np.where(excluded, -np.inf, logs), axis=1)
 
     def _numbers(self, labels: Iterable[Any], source: str) -> Array:
@@ -177,6 +185,37 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             raise InputError("exclude rules out every class. Leave at least one for each row.")
         return excluded
 
+    @property
+    def _may_mask(self) -> bool:
+        """Whether the settings leave the way of learning open."""
+        is_named = isinstance(self.connectivity, str) and self.connectivity != "full"
+        return is_named and self.learning == "auto" and self.optimizer != "plain"
+
+    def _takes_levels(self) -> bool:
+        """Levels have no distribution, so a machine that learns its inputs gets bins."""
+        return self._may_mask and not self.generative
+
+    def _masks(self, inputs: int) -> bool:
+        """Whether it learns from gaps that it makes. A tiny one sums missing inputs out."""
+        if (columns := self._columns) is None:
+            return self._may_mask and inputs > TUNING.tiny_bits
+        bits = np.log2(np.maximum(columns.widths, 2)).sum()
+        return self._may_mask and (bool(columns.scales) or bits > TUNING.tiny_bits)
+
+    def _is_table(self, inputs: int) -> bool:
+        """Whether it takes the defaults for a table, and not those for an image or a puzzle."""
+        return self._masks(inputs) and (self._columns is not None or inputs < TUNING.wide_inputs)
+
+    def _is_wide(self, wiring: Wiring) -> bool:
+        """Whether it takes the defaults for many inputs, which suit the default steps only."""
+        steps = self.learning_rate is None and self.optimizer in ("auto", "adaptive")
+        is_wide = wiring.n_inputs >= TUNING.wide_inputs and not self._is_table(wiring.n_inputs)
+        return steps and self._can_drop(wiring) and is_wide
+
+    def _can_drop(self, wiring: Wiring) -> bool:
+        restricted = wiring.links.shape == (wiring.n_visible, wiring.n - wiring.n_inputs)
+        return restricted and wiring.n_hidden > 0 and self.learning in ("auto", "exact")
+
     def _layout(self, inputs: int) -> tuple[Any, int, int]:
         links = self.connectivity
         if isinstance(links, str) and choice("connectivity", links, _CONNECTIVITY) == "auto":
@@ -186,11 +225,24 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             hidden = (
                 max(np.shape(links)[0] - inputs - len(self.classes_), 0) if np.ndim(links) else 0
             )
+        elif hidden is None and self._is_table(inputs):
+            hidden = max(TUNING.table_hidden, min(8 * len(self.classes_), 512))
         elif hidden is None:
             most = 8 if self.learning == "exact" else 32
             most = int(np.clip(4 * inputs // 3, 512, 1024)) if links == "restricted" else most
             hidden = min(8 * inputs, most)
         return links, len(self.classes_), hidden
+
+    def _begin(self, rows: TrainingSet) -> TrainingState:
+        state = super()._begin(rows)
+        if self._masks(rows.data.n_units):
+            state.gaps = GapWeights.new(state.machine, rows.data.widths)
+        return state
+
+    def _train(self, state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> None:
+        if state.gaps and rows.labels is not None:
+            state.gaps.counts[:] += np.bincount(rows.labels, rows.weights, len(self.classes_))
+        super()._train(state, plan, rows, clock)
 
     def _phases(
         self, wiring: Wiring, rows: TrainingSet, chains: int | None, sweeps: int | None
@@ -206,21 +258,14 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             )
         budget = max(size, _TRAINING_BUDGET) if learning == "exact" else 0
         share = optional(not_negative, "generative", self.generative)
-        if share is None:
+        if self._columns and self._columns.has_levels:
+            share = 0
+        elif share is None:
             # Bits vary more than fractions do, so this term would shrink the weights to explain it.
             share = _GENERATIVE * (1 - rows.greyness()) ** 3
-        return Phases(
-            learning, budget, chains or TUNING.chains, sweeps, share, dropout=self._dropout(wiring)
-        )
-
-    def _is_wide(self, wiring: Wiring) -> bool:
-        """Whether it takes the defaults for many inputs, which suit the default steps only."""
-        steps = self.learning_rate is None and self.optimizer in ("auto", "adaptive")
-        return steps and self._can_drop(wiring) and wiring.n_inputs >= TUNING.wide_inputs
-
-    def _can_drop(self, wiring: Wiring) -> bool:
-        restricted = wiring.links.shape == (wiring.n_visible, wiring.n - wiring.n_inputs)
-        return restricted and wiring.n_hidden > 0 and self.learning in ("auto", "exact")
+        masked = TUNING.masked_shares[not self._is_table(wiring.n_inputs)]
+        chains, dropout = chains or TUNING.chains, self._dropout(wiring)
+        return Phases(learning, budget, chains, sweeps, share, dropout=dropout, masked_share=masked)
 
     def _dropout(self, wiring: Wiring) -> Dropout | None:
         if (given := self.dropout) is None:
@@ -239,7 +284,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return Dropout(shares[0], shares[1]) if any(shares) else None
 
     def _hidden_odds(self, wiring: Wiring) -> float:
-        return TUNING.hidden_odds * self._is_wide(wiring)
+        return TUNING.hidden_odds * (self._is_wide(wiring) or self._is_table(wiring.n_inputs))
 
     def _batch_size(self, wiring: Wiring, rows: int) -> int:
         is_long = self._is_wide(wiring) and rows > TUNING.long_epoch
@@ -250,18 +295,30 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         # Neither the last steps nor dropout's strength would outlast a call of `partial_fit`.
         if not whole and self.dropout is None:
             return replace(plan, phases=replace(plan.phases, dropout=None))
+        if whole and self._is_table(wiring.n_inputs):
+            # A changing decay hides whether the loss is flat, so the length is fixed.
+            plan = plan.lasting(TUNING.table_steps, TUNING.table_epochs, rows.size)
+            if self.weight_decay is None:
+                optimizer = replace(plan.optimizer, widths=rows.data.widths)
+                return replace(plan, optimizer=optimizer, calibrates=True)
+        if whole and self._is_wide(wiring) and rows.size < TUNING.few_rows and not rows.greyness():
+            plan = replace(
+                plan, calibrates=self._masks(wiring.n_inputs) and self.weight_decay is None
+            )
         momentum = TUNING.momentum * (whole and self._is_wide(wiring))
         return replace(plan, optimizer=replace(plan.optimizer, momentum=momentum))
 
     def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
+        if self._is_table(wiring.n_inputs):
+            return TUNING.table_rate, min(TUNING.first_decay / rows, 3e-4)
         least = 0 if self._is_wide(wiring) else 1e-5  # Dropout does its work.
         return min(0.8 / wiring.n**0.5, 0.05), min(max(0.15 / rows, least), 1e-4)
 
-    def _inference(self) -> Inference:
+    def _inference(self, tolerance: float, patterns: int = 1) -> Inference:
         sweeps = self.n_sweeps or TUNING.sweeps
         if self.learning_ == "exact":
             return Inference(max(CHEAP, float(exact_size(self._machine.wiring, 0))), sweeps=sweeps)
-        key = RandomKey(0, repeats=True) if self.learning_ == "stochastic" else None
+        key = RandomKey(0, LANES) if self.learning_ == "stochastic" else None
         return Inference(0, key, sweeps=sweeps)
 
 

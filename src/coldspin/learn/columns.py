@@ -1,8 +1,8 @@
-"""Categorical columns: from a user's cells to softmax groups, and back."""
+"""Columns of categories and real numbers: from a user's cells to units, and back."""
 
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -10,116 +10,216 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
-from ..problem.tables import is_sparse
+from .cells import as_numbers, columns_of, names_of
+from .linear import Gaussian
+from .scales import Scale
+from .tuning import TUNING
 from .units import Units
 
-
-def is_frame(table: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
-
-
-def cells_of(table: Any) -> Array:
-    """A new array of objects, with NaN in every kind of gap."""
-    if is_frame(table):
-        return np.where(table.isna(), np.nan, table.to_numpy(object))
-    cells = np.array(table.toarray() if is_sparse(table) else table, object)
-    if cells.ndim != 2 or not cells.size:
-        raise InputError(f"X must be a table of rows and columns, but its shape is {cells.shape}.")
-    gaps = sys.modules["pandas"].isna(cells) if "pandas" in sys.modules else np.equal(cells, None)  # type: ignore[call-overload]
-    return np.where(gaps, np.nan, cells)
+# So many rows whose values are all new are a mistake, and not a rare category.
+_TELLING_ROWS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Columns:
-    """`categories` has the values of each categorical column, by its number among `count`.
+    """The values of each categorical column and the scale of each real one, by their numbers.
 
-    In a table of codes, such a column holds the place of its value in that list.
+    In a table of codes, a categorical column holds the place of its value, and a real one the
+    value. A real column's units are a softmax group of bins, or else its `Scale.levels`.
     """
 
     count: int
     categories: dict[int, list[Any]]
+    scales: dict[int, Scale] = field(default_factory=dict)
+    has_levels: bool = False
+    gaussian: Gaussian | None = None
 
     @classmethod
-    def find(cls, table: Any, chosen: Any) -> "Columns | None":
-        """Those that were chosen, and a frame's columns of text or categories, if there are any."""
-        typed = (
-            [k for k, (_, c) in enumerate(table.items()) if _is_text(c)] if is_frame(table) else []
-        )
-        chosen = None if isinstance(chosen, str) and chosen == "from_dtype" else chosen
-        if not typed and (chosen is None or not np.size(chosen)):
-            return None
-        cells, categories = cells_of(table), {}
-        names = list(getattr(table, "columns", range(cells.shape[1])))
-        for number in sorted({*typed, *_numbers(chosen, names)}):
-            declared = getattr(table.dtypes.iloc[number], "categories", ()) if typed else ()
+    def of_categories(cls, table: Any, numbers: list[int]) -> "Columns":
+        cells, categories = columns_of(table), {}
+        for number in sorted(set(numbers)):
+            name, kinds = names_of(table, len(cells))[number], getattr(table, "dtypes", None)
+            declared = () if kinds is None else getattr(kinds.iloc[number], "categories", ())
             try:
-                values = list(declared) or sorted({c for c in cells[:, number] if c == c})
+                values = list(declared) or sorted({c for c in cells[number].tolist() if c == c})
             except TypeError:
                 raise InputError(
-                    f"Column {shown(names[number])} mixes values that cannot be compared, such as "
+                    f"Column {shown(name)} mixes values that cannot be compared, such as "
                     "text and numbers. Give it one type."
                 ) from None
             if not values:
-                raise InputError(f"Column {shown(names[number])} has no values. Leave it out.")
+                raise InputError(f"Column {shown(name)} has no values. Leave it out.")
             categories[number] = values
-        return cls(len(names), categories)
+        return cls(len(cells), categories)
+
+    def with_scales(
+        self, codes: Array, numbers: list[int], weights: Array, has_levels: bool
+    ) -> "Columns":
+        """With these columns as real ones, fitted to rows of codes."""
+        rows = float(weights.sum() if (weights == weights.round()).all() else len(weights))
+        bins = int(np.clip(rows ** (1 / 3), *TUNING.bins[has_levels]))
+        scales = {k: Scale.of(codes[:, k], weights, bins) for k in numbers}
+        made = replace(self, scales=scales, has_levels=has_levels)
+        if not (sizes := made.feature_sizes).any():
+            return made
+        is_real = np.repeat(made.is_real, sizes)
+        ridges = np.where(is_real, *TUNING.ridges) * len(is_real) / rows
+        return replace(made, gaussian=Gaussian.fitted(made._features(codes), weights, ridges))
 
     @cached_property
     def widths(self) -> Array:
-        return np.array([len(self.categories.get(k, [0])) for k in range(self.count)])
+        sizes = {k: len(v) for k, v in self.categories.items()}
+        sizes |= {k: scale.size for k, scale in self.scales.items()}
+        return np.array([sizes.get(k, 1) for k in range(self.count)])
 
     @cached_property
     def is_categorical(self) -> Array:
         return np.isin(np.arange(self.count), list(self.categories))
 
     @cached_property
+    def is_real(self) -> Array:
+        return np.isin(np.arange(self.count), list(self.scales))
+
+    @cached_property
+    def is_plain(self) -> Array:
+        """Whether each column is one unit, with bits, spins or grey levels."""
+        return ~(self.is_categorical | self.is_real)
+
+    @cached_property
     def firsts(self) -> Array:
         return self.widths.cumsum() - self.widths
 
+    def units_of(self, number: int) -> slice:
+        return slice(self.firsts[number], self.firsts[number] + self.widths[number])
+
     @property
     def units(self) -> Units:
-        return Units(tuple((int(self.firsts[k]), len(v)) for k, v in self.categories.items()))
+        grouped = np.flatnonzero(self.is_categorical | (self.is_real & (not self.has_levels)))
+        return Units(tuple((int(self.firsts[k]), int(self.widths[k])) for k in grouped))
 
-    def encode(self, table: Any, unseen_are_gaps: bool) -> Array:
-        """The cells, with codes in the categorical columns."""
-        cells = cells_of(table)
-        for number, values in self.categories.items():
-            codes = {value: code for code, value in enumerate(values)}
-            column = cells[:, number]
-            coded = np.array([codes.get(cell, np.nan) for cell in column])
-            unseen = np.flatnonzero(np.isnan(coded) & (column == column))
-            if len(unseen) and not unseen_are_gaps:
-                name = getattr(table, "columns", range(self.count))[number]
-                raise InputError(
-                    f"Column {shown(name)} holds {shown(column[unseen[0]])} in row {unseen[0]}, "
-                    f"which is not among its categories {shown(values)}. A pandas category column "
-                    "can declare values that the training rows lack."
-                )
-            cells[:, number] = coded
-        return cells
+    def encode(self, table: Any, unseen_are_gaps: bool) -> tuple[Array, Array]:
+        """The table of codes, and whether each cell was a category that training has not seen."""
+        cells = columns_of(table)
+        codes, unseen = (
+            np.empty((len(cells[0]), len(cells))),
+            np.zeros((len(cells[0]), len(cells)), bool),
+        )
+        for number, (name, column) in enumerate(
+            zip(names_of(table, len(cells)), cells, strict=True)
+        ):
+            if (values := self.categories.get(number)) is None:
+                codes[:, number] = as_numbers(column, name)
+                continue
+            places = {value: code for code, value in enumerate(values)}
+            codes[:, number] = [places.get(cell, np.nan) for cell in column.tolist()]
+            unseen[:, number] = new = np.isnan(codes[:, number]) & (column == column)
+            if new.any():
+                _check_unseen(name, column, new, values, unseen_are_gaps)
+        return codes, unseen
 
-    def expand(self, codes: Array) -> Array:
-        """A unit for each category. A gap is NaN in all the units of its group."""
-        values = np.repeat(codes, self.widths, axis=1)
-        places = np.arange(values.shape[1]) - np.repeat(self.firsts, self.widths)
-        grouped = np.repeat(self.is_categorical, self.widths) & ~np.isnan(values)
-        np.copyto(values, values == places, where=grouped)
+    def expand(self, codes: Array, dtype: Any) -> Array:
+        """The values of the units. A gap is NaN in all the units of its column."""
+        values: Array = np.empty((len(codes), self.widths.sum()), dtype)
+        values[:, self.firsts[self.is_plain]] = codes[:, self.is_plain].clip(0, 1)
+        for k, names in self.categories.items():
+            values[:, self.units_of(k)] = codes[:, k, None] == np.arange(len(names))
+        for k, scale in self.scales.items():
+            values[:, self.units_of(k)] = (scale.levels if self.has_levels else scale.bins)(
+                codes[:, k]
+            )
+        values[np.repeat(np.isnan(codes), self.widths, axis=1)] = np.nan
         return values
 
     def collapse(self, values: Array) -> Array:
-        """The reverse of `expand`. Each group gives its most probable category."""
+        """The reverse of `expand`. Each group gives its most probable category or bin."""
         codes = values[:, self.firsts].astype(np.float64)
-        for number, (first, size) in zip(self.categories, self.units.groups, strict=True):
-            codes[:, number] = values[:, first : first + size].argmax(axis=1)
+        for number in np.flatnonzero(~self.is_plain).tolist():
+            codes[:, number] = values[:, self.units_of(number)].argmax(axis=1)
         return codes
+
+    def with_drawn_values(self, codes: Array, generator: np.random.Generator) -> Array:
+        """Put a real value in place of each bin."""
+        for number, scale in self.scales.items():
+            codes[:, number] = scale.drawn(codes[:, number].astype(np.intp), generator)
+        return codes
+
+    def log_densities(self, codes: Array) -> Array:
+        """For each row, the log-density of its real values given their bins."""
+        logs = np.zeros(len(codes))
+        for number, scale in self.scales.items():
+            known = ~np.isnan(codes[:, number])
+            logs[known] += scale.log_densities(codes[known, number])
+        return logs
+
+    @cached_property
+    def feature_sizes(self) -> Array:
+        """How many dimensions each column has in the Gaussian. The widest groups may have none."""
+        sizes = np.where(self.is_real, 1, self.widths)
+        sizes = sizes * (sizes <= TUNING.widest_feature)
+        fitting = (own for own in (sizes, 1 * self.is_real) if own.sum() <= TUNING.most_features)
+        return next(fitting, 0 * sizes)
+
+    def _features(self, codes: Array) -> Array:
+        parts = []
+        for number in np.flatnonzero(self.feature_sizes).tolist():
+            column = codes[:, number, None]
+            if scale := self.scales.get(number):
+                column = (column - scale.mean) / scale.spread
+            elif number in self.categories:
+                column = np.where(
+                    np.isnan(column), np.nan, column == np.arange(self.widths[number])
+                )
+            parts.append(column)
+        return np.hstack(parts)
+
+    def estimates(self, codes: Array, means: Array) -> Array:
+        """Codes for the gaps in rows that have real columns, from the means of their units.
+
+        A real value is pooled from its bins and the Gaussian, by their precisions. Levels have no
+        distribution, so with those the Gaussian answers alone.
+        """
+        found, sizes = self.collapse(means), self.feature_sizes
+        linear, doubts = (
+            self.gaussian.filled(self._features(codes)) if self.gaussian else (means, means)
+        )
+        for number, first in enumerate((sizes.cumsum() - sizes).tolist()):
+            own = linear[:, first : first + sizes[number]]
+            if scale := self.scales.get(number):
+                shares = (
+                    np.tile(scale.shares, (len(codes), 1))
+                    if self.has_levels
+                    else means[:, self.units_of(number)]
+                )
+                value, variance = scale.moments(shares)
+                if sizes[number]:
+                    ratio = np.minimum(
+                        variance / scale.spread**2 / np.maximum(doubts[:, first], 1e-12), 1e6
+                    )
+                    weight = 1 if self.has_levels else 1 - 1 / (1 + ratio**TUNING.pooling_power)
+                    value += weight * (scale.mean + scale.spread * own[:, 0] - value)
+                is_positive = scale.knots[0] >= 0
+                found[:, number] = np.maximum(value, 0) if is_positive else value
+            elif self.has_levels and sizes[number]:
+                found[:, number] = (
+                    own.argmax(axis=1) if number in self.categories else own[:, 0].clip(0, 1)
+                )
+        return found
+
+    def rounded(self, codes: Array) -> Array:
+        """With bits and counts as whole numbers."""
+        is_whole = self.is_plain | [
+            k in self.scales and self.scales[k].is_whole for k in range(self.count)
+        ]
+        return np.where(is_whole, np.rint(codes), codes)
 
     def decode(self, codes: Array, names: Any, like: Any = None) -> Any:
         """A frame if there are `names`, with the index and category types of `like`."""
-        cells = codes.astype(object)
+        cells = codes.astype(object) if self.categories else codes
         for number, values in self.categories.items():
             cells[:, number] = np.fromiter(values, object)[codes[:, number].astype(np.intp)]
         if names is None:
-            numeric = all(isinstance(v, int | float | np.number) for v in self._values)
+            listed = (value for values in self.categories.values() for value in values)
+            numeric = all(isinstance(value, int | float | np.number) for value in listed)
             return cells.astype(np.float64) if numeric else cells
         import pandas  # type: ignore[import-untyped]
 
@@ -132,32 +232,22 @@ class Columns:
                 )
         return frame
 
-    @property
-    def _values(self) -> list[Any]:
-        return [value for values in self.categories.values() for value in values]
 
-
-def _is_text(column: Any) -> bool:
-    """Text that is mixed with numbers is more likely a slip than a category."""
-    inferred = sys.modules["pandas"].api.types.infer_dtype(column, skipna=True)
-    return inferred in ("string", "categorical")
-
-
-def _numbers(chosen: Any, names: list[Any]) -> list[int]:
-    """`chosen` has names, numbers, or a boolean for each column."""
-    listed = [] if chosen is None else np.atleast_1d(np.asarray(chosen, object)).tolist()
-    if len(listed) == len(names) and all(isinstance(item, bool | np.bool_) for item in listed):
-        return np.flatnonzero(listed).tolist()
-    numbers = []
-    for item in listed:
-        is_number = isinstance(item, int | np.integer) and not isinstance(item, bool)
-        if is_number and -len(names) <= item < len(names):
-            numbers.append(int(item) % len(names))
-        elif isinstance(item, str) and item in names:
-            numbers.append(names.index(item))
-        else:
-            raise InputError(
-                f"categorical_features holds {shown(item)}, which is none of the {len(names)} "
-                "columns. Give their names, their numbers, or a boolean for each."
-            )
-    return numbers
+def _check_unseen(
+    name: Any, column: Array, is_new: Array, values: list[Any], are_gaps: bool
+) -> None:
+    row, known = int(is_new.argmax()), shown(values)
+    is_other_type = all(isinstance(v, Number) != isinstance(column[row], Number) for v in values)
+    is_telling = is_other_type or is_new.sum() >= _TELLING_ROWS or len(set(column[is_new])) > 1
+    if is_telling and is_new.sum() == (column == column).sum():
+        raise InputError(
+            f"Every value in column {shown(name)} is new, such as {shown(column[row])}, and its "
+            f"categories are {known}. Give it as in training, or fit without it if it has "
+            "identifiers."
+        )
+    if not are_gaps:
+        raise InputError(
+            f"Column {shown(name)} holds {shown(column[row])} in row {row}, "
+            f"which is not among its categories {known}. A pandas category column "
+            "can declare values that the training rows lack."
+        )

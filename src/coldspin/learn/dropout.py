@@ -39,24 +39,31 @@ class Dropout:
         labels: Array,
         strength: float,
         generator: np.random.Generator,
-    ) -> tuple[Mixture, Array, float]:
+        shifts: Array | float = 0.0,
+        counted: Array | bool = True,
+    ) -> tuple[Mixture, Array, Array]:
         """Rows whose weighted products are the slope of ln P(category | inputs) on average, the
-        means of the clamped units, and the loss."""
+        means of the clamped units, and ln P of each row and category.
+
+        `shifts` add to the later units' log-odds. Only rows that are `counted` have a slope.
+        """
         wiring, each = machine.wiring, np.arange(len(inputs))
         strength = strength if self.adapts else 1
         of_inputs, of_hidden = strength * self.inputs, strength * self.hidden
         kinds, boost = wiring.n_categories, np.float32(1 / (1 - of_hidden))
         inputs = _thinned(machine, inputs, of_inputs, generator)
         fields = product(inputs, machine.weights[wiring.inputs]) + machine.biases[wiring.n_inputs :]
+        fields += shifts
         direct, odds = fields[:, :kinds], fields[:, kinds:]
-        odds += np.float32(_OFF) * (generator.random(odds.shape, np.float32) < of_hidden)
+        if of_hidden:
+            odds += np.float32(_OFF) * (generator.random(odds.shape, np.float32) < of_hidden)
         pulls = machine.weights[wiring.categories, kinds:]
         logs = log_softmax(direct + boost * summed_out(odds, pulls), axis=1)
 
         # A row's slope is its clamped state less one with a rival category, times its miss.
         misses, rivals = -np.expm1(logs[each, labels]), logs + generator.gumbel(size=logs.shape)
         rivals[each, labels] = -np.inf
-        kept = np.flatnonzero(misses > TUNING.least_miss * generator.random(len(misses)))
+        kept = np.flatnonzero(counted * misses > TUNING.least_miss * generator.random(len(misses)))
         weights = np.maximum(misses[kept], TUNING.least_miss)
         owners, shown = np.tile(kept, 2), np.append(labels[kept], rivals[kept].argmax(axis=1))
         one_hot = np.eye(kinds, dtype=np.float32)
@@ -64,8 +71,7 @@ class Dropout:
         values = np.hstack([inputs[owners], one_hot[shown], hidden])
         layers = inputs, one_hot[labels], boost * logistic(odds + pulls[labels])
         means = np.concatenate([layer.mean(axis=0) for layer in layers])
-        loss = -float(logs[each, labels].mean())
-        return Mixture(values, np.append(weights, -weights), owners), means, loss
+        return Mixture(values, np.append(weights, -weights), owners), means, logs
 
 
 def _thinned(
@@ -73,7 +79,7 @@ def _thinned(
 ) -> Array:
     """A dropped input takes its commoner value, and a missing one its mean."""
     centres = machine.centres[machine.wiring.inputs]
-    usual = centres.round()
-    kept = generator.random(inputs.shape, np.float32) >= share
-    given = np.where(np.isnan(inputs), centres, inputs)
-    return usual + (given - usual) * kept * np.float32(1 / (1 - share))
+    if share:
+        usual, kept = centres.round(), generator.random(inputs.shape, np.float32) >= share
+        inputs = usual + (inputs - usual) * kept * np.float32(1 / (1 - share))
+    return np.where(np.isnan(inputs), centres, inputs)

@@ -1,6 +1,8 @@
 """The partition function of a trained machine, and samples from it, by `coldspin.equilibrium`."""
 
 import hashlib
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import numpy as np
 import scipy.sparse
@@ -14,35 +16,35 @@ from .inference import CHEAP
 from .machine import Machine
 from .tuning import TUNING
 
+T = TypeVar("T")
+
 # In nats: a state with two values in one group is less probable than this allows to see.
 _MARGIN = 30.0
 
 
 class FreeBits:
-    """A machine as a problem without constraints, which the samplers need.
+    """The units that are NaN in `row` as a problem without constraints, which the samplers need.
 
     A softmax group loses its commonest unit, which is on when the rest are off. A penalty keeps
     any two of the rest from being on together.
     """
 
-    def __init__(self, machine: Machine, chains: Chains) -> None:
-        wiring, n = machine.wiring, machine.wiring.n
-        groups = [np.arange(first, first + size) for first, size in wiring.units.groups]
-        self._base, self.offset = np.zeros(n, np.int8), 0.0
-        self._base[[group[machine.centres[group].argmax()] for group in groups]] = 1
-        self._lift = scipy.sparse.eye_array(n, dtype=np.int8, format="lil")
-        for group in groups:
-            self._lift[group[self._base[group] == 1], group] = -1
-        kept = self._base == 0
-        self._lift = self._lift.tocsr()[:, kept]
-        self.problem = self._problem(machine, groups) if groups else machine.to_problem()
-        self.starts = None
-        if exact_size(wiring, wiring.n_input_bits) > CHEAP:
-            starts = chains.modes.starts(machine.as_type(np.float32), chains.states)[:, kept]
-            self.starts = np.log(starts + TUNING.surest) - np.log(1 - starts + TUNING.surest)
+    def __init__(self, machine: Machine, row: Array) -> None:
+        wiring, self._kept = machine.wiring, np.isnan(row)
+        groups = [
+            first + np.arange(size) for first, size in wiring.units.groups if self._kept[first]
+        ]
+        usual = [group[machine.centres[group].argmax()] for group in groups]
+        self._base, self.offset = np.nan_to_num(row.astype(np.float64)), 0.0
+        self._base[usual], self._kept[usual] = 1, False
+        lift = scipy.sparse.eye_array(wiring.n, dtype=np.int8, format="lil")
+        for unit, group in zip(usual, groups, strict=True):
+            lift[unit, group] = -1
+        self._lift = lift.tocsr()[:, self._kept]
+        self.problem = machine.to_problem() if self._kept.all() else self._problem(machine, groups)
 
     def _problem(self, machine: Machine, groups: list[Array]) -> Problem:
-        base, lift, kept = self._base[None].astype(np.float64), self._lift, self._base == 0
+        base, lift, kept = self._base[None], self._lift, self._kept
         self.offset = -float(machine.energy(base)[0])
         weights = lift.T @ (lift.T @ machine.symmetric()).T
         biases = lift.T @ machine.fields(base, slice(None))[0]
@@ -52,22 +54,52 @@ class FreeBits:
             weights[np.ix_(members, members)] = -_MARGIN - reach[members].max(initial=0)
         return Problem.from_qubo(-np.triu(weights, 1) - np.diag(biases))
 
-    def states(self, bits: Array) -> Array:
-        return self._base + (self._lift @ bits.T).T
+    def _odds(self, means: Array | None) -> Array | None:
+        if means is None:
+            return None
+        means = means[:, self._kept]
+        return np.log(means + TUNING.surest) - np.log(1 - means + TUNING.surest)
+
+    def log_partition(self, modes: Array | None, tolerance: float) -> tuple[float, float]:
+        """ln Z and its standard error. `modes` has the units' means in each."""
+        found = log_partition(self.problem, starts=self._odds(modes), tolerance=tolerance, seed=0)
+        return found.value + self.offset, found.stderr
+
+    def draw(self, modes: Array | None, count: int, seed: int) -> Array:
+        found = sample(self.problem, num_samples=count, starts=self._odds(modes), seed=seed)
+        return self._base + (self._lift @ found.states.T).T
+
+
+def _remembered(machine: Machine, name: bytes, find: Callable[[], T]) -> T:
+    digest = hashlib.sha256(name + machine.weights.tobytes() + machine.biases.tobytes()).digest()
+    if digest not in machine.known:
+        machine.known[digest] = find()
+    return cast("T", machine.known[digest])
+
+
+def mode_means(machine: Machine, chains: Chains) -> Array:
+    """The units' means in each of the machine's modes."""
+    return _remembered(
+        machine, b"modes", lambda: chains.modes.starts(machine.as_type(np.float32), chains.states)
+    )
+
+
+def _whole(machine: Machine, chains: Chains) -> tuple[FreeBits, Array | None]:
+    is_cheap = exact_size(machine.wiring, machine.wiring.n_input_bits) <= CHEAP
+    bits = FreeBits(machine, np.full(machine.wiring.n, np.nan))
+    return bits, None if is_cheap else mode_means(machine, chains)
 
 
 def estimate(machine: Machine, chains: Chains) -> tuple[float, float]:
     """ln Z and its standard error."""
-    digest = hashlib.sha256(machine.weights.tobytes() + machine.biases.tobytes()).digest()
-    if digest not in machine.known:
-        bits = FreeBits(machine, chains)
-        found = log_partition(bits.problem, starts=bits.starts, tolerance=TUNING.z_error, seed=0)
-        machine.known[digest] = found.value + bits.offset, found.stderr
-    return machine.known[digest]
+
+    def find() -> tuple[float, float]:
+        bits, modes = _whole(machine, chains)
+        return bits.log_partition(modes, TUNING.z_error)
+
+    return _remembered(machine, b"ln Z", find)
 
 
 def draw(machine: Machine, chains: Chains, count: int, seed: int) -> Array:
-    bits = FreeBits(machine, chains)
-    return bits.states(
-        sample(bits.problem, num_samples=count, starts=bits.starts, seed=seed).states
-    )
+    bits, modes = _whole(machine, chains)
+    return bits.draw(modes, count, seed)

@@ -11,16 +11,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Array
+from ..arrays import LANES, Array
 from ..checks import choice, finite_number, flag, positive_number, whole_number
 from ..errors import InputError, Interrupted
 from ..files import PathLike
 from ..problem import Problem
 from ..runtime.clock import Clock
 from .batches import TrainingSet
-from .columns import Columns, is_frame
+from .cells import is_frame
+from .columns import Columns
 from .completion import most_probable
-from .data import Data, read_data
+from .data import Data, first_data, in_fitted_order, later_data
 from .inference import Inference
 from .machine import Machine
 from .optimizer import Optimizer
@@ -57,6 +58,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     _spread: float
 
     categorical_features: Any
+    real_features: Any
     learning_rate: float | None
     batch_size: int | None
     n_iter: int | None
@@ -82,8 +84,8 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         """The learning rate and the weight decay."""
 
     @abstractmethod
-    def _inference(self) -> Inference:
-        """How the fitted model answers."""
+    def _inference(self, tolerance: float, patterns: int = 1) -> Inference:
+        """How the fitted model answers, with about this error and this many patterns for a row."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
@@ -164,12 +166,17 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
             self.__dict__ = before
             raise
 
-    def _read(self, X: Any, afresh: bool = False, unseen_are_gaps: bool = False) -> Data:
-        if afresh:
-            self._columns = Columns.find(X, self.categorical_features)
-        else:
-            check_is_fitted(self)
-        return read_data(self, X, None if afresh else self.vartype_, self._columns, unseen_are_gaps)
+    def _takes_levels(self) -> bool:
+        return False
+
+    def _read_first(self, X: Any, sample_weight: Any) -> Data:
+        data = first_data(self, X, sample_weight, self._takes_levels())
+        self._columns = data.columns
+        return data
+
+    def _read(self, X: Any, unseen_are_gaps: bool = False) -> Data:
+        check_is_fitted(self)
+        return later_data(self, X, self._columns, unseen_are_gaps)
 
     def _learn(self, rows: TrainingSet, afresh: bool, whole: bool) -> None:
         """A `whole` run, or one epoch at a steady rate."""
@@ -246,27 +253,20 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         )
 
     def _for_each_row(
-        self,
-        data: Data,
-        answer: Callable[[Array, Posterior], Array],
-        inference: Inference | None = None,
+        self, data: Data, answer: Callable[[Array, Posterior], Array], inference: Inference
     ) -> Array:
         """`answer` gets some rows of inputs and their posterior."""
-        machine, inference, answers = self._machine, inference or self._inference(), []
+        machine, answers = self._machine, []
         for rows in data.ranges():
             inputs = data.take(rows, np.float64)
             for piece in inference.pieces(machine.wiring, inputs):
                 answers.append(answer(inputs[piece], inference(machine, inputs[piece])))
         return np.concatenate(answers)
 
-    def _as_codes(self, values: Array) -> Array:
-        """From the values of the input units to the vartype and columns of the data."""
-        codes = self._columns.collapse(values) if self._columns else values
+    def _in_vartype(self, codes: Array) -> Array:
         if self.vartype_ != "spin":
             return codes
-        return np.where(
-            self._columns is not None and self._columns.is_categorical, codes, 2 * codes - 1
-        )
+        return np.where(self._columns is None or self._columns.is_plain, 2 * codes - 1, codes)
 
     def _as_table(self, codes: Array, like: Any = None) -> Any:
         if self._columns is None:
@@ -278,21 +278,55 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def complete(self, X: Any, *, means: bool = False) -> Any:
         """A copy of `X` in which each gap has its value in the most probable whole pattern.
 
-        With `means`, each gap has its own mean instead, or its own most probable category. A frame
-        with categorical columns comes back as a frame.
+        With `means`, each gap has its own mean instead, or its own most probable category. So it
+        has in a table with real columns, where bits and counts are rounded unless `means` is set.
+        A frame with categories or real columns comes back as a frame.
         """
-        data, machine, means = self._read(X), self._machine, flag("means", means)
-        sampled = self._inference().key is not None
+        ordered, means = in_fitted_order(self, X), flag("means", means)
+        data = self._read(ordered)
+        codes = data.as_given(slice(None), np.float64).copy()
+        if len(rows := np.flatnonzero(np.isnan(codes).any(axis=1))):
+            some = replace(data, table=data.table[rows])
+            found = self._estimates(some, means) if data.has_reals else self._pattern(some, means)
+            codes[rows] = np.where(np.isnan(codes[rows]), self._in_vartype(found), codes[rows])
+        table = self._as_table(codes, ordered)
+        if ordered is X:
+            return table
+        return (
+            table[X.columns]
+            if is_frame(table)
+            else table[:, ordered.columns.get_indexer(X.columns)]
+        )
 
-        def filled(inputs: Array, posterior: Posterior) -> Array:
-            if means:
-                return posterior.means(1e-9)[:, machine.wiring.inputs].clip(0, 1)
+    def _input_means(self, data: Data, tolerance: float) -> Array:
+        inputs, inference = self._machine.wiring.inputs, self._inference(tolerance)
+        return self._for_each_row(
+            data, lambda _, found: found.means(1e-9)[:, inputs].clip(0, 1), inference
+        )
+
+    def _pattern(self, data: Data, means: bool) -> Array:
+        inference = self._inference(TUNING.gap_errors[1], LANES)
+
+        def likeliest(inputs: Array, posterior: Posterior) -> Array:
             mixture = posterior.mixture(posterior.probabilities, 1e-4)
-            return most_probable(machine, inputs, mixture, sampled)
+            return most_probable(self._machine, inputs, mixture, inference.key is not None)
 
-        given = data.as_given(slice(None), np.float64)
-        found = self._as_codes(self._for_each_row(data, filled))
-        return self._as_table(np.where(np.isnan(given), found, given), X)
+        if means:
+            values = self._input_means(data, TUNING.gap_errors[0])
+        else:
+            values = self._for_each_row(data, likeliest, inference)
+        return self._columns.collapse(values) if self._columns else values
+
+    def _estimates(self, data: Data, means: bool) -> Array:
+        columns = self._columns
+        assert columns is not None
+        if columns.has_levels:
+            centres = self._machine.centres[self._machine.wiring.inputs]
+            values = np.broadcast_to(centres, (len(data), len(centres)))
+        else:
+            values = self._input_means(data, TUNING.gap_errors[1])
+        codes = columns.estimates(data.codes(slice(None)), values)
+        return codes if means else columns.rounded(codes)
 
     def to_problem(self) -> Problem:
         """The machine's energy at a temperature of 1, in the vartype of its data.

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import Array
-from .arithmetic import summed_out
+from .arithmetic import compact, summed_out
 from .machine import Machine
 from .posterior import Part
 from .units import Units
@@ -76,14 +76,8 @@ def enumerate_rows(machine: Machine, rows: Array, numbers: Array) -> Part:
 
     def values(row: Array, category: Array, state: Array) -> Array:
         made, state = known[row], category * shape[1] + state
-        made[:, _compact(listed)] = states[state]
-        made[:, _compact(summed)] = kinds.means(from_rows[row] + from_states[state])
+        made[:, compact(listed)] = states[state]
+        made[:, compact(summed)] = kinds.means(from_rows[row] + from_states[state])
         return made
 
     return Part(numbers, logs.reshape(len(rows), *shape), values)
-
-
-def _compact(units: Array) -> Array | slice:
-    """A slice if the units are a run: writing to listed columns is many times slower."""
-    is_run = len(units) and units[-1] - units[0] == len(units) - 1
-    return slice(units[0], units[-1] + 1) if is_run else units

@@ -59,10 +59,10 @@ class Inference:
             alike.setdefault(missing[number].tobytes(), []).append(number)
         parts = [enumerate_rows(machine, rows[group], np.array(group)) for group in alike.values()]
         if not exact.all():
-            parts.append(self._estimate(machine, rows[~exact], np.flatnonzero(~exact)))
+            parts += self.estimate(machine, rows[~exact], np.flatnonzero(~exact))
         return Posterior(parts)
 
-    def _estimate(self, machine: Machine, rows: Array, numbers: Array) -> Part:
+    def estimate(self, machine: Machine, rows: Array, numbers: Array) -> list[Part]:
         """No single flip changes a one-hot category, so each is clamped in turn."""
         wiring, kinds = machine.wiring, max(machine.wiring.n_categories, 1)
         rows = np.repeat(rows, kinds, axis=0)
@@ -74,7 +74,7 @@ class Inference:
             values, logs = annealed(machine, rows, self.chains, self.sweeps, self.key)
         logs = logs.reshape(len(numbers), kinds, -1)
         values = values.reshape(*logs.shape, wiring.n)
-        return Part(numbers, logs, lambda *places: values[places])
+        return [Part(numbers, logs, lambda *places: values[places])]
 
 
 def mean_field(machine: Machine, rows: Array, sweeps: int) -> tuple[Array, Array]:

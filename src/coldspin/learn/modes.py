@@ -17,8 +17,6 @@ from .sweeps import RandomKey, sweep
 from .tuning import TUNING
 from .units import BITS, Units
 
-# Fixed points of mean field that differ by less than this in every unit are one peak.
-_SAME_PEAK = 0.25
 _EM_STEPS = 3
 
 
@@ -195,7 +193,7 @@ def _distinct_peaks(machine: Machine, values: Array, sweeps: int) -> Array:
     left, peaks = values[np.argsort(-variational_bound(machine, values, free))], []
     while len(left):
         peaks.append(left[0])
-        left = left[np.abs(left - left[0]).max(axis=1) > _SAME_PEAK]
+        left = left[np.abs(left - left[0]).max(axis=1) > TUNING.same_peak]
     return np.array(peaks)
 
 

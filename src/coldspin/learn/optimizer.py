@@ -18,7 +18,8 @@ class Optimizer:
     weights need not do the work of biases. "adaptive" does that too, and scales each step.
 
     `momentum` is for classifiers. Weights and persistent chains would chase each other with it.
-    The plain rule is over `spins` if the data are. `l1` is always in spin units.
+    The plain rule is over `spins` if the data are. `l1` is always in spin units. With the
+    `widths` of the columns, the decay is a group lasso, which switches idle columns off.
     """
 
     kind: str
@@ -26,6 +27,7 @@ class Optimizer:
     l1: float = 0.0
     spins: bool = False
     momentum: float = 0.0
+    widths: Array | None = None
 
     def step(
         self,
@@ -49,24 +51,37 @@ class Optimizer:
         later = values[:, wiring.offset :] - centres[wiring.offset :]
         later *= weights[:, None]
         slopes = product(values[:, :rows].T, later)
+        totals = later.sum(0)
+        if self.widths is not None:
+            own = machine.weights[wiring.inputs]
+            slopes[wiring.inputs] -= self.decay * (_factors(own, self.widths) - 1)[:, None] * own
         if self.l1:
             slopes -= np.float32(self.l1 / 4) * np.sign(machine.weights)
         pace, size = (
-            self._pace(number + 1, rate * scale**2, self.decay / scale**2),
+            self.pace(number + 1, rate * scale**2, self.decay / scale**2),
             machine.weights.size,
         )
         squares, last = (each[:size].reshape(machine.weights.shape) for each in memory)
-        climb(machine.weights, wiring.links, slopes, centres, later.sum(0), squares, last, pace)
+        climb(machine.weights, wiring.links, slopes, centres, totals, squares, last, pace)
         machine.keep_fields_at(centres, slopes)
-        zeros, pace = np.zeros(wiring.n, np.float32), self._pace(number + 1, rate * scale, 0)
+        zeros, pace = np.zeros(wiring.n, np.float32), self.pace(number + 1, rate * scale, 0)
         biases = machine.biases[None], np.ones((1, wiring.n), bool), (weights @ values)[None]
         squares, last = (each[None, size:] for each in memory)
         climb(*biases, zeros, zeros, squares, last, pace)
 
-    def _pace(self, count: int, rate: float, decay: float) -> Pace:
+    def pace(self, count: int, rate: float, decay: float) -> Pace:
         share = TUNING.square_share / (1 - (1 - TUNING.square_share) ** count)
         floor = TUNING.square_floor * (self.kind == "adaptive")
         return Pace(*map(np.float32, (rate, decay, share, floor, self.momentum)))
+
+
+def _factors(weights: Array, widths: Array) -> Array:
+    """For each input, the typical size of all weights over that of its column's."""
+    totals = np.add.reduceat(np.einsum("ij,ij->i", weights, weights), widths.cumsum() - widths)
+    typical = totals.sum() / len(weights) + 1e-12
+    return np.repeat(np.sqrt(typical / (totals / widths + typical / 100)), widths).astype(
+        np.float32
+    )
 
 
 def new_squares(machine: Machine) -> Array:

@@ -14,6 +14,7 @@ from .chains import Chains
 from .dropout import Dropout
 from .inference import Inference, free_rows
 from .machine import Machine
+from .masking import GapWeights
 from .modes import rough_log_partition
 from .posterior import Mixture
 from .sweeps import RandomKey, sweep
@@ -24,6 +25,9 @@ class Contrast(NamedTuple):
     mixture: Mixture
     clamped_means: Array
     loss: float | None
+    gap_errors: tuple[Array, Mixture] | None = None
+    """For `GapWeights.step`."""
+    logs: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Phases:
     generative: float | None = None
     afresh: bool = False
     dropout: Dropout | None = None
+    masked_share: float = 0.0
 
     @property
     def samples(self) -> bool:
@@ -68,23 +73,32 @@ class Phases:
     def with_dropout(
         self,
         machine: Machine,
+        gaps: GapWeights | None,
         inputs: Array,
         labels: Array,
+        counted: Array | bool,
         strength: float,
         step: int,
         key: RandomKey,
     ) -> Contrast:
         """In place of `of_labelled`. The generative term sees every unit, in some steps only."""
-        assert self.dropout is not None
-        errors, means, loss = self.dropout.errors(
-            machine, inputs, labels, strength, key.generator()
+        count, generator, spacing = len(inputs), key.generator(), TUNING.generative_spacing
+        seen, is_masked, marks = inputs, np.zeros(count, bool), None
+        if gaps is not None:
+            seen, is_masked = gaps.masked(inputs, self.masked_share, generator)
+            marks = gaps.marks(seen)
+        shifts = 0.0 if gaps is None else marks @ gaps.weights
+        errors, means, logs = (self.dropout or Dropout(0, 0)).errors(
+            machine, seen, labels, strength, generator, shifts, counted
         )
-        parts, count, spacing = [errors], len(inputs), TUNING.generative_spacing
+        parts = [errors]
         if self.generative and step % spacing == 0:
             truth = labels[:, None] == np.arange(machine.wiring.n_categories)
             clamped = self._inference(count, key)(machine, inputs).mixture(truth, TUNING.negligible)
             parts += _dreamt(machine, clamped, count, spacing * self.generative, key)
-        return Contrast(_averaged(parts, count), means, loss)
+        loss = -float(logs[range(count), labels][~is_masked | is_masked.all()].mean())
+        gap_errors = None if marks is None else (marks, _averaged([errors], count))
+        return Contrast(_averaged(parts, count), means, loss, gap_errors, logs)
 
     def of_unlabelled(
         self, machine: Machine, inputs: Array, chains: Chains, due: list[int], key: RandomKey

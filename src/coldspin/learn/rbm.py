@@ -11,12 +11,11 @@ from ..errors import InputError
 from ..problem.coefficients import finite_array
 from .arithmetic import logistic, product
 from .batches import TrainingSet
-from .data import Data
+from .data import Data, in_fitted_order
 from .equilibrium import draw
 from .estimator import draw_seed
 from .exact import exact_size
 from .generative import Generative
-from .inference import CHEAP, Inference
 from .machine import Machine
 from .phases import Phases
 from .training import TrainingState
@@ -34,6 +33,7 @@ class RBM(Generative):
     Args:
         n_components: The number of hidden units.
         categorical_features: As for `BoltzmannMachine`.
+        real_features: As for `BoltzmannMachine`.
         learning_rate: As in BernoulliRBM, but it falls to zero by the end of `fit`. By default
             the steps are scaled to the problem.
         batch_size: Rows in a step; 100 by default.
@@ -54,6 +54,7 @@ class RBM(Generative):
         n_components: int = 256,
         *,
         categorical_features: Any = None,
+        real_features: Any = None,
         learning_rate: float | None = None,
         batch_size: int | None = None,
         n_iter: int | None = None,
@@ -69,7 +70,7 @@ class RBM(Generative):
         self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
         self.time_limit, self.optimizer, self.weight_decay = time_limit, optimizer, weight_decay
         self.n_chains, self.n_sweeps = n_chains, n_sweeps
-        self.categorical_features = categorical_features
+        self.categorical_features, self.real_features = categorical_features, real_features
         self.verbose, self.random_state = verbose, random_state
 
     def _layout(self, inputs: int) -> tuple[Any, int, int]:
@@ -86,9 +87,6 @@ class RBM(Generative):
 
     def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
         return min(0.7 / wiring.n_inputs**0.5 / (wiring.n_hidden + 1) ** 0.3, 0.1), 1e-4
-
-    def _inference(self) -> Inference:
-        return Inference(CHEAP)
 
     def _hidden_means(self, data: Data) -> Array:
         """With nothing missing, one product will do."""
@@ -165,11 +163,12 @@ class RBM(Generative):
     def gibbs(self, v: Any) -> Any:
         """One step of Gibbs sampling from a row or rows of visible values."""
         single = np.ndim(v) == 1
-        means = self._hidden_means(self._read([v] if single else v))
+        rows = [v] if single else in_fitted_order(self, v)
+        means = self._hidden_means(self._read(rows))
         if not hasattr(self, "random_state_"):
             self.random_state_ = np.random.default_rng(draw_seed(self.random_state))
         hidden = self.random_state_.random(means.shape) < means
         odds = hidden @ self.components_ + self.intercept_visible_
         bits = self._machine.wiring.units.draw(odds, self.random_state_.logistic(size=odds.shape))
-        table = self._as_table(self._as_codes(bits), v)
+        table = self._as_rows(bits, self.random_state_, rows)
         return np.asarray(table)[0] if single else table

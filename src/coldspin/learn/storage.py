@@ -10,17 +10,19 @@ from ..arrays import Array
 from ..files import PathLike, checked_path
 from ..problem.tables import is_sparse
 from .chains import Chains
-from .columns import Columns
 from .machine import Machine
+from .masking import GapWeights
 from .modes import Modes
+from .stored_columns import restored, stored
 from .training import TrainingState
 from .tuning import TUNING
 from .units import BITS
 from .wiring import Wiring
 
-VERSION = 2
+VERSION = 3
 _FORMAT = "coldspin model"
 _ESTIMATORS = "BoltzmannMachine", "BoltzmannClassifier", "RBM"
+_GAPS = "weights", "squares", "counts"
 _LABELS = "classes_", "feature_names_in_"
 
 
@@ -46,10 +48,11 @@ def save(model: Any, path: PathLike) -> None:
         settings["random_state"] = None
     if isinstance(weights := settings.get("class_weight"), dict):
         settings["class_weight"] = list(weights.items())  # JSON would turn the keys into text.
-    if settings["categorical_features"] is not None:
-        settings["categorical_features"] = np.asarray(
-            settings["categorical_features"], object
-        ).tolist()
+    for name in "categorical_features", "real_features":
+        settings[name] = np.asarray(settings[name], object).tolist()
+    if gaps := state.gaps:
+        arrays |= {f"gap_{name}": getattr(gaps, name) for name in _GAPS}
+    kinds, scales = stored(model._columns, model.n_features_in_)
     header = {
         "format": _FORMAT,
         "version": VERSION,
@@ -59,16 +62,14 @@ def save(model: Any, path: PathLike) -> None:
         "vartype": model.vartype_,
         "learning": model.learning_,
         "counters": [state.seed, state.steps, state.chains.jumps, *state.chains.pauses],
-        "columns": [model.n_features_in_, list(model.categories_.items())],
+        **kinds,
     }
     for name in _LABELS:
         if (labels := getattr(model, name, None)) is not None:
             # An array of objects would need pickle.
-            place, stored = (
-                (header, labels.tolist()) if labels.dtype == object else (arrays, labels)
-            )
-            place[name] = stored
-    write_archive(checked_path(path), header, arrays)
+            place, kept = (header, labels.tolist()) if labels.dtype == object else (arrays, labels)
+            place[name] = kept
+    write_archive(checked_path(path), header, arrays | scales)
 
 
 def load(path: PathLike) -> Any:
@@ -87,14 +88,12 @@ def _model(header: Any, arrays: dict[str, Array]) -> Any:
     if header["version"] == 1:
         arrays |= vars(Modes.none(inputs + categories + hidden))
         header |= {"columns": [inputs, []], "counters": [*header["counters"][:2], 0, 1, 1]}
-    count, listed = int(header["columns"][0]), {int(k): list(v) for k, v in header["columns"][1]}
-    model._columns = columns = Columns(count, listed) if listed else None
-    if (
-        count > inputs
-        or (columns.widths.sum() if columns else count) != inputs
-        or not all(0 <= k < count and v for k, v in listed.items())
-    ):
-        raise ValueError("its columns do not fit")
+    if header["version"] < 3:
+        header |= {"reals": [], "has_levels": False}
+    for name in arrays.keys() - _LABELS:
+        if not np.isfinite(arrays[name]).all():
+            raise ValueError(f"its {name} do not fit")
+    model._columns = columns = restored(header, arrays, inputs)
     units = columns.units if columns else BITS
     wiring = Wiring(inputs, categories, hidden, arrays["links"].astype(bool), units)
     shapes = {
@@ -108,7 +107,7 @@ def _model(header: Any, arrays: dict[str, Array]) -> Any:
         "peaks": (min(len(arrays["peaks"]), TUNING.peaks), wiring.n),
     }
     for name, shape in shapes.items():
-        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
+        if arrays[name].shape != shape:
             raise ValueError(f"its {name} do not fit")
     if wiring.links.ndim != 2 or max(wiring.links.shape) > wiring.n or min(header["units"]) < 0:
         raise ValueError("its links do not fit")
@@ -121,7 +120,10 @@ def _model(header: Any, arrays: dict[str, Array]) -> Any:
     chains = Chains(states, modes, [max(first, 1), max(second, 1)], jumps)
     state = seed, squares, chains, steps, arrays["curve"].tolist()
     model._state = TrainingState(machine.as_type(np.float64), *state)
-    model.n_features_in_ = count
+    model.n_features_in_ = columns.count if columns else inputs
+    if "gap_weights" in arrays:
+        widths = columns.widths if columns else np.ones(inputs, np.intp)
+        model._state.gaps = _gap_weights(machine, widths, arrays)
     model.vartype_, model.learning_ = header["vartype"], header["learning"]
     for name in _LABELS:
         if name in header or name in arrays:
@@ -129,3 +131,12 @@ def _model(header: Any, arrays: dict[str, Array]) -> Any:
     if len(getattr(model, "classes_", ())) != categories:
         raise ValueError("its classes do not fit")
     return model
+
+
+def _gap_weights(machine: Machine, widths: Array, arrays: dict[str, Array]) -> GapWeights:
+    gaps = GapWeights.new(machine, widths)
+    for name in _GAPS:
+        if (found := arrays[f"gap_{name}"]).shape != getattr(gaps, name).shape:
+            raise ValueError(f"its gap_{name} do not fit")
+        getattr(gaps, name)[:] = found
+    return gaps

@@ -12,21 +12,21 @@ from .units import Units
 
 
 class RandomKey(NamedTuple):
-    """Where random numbers come from. If they `repeat`, every 64 rows get the same ones, so that
-    an answer does not depend on a row's place in the data."""
+    """Where random numbers come from. With a `period`, they repeat after so many rows, so that an
+    answer does not depend on a row's place in the data."""
 
     value: int
-    repeats: bool = False
+    period: int = 0
 
     def branch(self, number: int) -> "RandomKey":
-        return RandomKey((self.value * 0x5851F42D4C957F2D + 2 * number + 1) % 2**64, self.repeats)
+        return RandomKey((self.value * 0x5851F42D4C957F2D + 2 * number + 1) % 2**64, self.period)
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.value)
 
     def draw(self, units: Units, odds: Array, stream: int = 0) -> Array:
         rows, columns = odds.shape
-        period = LANES if self.repeats else rows
+        period = self.period or rows
         shaped = odds.reshape(rows // period, period, columns)
         return units.draw(shaped, noise(self.value, stream, period, columns)).reshape(odds.shape)
 
@@ -105,8 +105,8 @@ def _by_lanes(
             padded[:count] = rows
             array[:] = padded.reshape(blocks, LANES, n).transpose(0, 2, 1)
     lanes = Lanes(arrays[0], arrays[1], pack(free).copy(), np.empty((blocks, LANES), np.float32))
-    value, repeats = key or (0, False)
-    draws = Draws(key is not None, np.uint64(value), int(not repeats))
+    value, period = key or (0, 0)
+    draws = Draws(key is not None, np.uint64(value), period // LANES or blocks)
     weights, biases = (np.asarray(a, np.float32) for a in (machine.symmetric(), machine.biases))
     fields, thresholds = aligned_zeros((2, n, LANES), np.float32)
     sizes = machine.wiring.units.sizes(n)

@@ -13,8 +13,10 @@ from ..runtime.clock import Clock
 from ..runtime.progress import show_progress
 from .balance import balance
 from .batches import TrainingSet
+from .calibration import Calibration
 from .chains import Chains
 from .machine import Machine
+from .masking import GapWeights
 from .optimizer import Optimizer, new_squares
 from .phases import Phases
 from .sweeps import RandomKey
@@ -33,6 +35,7 @@ class TrainingState:
     chains: Chains
     steps: int = 0
     curve: list[float] = field(default_factory=list)
+    gaps: GapWeights | None = None
 
     @classmethod
     def new(cls, machine: Machine, seed: int) -> "TrainingState":
@@ -40,8 +43,9 @@ class TrainingState:
 
     def working_copy(self) -> "TrainingState":
         machine, chains = self.machine.as_type(np.float32), deepcopy(self.chains)
+        squares, gaps = self.squares.copy(), deepcopy(self.gaps)
         return replace(
-            self, machine=machine, squares=self.squares.copy(), chains=chains, curve=self.curve[:]
+            self, machine=machine, squares=squares, chains=chains, curve=self.curve[:], gaps=gaps
         )
 
 
@@ -61,6 +65,13 @@ class Plan:
     least_epochs: int | None
     time_limit: float | None
     verbose: bool
+    calibrates: bool = False
+    is_brief: bool = False
+
+    def lasting(self, steps: int, epochs: int, rows: int) -> "Plan":
+        """A run of the longer of these, unless the user has set its length."""
+        epochs = max(steps // -(-rows // self.batch_size), epochs)
+        return replace(self, epochs=epochs, least_epochs=None) if self.least_epochs else self
 
     @property
     def balances(self) -> bool:
@@ -77,21 +88,25 @@ class Plan:
 
 @dataclass
 class _Passing:
-    """What lasts for one run only: the last steps, and how much of an adaptive dropout is used."""
+    """What lasts for one run only: the last steps, and the strengths of decay and dropout."""
 
     last_steps: Array
+    calibration: Calibration | None
     strength: float = 0.0
 
 
 def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> None:
     reuse_freed_memory()
     batches, epochs, note = -(-rows.size // plan.batch_size), plan.epochs or np.inf, ""
-    passing = _Passing(new_squares(state.machine))
+    passing = _Passing(
+        new_squares(state.machine), Calibration.of(rows) if plan.calibrates else None
+    )
     nats = TUNING.flat_nats[rows.labels is not None]
     spacing = int(np.clip(batches // TUNING.jumps_in_epoch, *TUNING.jump_spacing))
+    spacing = TUNING.brief_spacing if plan.is_brief else spacing
     seconds = (plan.time_limit or np.inf) * (1 - TUNING.balance_time * plan.balances)
     if rows.labels is None:
-        probe = seed_modes(state, rows)[: TUNING.probe_rows]
+        probe = seed_modes(state, rows)[: TUNING.probe_rows // (8 if plan.is_brief else 1)]
     bar = show_progress("training") if plan.verbose else nullcontext()
     with bar as report, np.errstate(over="ignore", invalid="ignore"):
         for epoch in itertools.count() if plan.epochs is None else range(plan.epochs):
@@ -101,12 +116,9 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
                 fraction = max(by_time, (epoch + number / batches) / epochs)
                 if fraction >= 1 and (epoch or number):
                     break
-                labels = None if rows.labels is None else rows.labels[batch]
-                rate = plan.rate_at(fraction)
-                inputs = rows.data.take(batch)
-                losses.append(_step(state, passing, plan, inputs, labels, rate, spacing))
+                losses.append(_step(state, passing, plan, rows, batch, fraction, spacing))
                 # A step at such a rate can overflow before the next regular check.
-                if number % _CHECK_STEPS == 0 or rate > 1:
+                if number % _CHECK_STEPS == 0 or plan.rate > 1:
                     _check(state, plan)
                 if report is not None:
                     report(min(fraction, 0.999), clock.elapsed, note)
@@ -135,7 +147,9 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
             and state.steps >= TUNING.balance_steps
             and state.chains.have_jumped(state.machine)
         ):
-            work = TUNING.balance_work * state.steps * min(plan.batch_size, rows.size)
+            work = (
+                TUNING.balance_work[plan.is_brief] * state.steps * min(plan.batch_size, rows.size)
+            )
             left = (plan.time_limit or np.inf) - clock.elapsed
             work = min(work, work * left / clock.elapsed)
             key = RandomKey(state.seed)
@@ -164,23 +178,40 @@ def _step(
     state: TrainingState,
     passing: _Passing,
     plan: Plan,
-    inputs: Array,
-    labels: Array | None,
-    rate: float,
+    rows: TrainingSet,
+    batch: Array,
+    fraction: float,
     spacing: int,
 ) -> float | None:
-    machine, step = state.machine, state.steps
-    key = RandomKey(state.seed).branch(step)
-    if labels is None:
+    machine, step, rate, optimizer = (
+        state.machine,
+        state.steps,
+        plan.rate_at(fraction),
+        plan.optimizer,
+    )
+    key, inputs = RandomKey(state.seed).branch(step), rows.data.take(batch)
+    if passing.calibration:
+        optimizer = replace(optimizer, decay=passing.calibration.decay)
+    if rows.labels is None:
         due = state.chains.due(machine, step, spacing)
         contrast = plan.phases.of_unlabelled(machine, inputs, state.chains, due, key)
-    elif (dropout := plan.phases.dropout) is not None:
-        contrast = plan.phases.with_dropout(machine, inputs, labels, passing.strength, step, key)
-        classes = machine.wiring.n_categories
-        passing.strength = dropout.next_strength(passing.strength, contrast.loss or 0, classes)
+    elif plan.phases.dropout or state.gaps:
+        labels, held = rows.labels[batch], np.zeros(len(batch), bool)
+        if passing.calibration and fraction < TUNING.held_until:
+            held = passing.calibration.is_held[batch]
+        contrast = plan.phases.with_dropout(
+            machine, state.gaps, inputs, labels, ~held, passing.strength, step, key
+        )
+        if passing.calibration and contrast.logs is not None:
+            passing.calibration.observe(contrast.logs, labels, held)
+        if dropout := plan.phases.dropout:
+            classes = machine.wiring.n_categories
+            passing.strength = dropout.next_strength(passing.strength, contrast.loss or 0, classes)
+        if state.gaps and contrast.gap_errors:
+            state.gaps.step(*contrast.gap_errors, optimizer.pace(step + 1, rate, optimizer.decay))
     else:
-        contrast = plan.phases.of_labelled(machine, inputs, labels, key)
-    plan.optimizer.step(machine, contrast, (state.squares, passing.last_steps), step, rate)
+        contrast = plan.phases.of_labelled(machine, inputs, rows.labels[batch], key)
+    optimizer.step(machine, contrast, (state.squares, passing.last_steps), step, rate)
     state.steps += 1
     return contrast.loss
 

@@ -11,7 +11,7 @@ class Tuning:
     """Four vectors of lanes, for machines whose units move one at a time."""
     sweeps: int = 16
     """The length of an anneal. Longer ones did not give better classifiers."""
-    gap_sweeps: int = 4
+    gap_sweeps: int = 2
     """Gibbs sweeps that fill an RBM's gaps. The known units leave little to settle."""
     chain_sweeps: int = 2
     """Sweeps of a general machine's chains in a step. The second costs little beside the rest."""
@@ -112,8 +112,9 @@ class Tuning:
     """In nats for each axis and effective sample. Noise alone gives 1/2, and heavy tails more."""
     least_mixing: float = 0.6
     """One less their correlation with their start, from which longer anneals add nothing."""
-    balance_work: float = 4.0
-    """Sweeps of one chain that a round may take for each row trained on: about as long again."""
+    balance_work: tuple[float, float] = (4.0, 1.0)
+    """Sweeps of one chain that a round may take for each row trained on: about as long again, or
+    less if the run is brief."""
     balance_steps: int = 800
     """Shorter runs are asked to be quick, and the least round would double their time."""
     balance_time: float = 0.05
@@ -122,6 +123,81 @@ class Tuning:
     """Bounds the shift if the samples miss a mode, and otherwise costs a share under 0.01."""
     least_spread: float = 0.4
     """Modes differ along an axis if their variance there is clearly above a bit's, which is 1/4."""
+
+    gap_errors: tuple[float, float] = (0.01, 0.03)
+    """The standard errors that end the work on a row's gaps: for its means, and for features, its
+    ln P or the bins of a real value."""
+    gap_chains: int = 8
+    gap_anneal: int = 12
+    """The first chains for each start, and their sweeps. They begin in their mode, so need few."""
+    gap_starts: int = 3
+    gap_margin: float = 12.0
+    """A row with few gaps tries this many modes, and any row those within this many nats."""
+    peak_sweeps: int = 8
+    same_peak: float = 0.25
+    """After these sweeps of mean field, points this near in every unit are one peak."""
+    gap_work: tuple[float, float] = (1e8, 1e6)
+    """The moves of units in a row's last round: about a second, or 10 ms if it must be brief."""
+    most_gap_units: int = 600
+    """On larger machines the general samplers would take minutes for each row."""
+
+    bins: tuple[tuple[int, int], ...] = ((4, 12), (4, 16))
+    """The fewest and most bins of a real column, for a distribution and for a classifier. Between
+    them there are as many as the cube root of the rows."""
+    tail_stretch: float = 1.3
+    """The edges of bins lie this much further out than even shares would put them."""
+    tail_power: float = 3.0
+    """Of the density beyond the outer edges: the heaviest whole power with a finite variance."""
+    tamed_spreads: float = 3.0
+    """Further than this from the mean, a classifier's input grows as a logarithm."""
+    value_gain: float = 0.75
+    rise_gain: float = 0.85
+    """The sizes of a classifier's units for a value and for its thermometer. Under one decay, they
+    set how much it prefers straight lines to steps."""
+    grey_columns: tuple[int, int] = (32, 256)
+    """Fewer columns of fractions than the first are measurements, and the second are pixels."""
+    bin_decay: float = 1.0
+    """Over the number of rows. With less, a machine learns the rows of a small table by heart."""
+    bin_steps: int = 800
+    bin_epochs: int = 8
+    """A machine with bins runs for whichever is longer. More steps fill gaps no better."""
+    brief_spacing: int = 16
+    """The steps between its jumps. Such a table seldom has modes that chains cannot leave."""
+    gaussian_steps: int = 8
+    """Of expectation-maximisation. With a fifth of the cells missing it has settled by then."""
+    ridges: tuple[float, float] = (0.01, 0.1)
+    """For real columns and the rest, times the Gaussian's dimensions over the rows."""
+    widest_feature: int = 64
+    most_features: int = 256
+    """The Gaussian leaves out wider categories, then all of them, as its cost is cubic."""
+    pooling_power: float = 3.0
+    """Above 1, the surer of the bins and the Gaussian gets more than its share by precision."""
+
+    tiny_bits: int = 10
+    """A classifier with so few bits of input learns them well, and can sum out missing ones."""
+    masked_shares: tuple[float, float] = (0.4, 0.1)
+    """The training rows that get gaps: of a table, and of an image, which has dropout too."""
+    most_gap_rows: int = 256
+    shared_gap_gain: float = 4.0
+    """More columns than the first share their gap weights, whose input is then this much larger."""
+
+    table_hidden: int = 64
+    table_rate: float = 0.02
+    """At twice this rate the steps' noise looks like overfitting, and the decay rises too far."""
+    table_steps: int = 2000
+    table_epochs: int = 30
+    """A run on a table takes whichever is longer. More steps gain a few percent."""
+    first_decay: float = 0.3
+    decay_limits: tuple[float, float] = (0.25, 30.0)
+    small_table: int = 400
+    """A table's decay over its number of rows. It starts low, or no interaction would be found."""
+    few_rows: int = 5000
+    """With fewer rows, many bits overfit in spite of dropout, and so get that decay too."""
+    decay_step: float = 0.01
+    """The decay can triple in about a hundred steps."""
+    held_share: float = 0.2
+    held_until: float = 0.55
+    """These rows set the decay for this share of a run, and are then learnt like the rest."""
 
     z_error: float = 0.05
     """The standard error of ln Z that ends its estimate, which is below that of most scores."""

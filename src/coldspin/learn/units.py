@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import entr, expit, softmax
+from scipy.special import entr, expit
 
 from ..arrays import Array
-from .arithmetic import logistic, softplus
+from ..kernels.learning.groups import choose_in_groups, lower_groups, normalise_groups
+from .arithmetic import compact, logistic, softplus
 from .tuning import TUNING
 
 
@@ -26,6 +27,24 @@ class Units:
         firsts, sizes = np.array(self.groups, np.intp).reshape(-1, 2).T
         return [firsts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
 
+    @cached_property
+    def _table(self) -> Array:
+        return np.array(self.groups, np.int64).reshape(-1, 2)
+
+    @cached_property
+    def _members(self) -> Array | slice:
+        return compact(np.sort(np.concatenate([block.ravel() for block in self.blocks])))
+
+    def _softmax(self, odds: Array) -> tuple[Array, Array]:
+        """Rows that have the probabilities within the groups, and each group's ln Z."""
+        shares = np.array(odds, order="C").reshape(-1, odds.shape[-1])
+        tops, totals = np.empty((2, len(shares), len(self.groups)), shares.dtype)
+        lower_groups(shares, self._table, tops)
+        with np.errstate(over="ignore"):  # Of bits, which are not read.
+            np.exp(shares, out=shares)
+        normalise_groups(shares, self._table, totals)
+        return shares, tops + np.log(totals)
+
     def sizes(self, n: int) -> Array:
         """For each of `n` units, the size of its group, or 0 for a bit."""
         sizes = np.zeros(n, np.intp)
@@ -40,10 +59,10 @@ class Units:
 
     def means(self, odds: Array) -> Array:
         """The probabilities for these log-odds, in their place."""
-        shares = [softmax(odds[..., block], axis=-1) for block in self.blocks]
-        means = logistic(odds)
-        for block, share in zip(self.blocks, shares, strict=True):
-            means[..., block] = share
+        if not self.groups:
+            return logistic(odds)
+        shares, means = self._softmax(odds)[0].reshape(odds.shape), logistic(odds)
+        means[..., self._members] = shares[..., self._members]
         return means
 
     def odds(self, means: Array, rarest: float = TUNING.rarest) -> Array:
@@ -55,12 +74,15 @@ class Units:
         return odds
 
     def draw(self, odds: Array, noise: Array) -> Array:
-        """Booleans with these log-odds, from logistic noise."""
-        bits = odds > noise
-        for block in self.blocks:
-            bounds = softmax(odds[..., block], axis=-1).cumsum(axis=-1)[..., :-1]
-            chosen = (bounds < expit(noise[..., block[:, :1]])).sum(axis=-1, keepdims=True)
-            bits[..., block] = chosen == np.arange(block.shape[1])
+        """Booleans with these log-odds, from rows of logistic noise, which repeat if need be."""
+        bits = np.ascontiguousarray(odds > noise)
+        if self.groups:
+            shares, uniform = (
+                self._softmax(odds)[0],
+                expit(noise[:, self._table[:, 0]], dtype=float),
+            )
+            uniform = np.ascontiguousarray(uniform)
+            choose_in_groups(shares, self._table, uniform, bits.reshape(shares.shape))
         return bits
 
     def rounded(self, means: Array) -> Array:
@@ -74,9 +96,10 @@ class Units:
     def log_sums(self, odds: Array) -> Array:
         """Each unit's part of ln Z, were they independent. A group's is spread evenly."""
         logs = softplus(odds)
-        for block in self.blocks:
-            members = odds[..., block]
-            logs[..., block] = np.logaddexp.reduce(members, -1, keepdims=True) / block.shape[1]
+        if self.groups:
+            sizes = self._table[:, 1]
+            spread = np.repeat(self._softmax(odds)[1] / sizes.astype(odds.dtype), sizes, axis=1)
+            logs[..., self._members] = spread.reshape(*odds.shape[:-1], sizes.sum())
         return logs
 
     def entropies(self, means: Array) -> Array:

@@ -182,7 +182,7 @@ class Programming:
         self._claimed = max(self._claimed, self._proven)
 
     def _rounded(self, bound: float, is_safe: bool) -> float:
-        """A bound less any error that it may have, raised to the next energy that a state can have."""
+        """A bound less its possible error, raised to the next energy that a state can have."""
         if bound == math.inf or not self._program.is_complete:
             return bound if bound == math.inf else -math.inf
         bound, offset = bound if is_safe else bound - self._error(bound), self._program.offset

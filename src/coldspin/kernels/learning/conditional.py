@@ -28,11 +28,11 @@ class Lanes(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """Block k has the random stream k * stride. Without `sampled`, units take their means."""
+    """Block k has the random stream k % period. Without `sampled`, units take their means."""
 
     sampled: bool
     key: np.uint64
-    stride: int
+    period: int
 
 
 @Kernel
@@ -97,7 +97,7 @@ def settle_lanes(
         gain, logs = splat(0, np.float32, LANES), splat(0, np.float32, LANES)
         for step in range(1, len(betas)):
             logs = logs + gain * (betas[step] - betas[step - 1])
-            generator = seeded(draws.key, block * draws.stride, step)
+            generator = seeded(draws.key, block % draws.period, step)
             fill_thresholds(generator, _GIBBS, 1.0, count * draws.sampled, noise)
             member = 0
             for place in range(count):

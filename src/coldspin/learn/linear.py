@@ -1,0 +1,56 @@
+"""A linear Gaussian model of a table. It keeps the tight relations that bins would blur."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from .tuning import TUNING
+
+_VALUES_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    means: Array
+    precision: Array
+
+    @classmethod
+    def fitted(cls, rows: Array, weights: Array, ridges: Array) -> "Gaussian":
+        """Fit rows with gaps by expectation-maximisation. `ridges` are added to the variances."""
+        shares, gaps = weights / weights.sum(), np.isnan(rows)
+        known = np.maximum(shares @ ~gaps, 1e-300)
+        filled = np.where(gaps, shares @ np.where(gaps, 0, rows) / known, rows)
+        doubt = np.diag((shares @ (filled - shares @ filled) ** 2) * (1 / known - 1))
+        for left in reversed(range(TUNING.gaussian_steps if gaps.any() else 1)):
+            centred = filled - (means := shares @ filled)
+            covariance = (centred.T * shares) @ centred + doubt + np.diag(ridges)
+            model, doubt = cls(means, np.linalg.inv(covariance)), np.zeros(covariance.shape)
+            for some, columns, found, spreads in model._conditionals(rows) if left else ():
+                filled[some[:, None], columns] = found
+                cells = (columns[:, :, None] * len(means) + columns[:, None]).ravel()
+                weighted = (spreads * shares[some, None, None]).ravel()
+                doubt += np.bincount(cells, weighted, doubt.size).reshape(doubt.shape)
+        return model
+
+    def _conditionals(self, rows: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """Rows with equally many gaps: their numbers, and the columns, means and covariances of
+        their gaps."""
+        gaps = np.isnan(rows)
+        pulls, counts = np.where(gaps, 0, rows - self.means) @ self.precision, gaps.sum(axis=1)
+        for count in np.unique(counts[counts > 0]).tolist():
+            alike = np.flatnonzero(counts == count)
+            for some in np.array_split(alike, len(alike) * count**2 // _VALUES_AT_ONCE + 1):
+                columns = np.nonzero(gaps[some])[1].reshape(len(some), count)
+                spreads = np.linalg.inv(self.precision[columns[:, :, None], columns[:, None]])
+                shifts = np.einsum("rij,rj->ri", spreads, pulls[some[:, None], columns])
+                yield some, columns, self.means[columns] - shifts, spreads
+
+    def filled(self, rows: Array) -> tuple[Array, Array]:
+        """The rows with each gap at its mean given the rest, and the variance of each cell."""
+        means, variances = rows.copy(), np.zeros(rows.shape)
+        for some, columns, found, spreads in self._conditionals(rows):
+            means[some[:, None], columns] = found
+            variances[some[:, None], columns] = np.diagonal(spreads, axis1=1, axis2=2)
+        return means, variances

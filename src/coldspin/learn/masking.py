@@ -1,0 +1,78 @@
+"""Teaching a restricted classifier about gaps, by making them in its training rows.
+
+A machine that is trained on categories alone knows too little about its inputs to sum the missing
+ones out. So a missing input stands at its mean, and its column has weights of its own that make up
+for what that leaves out.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels.learning.descent import Pace, climb
+from .arithmetic import summed_out
+from .machine import Machine
+from .posterior import Mixture
+from .tuning import TUNING
+
+
+@dataclass(frozen=True, eq=False)
+class GapWeights:
+    """[column, category or hidden unit]: what a gap adds to the log-odds. Many columns share one
+    row, which gets their share of gaps.
+
+    `squares` are the mean squares of the slopes, `widths` the units of each column, and `counts`
+    the weights of the categories in the rows so far.
+    """
+
+    weights: Array
+    squares: Array
+    widths: Array
+    counts: Array
+
+    @classmethod
+    def new(cls, machine: Machine, widths: Array) -> "GapWeights":
+        rows = len(widths) if len(widths) <= TUNING.most_gap_rows else 1
+        weights, squares = np.zeros((2, rows, machine.weights.shape[1]), np.float32)
+        return cls(weights, squares, widths, np.zeros(machine.wiring.n_categories))
+
+    def marks(self, inputs: Array) -> Array:
+        """The inputs of these weights, for rows of units."""
+        is_plain = len(self.widths) == inputs.shape[1]
+        gaps = np.isnan(inputs if is_plain else inputs[:, self.widths.cumsum() - self.widths])
+        if len(self.weights) < len(self.widths):
+            return gaps.mean(axis=1, keepdims=True, dtype=np.float32) * TUNING.shared_gap_gain
+        return gaps.astype(np.float32)
+
+    def masked(
+        self, inputs: Array, share: float, generator: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """A copy in which this share of the rows have lost columns, from a few of them to all, and
+        whether each row is one of those."""
+        chosen, inputs = generator.random(len(inputs)) < share, inputs.copy()
+        rates = generator.random((count := chosen.sum(), 1))
+        lost = generator.random((count, len(self.widths)), np.float32) < rates
+        lost = lost if len(self.widths) == inputs.shape[1] else np.repeat(lost, self.widths, axis=1)
+        inputs[chosen] = np.where(lost, np.float32(np.nan), inputs[chosen])
+        return inputs, chosen
+
+    def step(self, marks: Array, errors: Mixture, pace: Pace) -> None:
+        """`errors` are those of the rows of `marks`."""
+        rows, columns = self.weights.shape
+        slopes = (marks[errors.owners].T * errors.weights) @ errors.values[:, -columns:]
+        none = np.zeros(rows, np.float32), np.zeros(columns, np.float32)
+        links, steady = np.ones((rows, columns), bool), pace._replace(momentum=np.float32(0))
+        climb(self.weights, links, slopes, *none, self.squares, self.squares, steady)
+
+    def logs(self, machine: Machine, inputs: Array) -> Array:
+        """[row, category]: ln P, up to a constant in each row."""
+        wiring, kinds, gaps = machine.wiring, machine.wiring.n_categories, np.isnan(inputs)
+        given = np.where(gaps, machine.centres[wiring.inputs], inputs)
+        fields = given @ machine.weights[wiring.inputs] + machine.biases[wiring.n_inputs :]
+        fields += self.marks(inputs) @ self.weights
+        logs = fields[:, :kinds] + summed_out(
+            fields[:, kinds:], machine.weights[wiring.categories, kinds:]
+        )
+        logs[gaps.all(axis=1)] = np.log(self.counts + TUNING.rarest)
+        return logs
