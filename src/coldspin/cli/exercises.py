@@ -134,6 +134,7 @@ def learning() -> None:
         machine.transform(rows)
     RBM(256, n_iter=1, batch_size=64).fit(_draw((64, 256), "real") > 1)
     BoltzmannClassifier(n_iter=2).fit(rows, rows[:, 0]).predict(rows)
+    BoltzmannMachine(0, learning="pseudolikelihood").fit(_draw((64, 64), "real") > 1.5)
     table = np.where(rows, _draw((64, 12), "real"), np.nan)
     RBM(8, n_iter=2).fit(table).complete(table)
     BoltzmannMachine(4, n_iter=2).fit(table).sample()

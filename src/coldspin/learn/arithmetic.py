@@ -1,15 +1,20 @@
 """Array operations that learning spends its time in."""
 
+from collections.abc import Callable
+
 import numpy as np
+import scipy.sparse
 from scipy.special import expit
 
 from ..arrays import LANES, Array, aligned_zeros
 from ..kernels.exact.summation import WIDTH, add_summed_out
 from ..kernels.learning.conditional import fill_logistic
-from ..kernels.learning.descent import PANEL, multiply
+from ..kernels.learning.descent import PANEL, multiply, sum_listed
 
 # With more non-zeros than this, BLAS is faster.
 _SPARSE = 0.5
+# With fewer than this, lists of the non-zeros beat masks, once they are made.
+_VERY_SPARSE = 0.2
 _LEAST_WORK, _LEAST_ROWS = 2**21, 16
 
 
@@ -28,6 +33,21 @@ def product(rows: Array, matrix: Array) -> Array:
     out = np.empty((count, width), np.float32)
     multiply(rows, masks, matrix.T if flipped else matrix, flipped, block, sums, out)
     return out
+
+
+def multiplier(bits: Array, width: int) -> Callable[[Array], Array]:
+    """`product` of fixed booleans with many matrices of float32 that have this width."""
+    if width < LANES or np.count_nonzero(bits) > _VERY_SPARSE * bits.size:
+        return lambda matrix: product(bits.astype(np.float32), matrix)
+    lists = scipy.sparse.csr_array(bits)
+
+    def times(matrix: Array) -> Array:
+        panel = aligned_zeros((len(matrix), LANES), np.float32)
+        out = np.empty((len(bits), width), np.float32)
+        sum_listed(lists.indptr, lists.indices, np.ascontiguousarray(matrix), panel, out)
+        return out
+
+    return times
 
 
 def logistic(odds: Array) -> Array:

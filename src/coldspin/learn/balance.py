@@ -21,6 +21,10 @@ from .sweeps import RandomKey
 from .tuning import TUNING
 
 
+def chain_count(modes: Modes) -> int:
+    return LANES * (len(modes.clusters) + TUNING.peaks)
+
+
 def balance(
     machine: Machine, modes: Modes, key: RandomKey, affordable: Callable[[int], bool]
 ) -> Mixture | None:
@@ -31,7 +35,7 @@ def balance(
     a stage. The result is weighted samples, or None if their weights stayed too uneven.
     """
     inputs, found, (least, enough) = machine.wiring.inputs, None, TUNING.balance_samples
-    count, centres = LANES * (len(modes.clusters) + TUNING.peaks), machine.centres[inputs]
+    count, centres = chain_count(modes), machine.centres[inputs]
 
     for sweeps in TUNING.balance_sweeps:
         if not affordable(sweeps * count):

@@ -12,13 +12,14 @@ from .exact import enumerated_units, exact_size
 from .generative import Generative
 from .inference import Inference
 from .phases import Phases
-from .pseudolikelihood import fit_visible
+from .pseudolikelihood import Patterns, fit_visible
 from .training import Plan, TrainingState
 from .tuning import TUNING
 from .wiring import Wiring
 
 _QUICK_SIZE, _QUICK_HIDDEN = 2**18, 8
 _MOST_EXACT_HIDDEN = 15
+_PSEUDO = "pseudolikelihood"
 
 
 class BoltzmannMachine(Generative):
@@ -27,7 +28,8 @@ class BoltzmannMachine(Generative):
     Args:
         n_hidden: The number of hidden units.
         learning: "stochastic" takes means from annealed samples, "deterministic" from mean field,
-            and "exact" from enumeration. "auto" is exact where that is quick, else stochastic.
+            and "exact" from enumeration. "pseudolikelihood" needs no hidden units and whole rows.
+            "auto" is exact where that is quick, else that one if it fits well, else stochastic.
         connectivity: "full", "restricted" (visible to hidden only), or a matrix of booleans over
             the visible and then the hidden units.
         categorical_features: The columns that hold categories: their names, their numbers, or a
@@ -85,9 +87,9 @@ class BoltzmannMachine(Generative):
     def _phases(
         self, wiring: Wiring, rows: TrainingSet, chains: int | None, sweeps: int | None
     ) -> Phases:
-        learning = choice("learning", self.learning, LEARNING)
+        learning = choice("learning", self.learning, (*LEARNING, _PSEUDO))
         size, hidden = exact_size(wiring, wiring.n_input_bits), wiring.n_linked_hidden
-        if learning == "auto":
+        if learning in ("auto", _PSEUDO):
             learning = "exact" if size <= _QUICK_SIZE and hidden <= _QUICK_HIDDEN else "stochastic"
         if learning == "exact" and (size > MOST_EXACT or hidden > _MOST_EXACT_HIDDEN):
             bits = enumerated_units(wiring, wiring.n_input_bits)
@@ -103,11 +105,20 @@ class BoltzmannMachine(Generative):
 
     def _train(self, state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> None:
         """Without hidden units, the default begins with the pseudo-likelihood."""
+        is_asked = self.learning == _PSEUDO
         by_default = self.learning == self.optimizer == "auto" and self.learning_rate is None
         suits = plan.cools and plan.epochs != 0 and (self.learning_ != "exact" or self.l1)
-        if by_default and suits and not state.machine.wiring.n_hidden:
-            fresh, self.learning_ = state.working_copy(), "pseudolikelihood"
-            if fit_visible(state, rows, self.l1, self.weight_decay, plan.time_limit, clock):
+        tries = (is_asked or (by_default and suits)) and not state.machine.wiring.n_hidden
+        patterns = Patterns.of(rows) if tries else None
+        if is_asked and not (patterns and plan.cools):
+            raise InputError(
+                f'learning="{_PSEUDO}" needs n_hidden=0, rows with no gaps or grey levels, the '
+                'default optimizer, and fit rather than partial_fit. Use learning="auto".'
+            )
+        if patterns:
+            fresh, self.learning_ = state.working_copy(), _PSEUDO
+            penalties = self.l1, self.weight_decay
+            if fit_visible(state, rows, patterns, *penalties, plan.time_limit, clock) or is_asked:
                 return
             self.learning_ = plan.phases.learning
             vars(state).update(vars(fresh))

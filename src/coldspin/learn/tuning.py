@@ -206,6 +206,8 @@ class Tuning:
     """Relative gains that end the fit that sizes the couplings, and the last: float32's limit."""
     coupling_decay: float = 0.25
     """Over the number of rows, the first L2 penalty: a prior of couplings with a spread of 1/2."""
+    coupling_work: float = 5e10
+    """Weights read in a round of balancing that even a quick fit affords: a few seconds."""
     most_misfit: float = 0.1
     """A pseudo-likelihood fit that errs by more in a correlation has modes that the data lack."""
 

@@ -57,13 +57,27 @@ class Units:
         places = {unit: place for place, unit in enumerate(units.tolist())} if self.groups else {}
         return Units(tuple((places[first], size) for first, size in self.groups if first in places))
 
+    def _are_all_grouped(self, odds: Array) -> bool:
+        return bool(self.groups) and self._table[:, 1].sum() == odds.shape[-1]
+
     def means(self, odds: Array) -> Array:
-        """The probabilities for these log-odds, in their place."""
+        """The probabilities for these log-odds, which they may overwrite."""
         if not self.groups:
             return logistic(odds)
-        shares, means = self._softmax(odds)[0].reshape(odds.shape), logistic(odds)
+        shares = self._softmax(odds)[0].reshape(odds.shape)
+        if self._are_all_grouped(odds):
+            return shares
+        means = logistic(odds)
         means[..., self._members] = shares[..., self._members]
         return means
+
+    def normalised(self, odds: Array) -> tuple[Array, Array]:
+        """`means` of some rows, and the sum of each one's `log_sums`."""
+        if self._are_all_grouped(odds):
+            shares, logs = self._softmax(odds)
+            return shares, logs.sum(axis=1)
+        logs = self.log_sums(odds).sum(axis=1)
+        return self.means(odds), logs
 
     def odds(self, means: Array, rarest: float = TUNING.rarest) -> Array:
         """The reverse of `means`."""
@@ -95,7 +109,7 @@ class Units:
 
     def log_sums(self, odds: Array) -> Array:
         """Each unit's part of ln Z, were they independent. A group's is spread evenly."""
-        logs = softplus(odds)
+        logs = np.empty_like(odds) if self._are_all_grouped(odds) else softplus(odds)
         if self.groups:
             sizes = self._table[:, 1]
             spread = np.repeat(self._softmax(odds)[1] / sizes.astype(odds.dtype), sizes, axis=1)

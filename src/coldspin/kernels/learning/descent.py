@@ -51,6 +51,23 @@ def multiply(
                 store(out[row], left + half, load(sums[row], half, LANES))
 
 
+@Kernel
+def sum_listed(starts: Array, listed: Array, matrix: Array, panel: Array, out: Array) -> None:
+    """Each row of `out` is the sum of its listed rows of `matrix`, which is a vector wide or more.
+
+    One vector's width of the matrix at a time is copied to `panel`, which stays in the cache.
+    """
+    for first in range(0, out.shape[1], LANES):
+        left = min(first, out.shape[1] - LANES)
+        for row in range(len(matrix)):
+            store(panel[row], 0, load(matrix[row], left, LANES))
+        for row in range(len(out)):
+            total = splat(0, np.float32, LANES)
+            for entry in listed[starts[row] : starts[row + 1]]:
+                total = total + load(panel, entry * LANES, LANES)
+            store(out[row], left, total)
+
+
 class Pace(NamedTuple):
     """RMSProp's settings. `share` is the weight of this step in the mean square of a slope, and a
     `floor` of 0 asks for unscaled steps. `momentum` is the weight of the last step in this one."""
