@@ -10,12 +10,11 @@ import scipy.optimize
 from scipy.special import log_softmax, softmax
 
 from ..arrays import LANES, Array
-from ..equilibrium.starts import pooled_log_weights
 from ..replicas.resampling import copy_counts
 from .chains import Chains
-from .inference import annealed
 from .machine import Machine
 from .modes import Modes
+from .population import weighed
 from .posterior import Mixture
 from .sweeps import RandomKey
 from .tuning import TUNING
@@ -26,13 +25,17 @@ def chain_count(modes: Modes) -> int:
 
 
 def balance(
-    machine: Machine, modes: Modes, key: RandomKey, affordable: Callable[[int], bool]
+    machine: Machine,
+    modes: Modes,
+    key: RandomKey,
+    affordable: Callable[[int], bool],
+    jumps: bool = True,
 ) -> Mixture | None:
     """Match the inputs' means to the centres, along the axes on which the modes differ.
 
     Anneals from every mode weigh even those that are far too light for a chain to visit. Chains
-    that jump then correct what the anneals missed. `affordable` gets the sweeps of all chains in
-    a stage. The result is weighted samples, or None if their weights stayed too uneven.
+    then correct what the anneals missed, if `jumps` succeed. `affordable` gets the sweeps of all
+    chains in a stage. The result is weighted samples, or None if their weights stayed too uneven.
     """
     inputs, found, (least, enough) = machine.wiring.inputs, None, TUNING.balance_samples
     count, centres = chain_count(modes), machine.centres[inputs]
@@ -42,10 +45,8 @@ def balance(
             break
         modes.scout(machine, key.branch(-sweeps))
         starts, directions = modes.proposal(machine, slice(0, None)), modes.directions(inputs)
-        nothing = np.full_like(starts.odds, np.nan)
-        values, logs = annealed(machine, nothing, LANES, sweeps, key.branch(sweeps), starts.odds)
-        cells = starts.joint_logs(values).argmax(axis=1).reshape(-1, LANES, 1)
-        logs = pooled_log_weights(logs.reshape(cells.shape), cells).ravel()
+        values, logs = weighed(machine, starts, sweeps, key.branch(sweeps))
+        logs = logs.ravel()
         change, weights = _shift((values[:, inputs] - centres) @ directions, logs)
         if (size := 1 / (weights @ weights)) < least:
             continue
@@ -53,9 +54,11 @@ def balance(
         # From few samples, only a gross error is worth correcting before the chains have tried.
         gain = weights @ (np.log(weights + 1e-300) - log_softmax(logs))
         is_clear = size >= enough or gain * size > TUNING.clear_gain * len(change)
-        if is_clear or sweeps == TUNING.balance_sweeps[-1]:
+        if is_clear or not jumps or sweeps == TUNING.balance_sweeps[-1]:
             machine.biases[inputs] += directions @ change
-        if not directions.size or not affordable(2 * TUNING.balance_jumps * count):
+        if directions.size and not (jumps or size >= enough):
+            continue
+        if not (directions.size and jumps and affordable(2 * TUNING.balance_jumps * count)):
             break
         states = _resampled(values, weights, count, key)
         if _refine(machine, modes, states, directions, key.branch(sweeps)) or size >= enough:
@@ -80,13 +83,26 @@ def _refine(
         target = machine.centres[inputs] + modes.residual(machine, states)
         change, weights = _shift((states[:, inputs] - target) @ directions, np.zeros(len(states)))
         machine.biases[inputs] += directions @ change
-        before, after = (each[:, inputs] @ directions for each in (first, visited[0]))
+        has_mixed = _have_mixed(first[:, inputs] @ directions, visited[0][:, inputs] @ directions)
         if len(weights) * (weights @ weights) < 1 + TUNING.slight_shift:
             break
         first = _resampled(states, weights, len(first), key)
+    return has_mixed
+
+
+def are_stuck(machine: Machine, chains: Chains, key: RandomKey) -> bool:
+    """Whether the chains still remember their modes after a walk."""
+    inputs, moving = machine.wiring.inputs, Chains(chains.states.copy(), chains.modes)
+    directions = chains.modes.directions(inputs)
+    for step in range(TUNING.balance_jumps):
+        moving.move(machine, [], None, key.branch(step))
+    return not _have_mixed(*(each.states[:, inputs] @ directions for each in (chains, moving)))
+
+
+def _have_mixed(before: Array, after: Array) -> bool:
     # This is 1 if the chains have forgotten where they began.
     moved = (after - before).var(axis=0) / (before.var(axis=0) + after.var(axis=0) + 1e-9)
-    return bool(moved.min() > TUNING.least_mixing)
+    return bool(moved.min(initial=1) > TUNING.least_mixing)
 
 
 def _walk(machine: Machine, chains: Chains, key: RandomKey) -> list[Array]:

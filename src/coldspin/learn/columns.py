@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
 from .cells import as_numbers, columns_of, names_of
-from .linear import Gaussian
+from .linear import Gaussian, explains
 from .scales import Scale
 from .tuning import TUNING
 from .units import Units
@@ -26,12 +26,14 @@ class Columns:
 
     In a table of codes, a categorical column holds the place of its value, and a real one the
     value. A real column's units are a softmax group of bins, or else its `Scale.levels`.
+    `gaussian` is over the columns in `linear`.
     """
 
     count: int
     categories: dict[int, list[Any]]
     scales: dict[int, Scale] = field(default_factory=dict)
     has_levels: bool = False
+    linear: tuple[int, ...] = ()
     gaussian: Gaussian | None = None
 
     @classmethod
@@ -60,11 +62,20 @@ class Columns:
         bins = int(np.clip(rows ** (1 / 3), *TUNING.bins[has_levels]))
         scales = {k: Scale.of(codes[:, k], weights, bins) for k in numbers}
         made = replace(self, scales=scales, has_levels=has_levels)
-        if not (sizes := made.feature_sizes).any():
+        if not (made := replace(made, linear=made._linear(codes, weights, rows))).linear:
             return made
-        is_real = np.repeat(made.is_real, sizes)
+        is_real = np.repeat(made.is_real, made.feature_sizes)
         ridges = np.where(is_real, *TUNING.ridges) * len(is_real) / rows
         return replace(made, gaussian=Gaussian.fitted(made._features(codes), weights, ridges))
+
+    def _linear(self, codes: Array, weights: Array, rows: float) -> tuple[int, ...]:
+        """The columns that are worth a place in the Gaussian."""
+        sizes, reals = np.where(self.is_real, 1, self.widths), codes[:, self.is_real]
+        is_kept = sizes <= TUNING.widest_feature
+        for k in np.flatnonzero(is_kept & (sizes > TUNING.narrow_feature)).tolist():
+            is_kept[k] = explains(codes[:, k], reals, weights * rows / weights.sum())
+        fitting = (own for own in (is_kept, self.is_real) if sizes @ own <= TUNING.most_features)
+        return tuple(np.flatnonzero(next(fitting, [])).tolist())
 
     @cached_property
     def widths(self) -> Array:
@@ -153,15 +164,12 @@ class Columns:
 
     @cached_property
     def feature_sizes(self) -> Array:
-        """How many dimensions each column has in the Gaussian. The widest groups may have none."""
-        sizes = np.where(self.is_real, 1, self.widths)
-        sizes = sizes * (sizes <= TUNING.widest_feature)
-        fitting = (own for own in (sizes, 1 * self.is_real) if own.sum() <= TUNING.most_features)
-        return next(fitting, 0 * sizes)
+        """How many dimensions each column has in the Gaussian."""
+        return np.where(self.is_real, 1, self.widths) * np.isin(np.arange(self.count), self.linear)
 
     def _features(self, codes: Array) -> Array:
         parts = []
-        for number in np.flatnonzero(self.feature_sizes).tolist():
+        for number in self.linear:
             column = codes[:, number, None]
             if scale := self.scales.get(number):
                 column = (column - scale.mean) / scale.spread
@@ -175,8 +183,8 @@ class Columns:
     def estimates(self, codes: Array, means: Array) -> Array:
         """Codes for the gaps in rows that have real columns, from the means of their units.
 
-        A real value is pooled from its bins and the Gaussian, by their precisions. Levels have no
-        distribution, so with those the Gaussian answers alone.
+        A real value is pooled from its bins and the Gaussian, by their squared precisions. Levels
+        have no distribution, so with those the Gaussian answers alone.
         """
         found, sizes = self.collapse(means), self.feature_sizes
         linear, doubts = (
@@ -192,10 +200,8 @@ class Columns:
                 )
                 value, variance = scale.moments(shares)
                 if sizes[number]:
-                    ratio = np.minimum(
-                        variance / scale.spread**2 / np.maximum(doubts[:, first], 1e-12), 1e6
-                    )
-                    weight = 1 if self.has_levels else 1 - 1 / (1 + ratio**TUNING.pooling_power)
+                    odds = (TUNING.pooling_caution * variance / scale.spread**2) ** 2 + 1e-24
+                    weight = 1 if self.has_levels else odds / (odds + doubts[:, first] ** 2)
                     value += weight * (scale.mean + scale.spread * own[:, 0] - value)
                 is_positive = scale.knots[0] >= 0
                 found[:, number] = np.maximum(value, 0) if is_positive else value

@@ -1,6 +1,10 @@
-"""The partition function of a trained machine, and samples from it, by `coldspin.equilibrium`."""
+"""The partition function of a trained machine, and samples from it.
+
+`coldspin.equilibrium` finds them where it can be exact, and where a `Population` falls short.
+"""
 
 import hashlib
+import warnings
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -9,17 +13,22 @@ import scipy.sparse
 
 from ..arrays import Array
 from ..equilibrium import log_partition, sample
+from ..errors import ConvergenceWarning
 from ..problem import Problem
 from .chains import Chains
-from .exact import exact_size
+from .exact import enumerated_units, exact_size
 from .inference import CHEAP
 from .machine import Machine
+from .population import Population
+from .sweeps import RandomKey
 from .tuning import TUNING
 
 T = TypeVar("T")
 
 # In nats: a state with two values in one group is less probable than this allows to see.
 _MARGIN = 30.0
+# With fewer links for each unit, elimination may be exact, and sparse sweeps are quick.
+_FEW_LINKS = 4
 
 
 class FreeBits:
@@ -84,16 +93,42 @@ def mode_means(machine: Machine, chains: Chains) -> Array:
     )
 
 
+def _population(machine: Machine, chains: Chains, size: float, seed: int) -> Population | None:
+    """None if the general samplers will do better."""
+    wiring, least = machine.wiring, TUNING.population_sizes[0]
+    is_small = enumerated_units(wiring, wiring.n_input_bits) <= TUNING.most_enumerated
+    is_sparse = wiring.links.sum() < _FEW_LINKS * wiring.n
+    # The penalties that stand for softmax groups slow those samplers, and close their exact routes.
+    if _is_cheap(machine) or ((is_small or is_sparse) and not wiring.units.groups):
+        return None
+    means = mode_means(machine, chains)
+    found = Population.of(machine.as_type(np.float32), means, max(size, 4 * least), RandomKey(seed))
+    if found.size < least and not wiring.units.groups:
+        return None
+    if found.size < least / 4:
+        message = (
+            f"The machine's anneals are worth only {found.size:.0f} independent ones, so its "
+            "samples and scores may be off. Fewer hidden units or more weight_decay would help."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return found
+
+
+def _is_cheap(machine: Machine) -> bool:
+    return bool(exact_size(machine.wiring, machine.wiring.n_input_bits) <= CHEAP)
+
+
 def _whole(machine: Machine, chains: Chains) -> tuple[FreeBits, Array | None]:
-    is_cheap = exact_size(machine.wiring, machine.wiring.n_input_bits) <= CHEAP
     bits = FreeBits(machine, np.full(machine.wiring.n, np.nan))
-    return bits, None if is_cheap else mode_means(machine, chains)
+    return bits, None if _is_cheap(machine) else mode_means(machine, chains)
 
 
 def estimate(machine: Machine, chains: Chains) -> tuple[float, float]:
     """ln Z and its standard error."""
 
     def find() -> tuple[float, float]:
+        if found := _population(machine, chains, TUNING.z_error**-2, 0):
+            return found.log_partition
         bits, modes = _whole(machine, chains)
         return bits.log_partition(modes, TUNING.z_error)
 
@@ -101,5 +136,7 @@ def estimate(machine: Machine, chains: Chains) -> tuple[float, float]:
 
 
 def draw(machine: Machine, chains: Chains, count: int, seed: int) -> Array:
+    if found := _population(machine, chains, min(count, TUNING.population_sizes[1]), seed):
+        return found.draw(machine.as_type(np.float32), chains.modes, count, RandomKey(seed))
     bits, modes = _whole(machine, chains)
     return bits.draw(modes, count, seed)

@@ -63,7 +63,7 @@ class GapInference(Inference):
         tolerance = self.tolerance / (2 if each > 1 and not self.weighs else 1)
         is_brief = self.is_rough or wiring.n > TUNING.most_gap_units
         while len(rows) and not is_last:
-            work = chains * each * sweeps * (wiring.n + wiring.links.size / 100)
+            work = chains * each * sweeps * wiring.sweep_cost
             if is_last := 4 * work > TUNING.gap_work[is_brief]:
                 tolerance *= np.inf if is_brief else 2
             size, done = max(_VALUES_AT_ONCE // (chains * starts[0].size), 1), []

@@ -65,7 +65,9 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         if self.weight_decay is None and plan.optimizer.kind != "plain":
             optimizer = replace(plan.optimizer, decay=TUNING.bin_decay / rows.size)
             plan = replace(plan, optimizer=optimizer)
-        return replace(plan.lasting(TUNING.bin_steps, TUNING.bin_epochs, rows.size), is_brief=True)
+        chains = plan.phases.chains if self.n_chains else min(plan.phases.chains, 2 * LANES)
+        plan = replace(plan, phases=replace(plan.phases, chains=chains, is_brief=True))
+        return plan.lasting(TUNING.bin_steps, TUNING.bin_epochs, rows.size)
 
     def _inference(self, tolerance: float, patterns: int = 1) -> Inference:
         return self._sampler(tolerance, patterns)

@@ -54,3 +54,18 @@ class Gaussian:
             means[some[:, None], columns] = found
             variances[some[:, None], columns] = np.diagonal(spreads, axis1=1, axis2=2)
         return means, variances
+
+
+def explains(categories: Array, reals: Array, counts: Array) -> bool:
+    """Whether the mean of any real column differs between categories by more than chance."""
+    for column in reals.T:
+        known = ~np.isnan(column + categories)
+        values, weights, codes = column[known], counts[known], categories[known].astype(np.intp)
+        totals = np.bincount(codes, weights)
+        if (free := np.count_nonzero(totals) - 1) > 0:
+            values = values - np.average(values, weights=weights)
+            between = np.bincount(codes, weights * values) ** 2 @ (1 / np.maximum(totals, 1e-300))
+            # Below twice what noise gives, the categories' means add more error than they remove.
+            if between > 2 * free * np.average(values**2, weights=weights):
+                return True
+    return False

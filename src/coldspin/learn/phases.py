@@ -35,7 +35,8 @@ class Phases:
     """`learning` may also be "persistent": stochastic with no anneals, for restricted machines.
 
     `sweeps` is None for defaults. A classifier's `generative` weighs ln P(inputs | category). The
-    textbook's free phase anneals `afresh` in each step, where others carry their chains on.
+    textbook's free phase anneals `afresh` in each step, where others carry their chains on. If it
+    `is_brief`, the clamped phase has one short chain for each row, as with "persistent".
     """
 
     learning: str
@@ -46,6 +47,7 @@ class Phases:
     afresh: bool = False
     dropout: Dropout | None = None
     masked_share: float = 0.0
+    is_brief: bool = False
 
     @property
     def samples(self) -> bool:
@@ -105,7 +107,7 @@ class Phases:
     ) -> Contrast:
         """`due` lists the layers of the chains that jump."""
         count, loss, inference = len(inputs), None, self._inference(len(inputs), key)
-        if self.learning == "persistent":
+        if self.learning == "persistent" or (self.is_brief and self.samples):
             clamped = Mixture.even(_filled(machine, inputs, key.branch(1)), count)
         else:
             posterior = inference(machine, inputs)
@@ -129,7 +131,7 @@ class Phases:
                 chains.anneal(
                     machine, self.chains, 2 * inference.sweeps if anneals else 1, key.branch(2)
                 )
-            sweeps = None if anneals else self.sweeps
+            sweeps = (1 if self.is_brief else None) if anneals else self.sweeps
             free = Mixture.even(chains.move(machine, due, sweeps, key.branch(3)), 1)
         parts = [clamped, free._replace(weights=-count * free.weights)]
         return _contrast(parts, clamped, count, loss)
@@ -177,13 +179,22 @@ def _softened(machine: Machine, values: Array) -> Array:
 
 
 def _filled(machine: Machine, inputs: Array, key: RandomKey) -> Array:
-    """The clamped rows of a restricted machine, with samples in their gaps."""
-    values = free_rows(machine.wiring, inputs)
-    if np.isnan(inputs).any():
-        free = np.isnan(values)
-        np.copyto(values, machine.centres, where=free)
-        sweep(machine, _softened(machine, values), free, TUNING.gap_sweeps, key)
-    return _softened(machine, values)
+    """The clamped rows, with samples in their gaps."""
+    wiring, values = machine.wiring, free_rows(machine.wiring, inputs)
+    free = np.isnan(values)
+    np.copyto(values, machine.centres, where=free)
+    values[:, wiring.hidden] = logistic(machine.fields(values, wiring.hidden))
+    if not wiring.layered:
+        sweep(machine, values, free, TUNING.gap_sweeps, key)
+    elif (gaps := free[:, wiring.inputs]).any():
+        for step in range(TUNING.gap_sweeps):
+            if step:
+                hidden = values[:, wiring.hidden]
+                hidden[:] = key.branch(step).generator().random(hidden.shape, np.float32) < hidden
+            drawn = key.draw(wiring.units, machine.fields(values, wiring.inputs), step)
+            np.copyto(values[:, wiring.inputs], drawn, where=gaps)
+            _softened(machine, values)
+    return values
 
 
 def _row_means(clamped: Mixture, count: int) -> Array:

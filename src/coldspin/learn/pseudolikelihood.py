@@ -181,13 +181,12 @@ class _Fit:
             return total, slopes
 
         def note(intermediate_result: scipy.optimize.OptimizeResult) -> None:
-            nonlocal best
-            best = intermediate_result.x.copy()
+            best[:] = intermediate_result.x
             if not self.go_on(float(intermediate_result.fun)):
                 raise StopIteration
 
         first, bounds = machine.symmetric(), None
-        best = np.append(first[self.linked], machine.biases + means @ first) / scales
+        best = np.append(first[self.linked], machine.biases + means @ first) / scales.astype(float)
         if l1:
             penalties = l1 * np.concatenate([scales[:count], np.zeros(n), scales[:count]])
             best = np.append(best, -best[:count])
@@ -196,7 +195,14 @@ class _Fit:
         options = {"ftol": tolerance, "maxiter": 500, "maxcor": kept}
         try:
             scipy.optimize.minimize(
-                loss, best, (), "L-BFGS-B", True, bounds=bounds, callback=note, options=options
+                loss,
+                best.copy(),
+                (),
+                "L-BFGS-B",
+                True,
+                bounds=bounds,
+                callback=note,
+                options=options,
             )
         finally:  # Ctrl-C leaves the best so far.
             linked, weights, biases = parameters(best)

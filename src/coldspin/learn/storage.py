@@ -89,7 +89,7 @@ def _model(header: Any, arrays: dict[str, Array]) -> Any:
         arrays |= vars(Modes.none(inputs + categories + hidden))
         header |= {"columns": [inputs, []], "counters": [*header["counters"][:2], 0, 1, 1]}
     if header["version"] < 3:
-        header |= {"reals": [], "has_levels": False}
+        header |= {"reals": [], "has_levels": False, "linear": []}
     for name in arrays.keys() - _LABELS:
         if not np.isfinite(arrays[name]).all():
             raise ValueError(f"its {name} do not fit")

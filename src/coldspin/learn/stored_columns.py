@@ -21,6 +21,7 @@ def stored(columns: Columns | None, count: int) -> tuple[dict[str, Any], dict[st
         "columns": [count, listed],
         "reals": [[k, scale.is_whole] for k, scale in columns.scales.items()],
         "has_levels": columns.has_levels,
+        "linear": columns.linear,
     }
     arrays = {f"{name}_{k}": getattr(s, name) for k, s in columns.scales.items() for name in _SCALE}
     if gaussian := columns.gaussian:
@@ -38,16 +39,17 @@ def restored(header: Any, arrays: dict[str, Array], inputs: int) -> Columns | No
     }
     if "gaussian_means" in arrays:
         gaussian = Gaussian(arrays["gaussian_means"], arrays["gaussian_precision"])
-    columns = Columns(count, listed, scales, bool(header["has_levels"]), gaussian)
+    linear = tuple(map(int, header["linear"]))
+    columns = Columns(count, listed, scales, bool(header["has_levels"]), linear, gaussian)
     if (
         count > inputs
-        or not all(0 <= k < count for k in [*listed, *scales])
+        or not all(0 <= k < count for k in [*listed, *scales, *linear])
         or not all(listed.values())
         or listed.keys() & scales.keys()
         or columns.widths.sum() != inputs
     ):
         raise ValueError("its columns do not fit")
-    size = int(columns.feature_sizes.sum()) if scales else 0
+    size = int(columns.feature_sizes.sum())
     shapes = (gaussian.means.shape, gaussian.precision.shape) if gaussian else ((0,), (0, 0))
     if shapes != ((size,), (size, size)):
         raise ValueError("its Gaussian does not fit")

@@ -1,6 +1,7 @@
 """The loop over epochs and batches."""
 
 import itertools
+import math
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from ..arrays import Array, reuse_freed_memory
 from ..errors import Diverged
 from ..runtime.clock import Clock
 from ..runtime.progress import show_progress
-from .balance import balance
+from .balance import are_stuck, balance
 from .batches import TrainingSet
 from .calibration import Calibration
 from .chains import Chains
@@ -66,12 +67,15 @@ class Plan:
     time_limit: float | None
     verbose: bool
     calibrates: bool = False
-    is_brief: bool = False
 
     def lasting(self, steps: int, epochs: int, rows: int) -> "Plan":
         """A run of the longer of these, unless the user has set its length."""
-        epochs = max(steps // -(-rows // self.batch_size), epochs)
+        epochs = max(math.ceil(steps / math.ceil(rows / self.batch_size)), epochs)
         return replace(self, epochs=epochs, least_epochs=None) if self.least_epochs else self
+
+    @property
+    def is_brief(self) -> bool:
+        return self.phases.is_brief
 
     @property
     def balances(self) -> bool:
@@ -142,20 +146,19 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
             change = np.where(np.abs(weights) < TUNING.pruned_weight, -weights, 0)
             weights += change
             state.machine.keep_fields_at(state.machine.centres, change)
-        if (
-            plan.balances
-            and state.steps >= TUNING.balance_steps
-            and state.chains.have_jumped(state.machine)
-        ):
-            work = (
-                TUNING.balance_work[plan.is_brief] * state.steps * min(plan.batch_size, rows.size)
-            )
-            left = (plan.time_limit or np.inf) - clock.elapsed
-            work = min(work, work * left / clock.elapsed)
-            key = RandomKey(state.seed)
-            balance(state.machine, state.chains.modes, key, lambda sweeps: sweeps <= work)
+        if plan.balances and state.steps >= TUNING.balance_steps:
+            _balance(state, plan, min(plan.batch_size, rows.size), clock)
         if report is not None:
             report(1, clock.elapsed, note)
+
+
+def _balance(state: TrainingState, plan: Plan, batch: int, clock: Clock) -> None:
+    machine, chains, key = state.machine, state.chains, RandomKey(state.seed)
+    # A table's chains mostly mix by themselves, and else short anneals can weigh its modes.
+    if are_stuck(machine, chains, key) if plan.is_brief else chains.have_jumped(machine):
+        work = TUNING.balance_work * state.steps * batch
+        work *= min(((plan.time_limit or np.inf) - clock.elapsed) / clock.elapsed, 1)
+        balance(machine, chains.modes, key, lambda sweeps: sweeps <= work, not plan.is_brief)
 
 
 def seed_modes(state: TrainingState, rows: TrainingSet) -> Array:

@@ -12,7 +12,7 @@ class Tuning:
     sweeps: int = 16
     """The length of an anneal. Longer ones did not give better classifiers."""
     gap_sweeps: int = 2
-    """Gibbs sweeps that fill an RBM's gaps. The known units leave little to settle."""
+    """Gibbs sweeps that fill gaps in training. The known units leave little to settle."""
     chain_sweeps: int = 2
     """Sweeps of a general machine's chains in a step. The second costs little beside the rest."""
     negligible: float = 1e-4
@@ -112,9 +112,8 @@ class Tuning:
     """In nats for each axis and effective sample. Noise alone gives 1/2, and heavy tails more."""
     least_mixing: float = 0.6
     """One less their correlation with their start, from which longer anneals add nothing."""
-    balance_work: tuple[float, float] = (4.0, 1.0)
-    """Sweeps of one chain that a round may take for each row trained on: about as long again, or
-    less if the run is brief."""
+    balance_work: float = 4.0
+    """Sweeps of one chain that a round may take for each row trained on: about as long again."""
     balance_steps: int = 800
     """Shorter runs are asked to be quick, and the least round would double their time."""
     balance_time: float = 0.05
@@ -136,8 +135,8 @@ class Tuning:
     peak_sweeps: int = 8
     same_peak: float = 0.25
     """After these sweeps of mean field, points this near in every unit are one peak."""
-    gap_work: tuple[float, float] = (1e8, 1e6)
-    """The moves of units in a row's last round: about a second, or 10 ms if it must be brief."""
+    gap_work: tuple[float, float] = (1e8, 1e5)
+    """The moves of units in a row's last round: about a second, or a millisecond if it must be brief."""
     most_gap_units: int = 600
     """On larger machines the general samplers would take minutes for each row."""
 
@@ -167,11 +166,13 @@ class Tuning:
     """Of expectation-maximisation. With a fifth of the cells missing it has settled by then."""
     ridges: tuple[float, float] = (0.01, 0.1)
     """For real columns and the rest, times the Gaussian's dimensions over the rows."""
+    narrow_feature: int = 8
+    """A column with more categories joins the Gaussian only if it explains a real one."""
     widest_feature: int = 64
     most_features: int = 256
     """The Gaussian leaves out wider categories, then all of them, as its cost is cubic."""
-    pooling_power: float = 3.0
-    """Above 1, the surer of the bins and the Gaussian gets more than its share by precision."""
+    pooling_caution: float = 1.7
+    """The bins count as this much less sure than they claim, since they overfit more."""
 
     tiny_bits: int = 10
     """A classifier with so few bits of input learns them well, and can sum out missing ones."""
@@ -199,6 +200,16 @@ class Tuning:
     held_until: float = 0.55
     """These rows set the decay for this share of a run, and are then learnt like the rest."""
 
+    population_sweeps: int = 32
+    least_evenness: float = 0.04
+    """Anneals of a whole machine grow from the first while they are worth less than this share."""
+    population_work: float = 8e8
+    """The moves of units that they may take: about four seconds."""
+    population_sizes: tuple[int, int] = (100, 4000)
+    """The effective samples that fix a mode's share to 0.05, and that are ever worth the work."""
+    parting_steps: int = 24
+    most_enumerated: int = 22
+    """Up to so many units, the exact routes take no longer than anneals."""
     z_error: float = 0.05
     """The standard error of ln Z that ends its estimate, which is below that of most scores."""
 

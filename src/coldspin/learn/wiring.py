@@ -113,6 +113,11 @@ class Wiring:
         return self.n_hidden - int(self.loose_hidden.sum())
 
     @property
+    def sweep_cost(self) -> float:
+        """In moves of a unit, each of which takes about as long as a hundred weights."""
+        return self.n + self.links.size / 100
+
+    @property
     def layered(self) -> bool:
         """Whether, given the category, the inputs and the hidden units can take turns."""
         return not (self.has_input_links or self.n_linked_hidden)
