@@ -94,3 +94,16 @@ def test_a_column_in_which_every_value_is_new_is_named(values):
 def test_bad_columns(table, chosen, message):
     with pytest.raises(cs.InputError, match=message):
         RBM(3, categorical_features=chosen).fit(table)
+
+
+def test_a_potts_chain_has_its_links_among_the_strongest():
+    generator, (length, letters) = np.random.default_rng(0), (12, 8)
+    X = generator.integers(letters, size=(1500, length))
+    for k in range(1, length):
+        X[:, k] = np.where(generator.random(1500) < 0.5, (X[:, k - 1] + 1) % letters, X[:, k])
+    model = BoltzmannMachine(0, learning="pseudolikelihood", categorical_features=True).fit(X)
+    sizes = np.linalg.norm(model.weights_.reshape(length, letters, length, letters), axis=(1, 3))
+    assert np.diag(sizes, 1).min() > 1.5 * np.triu(sizes, 2).max()
+    assert model.learning_ == model.learning
+    with pytest.raises(cs.InputError, match="needs n_hidden=0"):
+        model.set_params(n_hidden=1).fit(X)

@@ -23,11 +23,11 @@ def test_with_nothing_dropped_the_sampled_errors_average_to_the_exact_slope():
     inputs, labels = generator.random((6, 5), np.float32), np.arange(6) % 3
     exact = Phases("exact", 0, 1, None, 0).of_labelled(MACHINE, inputs, labels, RandomKey(0))
     many = np.tile(inputs, (copies, 1)), np.tile(labels, copies)
-    errors, means, loss = Dropout(0, 0).errors(MACHINE, *many, 1, generator)
+    errors, means, logs = Dropout(0, 0).errors(MACHINE, *many, 1, generator)
     for found, wanted in zip(slopes(errors), slopes(exact.mixture), strict=True):
         # Each row adds at most 1 to a slope.
         assert np.abs(found / (6 * copies) - wanted).max() < 2 / (6 * copies) ** 0.5
-    assert loss == pytest.approx(exact.loss, rel=1e-4)
+    assert -logs[range(len(logs)), many[1]].mean() == pytest.approx(exact.loss, rel=1e-4)
     assert means == pytest.approx(exact.clamped_means, abs=1e-3)
 
 
@@ -57,7 +57,9 @@ def test_dropout_keeps_a_machine_from_learning_its_rows_by_heart():
     X = y[:, None] ^ (generator.random((1100, 40)) < 0.42)
 
     def held_out(share):
-        model = BoltzmannClassifier(16, dropout=share, generative=0, n_iter=200, random_state=0)
+        # "auto" would guard against it too, with gaps and decay.
+        settings = {"learning": "exact", "generative": 0, "n_iter": 200, "random_state": 0}
+        model = BoltzmannClassifier(16, dropout=share, **settings)
         return model.fit(X[:100], y[:100]).predict_log_proba(X[100:])[range(1000), y[100:]].mean()
 
     assert held_out(0.5) > held_out(0) + 0.1

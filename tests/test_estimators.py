@@ -297,6 +297,9 @@ def test_a_saved_model_carries_on_as_if_it_had_not_stopped(model, tmp_path):
 def test_stored_files_still_open(name, version, request):
     model = load(request.path.parent / "stored" / f"{name}-{version}.npz")
     assert np.array_equal(model.complete(np.where(np.arange(7) == 3, np.nan, SEGMENTS)), SEGMENTS)
+    with np.load(request.path.parent / "stored" / "answers.npz") as stored:
+        answer = model.predict_proba if name == "classifier" else model.score_samples
+        assert answer(SEGMENTS) == pytest.approx(stored[f"{name}-{version}"], abs=1e-6)
     before = model.n_iter_
     labels = getattr(model, "classes_", None)
     assert model.partial_fit(SEGMENTS, labels).n_iter_ == before + 1

@@ -11,7 +11,7 @@ from scipy.special import expit, logsumexp, softmax
 
 import coldspin as cs
 from coldspin.learn import RBM, BoltzmannClassifier, BoltzmannMachine
-from coldspin.learn.arithmetic import product
+from coldspin.learn.arithmetic import multiplier, product
 
 NAN = np.nan
 ROWS = np.array([[0, 0, 1], [1, 1, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1], [1, 1, 1], [0, 0, 1.0]])
@@ -194,3 +194,10 @@ def test_products_that_skip_zeros(depth, width, order):
     rows = np.asarray(rows * (rows > 0.8), order=order)[:, :depth]
     matrix = np.asarray(generator.random((depth, width), np.float32), order=order)
     assert product(rows, matrix) == pytest.approx(rows @ matrix, rel=1e-5)
+
+
+@pytest.mark.parametrize(("density", "width"), [(0.05, 64), (0.1, 150), (0.5, 150), (0.1, 9)])
+def test_a_multiplier_is_a_product(density, width):
+    generator = np.random.default_rng(0)
+    bits, matrix = generator.random((40, 70)) < density, generator.random((70, width), np.float32)
+    assert multiplier(bits, width)(matrix) == pytest.approx(bits @ matrix, rel=1e-5)

@@ -38,9 +38,10 @@ def balance(
     chains in a stage. The result is weighted samples, or None if their weights stayed too uneven.
     """
     inputs, found, (least, enough) = machine.wiring.inputs, None, TUNING.balance_samples
+    least = least if jumps else TUNING.population_sizes[0]
     count, centres = chain_count(modes), machine.centres[inputs]
 
-    for sweeps in TUNING.balance_sweeps:
+    for sweeps in TUNING.balance_sweeps if jumps else [TUNING.lone_sweeps]:
         if not affordable(sweeps * count):
             break
         modes.scout(machine, key.branch(-sweeps))
@@ -56,8 +57,6 @@ def balance(
         is_clear = size >= enough or gain * size > TUNING.clear_gain * len(change)
         if is_clear or not jumps or sweeps == TUNING.balance_sweeps[-1]:
             machine.biases[inputs] += directions @ change
-        if directions.size and not (jumps or size >= enough):
-            continue
         if not (directions.size and jumps and affordable(2 * TUNING.balance_jumps * count)):
             break
         states = _resampled(values, weights, count, key)

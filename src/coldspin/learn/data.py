@@ -168,7 +168,8 @@ def _table(
     except InputError:
         raise
     except (ValueError, TypeError) as error:
-        _name_the_text(given)
+        if columns is None:
+            _name_the_text(given)
         if isinstance(error, TypeError):
             raise
         raise InputError(str(error)) from None

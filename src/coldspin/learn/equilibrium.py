@@ -102,10 +102,12 @@ def _population(machine: Machine, chains: Chains, size: float, seed: int) -> Pop
     if _is_cheap(machine) or ((is_small or is_sparse) and not wiring.units.groups):
         return None
     means = mode_means(machine, chains)
-    found = Population.of(machine.as_type(np.float32), means, max(size, 4 * least), RandomKey(seed))
+    found = Population.of(
+        machine.as_type(np.float32), means, max(size, TUNING.z_error**-2), RandomKey(seed)
+    )
     if found.size < least and not wiring.units.groups:
         return None
-    if found.size < least / 4:
+    if found.size < least:
         message = (
             f"The machine's anneals are worth only {found.size:.0f} independent ones, so its "
             "samples and scores may be off. Fewer hidden units or more weight_decay would help."
@@ -127,7 +129,7 @@ def estimate(machine: Machine, chains: Chains) -> tuple[float, float]:
     """ln Z and its standard error."""
 
     def find() -> tuple[float, float]:
-        if found := _population(machine, chains, TUNING.z_error**-2, 0):
+        if found := _population(machine, chains, 0, 0):
             return found.log_partition
         bits, modes = _whole(machine, chains)
         return bits.log_partition(modes, TUNING.z_error)

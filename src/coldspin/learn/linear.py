@@ -23,11 +23,15 @@ class Gaussian:
         known = np.maximum(shares @ ~gaps, 1e-300)
         filled = np.where(gaps, shares @ np.where(gaps, 0, rows) / known, rows)
         doubt = np.diag((shares @ (filled - shares @ filled) ** 2) * (1 / known - 1))
-        for left in reversed(range(TUNING.gaussian_steps if gaps.any() else 1)):
+        (least, most), before = TUNING.gaussian_steps, 0
+        for step in range(1, most + 1):
             centred = filled - (means := shares @ filled)
             covariance = (centred.T * shares) @ centred + doubt + np.diag(ridges)
             model, doubt = cls(means, np.linalg.inv(covariance)), np.zeros(covariance.shape)
-            for some, columns, found, spreads in model._conditionals(rows) if left else ():
+            change, before = np.abs(covariance - before).max(), covariance
+            if not gaps.any() or (step >= least and change < TUNING.gaussian_change):
+                break
+            for some, columns, found, spreads in model._conditionals(rows):
                 filled[some[:, None], columns] = found
                 cells = (columns[:, :, None] * len(means) + columns[:, None]).ravel()
                 weighted = (spreads * shares[some, None, None]).ravel()

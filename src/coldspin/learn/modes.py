@@ -77,23 +77,38 @@ class Modes:
     def none(cls, n: int) -> "Modes":
         return cls(np.empty((0, n), np.float32), np.empty(0), np.empty((0, n), np.float32))
 
-    def seed(self, machine: Machine, inputs: Array, key: RandomKey) -> None:
-        """Add clusters for these rows, while there is room."""
-        room = min(TUNING.components - len(self.counts), len(inputs))
+    def seed(self, machine: Machine, inputs: Array, key: RandomKey, usual: int) -> None:
+        """Add clusters for these rows: the `usual` number in all, or more if the rows need them."""
+        room = min(usual - len(self.counts), len(inputs))
         if room <= 0:
             return
         values, units = np.tile(machine.centres, (len(inputs), 1)), machine.wiring.inputs
         np.copyto(values[:, units], inputs, where=~np.isnan(inputs))
-        _, rows = kmeans_plusplus(
-            values[:, units].astype(np.float64), room, random_state=key.value % 2**32
-        )
+        found, fit = self._fitted(machine, values, room, key)
+        more = TUNING.component_growth * room
+        if more * TUNING.least_cluster <= len(inputs):
+            finer, better = self._fitted(machine, values, more, key)
+            # Twice Akaike's penalty, since each component costs time in every jump.
+            if better - fit > 2 * (more - room) * machine.wiring.n_inputs:
+                found = finer
+        self.clusters = np.vstack([self.clusters, found.clusters])
+        self.counts = np.append(self.counts, found.counts)
+
+    def _fitted(
+        self, machine: Machine, values: Array, count: int, key: RandomKey
+    ) -> tuple["Modes", float]:
+        """So many clusters of these rows, and their log-likelihood."""
+        inputs = values[:, machine.wiring.inputs]
+        _, rows = kmeans_plusplus(inputs.astype(np.float64), count, random_state=key.value % 2**32)
         seeds = (values[rows] + machine.centres) / 2
         for _ in range(_EM_STEPS):
-            clusters = Modes(seeds, np.ones(room), self.peaks)
-            clusters.follow(machine, values)
-            seeds = clusters.clusters
-        self.clusters = np.vstack([self.clusters, seeds])
-        self.counts = np.append(self.counts, clusters.counts)
+            found = Modes(seeds, np.ones(count), self.peaks)
+            found.follow(machine, values)
+            seeds = found.clusters
+        mixture = ProductMixture(
+            machine.wiring.units, seeds[:, machine.wiring.inputs], found.counts
+        )
+        return found, float(mixture.logs(inputs).sum())
 
     def _responsibilities(self, machine: Machine, values: Array) -> Array:
         """[row, cluster], by the inputs alone."""
@@ -158,7 +173,7 @@ class Modes:
             found.scout(machine, RandomKey(number))
         known = np.vstack([self.clusters, chains[: TUNING.scouts], found.peaks])
         peaks = _distinct_peaks(machine, known, 2 * TUNING.sweeps)
-        count = TUNING.components + TUNING.peaks - len(self.clusters)
+        count = TUNING.peaks + (0 if len(self.clusters) else TUNING.components)
         return np.vstack([self.clusters, peaks[:count], machine.centres])
 
 

@@ -146,7 +146,9 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
             change = np.where(np.abs(weights) < TUNING.pruned_weight, -weights, 0)
             weights += change
             state.machine.keep_fields_at(state.machine.centres, change)
-        if plan.balances and state.steps >= TUNING.balance_steps:
+        if plan.balances and state.steps >= (
+            TUNING.bin_steps if plan.is_brief else TUNING.balance_steps
+        ):
             _balance(state, plan, min(plan.batch_size, rows.size), clock)
         if report is not None:
             report(1, clock.elapsed, note)
@@ -165,7 +167,8 @@ def seed_modes(state: TrainingState, rows: TrainingSet) -> Array:
     """It returns the rows that it used, which are fewer if they are long."""
     count = min(TUNING.opening_rows, 2**20 // rows.data.n_units + TUNING.components)
     inputs = rows.data.take(rows.some(count))
-    state.chains.modes.seed(state.machine, inputs, RandomKey(state.seed))
+    most = TUNING.brief_components if rows.data.has_reals else TUNING.components
+    state.chains.modes.seed(state.machine, inputs, RandomKey(state.seed), most)
     return inputs
 
 

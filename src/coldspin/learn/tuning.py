@@ -76,6 +76,9 @@ class Tuning:
 
     components: int = 32
     """Of the mixture that proposes jumps. Spare ones cost little, and too few lose clusters."""
+    component_growth: int = 3
+    least_cluster: int = 10
+    """It has this many times more if they fit far better, and would each have so many rows."""
     input_memory: float = 2000.0
     hidden_memory: float = 20.0
     """Rows that a component averages. The data stand still, and the hidden units do not."""
@@ -101,6 +104,8 @@ class Tuning:
 
     balance_sweeps: tuple[int, ...] = (16, 64, 256)
     """The lengths of the anneals that weigh the modes. Each starts near its end, so is short."""
+    lone_sweeps: int = 112
+    """Of the one round where no jumps follow: what a brief run can afford."""
     balance_samples: tuple[int, int] = (40, 500)
     """The effective samples that make a shift better than none, and that fix a share to 0.02."""
     balance_jumps: int = 32
@@ -136,7 +141,7 @@ class Tuning:
     same_peak: float = 0.25
     """After these sweeps of mean field, points this near in every unit are one peak."""
     gap_work: tuple[float, float] = (1e8, 1e5)
-    """The moves of units in a row's last round: about a second, or a millisecond if it must be brief."""
+    """The moves of units in a row's last round: about a second, or 1 ms if it must be brief."""
     most_gap_units: int = 600
     """On larger machines the general samplers would take minutes for each row."""
 
@@ -155,15 +160,17 @@ class Tuning:
     set how much it prefers straight lines to steps."""
     grey_columns: tuple[int, int] = (32, 256)
     """Fewer columns of fractions than the first are measurements, and the second are pixels."""
-    bin_decay: float = 1.0
+    bin_decay: float = 4.0
     """Over the number of rows. With less, a machine learns the rows of a small table by heart."""
-    bin_steps: int = 800
+    bin_steps: int = 500
     bin_epochs: int = 8
     """A machine with bins runs for whichever is longer. More steps fill gaps no better."""
     brief_spacing: int = 16
-    """The steps between its jumps. Such a table seldom has modes that chains cannot leave."""
-    gaussian_steps: int = 8
-    """Of expectation-maximisation. With a fifth of the cells missing it has settled by then."""
+    brief_components: int = 12
+    """The steps between its jumps, and their components. Such a table seldom has many modes."""
+    gaussian_steps: tuple[int, int] = (7, 30)
+    gaussian_change: float = 2e-3
+    """Expectation-maximisation ends between these, once no covariance moves by so much."""
     ridges: tuple[float, float] = (0.01, 0.1)
     """For real columns and the rest, times the Gaussian's dimensions over the rows."""
     narrow_feature: int = 8
@@ -205,8 +212,8 @@ class Tuning:
     """Anneals of a whole machine grow from the first while they are worth less than this share."""
     population_work: float = 8e8
     """The moves of units that they may take: about four seconds."""
-    population_sizes: tuple[int, int] = (100, 4000)
-    """The effective samples that fix a mode's share to 0.05, and that are ever worth the work."""
+    population_sizes: tuple[int, int] = (25, 4000)
+    """The effective samples that fix ln Z to 0.2, and the most that are ever worth the work."""
     parting_steps: int = 24
     most_enumerated: int = 22
     """Up to so many units, the exact routes take no longer than anneals."""
