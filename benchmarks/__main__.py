@@ -29,6 +29,7 @@ from . import (  # noqa: E402
     permutations,
     runs,
     search,
+    tables,
 )
 from .instances import Instances  # noqa: E402
 
@@ -89,7 +90,10 @@ TABLES = {
     "digits": learning.digits,
     "clusters": learning.clusters,
     "inverse-ising": learning.inverse_ising,
-    "calibration": learning.calibration,
+    "many-clusters": learning.many_clusters,
+    "potts": learning.potts,
+    "classifying": tables.classifying,
+    "imputing": tables.imputing,
     "rbm": learning.rbm,
     "rbm-long": learning.rbm_long,
     "mnist": learning.mnist,

@@ -1,18 +1,21 @@
 """Tables on learning, beside scikit-learn. Settings were chosen on held-out MNIST training rows."""
 
+import math
 import time
 from collections.abc import Iterator
+from itertools import product
 
 import networkx as nx
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.datasets import load_digits
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import StratifiedKFold
 from sklearn.neural_network import BernoulliRBM
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, minmax_scale
 
 import coldspin as cs
 from coldspin.learn import RBM, BoltzmannClassifier, BoltzmannMachine
@@ -92,30 +95,84 @@ def inverse_ising(_: Instances) -> Iterator[tuple]:
         yield label, *(f"{e / np.linalg.norm(truth):.3f} in {s:.1f} s" for e, s in cells)
 
 
-def calibration(_: Instances) -> Iterator[tuple]:
-    yield "log loss in five folds", "BoltzmannClassifier", "standardised logistic regression"
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    logistic = make_pipeline(StandardScaler(), LogisticRegression())
-    for name, load in ("wine", load_wine), ("breast cancer", load_breast_cancer):
-        X, y = load(return_X_y=True)
-        scores = (
-            cross_val_score(model, minmax_scale(X), y, cv=folds, scoring="neg_log_loss")
-            for model in (BoltzmannClassifier(random_state=0), logistic)
+def many_clusters(_: Instances) -> Iterator[tuple]:
+    yield "model", "seconds for a fit", "for `sample(3000)`", "draws in a cluster; 60 are due"
+    generator = np.random.default_rng(1)
+    centres = generator.integers(2, size=(50, 100))
+    X = centres[np.arange(5000) % 50] ^ (generator.random((5000, 100)) < 0.05)
+    for model in RBM(64), RBM():
+        name, seconds = f"`{model}`", _fit(model.set_params(random_state=0), X)
+        began = time.perf_counter()
+        draws, drawing = model.sample(3000), time.perf_counter() - began
+        counts = np.bincount((draws[:, None] != centres).sum(axis=2).argmin(axis=1), minlength=50)
+        yield name, f"{seconds:.1f}", f"{drawing:.1f}", f"{counts.min()} to {counts.max()}"
+
+
+def _plain_potts(X: np.ndarray, letters: int) -> np.ndarray:
+    """The pseudo-likelihood in NumPy and SciPy, with plmDCA's usual penalty of 0.01."""
+    units = np.eye(letters, dtype=np.float32)[X].reshape(len(X), -1)
+    n, apart = units.shape[1], np.kron(1 - np.eye(X.shape[1]), np.ones((letters, letters)))
+
+    def loss(point):
+        weights, biases = point[n:].reshape(n, n).astype(np.float32), point[:n].astype(np.float32)
+        logs = log_softmax((units @ weights + biases).reshape(*X.shape, letters), axis=2)
+        errors = (np.exp(logs := logs.reshape(units.shape)) - units) / len(X)
+        slopes = (units.T @ errors + 0.02 * weights) * apart
+        total = -np.sum(units * logs, dtype=float) / len(X) + 0.01 * point[n:] @ point[n:]
+        return total, np.append(errors.sum(axis=0), slopes)
+
+    found = minimize(loss, np.zeros(n + n * n), (), "L-BFGS-B", True, options={"ftol": 1e-4})
+    return (weights := found.x[n:].reshape(n, n)) + weights.T
+
+
+def potts(_: Instances) -> Iterator[tuple]:
+    yield "true links among the strongest 200", "BoltzmannMachine(0)", "plain pseudo-likelihood"
+    generator, length, letters = np.random.default_rng(7), 100, 21
+    pairs = np.transpose(np.triu_indices(length, 1))
+    ours = BoltzmannMachine(0, categorical_features=True, random_state=0)
+    for spread in 0.15, 0.6:
+        links = generator.choice(len(pairs), 200, replace=False)
+        x = cs.categorical("x", length, values=letters)
+        tables = generator.normal(0, spread, (200, letters, letters))
+        terms = zip(tables, pairs[links], strict=True)
+        energy = sum(cs.lookup(table, x[i], x[j]) for table, (i, j) in terms)
+        energy += sum(cs.lookup(generator.normal(0, 0.7, letters), each) for each in x)
+        X, cells = (
+            cs.sample(cs.Problem.from_expression(energy), num_samples=5000, seed=0).states,
+            [],
         )
-        yield name, *(f"{-each.mean():.3f}" for each in scores)
+        for fit in lambda X: ours.fit(X).weights_, lambda X: _plain_potts(X, letters):
+            began = time.perf_counter()
+            blocks, seconds = fit(X).reshape((length, letters) * 2), time.perf_counter() - began
+            for axis in 1, 3:
+                blocks -= blocks.mean(axis, keepdims=True)
+            strongest = np.argsort(-np.linalg.norm(blocks, axis=(1, 3))[tuple(pairs.T)])[:200]
+            cells.append(f"{np.isin(strongest, links).sum()} in {seconds:.1f} s")
+        yield f"couplings with a spread of {spread}", *cells
+
+
+def _exact_score(peer: BernoulliRBM, rows: np.ndarray) -> float:
+    scorer = RBM()
+    for name in "components_", "intercept_hidden_", "intercept_visible_":
+        setattr(scorer, name, getattr(peer, name))
+    return scorer.score(rows)
 
 
 def rbm(instances: Instances) -> Iterator[tuple]:
     yield "binarised MNIST", "RBM", "BernoulliRBM"
     train, test = _binarized(instances)
+    single = train.astype(np.float32)
     for seed in range(2):
-        ours, theirs = RBM(16, random_state=seed), BernoulliRBM(16, random_state=seed)
-        seconds, scorer = [_fit(model, train) for model in (ours, theirs)], RBM()
-        for name in "components_", "intercept_hidden_", "intercept_visible_":
-            setattr(scorer, name, getattr(theirs, name))
-        scores = zip((ours.score(test), scorer.score(test)), seconds, strict=True)
-        label = f"16 hidden units, defaults, seed {seed}: exact test log-likelihood"
-        yield label, *(f"{score:.1f} in {spent:.1f} s" for score, spent in scores)
+        seconds, tried = _fit(ours := RBM(16, random_state=seed), train), []
+        for rate, size in product((0.003, 0.01, 0.03, 0.1), (20, 100)):
+            peer = BernoulliRBM(
+                16, learning_rate=rate, batch_size=size, n_iter=1, random_state=seed
+            )
+            spent = _fit(peer.set_params(n_iter=math.ceil(seconds / _fit(peer, single))), single)
+            tried.append((_exact_score(peer, test), spent, rate, size))
+        theirs = "{:.1f} in {:.1f} s (rate {}, batch {})".format(*max(tried))
+        label = f"16 hidden units, seed {seed}: exact test log-likelihood"
+        yield label, f"{ours.score(test):.1f} in {seconds:.1f} s", theirs
     seconds = _fit(brief := RBM(16, time_limit=6, random_state=0), train)
     yield "the same with `time_limit=6`, seed 0", f"{brief.score(test):.1f} in {seconds:.1f} s", ""
     for dtype in "float64", "float32":

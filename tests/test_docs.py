@@ -24,6 +24,7 @@ SMALL = {
     "portfolio": {"assets": 5, "budget": 8},
     "shift_roster": {"days": 4, "people": 14, "seconds": None},
     "split_network": {},
+    "table_with_gaps": {"rows": 1500},
     "tour": {"stops": 10, "seconds": None},
 }
 
