@@ -65,27 +65,29 @@ def classifying(instances: Instances) -> Iterator[tuple]:
 
 
 def _imputed(imputer, gaps: pd.DataFrame) -> pd.DataFrame:
-    """With standardised numbers, and a column for each category."""
+    """With standardised numbers, and a column for each category but the first."""
     numbers, filled = gaps.select_dtypes("number"), gaps.copy()
     means, spreads = numbers.mean(), numbers.std()
     parts = {
         name: pd.get_dummies(column, dtype=float).mask(column.isna(), axis=0)
         for name, column in gaps.select_dtypes("category").items()
     }
-    blocks = [(numbers - means) / spreads, *parts.values()]
+    blocks = [(numbers - means) / spreads, *(part.iloc[:, 1:] for part in parts.values())]
     with warnings.catch_warnings(action="ignore"):  # IterativeImputer seldom meets its tolerance.
         found = imputer.fit_transform(np.hstack(blocks))
     first, *rest = np.split(found, np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
     filled[numbers.columns] = first * spreads.to_numpy() + means.to_numpy()
     for (name, part), own in zip(parts.items(), rest, strict=True):
-        filled[name] = part.columns[own.argmax(axis=1)]
+        filled[name] = part.columns[np.column_stack([1 - own.sum(axis=1), own]).argmax(axis=1)]
     return filled
 
 
 def imputing(instances: Instances) -> Iterator[tuple]:
     fillers = {
-        "RBM": lambda gaps: RBM(random_state=0).fit(gaps).complete(gaps),
-        "BoltzmannMachine": lambda gaps: BoltzmannMachine(random_state=0).fit(gaps).complete(gaps),
+        "RBM": lambda gaps: RBM(random_state=0).fit(gaps).complete(gaps, means=True),
+        "BoltzmannMachine": lambda gaps: (
+            BoltzmannMachine(random_state=0).fit(gaps).complete(gaps, means=True)
+        ),
         "IterativeImputer": lambda gaps: _imputed(IterativeImputer(random_state=0), gaps),
         "KNNImputer": lambda gaps: _imputed(KNNImputer(n_neighbors=10), gaps),
     }

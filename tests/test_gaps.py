@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy.special import expit, logsumexp, softmax
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 
 from coldspin.learn import RBM, BoltzmannClassifier, BoltzmannMachine
@@ -89,3 +90,12 @@ def test_a_classifier_falls_back_on_the_prior_as_its_inputs_go():
         found, bayes = model.predict_proba(rows)[:, 1], expit(evidence - np.log(9))
         assert found.mean() == pytest.approx(0.1, abs=0.015)
         assert log_loss(y[6000:], found) < 1.25 * log_loss(y[6000:], bayes)
+
+
+def test_a_classifier_reads_lost_pixels_from_their_neighbours():
+    X, y = load_digits(return_X_y=True)
+    model = BoltzmannClassifier(128, n_iter=40, random_state=0).fit(X[::2] > 7, y[::2])
+    rows = np.where(np.random.default_rng(0).random(X.shape) < 0.5, np.nan, X > 7)[1::2]
+    pooled = log_loss(y[1::2], model.predict_proba(rows))
+    model._state.gaps.trust[:] = 0
+    assert pooled < 0.9 * log_loss(y[1::2], model.predict_proba(rows))

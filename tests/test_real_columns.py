@@ -88,7 +88,8 @@ def test_samples_and_completions_are_like_the_table(model):
     drawn, filled = model.sample(2000), model.complete(gaps)
     assert drawn["income"].median() == pytest.approx(X["income"].median(), rel=0.1)
     assert drawn["age"].nunique() > 1000
-    assert not (pd.concat([drawn, filled])["children"] % 1).any()
+    assert not (drawn["children"] % 1).any()
+    assert set(filled["owns"]) == {0, 1}
     medians = (table.groupby("job")["income"].median() for table in (drawn, X))
     assert next(medians).to_numpy() == pytest.approx(next(medians).to_numpy(), rel=0.2)
     assert filled.mask(gaps.isna()).equals(gaps)

@@ -1,5 +1,7 @@
 """The weighted rows that a machine learns from."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..arrays import Array
@@ -61,6 +63,19 @@ class TrainingSet:
         return min(
             float(np.fmax(values * (1 - values), 0).mean() / np.mean(means * (1 - means) + 1e-9)), 1
         )
+
+    @cached_property
+    def is_redundant(self) -> bool:
+        """Whether most inputs are much like some other one, as pixels are."""
+        values = self.data.take(self.some(min(TUNING.probe_rows, 2**22 // self.data.n_units + 2)))
+        values = np.where(np.isnan(values), self.means(), values)
+        values = values[:, np.ptp(values, axis=0) > 0]
+        scores = (values - values.mean(axis=0)) / values.std(axis=0)
+        some = np.arange(0, values.shape[1], values.shape[1] // 128 + 1)
+        echoes = np.abs(scores[:, some].T @ scores) / len(values)
+        echoes[range(len(some)), some] = 0
+        least = TUNING.least_echo + 3 / min(len(values), len(self._order)) ** 0.5
+        return 2 * np.count_nonzero((echoes > least).any(axis=1)) > len(some)
 
     def means(self) -> Array:
         """Of the inputs, drawn a little toward 1/2 so that a constant one has finite odds."""

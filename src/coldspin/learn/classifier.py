@@ -25,6 +25,7 @@ from .masking import GapWeights
 from .phases import Phases
 from .sweeps import RandomKey
 from .training import Plan, TrainingState
+from .trust import measure_trust, pooled_logs
 from .tuning import TUNING
 from .wiring import Wiring
 
@@ -159,7 +160,7 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             logs = self._for_each_row(data, lambda _, posterior: posterior.logs, self._inference(0))
         else:
             parts = (data.take(rows, np.float64) for rows in data.ranges())
-            logs = np.concatenate([gaps.logs(self._machine, part) for part in parts])
+            logs = np.concatenate([pooled_logs(self._machine, gaps, part) for part in parts])
         return log_softmax(np.where(excluded, -np.inf, logs), axis=1)
 
     def _numbers(self, labels: Iterable[Any], source: str) -> Array:
@@ -242,7 +243,13 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _train(self, state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> None:
         if state.gaps and rows.labels is not None:
             state.gaps.counts[:] += np.bincount(rows.labels, rows.weights, len(self.classes_))
-        super()._train(state, plan, rows, clock)
+        is_tried = plan.cools and plan.epochs != 0 and not self._is_table(rows.data.n_units)
+        if not (state.gaps and is_tried and rows.is_redundant):
+            return super()._train(state, plan, rows, clock)
+        limit = plan.time_limit and plan.time_limit * (1 - TUNING.balance_time)
+        super()._train(state, replace(plan, time_limit=limit), rows, clock)
+        work = state.steps * min(plan.batch_size, rows.size) * state.machine.weights.size
+        return measure_trust(state.machine, state.gaps, rows, TUNING.trust_work * work)
 
     def _phases(
         self, wiring: Wiring, rows: TrainingSet, chains: int | None, sweeps: int | None
@@ -301,10 +308,9 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             if self.weight_decay is None:
                 optimizer = replace(plan.optimizer, widths=rows.data.widths)
                 return replace(plan, optimizer=optimizer, calibrates=True)
-        if whole and self._is_wide(wiring) and rows.size < TUNING.few_rows and not rows.greyness():
-            plan = replace(
-                plan, calibrates=self._masks(wiring.n_inputs) and self.weight_decay is None
-            )
+        if whole and self._is_wide(wiring) and self._masks(wiring.n_inputs):
+            overfits = rows.size < TUNING.few_rows and not (rows.greyness() or rows.is_redundant)
+            plan = replace(plan, calibrates=overfits and self.weight_decay is None)
         momentum = TUNING.momentum * (whole and self._is_wide(wiring))
         return replace(plan, optimizer=replace(plan.optimizer, momentum=momentum))
 

@@ -211,13 +211,6 @@ class Columns:
                 )
         return found
 
-    def rounded(self, codes: Array) -> Array:
-        """With bits and counts as whole numbers."""
-        is_whole = self.is_plain | [
-            k in self.scales and self.scales[k].is_whole for k in range(self.count)
-        ]
-        return np.where(is_whole, np.rint(codes), codes)
-
     def decode(self, codes: Array, names: Any, like: Any = None) -> Any:
         """A frame if there are `names`, with the index and category types of `like`."""
         cells = codes.astype(object) if self.categories else codes

@@ -279,7 +279,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         """A copy of `X` in which each gap has its value in the most probable whole pattern.
 
         With `means`, each gap has its own mean instead, or its own most probable category. So it
-        has in a table with real columns, where bits and counts are rounded unless `means` is set.
+        has in a table with real columns, where bits are rounded unless `means` is set.
         A frame with categories or real columns comes back as a frame.
         """
         ordered, means = in_fitted_order(self, X), flag("means", means)
@@ -326,7 +326,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         else:
             values = self._input_means(data, TUNING.gap_errors[1])
         codes = columns.estimates(data.codes(slice(None)), values)
-        return codes if means else columns.rounded(codes)
+        return codes if means else np.where(columns.is_plain, np.rint(codes), codes)
 
     def to_problem(self) -> Problem:
         """The machine's energy at a temperature of 1, in the vartype of its data.

@@ -23,19 +23,21 @@ class GapWeights:
     row, which gets their share of gaps.
 
     `squares` are the mean squares of the slopes, `widths` the units of each column, and `counts`
-    the weights of the categories in the rows so far.
+    the weights of the categories in the rows so far. `trust` is for `pooled_logs`.
     """
 
     weights: Array
     squares: Array
     widths: Array
     counts: Array
+    trust: Array
 
     @classmethod
     def new(cls, machine: Machine, widths: Array) -> "GapWeights":
         rows = len(widths) if len(widths) <= TUNING.most_gap_rows else 1
         weights, squares = np.zeros((2, rows, machine.weights.shape[1]), np.float32)
-        return cls(weights, squares, widths, np.zeros(machine.wiring.n_categories))
+        counts, trust = np.zeros(machine.wiring.n_categories), np.zeros(len(TUNING.trust_shares))
+        return cls(weights, squares, widths, counts, trust)
 
     def marks(self, inputs: Array) -> Array:
         """The inputs of these weights, for rows of units."""

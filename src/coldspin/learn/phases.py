@@ -98,7 +98,8 @@ class Phases:
             truth = labels[:, None] == np.arange(machine.wiring.n_categories)
             clamped = self._inference(count, key)(machine, inputs).mixture(truth, TUNING.negligible)
             parts += _dreamt(machine, clamped, count, spacing * self.generative, key)
-        loss = -float(logs[range(count), labels][~is_masked | is_masked.all()].mean())
+        is_plain = ~is_masked & counted
+        loss = -float(logs[range(count), labels][is_plain | ~is_plain.any()].mean())
         gap_errors = None if marks is None else (marks, _averaged([errors], count))
         return Contrast(_averaged(parts, count), means, loss, gap_errors, logs)
 

@@ -22,7 +22,7 @@ from .wiring import Wiring
 VERSION = 3
 _FORMAT = "coldspin model"
 _ESTIMATORS = "BoltzmannMachine", "BoltzmannClassifier", "RBM"
-_GAPS = "weights", "squares", "counts"
+_GAPS = "weights", "squares", "counts", "trust"
 _LABELS = "classes_", "feature_names_in_"
 
 

@@ -188,6 +188,13 @@ class Tuning:
     most_gap_rows: int = 256
     shared_gap_gain: float = 4.0
     """More columns than the first share their gap weights, whose input is then this much larger."""
+    least_echo: float = 0.2
+    """Inputs are redundant if each typically has a correlation this far above chance with another.
+    Pixels have 0.4 or more."""
+    trust_shares: tuple[float, ...] = (0.6, 0.9)
+    trust_rows: tuple[int, int] = (150, 500)
+    trust_work: float = 0.1
+    """Mean field is tried with these shares of gaps, on as many rows as this share of a fit pays."""
 
     table_hidden: int = 64
     table_rate: float = 0.02
@@ -200,7 +207,7 @@ class Tuning:
     small_table: int = 400
     """A table's decay over its number of rows. It starts low, or no interaction would be found."""
     few_rows: int = 5000
-    """With fewer rows, many bits overfit in spite of dropout, and so get that decay too."""
+    """With fewer rows, many unrelated bits overfit in spite of dropout, and so get that decay too."""
     decay_step: float = 0.01
     """The decay can triple in about a hundred steps."""
     held_share: float = 0.2
