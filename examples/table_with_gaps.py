@@ -1,4 +1,4 @@
-"""Learn from a table of houses that lacks a fifth of its cells: fill it in, and classify."""
+"""Fill the gaps in a table of houses, and classify rows whose gaps training has not seen."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -45,7 +45,7 @@ def main(rows: int = 4000, picture: str = "table_with_gaps.png") -> None:
     }
     shares, chances, losses = np.linspace(0, 0.8, 5), generator.random(new.shape), {}
     for name, classifier in classifiers.items():
-        classifier.fit(table, sold)
+        classifier.fit(whole, sold)
         answers = (classifier.predict_proba(new.mask(chances < share)) for share in shares)
         losses[name] = [log_loss(truth, answer) for answer in answers]
     assert losses["BoltzmannClassifier"][2] < losses["gradient boosting"][2]

@@ -50,10 +50,8 @@ class TrainingSet:
     def chosen(self, share: float) -> Array:
         """A boolean for each row, true for about this share. Copies of a row go together."""
         distinct, places = np.unique(self._keys[self._order], return_inverse=True)
-        marks, order = (
-            np.zeros(len(self._keys), bool),
-            np.random.default_rng(0).permutation(len(distinct)),
-        )
+        marks = np.zeros(len(self._keys), bool)
+        order = np.random.default_rng(0).permutation(len(distinct))
         marks[self._order] = order[places] < int(share * len(distinct))
         return marks
 
@@ -75,7 +73,7 @@ class TrainingSet:
         echoes = np.abs(scores[:, some].T @ scores) / len(values)
         echoes[range(len(some)), some] = 0
         least = TUNING.least_echo + 3 / min(len(values), len(self._order)) ** 0.5
-        return 2 * np.count_nonzero((echoes > least).any(axis=1)) > len(some)
+        return bool(2 * (echoes > least).any(axis=1).sum() > len(some))
 
     def means(self) -> Array:
         """Of the inputs, drawn a little toward 1/2 so that a constant one has finite odds."""

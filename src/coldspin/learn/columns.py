@@ -111,13 +111,9 @@ class Columns:
     def encode(self, table: Any, unseen_are_gaps: bool) -> tuple[Array, Array]:
         """The table of codes, and whether each cell was a category that training has not seen."""
         cells = columns_of(table)
-        codes, unseen = (
-            np.empty((len(cells[0]), len(cells))),
-            np.zeros((len(cells[0]), len(cells)), bool),
-        )
-        for number, (name, column) in enumerate(
-            zip(names_of(table, len(cells)), cells, strict=True)
-        ):
+        codes, names = np.empty((len(cells[0]), len(cells))), names_of(table, len(cells))
+        unseen = np.zeros(codes.shape, bool)
+        for number, (name, column) in enumerate(zip(names, cells, strict=True)):
             if (values := self.categories.get(number)) is None:
                 codes[:, number] = as_numbers(column, name)
                 continue
@@ -135,9 +131,8 @@ class Columns:
         for k, names in self.categories.items():
             values[:, self.units_of(k)] = codes[:, k, None] == np.arange(len(names))
         for k, scale in self.scales.items():
-            values[:, self.units_of(k)] = (scale.levels if self.has_levels else scale.bins)(
-                codes[:, k]
-            )
+            units = scale.levels if self.has_levels else scale.bins
+            values[:, self.units_of(k)] = units(codes[:, k])
         values[np.repeat(np.isnan(codes), self.widths, axis=1)] = np.nan
         return values
 

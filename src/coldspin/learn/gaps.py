@@ -109,10 +109,8 @@ class GapInference(Inference):
 
     def _part(self, numbers: Array, values: Array, logs: Array) -> Part:
         """Many chains are thinned to a few components with the same means, to save memory."""
-        logs, values = (
-            logs.reshape(len(numbers), -1),
-            values.reshape(len(numbers), -1, values.shape[-1]),
-        )
+        logs = logs.reshape(len(numbers), -1)
+        values = values.reshape(*logs.shape, -1)
         totals, weights = np.logaddexp.reduce(logs, axis=1), softmax(logs, axis=1)
         means = (weights.astype(values.dtype)[:, None] @ values)[:, 0]
         levels = (np.arange(self.patterns) + 0.5) / self.patterns

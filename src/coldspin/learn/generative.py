@@ -63,11 +63,12 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         if not self._has_reals:
             return plan
         if self.weight_decay is None and plan.optimizer.kind != "plain":
-            optimizer = replace(plan.optimizer, decay=TUNING.bin_decay / rows.size)
-            plan = replace(plan, optimizer=optimizer)
+            decay = TUNING.bin_decay * wiring.n_inputs / rows.size
+            plan = replace(plan, optimizer=replace(plan.optimizer, decay=decay))
         chains = plan.phases.chains if self.n_chains else min(plan.phases.chains, 2 * LANES)
         plan = replace(plan, phases=replace(plan.phases, chains=chains, is_brief=True))
-        return plan.lasting(TUNING.bin_steps, TUNING.bin_epochs, rows.size)
+        steps = int(np.clip(TUNING.bin_work / wiring.sweep_cost, *TUNING.bin_steps))
+        return plan.lasting(steps, TUNING.bin_epochs, rows.size)
 
     def _inference(self, tolerance: float, patterns: int = 1) -> Inference:
         return self._sampler(tolerance, patterns)

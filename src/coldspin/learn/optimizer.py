@@ -79,9 +79,8 @@ def _factors(weights: Array, widths: Array) -> Array:
     """For each input, the typical size of all weights over that of its column's."""
     totals = np.add.reduceat(np.einsum("ij,ij->i", weights, weights), widths.cumsum() - widths)
     typical = totals.sum() / len(weights) + 1e-12
-    return np.repeat(np.sqrt(typical / (totals / widths + typical / 100)), widths).astype(
-        np.float32
-    )
+    factors = np.sqrt(typical / (totals / widths + typical / 100))
+    return np.repeat(factors, widths).astype(np.float32)
 
 
 def new_squares(machine: Machine) -> Array:

@@ -31,16 +31,11 @@ class Scale:
         values, places = np.unique(column[known], return_inverse=True)
         counts = np.bincount(places, weights[known])
         firsts = np.arange(1, len(values)) if len(values) <= bins else _cuts(counts, bins)
-        owners, starts = (
-            np.searchsorted(firsts, np.arange(len(values)), "right"),
-            np.append(0, firsts),
-        )
+        owners = np.searchsorted(firsts, np.arange(len(values)), "right")
+        lowest = values[np.append(0, firsts)]
         totals = np.bincount(owners, counts)
         # Measuring from each bin's first value keeps the mean of a single value exact.
-        means = (
-            values[starts]
-            + np.bincount(owners, counts * (values - values[starts][owners])) / totals
-        )
+        means = lowest + np.bincount(owners, counts * (values - lowest[owners])) / totals
         variances = np.bincount(owners, counts * (values - means[owners]) ** 2) / totals
         levels = np.linspace(0, counts.sum(), _KNOTS + 1)
         knots = values[np.searchsorted(counts.cumsum(), levels).clip(max=len(values) - 1)]

@@ -147,7 +147,7 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
             weights += change
             state.machine.keep_fields_at(state.machine.centres, change)
         if plan.balances and state.steps >= (
-            TUNING.bin_steps if plan.is_brief else TUNING.balance_steps
+            TUNING.bin_steps[0] if plan.is_brief else TUNING.balance_steps
         ):
             _balance(state, plan, min(plan.batch_size, rows.size), clock)
         if report is not None:
@@ -189,12 +189,8 @@ def _step(
     fraction: float,
     spacing: int,
 ) -> float | None:
-    machine, step, rate, optimizer = (
-        state.machine,
-        state.steps,
-        plan.rate_at(fraction),
-        plan.optimizer,
-    )
+    machine, step = state.machine, state.steps
+    rate, optimizer = plan.rate_at(fraction), plan.optimizer
     key, inputs = RandomKey(state.seed).branch(step), rows.data.take(batch)
     if passing.calibration:
         optimizer = replace(optimizer, decay=passing.calibration.decay)

@@ -160,11 +160,13 @@ class Tuning:
     set how much it prefers straight lines to steps."""
     grey_columns: tuple[int, int] = (32, 256)
     """Fewer columns of fractions than the first are measurements, and the second are pixels."""
-    bin_decay: float = 4.0
-    """Over the number of rows. With less, a machine learns the rows of a small table by heart."""
-    bin_steps: int = 500
+    bin_decay: float = 1 / 64
+    """Times the input units over the rows. With less, a machine learns a small table by heart."""
+    bin_work: float = 4.5e5
+    bin_steps: tuple[int, int] = (500, 1200)
     bin_epochs: int = 8
-    """A machine with bins runs for whichever is longer. More steps fill gaps no better."""
+    """A machine with bins takes the steps that move so many units in a chain, within these bounds,
+    or these epochs if they are longer. That is a second or two."""
     brief_spacing: int = 16
     brief_components: int = 12
     """The steps between its jumps, and their components. Such a table seldom has many modes."""
@@ -194,7 +196,7 @@ class Tuning:
     trust_shares: tuple[float, ...] = (0.6, 0.9)
     trust_rows: tuple[int, int] = (150, 500)
     trust_work: float = 0.1
-    """Mean field is tried with these shares of gaps, on as many rows as this share of a fit pays."""
+    """Mean field is tried with these shares of gaps, on rows that cost this share of a fit."""
 
     table_hidden: int = 64
     table_rate: float = 0.02
@@ -207,7 +209,7 @@ class Tuning:
     small_table: int = 400
     """A table's decay over its number of rows. It starts low, or no interaction would be found."""
     few_rows: int = 5000
-    """With fewer rows, many unrelated bits overfit in spite of dropout, and so get that decay too."""
+    """With fewer rows, many unrelated bits overfit despite dropout, and so get that decay too."""
     decay_step: float = 0.01
     """The decay can triple in about a hundred steps."""
     held_share: float = 0.2

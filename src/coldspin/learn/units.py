@@ -91,11 +91,8 @@ class Units:
         """Booleans with these log-odds, from rows of logistic noise, which repeat if need be."""
         bits = np.ascontiguousarray(odds > noise)
         if self.groups:
-            shares, uniform = (
-                self._softmax(odds)[0],
-                expit(noise[:, self._table[:, 0]], dtype=float),
-            )
-            uniform = np.ascontiguousarray(uniform)
+            shares = self._softmax(odds)[0]
+            uniform = np.ascontiguousarray(expit(noise[:, self._table[:, 0]], dtype=float))
             choose_in_groups(shares, self._table, uniform, bits.reshape(shares.shape))
         return bits
 
