@@ -1,6 +1,6 @@
 """The partition function of a trained machine, and samples from it.
 
-`coldspin.equilibrium` finds them where it can be exact, and where a `Population` falls short.
+`coldspin.equilibrium` has the larger exact routes, and takes over where a `Population` falls short.
 """
 
 import hashlib
@@ -17,9 +17,10 @@ from ..errors import ConvergenceWarning
 from ..problem import Problem
 from .chains import Chains
 from .exact import enumerated_units, exact_size
-from .inference import CHEAP
+from .inference import CHEAP, Inference
 from .machine import Machine
 from .population import Population
+from .posterior import Posterior
 from .sweeps import RandomKey
 from .tuning import TUNING
 
@@ -99,7 +100,7 @@ def _population(machine: Machine, chains: Chains, size: float, seed: int) -> Pop
     is_small = enumerated_units(wiring, wiring.n_input_bits) <= TUNING.most_enumerated
     is_sparse = wiring.links.sum() < _FEW_LINKS * wiring.n
     # The penalties that stand for softmax groups slow those samplers, and close their exact routes.
-    if _is_cheap(machine) or ((is_small or is_sparse) and not wiring.units.groups):
+    if (is_small or is_sparse) and not wiring.units.groups:
         return None
     means = mode_means(machine, chains)
     found = Population.of(
@@ -116,29 +117,36 @@ def _population(machine: Machine, chains: Chains, size: float, seed: int) -> Pop
     return found
 
 
-def _is_cheap(machine: Machine) -> bool:
-    return bool(exact_size(machine.wiring, machine.wiring.n_input_bits) <= CHEAP)
+def _enumerated(machine: Machine) -> Posterior | None:
+    """The exact distribution, if it is cheap."""
+    if exact_size(machine.wiring, machine.wiring.n_input_bits) > CHEAP:
+        return None
+    return Inference(CHEAP)(machine, np.full((1, machine.wiring.n_inputs), np.nan))
 
 
-def _whole(machine: Machine, chains: Chains) -> tuple[FreeBits, Array | None]:
-    bits = FreeBits(machine, np.full(machine.wiring.n, np.nan))
-    return bits, None if _is_cheap(machine) else mode_means(machine, chains)
+def _whole(machine: Machine) -> FreeBits:
+    return FreeBits(machine, np.full(machine.wiring.n, np.nan))
 
 
 def estimate(machine: Machine, chains: Chains) -> tuple[float, float]:
     """ln Z and its standard error."""
 
     def find() -> tuple[float, float]:
+        if exact := _enumerated(machine):
+            return float(exact.logs.item()), 0.0
         if found := _population(machine, chains, 0, 0):
             return found.log_partition
-        bits, modes = _whole(machine, chains)
-        return bits.log_partition(modes, TUNING.z_error)
+        return _whole(machine).log_partition(mode_means(machine, chains), TUNING.z_error)
 
     return _remembered(machine, b"ln Z", find)
 
 
 def draw(machine: Machine, chains: Chains, count: int, seed: int) -> Array:
+    key, units = RandomKey(seed), machine.wiring.units
+    if exact := _enumerated(machine):
+        means, weights, _ = exact.mixture(np.ones((1, 1)), 0)
+        picks = key.generator().choice(len(weights), count, p=weights / weights.sum())
+        return key.draw(units, units.odds(means, 1e-15).astype(np.float32)[picks])
     if found := _population(machine, chains, min(count, TUNING.population_sizes[1]), seed):
-        return found.draw(machine.as_type(np.float32), chains.modes, count, RandomKey(seed))
-    bits, modes = _whole(machine, chains)
-    return bits.draw(modes, count, seed)
+        return found.draw(machine.as_type(np.float32), chains.modes, count, key)
+    return _whole(machine).draw(mode_means(machine, chains), count, seed)

@@ -47,25 +47,35 @@ class GapInference(Inference):
         rough, rows, numbers = machine.as_type(np.float32), rows[has_gaps], numbers[has_gaps]
         owners, odds = _open_modes(rough, rows.astype(np.float32), mode_means(machine, self.modes))
         counts, firsts = np.bincount(owners), np.searchsorted(owners, np.arange(len(rows)))
-        for count in np.unique(counts).tolist():
-            alike = np.flatnonzero(counts == count)
+        # Where nearly nothing is known, the answer hangs on the weights of the modes.
+        is_open = np.isnan(rows[:, machine.wiring.inputs]).mean(axis=1) > TUNING.open_share
+        for count, own in sorted(set(zip(counts.tolist(), is_open.tolist(), strict=True))):
+            alike = np.flatnonzero((counts == count) & (is_open == own))
             starts = odds[firsts[alike, None] + np.arange(count)]
-            parts += self._settled(machine, rough, rows[alike], starts, numbers[alike])
+            parts += self._settled(machine, rough, rows[alike], starts, numbers[alike], own)
         return parts
 
     def _settled(
-        self, machine: Machine, rough: Machine, rows: Array, starts: Array, numbers: Array
+        self,
+        machine: Machine,
+        rough: Machine,
+        rows: Array,
+        starts: Array,
+        numbers: Array,
+        are_open: bool,
     ) -> list[Part]:
         """For rows with equally many starts, which get more work for as long as they need it."""
         wiring, each, parts, is_last = machine.wiring, starts.shape[1], [], False
         chains, sweeps = TUNING.gap_chains if wiring.layered else LANES, TUNING.gap_anneal
         # An error in the weights of modes moves all the means at once.
         tolerance = self.tolerance / (2 if each > 1 and not self.weighs else 1)
-        is_brief = self.is_rough or wiring.n > TUNING.most_gap_units
+        is_large = wiring.n > TUNING.most_gap_units
+        is_brief = (self.is_rough or is_large) and not are_open
+        has_fallback = not (is_large or wiring.units.groups)
         while len(rows) and not is_last:
             work = chains * each * sweeps * wiring.sweep_cost
             if is_last := 4 * work > TUNING.gap_work[is_brief]:
-                tolerance *= np.inf if is_brief else 2
+                tolerance *= 2 if has_fallback else np.inf
             size, done = max(_VALUES_AT_ONCE // (chains * starts[0].size), 1), []
             for some in (slice(first, first + size) for first in range(0, len(rows), size)):
                 own = rows[some].astype(np.float32)

@@ -144,6 +144,8 @@ class Tuning:
     """The moves of units in a row's last round: about a second, or 1 ms if it must be brief."""
     most_gap_units: int = 600
     """On larger machines the general samplers would take minutes for each row."""
+    open_share: float = 0.85
+    """A row with more gaps than this is never brief."""
 
     bins: tuple[tuple[int, int], ...] = ((4, 12), (4, 16))
     """The fewest and most bins of a real column, for a distribution and for a classifier. Between
