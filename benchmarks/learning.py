@@ -164,7 +164,7 @@ def rbm(instances: Instances) -> Iterator[tuple]:
     single = train.astype(np.float32)
     for seed in range(2):
         seconds, tried = _fit(ours := RBM(16, random_state=seed), train), []
-        for rate, size in product((0.01, 0.03, 0.1, 0.3), (10, 30)):
+        for rate, size in product((0.003, 0.01, 0.03, 0.1), (20, 100)):
             peer = BernoulliRBM(
                 16, learning_rate=rate, batch_size=size, n_iter=1, random_state=seed
             )
