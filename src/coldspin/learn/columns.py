@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
-from .cells import as_numbers, columns_of, names_of
+from .cells import as_numbers, chosen_columns, columns_of, names_of, text_columns
 from .linear import Gaussian, explains
 from .scales import Scale
 from .tuning import TUNING
@@ -37,10 +37,15 @@ class Columns:
     gaussian: Gaussian | None = None
 
     @classmethod
-    def of_categories(cls, table: Any, numbers: list[int]) -> "Columns":
+    def of_categories(cls, table: Any, chosen: Any) -> "Columns | None":
+        """Those that were chosen, and a frame's columns of text or categories, if there are any."""
+        chosen = None if isinstance(chosen, str) and chosen == "from_dtype" else chosen
+        if not (typed := text_columns(table)) and (chosen is None or not np.size(chosen)):
+            return None
         cells, categories = columns_of(table), {}
-        for number in sorted(set(numbers)):
-            name, kinds = names_of(table, len(cells))[number], getattr(table, "dtypes", None)
+        names, kinds = names_of(table, len(cells)), getattr(table, "dtypes", None)
+        for number in sorted({*typed, *chosen_columns(chosen, names, "categorical_features")}):
+            name = names[number]
             declared = () if kinds is None else getattr(kinds.iloc[number], "categories", ())
             try:
                 values = list(declared) or sorted({c for c in cells[number].tolist() if c == c})

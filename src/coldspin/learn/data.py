@@ -22,7 +22,6 @@ from .cells import (
     is_frame,
     names_of,
     real_columns,
-    text_columns,
 )
 from .columns import Columns
 
@@ -100,12 +99,7 @@ def checked_weights(given: Any, rows: int) -> Array:
 
 def first_data(estimator: Any, given: Any, sample_weight: Any, has_levels: bool) -> Data:
     """Training rows, with the kind of each column as the estimator's settings and the rows say."""
-    chosen, columns = estimator.categorical_features, None
-    chosen = None if isinstance(chosen, str) and chosen == "from_dtype" else chosen
-    if (typed := text_columns(given)) or (chosen is not None and np.size(chosen)):
-        names = names_of(given, len(columns_of(given)))
-        numbers = typed + chosen_columns(chosen, names, "categorical_features")
-        columns = Columns.of_categories(given, numbers)
+    columns = Columns.of_categories(given, estimator.categorical_features)
     table = _table(estimator, given, columns, afresh=True)[0]
     weights, names = checked_weights(sample_weight, table.shape[0]), names_of(given, table.shape[1])
     used = table if weights.all() or not weights.any() else table[weights > 0]
@@ -114,10 +108,7 @@ def first_data(estimator: Any, given: Any, sample_weight: Any, has_levels: bool)
     if wanted is None or (isinstance(wanted, str) and wanted == "auto"):
         reals = others[real_columns(used[:, others] if columns else used)].tolist()
     else:
-        reals = chosen_columns(wanted, names, "real_features")
-        for number in sorted(set(reals) - set(others.tolist()))[: wanted is not True]:
-            raise InputError(f"real_features has {shown(names[number])}, which holds categories.")
-        reals = sorted(set(reals) & set(others.tolist()))
+        reals = _named_reals(wanted, names, others)
     plain = np.setdiff1d(others, reals)
     vartype = _vartype(used[:, plain] if len(plain) < len(names) else used)
     if reals and weights.any():
@@ -125,11 +116,19 @@ def first_data(estimator: Any, given: Any, sample_weight: Any, has_levels: bool)
             columns = Columns(len(names), {})
             table = columns.encode(given if is_frame(given) else table, False)[0]
         codes = Data(table, vartype, columns).codes(weights > 0)
-        codes[:, reals] = table[weights > 0][:, reals]
+        codes[:, reals] = table[weights > 0][:, reals]  # `codes` took them for spins or bits.
         for number in (k for k in reals if np.isnan(codes[:, k]).all()):
             raise InputError(f"Column {shown(names[number])} has no values. Leave it out.")
         columns = columns.with_scales(codes, reals, weights[weights > 0], has_levels)
     return _checked(Data(table, vartype, columns), names, weights > 0)
+
+
+def _named_reals(wanted: Any, names: list[Any], numeric: Array) -> list[int]:
+    """True stands for all the `numeric` columns."""
+    chosen, allowed = set(chosen_columns(wanted, names, "real_features")), set(numeric.tolist())
+    if wanted is not True and (wrong := chosen - allowed):
+        raise InputError(f"real_features has {shown(names[min(wrong)])}, which holds categories.")
+    return sorted(chosen & allowed)
 
 
 def later_data(estimator: Any, given: Any, columns: Columns | None, unseen_are_gaps: bool) -> Data:
@@ -181,11 +180,7 @@ def _table(
 
 def _name_the_text(given: Any) -> None:
     """Refuse the first word or date in a table, since scikit-learn names no column."""
-    if (
-        is_sparse(given)
-        or np.asarray(given, object).ndim != 2
-        or not np.size(np.asarray(given, object))
-    ):
+    if is_sparse(given) or (whole := np.asarray(given, object)).ndim != 2 or not whole.size:
         return
     cells = columns_of(given)
     for name, column in zip(names_of(given, len(cells)), cells, strict=True):

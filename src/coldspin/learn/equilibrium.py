@@ -64,18 +64,16 @@ class FreeBits:
             weights[np.ix_(members, members)] = -_MARGIN - reach[members].max(initial=0)
         return Problem.from_qubo(-np.triu(weights, 1) - np.diag(biases))
 
-    def _odds(self, means: Array | None) -> Array | None:
-        if means is None:
-            return None
+    def _odds(self, means: Array) -> Array:
         means = means[:, self._kept]
         return np.log(means + TUNING.surest) - np.log(1 - means + TUNING.surest)
 
-    def log_partition(self, modes: Array | None, tolerance: float) -> tuple[float, float]:
+    def log_partition(self, modes: Array, tolerance: float) -> tuple[float, float]:
         """ln Z and its standard error. `modes` has the units' means in each."""
         found = log_partition(self.problem, starts=self._odds(modes), tolerance=tolerance, seed=0)
         return found.value + self.offset, found.stderr
 
-    def draw(self, modes: Array | None, count: int, seed: int) -> Array:
+    def draw(self, modes: Array, count: int, seed: int) -> Array:
         found = sample(self.problem, num_samples=count, starts=self._odds(modes), seed=seed)
         return self._base + (self._lift @ found.states.T).T
 

@@ -51,7 +51,6 @@ class Optimizer:
         later = values[:, wiring.offset :] - centres[wiring.offset :]
         later *= weights[:, None]
         slopes = product(values[:, :rows].T, later)
-        totals = later.sum(0)
         if self.widths is not None:
             own = machine.weights[wiring.inputs]
             slopes[wiring.inputs] -= self.decay * (_factors(own, self.widths) - 1)[:, None] * own
@@ -62,7 +61,7 @@ class Optimizer:
             machine.weights.size,
         )
         squares, last = (each[:size].reshape(machine.weights.shape) for each in memory)
-        climb(machine.weights, wiring.links, slopes, centres, totals, squares, last, pace)
+        climb(machine.weights, wiring.links, slopes, centres, later.sum(0), squares, last, pace)
         machine.keep_fields_at(centres, slopes)
         zeros, pace = np.zeros(wiring.n, np.float32), self.pace(number + 1, rate * scale, 0)
         biases = machine.biases[None], np.ones((1, wiring.n), bool), (weights @ values)[None]

@@ -190,8 +190,7 @@ def _filled(machine: Machine, inputs: Array, key: RandomKey) -> Array:
     elif (gaps := free[:, wiring.inputs]).any():
         for step in range(TUNING.gap_sweeps):
             if step:
-                hidden = values[:, wiring.hidden]
-                hidden[:] = key.branch(step).generator().random(hidden.shape, np.float32) < hidden
+                _hardened(machine, values, key.branch(step))
             drawn = key.draw(wiring.units, machine.fields(values, wiring.inputs), step)
             np.copyto(values[:, wiring.inputs], drawn, where=gaps)
             _softened(machine, values)
@@ -205,7 +204,11 @@ def _row_means(clamped: Mixture, count: int) -> Array:
 
 def _drawn(machine: Machine, clamped: Mixture, count: int, key: RandomKey) -> Array:
     """A state for each row, with hidden units drawn from their means."""
-    values = _row_means(clamped, count).copy()
+    return _hardened(machine, _row_means(clamped, count).copy(), key)
+
+
+def _hardened(machine: Machine, values: Array, key: RandomKey) -> Array:
+    """The reverse of `_softened`: hidden units drawn from their means, in place."""
     hidden = values[:, machine.wiring.hidden]
     hidden[:] = key.generator().random(hidden.shape, np.float32) < hidden
     return values
