@@ -73,7 +73,7 @@ def read(path: Path, family: str) -> cs.Problem:
             pairs = np.argwhere(apart)
         return linear(np.ones(n), incidence(n, pairs), upper=1, maximize=True)
     if family not in ("multi-knapsack", "assignment", "cover", "market-split"):
-        return cs.read(path)
+        return cs.read(path, "qaplib" if family == "qap" else None)
     (m, n), rest = (given := numbers(path))[:2].astype(int), given[2:]
     if family == "multi-knapsack":
         profits, weights, capacities = np.split(rest[1:], [m, m + m * n])

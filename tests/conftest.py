@@ -8,10 +8,10 @@ os.environ["MPLBACKEND"] = "agg"
 import pytest
 from hypothesis import HealthCheck, settings
 
-from coldspin.lowering.network import Network
+from coldspin.analysis.network import Network
+from coldspin.replicas import crossover
 from coldspin.replicas.compiled import KernelReplicas
 from coldspin.runtime import clock
-from coldspin.stages import crossover
 
 # The first example of a test may have to compile a kernel.
 settings.register_profile(

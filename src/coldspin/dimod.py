@@ -15,10 +15,10 @@ from .arrays import Array
 from .checks import choice, positive_number, shown, whole_number
 from .errors import InputError, WrongType
 from .extras import require
+from .ising.small import Small
 from .problem import Problem
 from .problem.dimod_models import read_vectors
 from .problem.frames import is_frame, is_series
-from .replicas.small import Small
 from .result import Result
 from .runtime.clock import Clock
 from .runtime.run import MAX_READS, check_reads, checked_seed

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ..errors import ConvergenceWarning, InputError, MissingExtra
-from ..kernels.cache import writable_folder
+from ..jit.cache import writable_folder
 from ..runtime.workers import thread_count
 from .common import Quiet, plain_errors
 

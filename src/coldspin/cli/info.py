@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..analysis.clamping import subspace_of
+from ..analysis.recovery.signs import may_have_penalties
 from ..expression.domains import Kind
 from ..expression.graph import Graph
 from ..expression.nodes import Op
-from ..lowering.clamping import subspace_of
-from ..lowering.recovery.signs import may_have_penalties
 from ..problem import Problem
 from .common import AsJson, show
 from .source import Source
@@ -38,7 +38,7 @@ def _of_structure(problem: Problem) -> dict[str, object]:
     instance = subspace_of(problem, None).instance
     if not (instance.judge or may_have_penalties(instance)):
         return {}
-    from ..lowering.recovery.structure import structure_of  # It imports much of SciPy.
+    from ..analysis.recovery.structure import structure_of  # It imports much of SciPy.
 
     found = structure_of(instance).found
     return {"recovered": ", ".join(found)} if found else {}

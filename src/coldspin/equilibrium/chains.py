@@ -9,11 +9,11 @@ import math
 import numpy as np
 
 from ..arrays import LANES
-from ..replicas.paths import Walkers
 from .ladders import Ladder
 from .modes import Modes
 from .rounds import Rounds
 from .stops import ChainStop, Stop
+from .walkers.paths import Walkers
 
 
 class Settings:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..replicas.paths import HARD, Kind, Walkers
 from ..replicas.resampling import Weights
-from ..replicas.tilts import closeness
 from .starts import Starts
 from .stops import Stop
+from .walkers.paths import HARD, Kind, Walkers
+from .walkers.tilts import closeness
 
 
 class Settings:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from .. import costs
+from ..analysis.space import Space
 from ..arrays import Array
 from ..checks import positive_number, shown, strict_keywords
 from ..errors import ConvergenceWarning, InputError
 from ..exact.routes import Routes
 from ..expression.domains import Domains
 from ..extras import require
-from ..lowering.space import Space
 from ..problem import Problem
 from ..runtime.run import checked_seed
 from ..runtime.session import Session, open_session

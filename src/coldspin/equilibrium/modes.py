@@ -10,21 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import LANES, Array
-from ..lowering.wishes import Wish, wishes_of
-from ..replicas.paths import HARD
-from ..replicas.tilts import Tilts
 from .ladders import Ladder
+from .planted import PartialState, planted_states
 from .rounds import Rounds
 from .searching import low_states
 from .starts import Starts
 from .stops import Stop
+from .walkers.paths import HARD
+from .walkers.tilts import Tilts
 
 
 class Settings:
     # Among fewer states than this, no mode is too narrow to be found.
     least_states = 2**12
     sweeps = 12
-    # Finding the wishes takes long enough that the time left must pay for this many sweeps.
+    # Finding the planted states takes long enough that the time left must pay for this many sweeps.
     wishing_sweeps = 400
     # A mode that is missed has little entropy, so it matters only if it lies this many times the
     # temperature below the population, and below all that most groups have reached.
@@ -71,10 +71,10 @@ class Modes:
         self.doubt: str | None = None
 
     @cached_property
-    def _wishes(self) -> list[Wish]:
+    def _planted(self) -> list[PartialState]:
         rounds = self._rounds
         has_time = rounds.seconds(rounds.cost(1, Settings.wishing_sweeps)) < rounds.seconds_left
-        return wishes_of(rounds.session.instance) if has_time else []
+        return planted_states(rounds.session.instance) if has_time else []
 
     @cached_property
     def _low_states(self) -> tuple[Array, Array]:
@@ -142,14 +142,14 @@ class Modes:
         plain = np.flatnonzero(domains.permutations < 0)
         numbers = [*range(min(domains.sizes.max(), Settings.most_alike_values)), 2**31]
         alike = (np.minimum(domains.lower + k * domains.strides, domains.upper) for k in numbers)
-        wishes = [*((plain, values[plain]) for values in alike), *self._wishes][: LANES - 1]
-        for state, (variables, values) in zip(states, wishes, strict=False):
+        planted = [*((plain, values[plain]) for values in alike), *self._planted][: LANES - 1]
+        for state, (variables, values) in zip(states, planted, strict=False):
             state[variables] = values
-        for variables, values in reversed(self._wishes):
-            states[len(wishes), variables] = values
+        for variables, values in reversed(self._planted):
+            states[len(planted), variables] = values
         low, ends = self._low_states
         best = np.repeat(low[:1], Settings.best_copies, axis=0)
-        states = np.concatenate([states[: len(wishes) + 1], best, low, ends], dtype=reads.dtype)
+        states = np.concatenate([states[: len(planted) + 1], best, low, ends], dtype=reads.dtype)
         states, energies = self._dwelt(states, ladder)
         may_stray = np.arange(len(states))[::-1] < len(ends)
         may_stray = (may_stray | self._rounds.kind.is_constrained) & (energies < np.inf)

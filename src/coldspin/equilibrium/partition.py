@@ -14,7 +14,6 @@ from ..errors import ConvergenceWarning
 from ..exact.elimination import Elimination
 from ..exact.routes import Routes
 from ..problem import Problem
-from ..replicas.tilts import Tilts
 from ..runtime.run import checked_seed
 from ..runtime.session import open_session
 from .gathering import ONE_ROUND, UNFAITHFUL, UNSTEADY, none_found
@@ -25,6 +24,7 @@ from .rounds import Rounds
 from .starts import Starts, checked_starts
 from .stops import Estimate, Stop, agree
 from .temperatures import checked_temperatures, falling
+from .walkers.tilts import Tilts
 
 
 class Settings:

@@ -11,18 +11,18 @@ from contextlib import contextmanager
 import numpy as np
 
 from ..arrays import LANES, Array
-from ..replicas.balanced import GraphKind
 from ..replicas.base import Setup
-from ..replicas.paths import Kind, Walkers
 from ..replicas.resampling import Weights, copy_counts
-from ..replicas.tempered import BitKind
-from ..replicas.tilts import log_count
 from ..runtime.budget import Pace
 from ..runtime.session import Session
 from . import stops
 from .ladders import Ladder, climb
 from .starts import Starts, pooled_log_weights
 from .stops import NO_WEIGHT, Stop
+from .walkers.balanced import GraphKind
+from .walkers.paths import Kind, Walkers
+from .walkers.tempered import BitKind
+from .walkers.tilts import log_count
 
 
 class Settings:

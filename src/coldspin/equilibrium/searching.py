@@ -5,13 +5,13 @@ from contextlib import closing
 
 import numpy as np
 
+from ..analysis.instance import Instance
 from ..arrays import LANES, Array
-from ..lowering.branches import branch_graphs
-from ..lowering.instance import Instance
 from ..runtime.budget import Budget
 from ..runtime.clock import Clock
 from ..runtime.run import Job, Method
 from ..search import Annealing, Auto, Greedy
+from .branches import branch_graphs
 from .rounds import Rounds
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..problem.coefficients import finite_array
-from ..replicas.tilts import Tilts
 from ..runtime.session import Session
+from .walkers.tilts import Tilts
 
 # Among half of the groups, this many may have reached a cell by luck alone.
 _LUCKY_GROUPS = 3

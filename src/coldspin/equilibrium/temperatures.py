@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.instance import Instance
+from ..analysis.space import Space
 from ..arrays import Array
 from ..checks import finite_number, positive_number, shown
 from ..errors import InputError
-from ..lowering.instance import Instance
-from ..lowering.space import Space
 from ..problem.coefficients import as_array, magnitude
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..analysis.instance import Instance
 from ..arrays import chunks
-from ..lowering.instance import Instance
 
 
 def termwise_bound(instance: Instance) -> int | None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array
-from ..kernels.exact.elimination import WIDTH, look_up, sum_out, transfer
 from ..runtime.workers import Workers, even_ranges
+from .kernels.elimination import WIDTH, look_up, sum_out, transfer
 
 # A piece of cells fits the second-level cache, and the offsets of a run the first.
 _PIECE, _RUN = 2**15, 2**9

@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..analysis.instance import Instance
 from ..arrays import Array, reuse_freed_memory
 from ..errors import InputError
-from ..lowering.instance import Instance
 from ..problem.limbs import WIDE
 from ..runtime.session import Session
 from .enumerator import Energies, Enumerator, scan_seconds

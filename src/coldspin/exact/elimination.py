@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import costs
+from ..analysis.space import Space
 from ..arrays import Array, reuse_freed_memory
-from ..lowering.factors import Factors, factors_of
-from ..lowering.space import Space
 from ..runtime.session import Session
 from .buckets import Bucket, Table, draw_values
 from .chunks import exponents, keeps_digits, no_feasible_state
+from .factors import Factors, factors_of
 from .ordering import MAX_WIDTH, Order, best_order, is_wide_lattice
 
 MAX_KEPT_ENTRIES = 2**28

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import costs
+from ..analysis.instance import Instance
+from ..analysis.kernels.linear import INFEASIBLE
 from ..arrays import Array, aligned_zeros, numbered_bits
-from ..kernels.constraints.moves import INFEASIBLE
-from ..kernels.exact.enumeration import BLOCK_BITS, BLOCK_SIZE, BlockTerms, scan_blocks
-from ..lowering.blocks import block_rows, block_terms
-from ..lowering.instance import Instance
 from ..problem.coefficients import magnitude
 from ..problem.limbs import exact_sum
 from ..runtime.remote import Remote
 from ..runtime.workers import Workers, even_ranges
+from .blocks import block_rows, block_terms
+from .kernels.enumeration import BLOCK_BITS, BLOCK_SIZE, BlockTerms, scan_blocks
 
 __all__ = ["BLOCK_SIZE", "INFEASIBLE", "Energies", "Enumerator", "scan_seconds"]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array, numbered_bits
-from ..kernels.exact.meeting import Half, Table, meet
 from ..problem.constraints import Inequalities
+from .kernels.meeting import Half, Table, meet
 
 
 class Settings:

@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array
-from ..kernels.exact.ordering import Tree, anneal_tree
 from ..runtime.session import Session
+from .kernels.ordering import Tree, anneal_tree
 
 MAX_WIDTH = 27
 """The base-2 logarithm of the largest table that is left: a gigabyte."""

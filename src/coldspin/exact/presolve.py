@@ -3,9 +3,9 @@
 import numpy as np
 
 from .. import costs
+from ..analysis.instance import Instance
 from ..arrays import Array, pack, unpack
-from ..kernels.jit import off_the_clock
-from ..lowering.instance import Instance
+from ..jit.timing import off_the_clock
 from ..problem.polynomial import Polynomial, Terms
 from ..problem.problem import Formula
 from ..runtime.budget import Budget

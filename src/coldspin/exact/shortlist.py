@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ..analysis.kernels.linear import INFEASIBLE
 from ..arrays import Array
 from ..problem.limbs import joined
 from ..runtime.workers import Workers
-from .enumerator import INFEASIBLE, Enumerator
+from .enumerator import Enumerator
 
 # This many blocks fit the second-level cache.
 _BATCH = 16

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .. import costs
+from ..analysis.instance import Instance
+from ..analysis.space import Space
 from ..arrays import Array
-from ..kernels.exact.summation import WIDTH, add_summed_out
-from ..lowering.instance import Instance
-from ..lowering.space import Space
 from ..problem.polynomial import Polynomial
 from ..runtime.session import Session
 from .chunks import Chunks, exponents, is_enumerable, keeps_digits, most_units, no_feasible_state
+from .kernels.summation import WIDTH, add_summed_out
 
 # The fields of the lowest bits' 64 states are worked out once for a chunk.
 _LOW_BITS = 6

@@ -7,9 +7,9 @@ import scipy.sparse
 from scipy.special import expit
 
 from ..arrays import LANES, Array, aligned_zeros
-from ..kernels.exact.summation import WIDTH, add_summed_out
-from ..kernels.learning.conditional import fill_logistic
-from ..kernels.learning.descent import PANEL, multiply, sum_listed
+from ..exact.kernels.summation import WIDTH, add_summed_out
+from .kernels.conditional import fill_logistic
+from .kernels.descent import PANEL, multiply, sum_listed
 
 # With more non-zeros than this, BLAS is faster.
 _SPARSE = 0.5

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.learning.descent import Pace, climb
 from .arithmetic import summed_out
+from .kernels.descent import Pace, climb
 from .machine import Machine
 from .posterior import Mixture
 from .tuning import TUNING

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.learning.descent import Pace, climb
 from .arithmetic import product
+from .kernels.descent import Pace, climb
 from .machine import Machine
 from .phases import Contrast
 from .tuning import TUNING

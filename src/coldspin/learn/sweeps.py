@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import LANES, Array, aligned_zeros, pack
-from ..kernels.learning.conditional import Draws, Lanes, settle_lanes
 from .arithmetic import noise
+from .kernels.conditional import Draws, Lanes, settle_lanes
 from .machine import Machine
 from .units import Units
 

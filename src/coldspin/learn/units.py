@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import entr, expit
 
 from ..arrays import Array
-from ..kernels.learning.groups import choose_in_groups, lower_groups, normalise_groups
 from .arithmetic import compact, logistic, softplus
+from .kernels.groups import choose_in_groups, lower_groups, normalise_groups
 from .tuning import TUNING
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from ..arrays import LANES, Array, chunks, pack
 from ..errors import InputError
 from ..expression.variables import MAX_VARIABLES as MAX_VARIABLES
-from ..kernels.terms.evaluation import add_terms
 from .coefficients import divided, times, unified
+from .kernels import add_terms
 from .limbs import WIDE, exact_sum, limbs_of
 
 Vartype = Literal["spin", "binary"]

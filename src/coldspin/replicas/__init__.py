@@ -1,1 +1,1 @@
-"""Sets of states behind one interface, with a module for each kind of kernel."""
+"""What the engines share: sets of states behind one interface, and ways to cool and breed them."""

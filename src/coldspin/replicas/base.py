@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..analysis.instance import Instance
+from ..analysis.network import Network
 from ..arrays import Array
-from ..lowering.instance import Instance
-from ..lowering.network import Network
 from ..runtime.oracle import Oracle
 from ..runtime.workers import Workers
 

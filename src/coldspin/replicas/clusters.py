@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from .. import costs
+from ..analysis.network import Network
 from ..arrays import Array
-from ..kernels.sweeps.clusters import recombine
-from ..lowering.network import Network
 from ..runtime.workers import Workers
+from .kernels.clusters import recombine
 
 # Short enough to stop close to a deadline.
 _PIECE_SECONDS = 0.01

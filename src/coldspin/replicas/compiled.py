@@ -9,13 +9,13 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array, aligned_zeros
-from ..kernels.simd.acceptance import Rule
-from ..kernels.sweeps.bifurcation import Particles
-from ..kernels.sweeps.chains import Chains, Sweeps
-from ..kernels.sweeps.team import Tiling
-from ..lowering.colouring import Colouring
+from ..ising.classes import Colouring
+from ..ising.kernels.bifurcation import Particles
+from ..jit.simd.acceptance import Rule
 from .base import Replicas, Setup
 from .dispatch import HIGHEST, Call
+from .kernels.chains import Chains, Sweeps
+from .kernels.team import Tiling
 
 GAP_BYTES = 64
 """Room after each row of states, so that two threads never write to one cache line."""

@@ -1,26 +1,28 @@
-"""Greedy descent of a few states of a pairwise network, with none of a set of replicas' set-up."""
+"""Greedy descent: sweeps at a temperature of zero, until they change nothing."""
 
 import numpy as np
 
-from ..arrays import Array
-from ..kernels.sweeps.descent import descend
-from ..kernels.terms.rows import Rows
-from ..lowering.network import Network
+from ..runtime.run import Work
+from .reads import Reads
 
 
-def move(
-    network: Network, starts: Array, sweeps: int, replicas: tuple[Array, Array, Array]
-) -> None:
-    """Take some states, with their fields and energies, to `starts` and then downhill."""
-    (firsts, neighbours, weights, biases), (states, fields, energies) = network.rows, replicas
-    rows = Rows(firsts, neighbours, weights.view(np.int32), biases.view(np.int32))
-    starts = np.array(starts, np.int8, order="C")
-    descend(rows, weights.itemsize == 8, starts, sweeps, states, fields.view(np.int32), energies)
+class Settings:
+    # Penalties keep growing while a replica is infeasible, so it gets this many sweeps to recover.
+    sweeps_if_infeasible = 1000
 
 
-def descended(network: Network, starts: Array, sweeps: int) -> tuple[Array, Array]:
-    """The states after some sweeps, and the energy change of flipping each of their units."""
-    states, fields = np.zeros(starts.shape, np.int8), np.tile(network.rows.biases, (len(starts), 1))
-    move(network, starts, sweeps, (states, fields, np.zeros(len(starts), np.int64)))
-    fields *= 1 - 2 * states
-    return states, fields
+def descend(reads: Reads) -> Work:
+    replicas, budget, done = reads.replicas, reads.budget, 0
+    while True:
+        # Most descents end within a few sweeps; a long one gets longer pieces.
+        lone = replicas.quiet_sweeps == 1
+        due = min(budget.piece, 1 + done // 4) if lone else replicas.quiet_sweeps
+        before, done = replicas.scores, done + due
+        while due:
+            due -= (count := min(due, budget.piece))
+            yield reads.sweep(np.zeros(count))
+            if budget.fits_clock and not budget.steps_until():
+                return
+        hopeful = not (lone or replicas.is_feasible) and done < Settings.sweeps_if_infeasible
+        if not hopeful and (replicas.scores >= before).all():
+            return

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import LANES, Array, aligned_copy, aligned_zeros
-from ..kernels.simd.acceptance import TILE
-from ..kernels.simd.random import key_from_stream
-from ..kernels.sweeps.chains import Sweeps
-from ..kernels.sweeps.team import ROW, Team
+from ..jit.simd.acceptance import TILE
+from ..jit.simd.random import key_from_stream
 from ..runtime.remote import Remote
 from ..runtime.workers import Workers, even_ranges
+from .kernels.chains import Sweeps
+from .kernels.team import ROW, Team
 
 HIGHEST = np.iinfo(np.int64).max
 

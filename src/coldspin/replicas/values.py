@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.sweeps.chains import Chains
 from ..runtime.oracle import UNSCORED, as_energy
 from .base import Setup
 from .compiled import GAP_BYTES, KernelReplicas
+from .kernels.chains import Chains
 
 
 class ValueReplicas(KernelReplicas):

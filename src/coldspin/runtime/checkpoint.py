@@ -18,11 +18,12 @@ import numpy as np
 from ..arrays import Array
 from ..checks import printable, shown
 from ..errors import InputError
+from ..jit.timing import off_the_clock
 from ..problem import Problem
 from ..problem.blackbox import BlackBox
-from ..problem.judge import Claims
+from ..problem.verdict import Claims
 from ..result import StopReason
-from .clock import Spacing, off_the_clock
+from .clock import Spacing
 from .identity import build, digest, problem_digest
 from .oracle import Answers
 from .places import Trail

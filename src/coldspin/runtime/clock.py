@@ -2,8 +2,7 @@
 
 import time
 
-from ..kernels.jit import compilation_seconds
-from ..kernels.jit import off_the_clock as off_the_clock
+from ..jit.timing import compilation_seconds
 
 
 def _now() -> float:

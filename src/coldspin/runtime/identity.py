@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache, partial
 from itertools import chain
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..kernels.cache import fingerprint
-from ..lowering.instance import Instance
+from ..analysis.instance import Instance
+from ..jit.cache import PACKAGE, fingerprint
 from ..problem import Problem
 from ..problem.blackbox import UserFunction
 from ..schedule import Tabulated
@@ -30,7 +30,7 @@ _KNOWN: "WeakKeyDictionary[Instance, str]" = WeakKeyDictionary()
 @cache
 def build() -> str:
     """Of coldspin's source, on which the inner memory of a search depends."""
-    return fingerprint(Path(__file__).parents[1])
+    return fingerprint(PACKAGE)
 
 
 def digest(*values: Any) -> str:

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from ..kernels.jit import off_the_clock
+from ..jit.timing import off_the_clock
 
 
 def loaded(module: str) -> Any:

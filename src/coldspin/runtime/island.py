@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.jit import compilation_meter
+from ..jit.timing import compilation_meter
 from .budget import Budget
 from .clock import Clock
 from .run import Job, Method, Run, derived_seed

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.instance import Instance
 from ..arrays import Array, aligned_copy
-from ..lowering.instance import Instance
 from ..schedule import Schedule
 from .budget import Budget
 from .identity import instance_digest

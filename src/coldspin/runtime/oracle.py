@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..analysis.instance import Instance
+from ..analysis.space import Space
 from ..arrays import Array
 from ..errors import InputError
-from ..lowering.instance import Instance
-from ..lowering.space import Space
 from ..problem.blackbox import answers_of
 from .budget import Budget, Pace
 from .remote import Remote

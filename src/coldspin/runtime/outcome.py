@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..problem.judge import Claims, verdict
+from ..problem.verdict import Claims, verdict
 from ..result import Result, StopReason
 from .answers import evaluations_of
 from .checkpoint import Leg

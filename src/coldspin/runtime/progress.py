@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from ..kernels.jit import on_first_compilation
+from ..jit.kernel import on_first_compilation
 
 Report = Callable[[float | None, float, str], None]
 """Takes the fraction done (None if unknown), the seconds elapsed and a note."""

@@ -16,7 +16,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from ..errors import InputError
-from ..kernels.jit import off_the_clock
+from ..jit.timing import off_the_clock
 from .clock import Clock
 from .workers import Workers, thread_count
 

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ..analysis.instance import Instance
 from ..arrays import Array
 from ..checks import whole_number
 from ..errors import InputError
-from ..lowering.instance import Instance
 from ..schedule import Schedule
 from .budget import Budget
 from .oracle import Allowance, Oracle

@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ..analysis.clamping import subspace_of
+from ..analysis.instance import Instance
+from ..analysis.subspace import Subspace
 from ..checks import flag, positive_number
 from ..errors import Interrupted
-from ..lowering.clamping import subspace_of
-from ..lowering.instance import Instance
-from ..lowering.subspace import Subspace
 from ..problem import Problem
 from ..problem.problem import checked_problem
 from .budget import Budget, Settings

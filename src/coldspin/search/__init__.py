@@ -1,13 +1,13 @@
 """`solve`, and one module for each search method."""
 
-from .annealing import Annealing
-from .auto import Auto
-from .exhaustive import Exhaustive
-from .genetic import Genetic
-from .greedy import Greedy
-from .mean_field import MeanField
+from .methods.annealing import Annealing
+from .methods.auto import Auto
+from .methods.exhaustive import Exhaustive
+from .methods.genetic import Genetic
+from .methods.greedy import Greedy
+from .methods.mean_field import MeanField
+from .methods.surrogate import Surrogate
 from .solve import METHODS, solve
-from .surrogate import Surrogate
 
 __all__ = [
     "METHODS",

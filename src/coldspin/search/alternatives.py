@@ -7,9 +7,9 @@ from functools import partial
 from ..runtime.loop import Watchers
 from ..runtime.run import Job, Method
 from ..runtime.solutions import Solutions
-from ..stages.excursions import Excursions
-from .auto import Auto, _is_enumerable
-from .exhaustive import Exhaustive
+from .excursions import Excursions
+from .methods.auto import Auto, _is_enumerable
+from .methods.exhaustive import Exhaustive
 
 
 class Settings:

@@ -6,29 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from ..lowering.instance import Instance
-from ..lowering.knapsack import core_of, greedy_state, is_knapsack
-from ..lowering.program import Program, program_of
-from ..lowering.recovery.one_hot import in_bits, without_objective
-from ..lowering.recovery.reformulation import Reformulation
-from ..lowering.recovery.soft_cover import with_least_penalties
-from ..lowering.recovery.structure import Structure, structure_of
-from ..replicas.weighted import (
-    BidSearches,
-    CoreSearches,
-    CoverSearches,
-    RowSearches,
-    WeightedSearches,
-)
+from ..analysis.instance import Instance
+from ..analysis.recovery.one_hot import in_bits, without_objective
+from ..analysis.recovery.reformulation import Reformulation
+from ..analysis.recovery.soft_cover import with_least_penalties
+from ..analysis.recovery.structure import Structure, structure_of
+from ..exact.meeting_search import Meet, suits_meeting
+from ..local.partitions.search import Partitions
+from ..local.rows.core import core_of, greedy_state, is_knapsack
+from ..local.weighted import BidSearches, CoreSearches, CoverSearches, RowSearches, WeightedSearches
+from ..local.weighting import Weighting
+from ..mip.program import Program, program_of
+from ..replicas.polish import start_polish
 from ..runtime.run import Job, Run, Work
 from ..schedule import Geometric
-from ..stages.field import Entrant, Field, Start
-from ..stages.meeting import Meet, suits_meeting
-from ..stages.partitioning import Partitions
-from ..stages.polish import start_polish
-from ..stages.portfolio import Portfolio
-from ..stages.weighting import Weighting
-from .annealing import Annealing
+from .field import Entrant, Field, Start
+from .methods.annealing import Annealing
+from .portfolio import Portfolio
 
 
 class Settings:

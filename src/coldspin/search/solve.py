@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..analysis.routing import for_annealing
+from ..analysis.subspace import Subspace
 from ..arrays import Array
 from ..checks import (
     choice,
@@ -14,8 +16,6 @@ from ..checks import (
 )
 from ..errors import InputError
 from ..files import PathLike, checked_path
-from ..lowering.routing import for_annealing
-from ..lowering.subspace import Subspace
 from ..problem import Problem
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
@@ -28,15 +28,15 @@ from ..runtime.remote import Remote
 from ..runtime.run import MAX_READS, Job, Method, check_reads, checked_seed
 from ..runtime.session import open_session
 from ..runtime.solutions import Solutions
-from ..stages.islands import Islands
 from .alternatives import for_solutions
-from .annealing import Annealing
-from .auto import Auto
-from .exhaustive import Exhaustive
-from .genetic import Genetic
-from .greedy import Greedy
-from .mean_field import MeanField
-from .surrogate import Surrogate
+from .islands import Islands
+from .methods.annealing import Annealing
+from .methods.auto import Auto
+from .methods.exhaustive import Exhaustive
+from .methods.genetic import Genetic
+from .methods.greedy import Greedy
+from .methods.mean_field import MeanField
+from .methods.surrogate import Surrogate
 
 METHODS: dict[str, type[Method]] = {
     method.name: method

@@ -1,0 +1,88 @@
+"""Every family of problems under "auto", whole and with each subsolver left out in turn."""
+
+from collections.abc import Callable
+from functools import partial
+
+import dimod
+import numpy as np
+
+import coldspin as cs
+
+from . import family_problems as problems
+from .instances import Instances, lattice, palubeckis, random_products, spin_glass
+from .modelling import DAYS, PEOPLE, SHIFTS, roster
+
+SECONDS, SEEDS = 2, range(5)
+
+_GRAPHS = {
+    "random cut": "G55",
+    "planar cut": "G58",
+    "planar cut with signs": "G39",
+    "toroidal cut": "G81",
+    "dense signs": "K2000",
+    "independent set as a QUBO": "C500-9",
+}
+_FILES = {
+    "cubic glass": "ea_L15_0",
+    "Chimera": "droplet2048_1",
+    "MaxSAT": "ram_k4_n20",
+    "tour": "pcb3038",
+    "assignment": "tai100a",
+    "assignment with heavy flows": "tai80b",
+    "likeliest state": "ObjectDetection_11",
+    "knapsacks": "OR30x500-0.25_1",
+    "generalised assignment": "d20200",
+    "cover": "scpcyc10",
+    "independent set": "frb59-26-2",
+    "set partitioning": "air05",
+    "MIPLIB cover": "ramos3",
+    "MIPLIB rows": "reblock115",
+    "MIPLIB equalities": "protfold",
+    "quadratic rows": "QPLIB_3584",
+    "market split": "ms_06_100_002",
+    "integer flows": "network10",
+}
+
+
+def _signed_hubs(instances: Instances) -> cs.Problem:
+    pairs = map(tuple, instances["G63"].model.of_degree(2).units.tolist())
+    generator = np.random.default_rng(2027)
+    return cs.Problem.from_maxcut([(*pair, generator.choice([-1, 1])) for pair in pairs])
+
+
+def _random_formula(n: int, count: int) -> cs.Problem:
+    generator = np.random.default_rng(n)
+    clauses = [generator.choice(n, 3, replace=False) + 1 for _ in range(count)]
+    return cs.Problem.from_clauses((clauses * generator.choice([-1, 1], (count, 3))).tolist())
+
+
+def families(instances: Instances) -> dict[str, Callable[[], cs.Problem]]:
+    """One instance of each family, which is made when it is asked for."""
+    known = problems.references(instances.folder)
+    wishes = np.random.default_rng(1).integers(10, size=(PEOPLE, DAYS, SHIFTS))
+    return {
+        **{family: partial(instances.__getitem__, name) for family, name in _GRAPHS.items()},
+        "hubs with signs": partial(_signed_hubs, instances),
+        "dense QUBO": partial(palubeckis, 4000, 100, 45000),
+        "Gaussian glass": partial(spin_glass, 3000, 9000, gaussian=True),
+        "large lattice": partial(lattice, 50),
+        "products of spins": partial(random_products, 1000, 4000, (3,)),
+        "random formula": partial(_random_formula, 2000, 9000),
+        **{family: partial(problems.read, *known[name][:2]) for family, name in _FILES.items()},
+        "colouring": partial(cs.read, known["DSJC500.5"][0], kind="colouring", parts=48),
+        "bisection": lambda: problems.partition(
+            problems.numbers(known["add20"][0])[2:].reshape(-1, 2).astype(int) - 1, 2
+        ),
+        "tour as a QUBO": partial(problems.penalty_qubo, *known["eil76"]),
+        "knapsack as a QUBO": lambda: cs.Problem.from_dimod(
+            dimod.cqm_to_bqm(instances["qkp_200_75_2"].to_dimod())[0]
+        ),
+        "roster": partial(roster, wishes, "categories"),
+    }
+
+
+def energies(problem: cs.Problem, method: cs.Auto) -> tuple[np.ndarray, set[str]]:
+    """The energy for each seed, which is infinite if infeasible, and all stages that worked."""
+    results = [cs.solve(problem, method, time_limit=SECONDS, seed=seed) for seed in SEEDS]
+    found = np.array([r.energy if r.feasible else np.inf for r in results], float)
+    return found, {stage for result in results for stage in result.stages}

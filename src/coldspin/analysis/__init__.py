@@ -1,0 +1,1 @@
+"""Cached views of a problem, each derived from it one way."""

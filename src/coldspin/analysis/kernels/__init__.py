@@ -1,0 +1,1 @@
+"""Compiled code that builds views, and the forms in which kernels read them."""

@@ -1,0 +1,199 @@
+"""One-hot groups of bits as categories, and two crossing families of them as a permutation."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, triu
+from scipy.sparse.csgraph import connected_components
+
+from ...arrays import Array
+from ...expression import lookup, permutation
+from ...expression.domains import Kind
+from ...expression.variables import labelled
+from ...local.categories.terms import categories_of
+from ...problem.constraints import Inequalities
+from ...problem.formulation import Formulation
+from ..constraints import Constraints, disjoint_rows
+from ..instance import Instance
+from ..quadratic import Quadratic, is_whole
+from .reformulation import Reformulation, counted
+
+
+class Settings:
+    # Of the tables between categories: 64 MB.
+    most_entries = 2**23
+
+
+class Groups(NamedTuple):
+    """Bit i stands for the value `values[i]` of the variable `owners[i]`."""
+
+    owners: Array
+    values: Array
+
+    @classmethod
+    def ordered(cls, owners: Array, keys: Array) -> "Groups":
+        """The values of each variable are numbered in the order of their bits' keys."""
+        order, values = np.lexsort((keys, owners)), np.empty(len(owners), np.int64)
+        values[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
+        return cls(owners, values)
+
+    @property
+    def sizes(self) -> Array:
+        return np.bincount(self.owners)
+
+    def to_bits(self, states: Array) -> Array:
+        return (states[:, self.owners] == self.values).astype(np.int8, order="C")
+
+    def spread(self, rows: Array) -> Array:
+        """[row, variable, value], for rows with a number for each bit."""
+        table = np.zeros((len(rows), self.owners.max() + 1, self.values.max() + 1), rows.dtype)
+        table[:, self.owners, self.values] = rows
+        return table
+
+    def to_values(self, states: Array) -> Array:
+        return self.spread(states).argmax(axis=2).astype(np.int32)
+
+
+class Links(NamedTuple):
+    """Couplings between groups: `weights[k]` joins the `values[k]` of `pairs[owners[k]]`."""
+
+    pairs: Array
+    owners: Array
+    values: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, groups: Groups, couplings: Any) -> "Links":
+        entries = couplings.tocoo()
+        ends, count = np.column_stack(entries.coords), len(groups.sizes)
+        kept = np.less(*groups.owners[ends].T)
+        ends = ends[kept]
+        keys, owners = np.unique(groups.owners[ends] @ [count, 1], return_inverse=True)
+        pairs = np.column_stack(np.divmod(keys, count))
+        return cls(pairs, owners, groups.values[ends], entries.data[kept])
+
+    def potts(self, sizes: Array) -> tuple[Array, Array] | None:
+        """What each pair costs if equal and if not, where nothing else matters."""
+        size, costs = sizes[0], np.zeros((len(self.pairs), 2))
+        places = 2 * self.owners + np.not_equal(*self.values.T)
+        costs.ravel()[places] = self.weights
+        counts = np.bincount(places, minlength=costs.size).reshape(-1, 2)
+        is_full = (counts == 0) | (counts == [size, size * (size - 1)])
+        fits = not np.ptp(sizes) and is_full.all() and (costs.ravel()[places] == self.weights).all()
+        return (costs[:, 0], costs[:, 1]) if fits else None
+
+
+def one_hot_family(rows: Inequalities, n: int, among: Array) -> tuple[Array, Array] | None:
+    """The group of each bit and the rows that are left, if one-hot rows `among` these hold each
+    bit once."""
+    fits = among & (rows.lower == 1) & (rows.upper == 1) & (rows.sums(rows.values != 1) == 0)
+    if np.diff(rows.starts)[fits].sum() < n:
+        return None
+    owners = disjoint_rows(rows, np.flatnonzero(fits), n)
+    if owners.min() < 0:
+        return None
+    used, owners = np.unique(owners, return_inverse=True)
+    return owners, among & ~np.isin(np.arange(len(among)), used)
+
+
+def as_choices(constraints: Constraints, energy: Quadratic, tables: bool) -> Reformulation | None:
+    """Without `tables`, categories must be those of a colouring."""
+    rows, n = constraints.simplified, constraints.n
+    if (family := one_hot_family(rows, n, np.ones(len(rows.lower), bool))) is None:
+        return None
+    owners, left = family
+    if (crossing := one_hot_family(rows, n, left)) is not None and not crossing[1].any():
+        return _as_permutation(Groups(owners, crossing[0]), energy)
+    is_pair = (np.diff(rows.starts) == 2) & (rows.sums(rows.values != 1) == 0) & (rows.lower <= 0)
+    if (left & ~(is_pair & (rows.upper == 1))).any():
+        return None
+    # A pair that may not be set together costs more than any change of one value can gain.
+    ends = rows.units[left[rows.owners]].reshape(-1, 2).T
+    price = 1 + 2 * (np.abs(energy.linear) + abs(energy.couplings).sum(axis=1)).max()
+    barred = csr_array((np.ones(ends.shape[1]), tuple(ends)), (n, n))
+    couplings = energy.couplings + price * (barred + barred.T > 0)
+    return _as_categories(owners, energy._replace(couplings=couplings), tables)
+
+
+def _as_categories(owners: Array, energy: Quadratic, with_tables: bool) -> Reformulation | None:
+    # In a colouring, the couplings join the bits of one colour, whatever their order.
+    groups = Groups.ordered(owners, connected_components(energy.couplings, directed=False)[1])
+    links, sizes = Links.of(groups, energy.couplings), groups.sizes
+    count, most = len(sizes), sizes.max()
+    potts = links.potts(sizes)
+    if potts is None and not with_tables:
+        return None
+    if count * most + (potts is None) * len(links.pairs) * most**2 > Settings.most_entries:
+        return None
+    x = labelled(range(count), np.full(count, Kind.CATEGORY), np.zeros(count), sizes - 1)
+    total, linear = energy.constant + 0 * x.sum(), groups.spread(energy.linear[None])[0]
+    first, second = x[links.pairs[:, 0]], x[links.pairs[:, 1]]
+    if np.ptp(linear, axis=1).any():
+        total += lookup(linear, np.arange(count), x).sum()
+    else:
+        total += linear[:, 0].sum()
+    if potts is not None:
+        total += ((potts[0] - potts[1]) * (first == second)).sum() + potts[1].sum()
+    else:
+        tables = np.zeros((len(links.pairs), most, most))
+        tables[links.owners, *links.values.T] = links.weights
+        total += lookup(tables, np.arange(len(tables)), first, second).sum()
+    instance = Instance(Formulation.of(total, False).graph())
+    found = (counted(count, "categorical variable"),)
+    if categories_of(instance) is None:
+        return None
+    return Reformulation(instance, found, groups.to_bits, groups.to_values)
+
+
+def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
+    """If the couplings are products of a flow and a distance."""
+    size = len(grid.sizes)
+    if size**2 != energy.n or len(np.unique(grid.owners * size + grid.values)) < energy.n:
+        return None
+    entries = energy.couplings.tocoo()
+    (i, j), (a, b) = (part[np.array(entries.coords)] for part in grid)
+    kept = (i != j) & (a != b)
+    same, turned = (
+        csr_array((entries.data[kept], ((i * size + j)[kept], items[kept])), (energy.n, energy.n))
+        for items in (a * size + b, b * size + a)
+    )
+    even, odd = _factors((same + turned) / 2, size), _factors((same - turned) / 2, size)
+    if even is None or odd is None:
+        return None
+    # The sparser matrix makes the flows, which is how a tour is recognised.
+    if np.count_nonzero(even[0]) > np.count_nonzero(even[1]):
+        grid, even, odd = Groups(*grid[::-1]), even[::-1], odd[::-1]
+    (flow, distance), (skew, twist) = _balanced(*even), _balanced(*odd)
+    # Each pair of slots counts twice in a sum over all flows.
+    flows = coo_array((flow + skew) / 2) if skew.any() else triu(flow)
+    place, linear = permutation("place", size), grid.spread(energy.linear[None])[0]
+    total = (flows.data * lookup(distance + twist, place[flows.row], place[flows.col])).sum()
+    total += energy.constant + lookup(linear, np.arange(size), place).sum()
+
+    def project(states: Array) -> Array:
+        return grid.to_values(states).argsort(axis=1).argsort(axis=1).astype(np.int32)
+
+    instance = Instance(Formulation.of(total, False).graph())
+    return Reformulation(instance, (f"a permutation of {size:,}",), grid.to_bits, project)
+
+
+def _factors(matrix: Any, size: int) -> Array | None:
+    """Two square tables whose outer product is the matrix, if it has a rank of one or less."""
+    if not (entries := matrix.tocoo()).nnz:
+        return np.zeros((2, size, size))
+    pivot = np.abs(entries.data).argmax()
+    column = matrix[:, [entries.col[pivot]]].toarray().ravel()
+    row = matrix[[entries.row[pivot]]].toarray().ravel()
+    step = np.gcd.reduce(row.astype(np.int64)) if is_whole(row) else 1
+    column, row = column * step / entries.data[pivot], row / step
+    error = np.abs(column[entries.row] * row[entries.col] - entries.data).sum()
+    missing = np.abs(column).sum() * np.abs(row).sum() - np.abs(entries.data).sum()
+    fits = error + abs(missing) <= 1e-9 * np.abs(entries.data).sum()
+    return np.array([column, row]).reshape(2, size, size) if fits else None
+
+
+def _balanced(flow: Array, distance: Array) -> tuple[Array, Array]:
+    """With the flows as small whole numbers if they can be, so that kernels may use float32."""
+    sizes = np.abs(flow[flow != 0])
+    step = np.gcd.reduce(sizes.astype(np.int64)) if is_whole(sizes) else sizes.min()
+    return flow / (step or 1), distance * (step or 1)

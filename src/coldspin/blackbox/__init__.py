@@ -1,0 +1,1 @@
+"""Search of a function whose terms are unknown."""

@@ -1,0 +1,1 @@
+"""Compiled moves that keep detailed balance."""

@@ -1,0 +1,82 @@
+"""Gibbs sweeps along a path of distributions, with the importance weight of each lane."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...analysis.kernels.circuit import Circuit
+from ...analysis.kernels.rows import Rows
+from ...arrays import LANES, Array
+from ...ising.kernels.lanes import sweep_tile
+from ...jit.kernel import Kernel, inlined
+from ...jit.simd.acceptance import TILE, Rule, fill_thresholds
+from ...jit.simd.random import seeded
+from ...jit.simd.vectors import Vector, convert, load, select, splat, store
+
+
+class Path(NamedTuple):
+    """At each of `betas` but the first, a lane is reweighted and then swept.
+
+    The log-probability is -beta * E - (last_beta - beta) * (the sum of `tilts` over the set bits),
+    so the path starts from independent units. No tilts make those fair coins. The weights count
+    energy from `zero`, which keeps them small.
+    """
+
+    betas: Array
+    tilts: Array
+    last_beta: float
+    zero: int
+    key: np.uint64
+    first_sweep: int
+
+
+@inlined
+def _tilt_energies(tilts: Array, words: Array) -> Vector:
+    total = splat(0, np.float64, LANES)
+    for unit in range(np.uint64(len(tilts))):
+        total = select(words[unit], total + tilts[unit], total)
+    return total
+
+
+@Kernel
+def temper_lanes(
+    rows: Rows,
+    circuit: Circuit | None,
+    tile_bytes: Array,
+    states: Array,
+    all_energies: Array,
+    log_weights: Array,
+    path: Path,
+    first_block: int,
+    end_block: int,
+    thresholds: Array,
+) -> None:
+    n, betas, tilts = len(rows.biases), path.betas, path.tilts
+    for block in range(first_block, end_block):
+        words = states[block]
+        energies = load(all_energies, block * LANES, LANES)
+        weights = load(log_weights, block * LANES, LANES)
+        for step in range(1, len(betas)):
+            excess = convert(energies - path.zero, np.float64) - _tilt_energies(tilts, words)
+            weights = weights - excess * (betas[step] - betas[step - 1])
+            generator = seeded(path.key, block, path.first_sweep + step)
+            temperature = min(max(1 / betas[step], 1e-20), 1e30)
+            lean = (path.last_beta - betas[step]) * temperature
+            for tile in range(len(tile_bytes)):
+                first, size = tile * TILE, min(TILE, n - tile * TILE)
+                generator = fill_thresholds(
+                    generator, Rule(True, 0.0), temperature, size, thresholds
+                )
+                for k in range(size if len(tilts) else 0):
+                    limits, shift = load(thresholds, k * LANES, LANES), lean * tilts[first + k]
+                    store(
+                        thresholds,
+                        k * LANES,
+                        select(words[first + k], limits + shift, limits - shift),
+                    )
+                units = first, first + size
+                energies = energies + sweep_tile(
+                    rows, circuit, words, units, thresholds, tile_bytes[tile]
+                )
+        store(all_energies, block * LANES, energies)
+        store(log_weights, block * LANES, weights)

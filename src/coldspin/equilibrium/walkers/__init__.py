@@ -1,0 +1,1 @@
+"""Replicas that follow a path of distributions, for sampling and Z."""

@@ -1,0 +1,149 @@
+"""Replicas of any graph, or of bits under constraints, whose moves keep detailed balance."""
+
+import numpy as np
+
+from ... import costs
+from ...arrays import LANES, Array, aligned_zeros
+from ...expression.nodes import Op
+from ...replicas.base import Setup
+from ..kernels.clusters import recolour_clusters
+from ..kernels.graph import STAMP, Workspace
+from ..kernels.metropolis import MOST_CHANGES, Walk, temper_graph
+from .balanced_model import balanced_model
+from .bonds import bonds_of_graph
+from .paths import Kind, Walkers
+from .tilts import Tilts
+
+# The relative error of a sum that is kept up to date in float64.
+_DRIFT = 1e-15
+
+
+class GraphKind(Kind):
+    unit, offset = 1.0, 0.0
+
+    def __init__(self, setup: Setup) -> None:
+        self.model, graph = balanced_model(setup.instance)
+        self.graph, self.domains, self.is_constrained = graph, graph.domains, len(graph.rows) > 0
+        wiring, pairs, _, _, fellows = self.model
+        size = float(graph.outputs.size[0] + np.abs(pairs.weights).sum())
+        self.reach = float(np.ptp([graph.outputs.lower[0], graph.outputs.upper[0]]))
+        self.reach = self.reach + float(np.abs(pairs.weights).sum()) or 1.0
+        whole = graph.is_whole and not len(pairs.weights)
+        self.is_faithful = whole or _DRIFT * size <= 100 * setup.tolerance()
+        moves = 1 + 2 * bool(len(fellows.sets) or graph.domains.orders)
+        lookups = int(np.count_nonzero(graph.ops == Op.LOOKUP))
+        self.block_seconds = costs.balanced_sweep(
+            graph.n, graph.num_terms, lookups, len(pairs.weights), moves
+        )
+        self.block_bytes = 4 * LANES * (graph.n + 8)
+        super().__init__(setup, None if setup.instance.graph is None else bonds_of_graph(graph))
+        self._spaces: dict[int, Workspace] = {}
+        self._shape = len(wiring.readers) + 1, LANES
+
+    def workspace(self, worker: int) -> Workspace:
+        if worker not in self._spaces:
+            slots, wiring = self._shape[0], self.model.wiring
+            memory, olds = (aligned_zeros(self._shape, np.float64).ravel() for _ in range(2))
+            marks = np.empty(slots, np.uint32), np.zeros(slots, np.int64), np.zeros(16, np.int64)
+            marks[2][STAMP] = 1
+            queue = np.empty(len(wiring.ops), np.uint32), np.zeros(len(wiring.ops), bool)
+            waiting = np.zeros(len(wiring.levels) - 1, np.int64)
+            self._spaces[worker] = Workspace(memory, olds, *marks, *queue, waiting)
+        return self._spaces[worker]
+
+    def new(self, blocks: int, last_beta: float, tilts: Tilts | None) -> "BalancedReplicas":
+        return BalancedReplicas(self, blocks, last_beta, tilts)
+
+
+class BalancedReplicas(Walkers):
+    def __init__(self, kind: GraphKind, blocks: int, last_beta: float, tilts: Tilts | None) -> None:
+        self._kind, self._last_beta, self._sweeps = kind, last_beta, 0
+        generator, domains, n = kind.setup.generator, kind.domains, kind.graph.n
+        self.size, self.sweep_seconds = blocks * LANES, blocks * kind.block_seconds
+        self.point, self.log_scale = np.zeros(2), 0.0
+        self._key = np.uint64(generator.bit_generator.random_raw())
+        self._values = aligned_zeros((blocks, n, LANES), np.int32)
+        self._energies, self._violations = np.zeros((2, self.size))
+        self._tilts = Tilts(np.empty((1, 0)), np.empty((1, 0))) if tilts is None else tilts
+        for block, values in enumerate(self._values):
+            if tilts is None:
+                values[:] = domains.random(generator, LANES).T
+            else:
+                row = block * len(tilts.pulls) // blocks
+                values[:] = tilts.drawn(row, domains, generator, LANES).T
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._walk(self.point[None], np.zeros(self.size), 0.0)
+
+    def _walk(self, points: Array, log_weights: Array, zero: float) -> None:
+        kind, (anchors, pulls), blocks = self._kind, self._tilts, len(self._values)
+        points = np.column_stack([points, np.maximum(1 - points[:, 0] / self._last_beta, 0)])
+        totals = self._energies, self._violations, log_weights.ravel()
+
+        def work(worker: int, first: int, end: int) -> None:
+            size, picked = blocks // len(pulls), np.empty(MOST_CHANGES, np.int64)
+            memory = kind.workspace(worker), picked, np.empty(MOST_CHANGES * LANES)
+            for row in range(first // size, max(-(-end // size), 1)):
+                tilt = anchors[row].astype(np.float64), pulls[row]
+                walk = Walk(points, *tilt, zero, self._key, self._sweeps)
+                span = max(first, row * size), min(end, (row + 1) * size)
+                temper_graph.apply((kind.model, self._values, totals, walk), span, memory)
+
+        if not self._sweeps:
+            work(0, 0, 0)  # Compiles on this thread.
+        kind.setup.workers.share(blocks, self.sweep_seconds * (len(points) - 0.7), work)
+        self._sweeps += len(points)
+
+    def temper(self, points: Array, log_weights: Array) -> None:
+        points, zero = np.vstack([self.point, points]), float(self._energies.min())
+        if self._violations.min() == 0:
+            zero = float(self._energies[self._violations == 0].min())
+        self._walk(points, log_weights, zero)
+        log_weights -= (top := log_weights.max())
+        self.log_scale += top - (points[-1, 0] - self.point[0]) * zero
+        self.point = points[-1]
+
+    def move_clusters(self, moves: int = 1, sweeps: int = 0) -> None:
+        kind, bonds, blocks = self._kind, self._kind.bonds, len(self._values)
+        assert bonds is not None
+        assert kind.cluster_seconds is not None
+        given = bonds, kind.domains.lower, kind.domains.sizes, self._values
+        counts = range(self._sweeps + 1, self._sweeps + 1 + moves)
+
+        def work(worker: int, first: int, end: int) -> None:
+            for count in counts:
+                step = float(self.point[0]), self._key, count
+                recolour_clusters(*given, step, first, end, kind.forest(worker))
+
+        work(0, 0, 0)  # Compiles on this thread.
+        kind.setup.workers.share(blocks, moves * blocks * kind.cluster_seconds, work)
+        self._sweeps = counts.stop
+        # A sweep costs more than a cluster move here, so one serves for all of them.
+        self._walk(np.tile(self.point, (1 + bool(sweeps), 1)), np.zeros(self.size), 0.0)
+
+    @property
+    def scores(self) -> Array:
+        return self._energies.copy()
+
+    @property
+    def violations(self) -> Array:
+        return self._violations.copy()
+
+    def rows(self, first: int, end: int) -> Array:
+        blocks, skipped = self._values[first // LANES : -(-end // LANES)], first % LANES
+        if len(blocks) == 1:
+            blocks, skipped = blocks[:, :, skipped : skipped + end - first], 0
+        dtype = np.int8 if self._kind.domains.dtype == np.int8 else np.int32
+        states = blocks.transpose(0, 2, 1).astype(dtype, "C")
+        return states.reshape(-1, blocks.shape[1])[skipped : skipped + end - first]
+
+    def load(self, states: Array) -> None:
+        self._values[:] = states.reshape(len(self._values), LANES, -1).transpose(0, 2, 1)
+        self._refresh()
+
+    def copy(self, sources: Array, targets: Array) -> None:
+        values = self._values
+        values[targets // LANES, :, targets % LANES] = values[sources // LANES, :, sources % LANES]
+        for totals in self._energies, self._violations:
+            totals[targets] = totals[sources]

@@ -1,0 +1,1 @@
+"""Compiled enumeration and variable elimination."""

@@ -1,0 +1,1 @@
+"""Sweeps of free bits and spins."""

@@ -1,0 +1,1 @@
+"""Compiling kernels. No other package knows Numba's internals or imports it."""

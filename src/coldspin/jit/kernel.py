@@ -1,0 +1,91 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numba
+from numba.core import event
+
+from ..arrays import uncollected
+from ..signals import postponed_signals
+from .cache import KernelCache
+from .inlining import VARIANTS, Pipeline, register
+from .timing import off_the_clock
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Kernels allocate nothing, so they do without reference counts, which would slow their loops.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "nogil": True, "no_cfunc_wrapper": True}
+
+
+class _Listener(event.Listener):  # type: ignore[misc]
+    def __init__(self, notify: Callable[[], object]) -> None:
+        self._notify = notify
+
+    def on_start(self, _: object) -> None:
+        self._notify()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Ctrl-C waits for Numba's next pass. Raised in a callback from LLVM, it would be lost."""
+    with (
+        off_the_clock(),
+        uncollected(),
+        postponed_signals() as deliver,
+        event.install_listener("numba:run_pass", _Listener(deliver)),
+    ):
+        yield
+
+
+class Kernel(Generic[P, R]):
+    """A function compiled at its first call, cached on disk and run without the GIL."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self._function = function
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        """Numba's dispatcher, made late so that importing coldspin stays quick."""
+        with _compiling():
+            dispatcher = numba.njit(**_OPTIONS, pipeline_class=Pipeline)(self._function)
+            dispatcher._cache = KernelCache(self._function)
+        dispatcher.compile = _compiling()(dispatcher.compile)
+        dispatcher._compile_for_args = off_the_clock()(dispatcher._compile_for_args)
+        # Numba takes tens of milliseconds over the first argument of a new class.
+        dispatcher.typeof_pyval = off_the_clock()(dispatcher.typeof_pyval)
+        return dispatcher
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.dispatcher(*args, **kwargs)
+
+    def apply(self, *groups: Iterable[Any]) -> R:
+        """Call it with arguments that travel in groups."""
+        call: Callable[..., R] = self
+        return call(*chain.from_iterable(groups))
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a helper that is compiled into the kernels that call it."""
+    register(function)
+    return function
+
+
+def variant_of(helper: Callable[..., Any], kind: type) -> Callable[[Callable[..., Any]], None]:
+    """Mark what an inlined `helper` does when its first argument is a `kind` of named tuple."""
+    return partial(VARIANTS.__setitem__, (helper, kind))
+
+
+@contextmanager
+def on_first_compilation(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if Numba has to compile anything that is not in its cache."""
+    pending = [notify]
+    with event.install_listener("numba:compile", _Listener(lambda: pending and pending.pop()())):
+        yield

@@ -1,1 +1,0 @@
-"""Compiled code: arrays and scalars in; no labels and no clocks."""

@@ -1,1 +1,0 @@
-"""Kernels for sums of small tables over variables with few values."""

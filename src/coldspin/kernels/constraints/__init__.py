@@ -1,1 +1,0 @@
-"""Moves of replicas under linear constraints."""

@@ -1,1 +1,0 @@
-"""Sums and minima over all states."""

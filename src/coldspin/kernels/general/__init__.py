@@ -1,1 +1,0 @@
-"""Moves of replicas over any graph of expressions."""

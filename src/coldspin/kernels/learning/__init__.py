@@ -1,1 +1,0 @@
-"""The steps of Boltzmann learning."""

@@ -1,1 +1,0 @@
-"""Moves on one permutation: tours, and quadratic assignments."""

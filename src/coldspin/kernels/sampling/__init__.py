@@ -1,1 +1,0 @@
-"""Moves that keep detailed balance, for 64 replicas at once."""

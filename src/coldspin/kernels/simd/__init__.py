@@ -1,1 +1,0 @@
-"""Vector arithmetic, random numbers and acceptance rules, which the other kernels inline."""

@@ -1,1 +1,0 @@
-"""Moves of replicas with no constraints: flips, mean values and cluster crossover."""

@@ -1,0 +1,1 @@
+"""Search of sums of small tables, of which colouring is a case."""

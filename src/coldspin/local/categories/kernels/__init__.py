@@ -1,0 +1,1 @@
+"""Compiled searches of sums of small tables."""

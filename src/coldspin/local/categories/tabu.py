@@ -1,0 +1,81 @@
+"""Tabu searches for a colouring, beside a set of replicas of the same problem."""
+
+from typing import Any
+
+import numpy as np
+
+from ... import costs
+from ...arrays import Array, aligned_zeros
+from ...jit.simd.acceptance import Rule
+from ...replicas.base import Replicas
+from ...replicas.dispatch import Call, Piece
+from ...replicas.kernels.chains import Sweeps
+from ...runtime.workers import Workers
+from .kernels.tabu import LEAST, MOVES, NEVER, SPREAD, WIDTH, Edges, Walks, search_colourings
+from .replicas import CategoryReplicas
+
+
+class Colourings:
+    """Colours count from zero. A step is as many `moves` as take about a sweep of the replicas."""
+
+    def __init__(self, replicas: Replicas, size: int, key: int, workers: Workers) -> None:
+        assert isinstance(replicas, CategoryReplicas)
+        self._replicas, self._workers, terms, n = replicas, workers, replicas.terms, replicas.n
+        self.colours, self._ends = int(terms.slots[1]), terms.owners[terms.members].reshape(-1, 2).T
+        starts = terms.link_starts[len(terms.owners) :]
+        # Prices are rounded to fit narrow vectors. Scores are worked out afresh.
+        weights = np.maximum(terms.prices, 1)[terms.links]
+        weights = np.maximum(
+            weights // max(weights.max() * int(np.diff(starts).max()) // (NEVER // 4), 1), 1
+        )
+        neighbours = terms.owners[terms.partners].astype(np.uint32)
+        edges = Edges(starts, neighbours, weights.astype(np.int32), self.colours)
+        width = -(-self.colours // WIDTH) * WIDTH
+        self.moves = 1 + int(
+            replicas.sweep_seconds / size / costs.tabu_move(len(weights) / n, width)
+        )
+        colours, troubled, ranks, best = aligned_zeros((4, size, n), np.int32)
+        table, expiries = aligned_zeros((2, size, n * width), np.int32)
+        counts = np.zeros((size, 16), np.int64)  # Wide, to keep two threads off one cache line.
+        self._walks = Walks(colours, table, expiries, troubled, ranks, counts, best)
+        self._call = Call(_search, (edges, self.moves), (self._walks,))
+        self._sweeps = Sweeps(np.empty(0), 0, np.uint64(key), Rule(False, 0.0))
+        self._call.compile(self._sweeps)
+
+    def start(self, colours: Array, spreads: Array) -> None:
+        """The random part of each search's tenures is below its entry in `spreads`."""
+        walks = self._walks
+        walks.colours[:], walks.counts[:, MOVES], walks.counts[:, SPREAD] = colours, -1, spreads
+
+    def advance(self, steps: int) -> None:
+        sweeps, seconds = self._sweeps, steps * self._replicas.sweep_seconds
+        self._sweeps = sweeps._replace(first=sweeps.first + steps)
+        sweeps = sweeps._replace(temperatures=np.zeros(steps))
+        self._call.run(sweeps, len(self._walks.best), seconds, self._workers)
+
+    def best(self) -> tuple[Array, Array]:
+        """Of each search since its start: the best colours, and numbers that rank them."""
+        return self._walks.best.copy(), self._walks.counts[:, LEAST].copy()
+
+    def from_states(self, states: Array) -> Array:
+        return self._replicas.numbers(states)
+
+    def conflicts(self, colours: Array) -> Array:
+        """Whether each edge has one."""
+        return colours[self._ends[0]] == colours[self._ends[1]]
+
+    def scored(self, colours: Array) -> tuple[Array, float]:
+        """The state of one colouring, and its score."""
+        terms, units, conflicts = (
+            self._replicas.terms,
+            self._replicas.units,
+            self.conflicts(colours),
+        )
+        score = units.offset + units.quantum * int(terms.prices[conflicts].sum())
+        if terms.first_hard == 0 and conflicts.any():
+            score = units.unscored * (1 + min(int(conflicts.sum()), 1e6))
+        return (units.lower + units.steps * colours).astype(np.int32), score
+
+
+def _search(fixed: Any, streams: Any, piece: Piece) -> None:
+    search_colourings.apply(fixed, streams, piece[:3], [piece.scratch.picks])

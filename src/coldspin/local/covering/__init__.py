@@ -1,0 +1,1 @@
+"""Search for set covers."""

@@ -1,0 +1,1 @@
+"""Search of any graph of expressions."""

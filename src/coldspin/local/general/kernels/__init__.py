@@ -1,0 +1,1 @@
+"""Compiled moves over any graph of expressions."""

@@ -1,0 +1,1 @@
+"""Search for balanced partitions of a graph."""

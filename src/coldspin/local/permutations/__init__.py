@@ -1,0 +1,1 @@
+"""Search of tours and quadratic assignments."""

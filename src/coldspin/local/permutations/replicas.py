@@ -1,0 +1,34 @@
+"""What the kinds of replica share whose state is one permutation."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from ...arrays import Array
+from ...replicas.dispatch import Piece, Scratch
+from ...replicas.kernels.chains import Sweeps
+from ...replicas.values import ValueReplicas
+from .kernels.slots import Slots
+
+
+class PermutationReplicas(ValueReplicas):
+    """Their kernels read the states afresh in each piece, and keep nothing else for a sweep."""
+
+    @abstractmethod
+    def iterate(self, temperatures: Array) -> Array:
+        """Like `sweep`, and about as long, but by iterated local search."""
+
+    def _start(self) -> None:
+        call, domains = self._flips, self.graph.domains
+        # Kernels write the free variables only.
+        np.copyto(self._chains.best_states, domains.lower, where=domains.sizes == 1)
+        none = Sweeps(np.empty(0), 0, np.uint64(0), self._rule)
+        call.function(
+            call.fixed, call.streams, Piece(none, 0, self.size, Scratch.new(), np.empty(0))
+        )
+
+
+def slots_of(variables: Array, values: Array) -> Slots:
+    items = np.zeros(values.max() + 1, np.uint32)
+    items[values] = np.arange(len(values))
+    return Slots(variables.astype(np.uint32), values.astype(np.uint32), items)

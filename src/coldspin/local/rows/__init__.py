@@ -1,0 +1,1 @@
+"""Search of bits under linear rows."""

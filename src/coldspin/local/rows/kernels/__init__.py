@@ -1,0 +1,1 @@
+"""Compiled searches of bits under linear rows."""

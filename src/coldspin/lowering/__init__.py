@@ -1,1 +1,0 @@
-"""A problem as the search sees it: free bits, arrays of whole numbers, and structure."""

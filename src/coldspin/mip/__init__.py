@@ -1,0 +1,1 @@
+"""Linear programs, and HiGHS as a subsolver."""

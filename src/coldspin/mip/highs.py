@@ -1,0 +1,160 @@
+"""HiGHS (Huangfu and Hall, 2018) in a child process.
+
+There it can be stopped at any moment, which keeps time limits and Ctrl-C, and its library cannot
+clash with the one that OR-Tools ships.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..analysis.quadratic import is_whole
+from ..arrays import Array
+from .program import Program
+
+# A thread that is still making a task ends by itself, and need not hold up the result.
+_JOIN_SECONDS = 0.02
+
+
+class Task(NamedTuple):
+    """The program with all but the `free` columns held at their values in `base`."""
+
+    program: Program
+    seconds: float
+    is_relaxed: bool = False
+    free: Array | None = None
+    base: Array | None = None
+    start: Array | None = None
+    cutoff: float = np.inf
+    """Only energies below this are of interest."""
+    suspects: Array | None = None
+    """Given these rows of an infeasible program, the task is to find few that cannot all hold."""
+    seed: int = 0
+
+
+class Answer(NamedTuple):
+    is_solved: bool | None = None
+    """None while the task goes on."""
+    values: Array | None = None
+    bound: float = -np.inf
+    """On the task's energy: its cutoff if nothing is below that."""
+    prices: Array | None = None
+    """The reduced costs of a relaxed task."""
+    multipliers: Array | None = None
+    """The duals of its rows or, if it is infeasible, a ray. They let the answer be checked."""
+    conflict: Array | None = None
+    error: str | None = None
+    seconds: float = 0.0
+
+
+class Highs:
+    """It does one task at a time, and puts each answer in `answers` with the task's tag."""
+
+    def __init__(self, answers: "queue.SimpleQueue[tuple[Any, Answer]]") -> None:
+        self._answers, self._thread = answers, threading.Thread()
+        self._sending = threading.Lock()
+        script = Path(__file__).with_name("highs_process.py")
+        if getattr(sys, "frozen", False) or not (sys.executable and script.is_file()):
+            raise OSError("A frozen application has no interpreter to start.")
+        folders = [entry for entry in sys.path if isinstance(entry, str)]  # Imports skip the rest.
+        settings = {"PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | settings,
+        )
+
+    def submit(self, tag: Any, make: Callable[[], Task]) -> None:
+        """The task is made on another thread, as that takes time too."""
+        self._thread = threading.Thread(target=self._talk, args=(tag, make), daemon=True)
+        self._thread.start()
+
+    def hint(self, values: Array) -> None:
+        """Offer a solution to a task that has all columns free."""
+        threading.Thread(target=self._send, args=[{"hint": values}], daemon=True).start()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        requests = self._process.stdin
+        assert requests is not None
+        # If the child has ended, the thread that reads its answers says so.
+        with self._sending, suppress(OSError, ValueError):
+            pickle.dump(message, requests)
+            requests.flush()
+
+    def _talk(self, tag: Any, make: Callable[[], Task]) -> None:
+        replies, answer = self._process.stdout, Answer()
+        assert replies is not None
+        try:
+            request, whole = _request(make())
+            self._send(request)
+            while answer.is_solved is None:
+                self._answers.put((tag, answer := whole(Answer(**pickle.load(replies)))))
+        except Exception as error:
+            self._answers.put((tag, Answer(False, error=repr(error))))
+
+    def close(self) -> None:
+        self._process.kill()
+        if self._thread.is_alive():
+            self._thread.join(_JOIN_SECONDS)
+        with self._sending, suppress(OSError), self._process:
+            pass
+
+
+def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
+    """What the child needs, and how to turn its answer into one about the whole program."""
+    program, free = task.program, slice(None) if task.free is None else task.free
+    held = np.zeros(len(program.costs)) if task.base is None else task.base.copy()
+    held[free] = 0
+    matrix = program.matrix if task.free is None else program.matrix[:, free]
+    sums, offset = program.matrix @ held, program.offset + float(program.costs @ held)
+    # HiGHS takes costs from 1e20 on as infinite, and its tolerances are absolute.
+    largest = np.abs(program.costs).max()
+    scale = (
+        1.0 if is_whole(program.costs) and largest <= 2**30 else 2.0 ** (20 - np.frexp(largest)[1])
+    )
+    options: dict[str, Any] = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
+    if task.free is not None:
+        # These pay in a long proof, and a subproblem has no time for one.
+        options |= {
+            "mip_pscost_minreliable": 0,
+            "mip_detect_symmetry": False,
+            "mip_allow_restart": False,
+        }
+    if task.is_relaxed:
+        options["presolve"] = "off"  # It takes longer than it saves on programs of bits.
+    if task.cutoff < np.inf:
+        options["objective_bound"] = float((task.cutoff - offset) * scale)
+    request = {
+        "costs": program.costs[free] * scale,
+        "lower": program.lower[free],
+        "upper": program.upper[free],
+        "floors": program.floors - sums,
+        "ceilings": program.ceilings - sums,
+        "matrix": (matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data),
+        "whole": np.full(matrix.shape[1], not task.is_relaxed, np.int32),
+        "start": None if task.start is None else task.start[free],
+        "suspects": task.suspects,
+        "options": options,
+    }
+
+    def whole(answer: Answer) -> Answer:
+        values = None
+        if answer.values is not None:
+            values = held.copy()
+            values[free] = answer.values
+        bound = min(answer.bound / scale + offset, task.cutoff)
+        prices, duals = (a if a is None else a / scale for a in (answer.prices, answer.multipliers))
+        return answer._replace(values=values, bound=bound, prices=prices, multipliers=duals)
+
+    return request, whole

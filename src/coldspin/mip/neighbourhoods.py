@@ -1,0 +1,88 @@
+"""Orders in which to free the columns of a linear program, for large neighbourhood search."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from ..analysis.quadratic import owners_of
+from ..arrays import Array
+from .program import Program
+
+
+class Settings:
+    # The spread of the logarithm of the noise on reduced costs.
+    noise = 0.6
+    # A path through a column that is at its lower bound is this many times longer.
+    detour = 4
+    # A column that fills gaps counts as this many times cheaper, among far more columns than rows.
+    filler, wide = 1000, 50
+
+
+class Outlook(NamedTuple):
+    """What is known of the columns in doubt. Without a relaxation, it equals the incumbent."""
+
+    matrix: csr_array
+    incumbent: Array
+    """Above the lower bounds, as is the relaxation."""
+    relaxation: Array
+    prices: Array
+    """The sizes of the reduced costs."""
+    generator: np.random.Generator
+
+    @classmethod
+    def of(cls, program: Program, columns: Array, parts: tuple[Array, ...], seed: int) -> "Outlook":
+        incumbent, relaxation, prices = (part[columns] for part in parts)
+        lower, generator = program.lower[columns], np.random.default_rng(seed)
+        matrix = program.matrix[:, columns]
+        return cls(matrix, incumbent - lower, relaxation - lower, np.abs(prices), generator)
+
+
+def core(seen: Outlook) -> Array:
+    """Columns of small reduced cost (Balas and Zemel, 1980). The rest follow the relaxation."""
+    matrix, order = seen.matrix, seen.prices.copy()
+    # The shortest column of each row fills the gaps that the others leave in an equality.
+    if matrix.shape[1] > Settings.wide * matrix.shape[0] and np.ptp(np.bincount(matrix.indices)):
+        keys = np.bincount(matrix.indices, minlength=len(order)) + order / (1 + order.max())
+        entries = np.lexsort((keys[matrix.indices], owners_of(matrix)))
+        order[matrix.indices[entries[matrix.indptr[:-1][np.diff(matrix.indptr) > 0]]]] /= (
+            Settings.filler
+        )
+    return np.where(np.abs(seen.relaxation - np.rint(seen.relaxation)) > 1e-6, -1, order)
+
+
+def induced(seen: Outlook) -> Array:
+    """First those on which incumbent and relaxation differ (Danna, Rothberg and Le Pape, 2005)."""
+    noise = seen.generator.lognormal(0, Settings.noise, len(seen.prices))
+    return np.where(np.abs(seen.incumbent - seen.relaxation) > 1e-6, -1, seen.prices) * noise
+
+
+def _distances(seen: Outlook) -> tuple[Array, Array]:
+    """Of the rows and the columns from a random column, by short rows and cheap columns."""
+    matrix, generator = seen.matrix, seen.generator
+    usual = np.median(seen.prices) or 1.0
+    tolls = np.where(seen.incumbent > 0, 1, Settings.detour * (1 + seen.prices / usual))
+    lengths = np.log2(1 + np.diff(matrix.indptr)) * generator.lognormal(0, 1, matrix.shape[0])
+    roads = csr_array(
+        (tolls[matrix.indices] * lengths[owners_of(matrix)], matrix.indices, matrix.indptr),
+        matrix.shape,
+    )
+    graph = block_array([[None, roads], [roads.T, None]], format="csr")
+    found = dijkstra(graph, indices=matrix.shape[0] + generator.integers(matrix.shape[1]))
+    return found[: matrix.shape[0]], found[matrix.shape[0] :]
+
+
+def nearby(seen: Outlook) -> Array:
+    return _distances(seen)[1]
+
+
+def enclosed(seen: Outlook) -> Array:
+    """Columns all of whose rows are near, such as those of a few machines and their jobs."""
+    farthest, matrix = np.zeros(len(seen.prices)), seen.matrix
+    np.maximum.at(farthest, matrix.indices, _distances(seen)[0][owners_of(matrix)])
+    return farthest
+
+
+NEIGHBOURHOODS: tuple[Callable[[Outlook], Array], ...] = (core, induced, enclosed, nearby)

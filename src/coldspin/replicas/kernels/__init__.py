@@ -1,0 +1,1 @@
+"""Compiled code that every kind of replica shares."""

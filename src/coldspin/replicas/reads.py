@@ -1,0 +1,35 @@
+"""A set of replicas as a run, in which each replica is one of the reads that the user gets."""
+
+from .. import costs
+from ..arrays import Array
+from ..ising.continuous import Continuous
+from ..runtime.run import Job, Run, Steps
+from .base import Replicas
+
+
+class Reads(Run):
+    def __init__(self, job: Job, replicas: Replicas, values: Continuous | None = None) -> None:
+        self.job, self.budget, self.replicas, self._values = job, job.budget, replicas, values
+        self.start_energy, self.rounding = replicas.best_energy, replicas.rounding
+
+    def open_budget(self, sweeps: int | None, fits_clock: bool = False) -> None:
+        replicas, whole = self.replicas, self.job.returned or self.job.instance
+        seconds = replicas.sweep_seconds * (self._values.cost if self._values else 1)
+        reserve = costs.results(self.job.num_reads or replicas.size, whole.n, whole.model.num_terms)
+        reserve += replicas.size * replicas.n * costs.MEAN_VALUE / 2 if self._values else 0
+        self.budget.open(seconds, replicas.streams * replicas.team, sweeps, fits_clock, reserve)
+        self.budget.allow_some_work()
+
+    def sweep(self, temperatures: Array, values: Continuous | None = None) -> Steps:
+        """Flip units, or move continuous `values`."""
+        lowest = (values or self.replicas).sweep(temperatures)
+        return Steps(temperatures, lowest, self.replicas.best_energy)
+
+    def states(self) -> Array:
+        return self.replicas.states()
+
+    def best(self) -> Array:
+        return self.replicas.best()
+
+    def means(self) -> Array | None:
+        return None if self._values is None else self._values.means()

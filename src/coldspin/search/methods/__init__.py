@@ -1,0 +1,1 @@
+"""The methods that users name, each with its settings."""

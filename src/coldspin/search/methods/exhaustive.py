@@ -1,0 +1,37 @@
+"""Exhaustive search."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ...checks import strict_settings
+from ...errors import InputError
+from ...exact.scan import Scan
+from ...runtime.run import Job, Method, Run, Work
+
+# Each takes some minutes: with terms, with a vectorised function and with a plain one.
+_MAX_UNITS, _MAX_VECTORIZED_UNITS, _MAX_PLAIN_UNITS = 40, 32, 28
+
+
+@strict_settings
+@dataclass(frozen=True)
+class Exhaustive(Method):
+    """Visit every state of up to 40 free variables. The reads are the lowest states."""
+
+    name: ClassVar[str] = "exhaustive"
+
+    def start(self, job: Job) -> tuple[Run, Work]:
+        n, limit = job.instance.n, _MAX_UNITS
+        if job.instance.box:
+            limit = _MAX_VECTORIZED_UNITS if job.oracle.is_vectorized else _MAX_PLAIN_UNITS
+        if job.instance.frame and job.instance.count > 2**_MAX_PLAIN_UNITS:
+            raise InputError(
+                f"Exhaustive search would visit more than the limit of 2^{_MAX_PLAIN_UNITS} states "
+                'and cannot finish. Use "auto", or clamp some variables.'
+            )
+        if n > limit and not job.instance.frame:
+            raise InputError(
+                f"Exhaustive search of {n} free variables would visit 2^{n} states and cannot "
+                f"finish; the limit is {limit} variables. Use annealing, or clamp some variables."
+            )
+        scan = Scan(job)
+        return scan, scan.work()

@@ -1,0 +1,152 @@
+"""Deterministic (mean-field) annealing."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ... import costs
+from ...arrays import LANES
+from ...checks import choice, flag, positive_number, strict_settings
+from ...errors import InputError
+from ...ising.bifurcation import Settings, bifurcation_schedule, oscillators
+from ...ising.continuous import Continuous, MeanValues
+from ...local.categories.replicas import CategoryReplicas, Shares
+from ...replicas.base import Moves
+from ...replicas.cooling import Passes, checked_length, fill_in, rounding_tolerance
+from ...replicas.descent import descend
+from ...replicas.reads import Reads
+from ...runtime.places import Place, resumable
+from ...runtime.run import Job, Method, Run, Steps, Work
+from ...schedule import Schedule
+from ..kinds import default_size, new_replicas, random_starts, setup_of
+from ..mean_field_temperatures import mean_field_schedule
+from ..probe import probe
+
+# A position and a velocity in float32, where other methods have one byte.
+_VALUE_BYTES = 8
+
+
+@strict_settings
+@dataclass(frozen=True)
+class MeanField(Method):
+    """Each unit holds a value from -1 to 1, which leaves zero as the temperature falls.
+
+    `result.means` has the last values, and each row of `result.states` their signs, polished.
+
+    Categories and small integers hold a softmax over their values, whatever `update` and
+    `tolerance` are. `result.means` then has the mean value of each variable.
+
+    Args:
+        num_sweeps: As for `Annealing`. Polishing adds a few.
+        schedule: As for `Annealing`.
+        update: "tanh" is the chapter's s = tanh(l / T), unit by unit. "momentum" is discrete
+            simulated bifurcation, which is much stronger.
+        tolerance: "tanh" stops early once every value stays this close to -1 or to +1.
+        polish: Whether greedy search follows the rounding.
+    """
+
+    name: ClassVar[str] = "mean-field"
+
+    num_sweeps: int | None = None
+    schedule: Schedule | Any = None
+    update: Literal["momentum", "tanh"] = "momentum"
+    tolerance: float = 1e-4
+    polish: bool = True
+
+    def __post_init__(self) -> None:
+        choice("update", self.update, ("momentum", "tanh"))
+        sweeps, schedule = checked_length(self.num_sweeps, self.schedule, 1)
+        object.__setattr__(self, "num_sweeps", sweeps)
+        object.__setattr__(self, "schedule", schedule)
+        object.__setattr__(self, "polish", flag("polish", self.polish))
+        object.__setattr__(self, "tolerance", positive_number("tolerance", self.tolerance))
+        if self.tolerance >= 1:
+            raise InputError(f"tolerance must lie between 0 and 1, not {self.tolerance}.")
+
+    def start(self, job: Job) -> tuple[Run, Work]:
+        if job.instance.box:
+            raise InputError(
+                "Mean-field annealing needs the energy at values between the two states of a unit, "
+                "which a black box cannot give. Use annealing, or give its terms to from_terms."
+            )
+        if job.instance.graph:
+            return self._start_softmax(job)
+        instance, tanh = job.instance.with_penalties("Mean-field annealing"), self.update == "tanh"
+        job = replace(job, instance=instance, most_reads=max(job.most_reads // _VALUE_BYTES, 1))
+
+        def automatic() -> Schedule:
+            return mean_field_schedule(instance) if tanh else bifurcation_schedule(instance.network)
+
+        schedule, given = fill_in(self.schedule, self.num_sweeps, automatic)
+        timed = (
+            given is None and job.budget.time_limit is not None and instance.network.max_reach > 0
+        )
+        # On a huge problem, a block of values and a probe would take much of a short run.
+        start_up = LANES * instance.n * costs.MEAN_VALUE
+        hurried = timed and start_up > Settings.start_up_share * (job.budget.time_limit or 0)
+        pairs = self.polish and not (tanh or hurried) and len(probe(instance).paired) > 0
+        setup = setup_of(
+            job,
+            moves=Moves(pairs=pairs),
+            tolerance=lambda: rounding_tolerance(schedule, given),
+            purpose="tanh" if tanh else "few" if hurried else "search",
+        )
+        size = job.budget.workers.count if hurried else default_size(job, setup, timed)
+        # The chapter's update is deterministic, so one start state needs one read.
+        size = job.num_reads or (
+            1 if tanh and job.starts is not None else min(size, job.most_reads)
+        )
+        replicas = new_replicas(job, setup, size)
+        values = (
+            MeanValues(replicas, self.tolerance)
+            if tanh
+            else oscillators(replicas, setup.network, setup.generator)
+        )
+        return self._begin(Reads(job, replicas, values), values, schedule, given, timed)
+
+    def _start_softmax(self, job: Job) -> tuple[Run, Work]:
+        if CategoryReplicas.cost(setup := setup_of(job), 1) == math.inf:
+            raise InputError(
+                "Mean-field annealing needs the mean of the energy over independent variables. "
+                "It can work that out if each term and each constraint is a table over a few "
+                "variables with few values, with no permutation and no linear constraint on more "
+                'than two variables. Use "auto" or annealing.'
+            )
+        schedule, given = fill_in(
+            self.schedule, self.num_sweeps, lambda: mean_field_schedule(job.instance)
+        )
+        timed = given is None and job.budget.time_limit is not None
+        # The update is deterministic, so one start state needs one read.
+        size = job.num_reads or (default_size(job, setup, timed) if job.starts is None else 1)
+        starts = random_starts(setup, size) if job.starts is None else job.starts
+        replicas = CategoryReplicas(setup, starts[np.arange(size) % len(starts)])
+        return self._begin(
+            Reads(job, replicas, values := Shares(replicas)), values, schedule, given, timed
+        )
+
+    def _begin(
+        self, reads: Reads, values: Continuous, schedule: Schedule, given: int | None, timed: bool
+    ) -> tuple[Run, Work]:
+        reads.schedule, count = schedule, reads.replicas.default_sweeps if given is None else given
+        reads.open_budget(count, timed)
+        return reads, _relax(self, reads, values, count) if count else iter(())
+
+
+@resumable
+def _relax(place: Place, method: MeanField, reads: Reads, values: Continuous, count: int) -> Work:
+    replicas, budget = reads.replicas, reads.budget
+    trial = replicas.trial_sweeps * (method.schedule is None and method.update == "momentum")
+    reserve = Settings.polish_sweeps * replicas.quiet_sweeps * method.polish
+    assert reads.schedule is not None
+    for temperatures in place.each(Passes(reads.job, reads.schedule, count, 1, trial, reserve)):
+        done = reads.sweep(temperatures, values)
+        if (converged := values.converged_at()) is not None:
+            budget.end_early()
+            kept = converged - budget.steps
+            yield Steps(done.temperatures[:kept], done.energies[:kept])
+            break
+        yield done
+    if method.polish:
+        yield from descend(reads)

@@ -1,1 +1,0 @@
-"""One published algorithm in each module. A stage sees neither kernels nor their memory."""

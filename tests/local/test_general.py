@@ -1,0 +1,66 @@
+"""The general kind of replica: what it keeps is true, and its chains keep constraints."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+
+import coldspin as cs
+from coldspin.analysis.instance import Instance
+from coldspin.local.general.replicas import GeneralReplicas
+from coldspin.replicas.base import Setup
+from coldspin.runtime.workers import Workers
+
+
+def mixture(seed):
+    generator = np.random.default_rng(seed)
+    x, s, order = cs.binary("x", (4, 3)), cs.spin("s", 3), cs.permutation("order", 6)
+    lots, kind = cs.integer("lots", 4, -3, 9), cs.categorical("kind", 4, 3)
+    cost = (generator.normal(size=(4, 3)) * x * s).sum() + abs(lots @ [1, -2, 3, 1] - 4)
+    cost += cs.lookup(generator.random((6, 6)), order[:-1], order[1:]).sum() + (lots + 4)[0] ** 0.5
+    cost += (kind[1:] == kind[:-1]).sum() + cs.maximum(lots, kind).max() + (lots[1] < order[0])
+    return cs.Problem.from_expression(cost).subject_to(
+        x.sum(axis=1) == 1, lots @ lots <= 40, order[0] + kind[0] >= 3
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_kept_energies_and_feasibility_equal_a_fresh_evaluation(seed):
+    graph, generator = mixture(seed).model, np.random.default_rng(seed)
+    replicas = GeneralReplicas(
+        Setup(Instance(graph), generator, Workers(1)), graph.domains.random(generator, 20)
+    )
+    for temperature in 5, 1, 0.2, 0:
+        replicas.sweep(np.full(13, float(temperature)))
+        states, energies = (
+            replicas.states(),
+            [replicas.energy_of(score) for score in replicas.scores],
+        )
+        expected = np.where(graph.distances(states) > 0, np.inf, graph.evaluate(states))
+        assert energies == pytest.approx(expected)
+        assert (np.sort(states[:, 15:21]) == np.arange(6)).all()
+        assert ((states >= graph.domains.lower) & (states <= graph.domains.upper)).all()
+    assert replicas.best_energy == pytest.approx(graph.evaluate(replicas.best()[None])[0])
+
+
+@pytest.mark.parametrize("form", ["at most one", "one-hot", "categories"])
+def test_an_assignment_reaches_the_optimum_however_it_is_written(form):
+    wishes = np.random.default_rng(0).integers(50, size=(15, 3))
+    if form == "categories":
+        x, choice = cs.categorical("x", 15, 4)[:, None] == np.arange(3), []
+    else:
+        options = cs.binary("x", (15, 3 + (form == "one-hot")))
+        x, total = options[:, :3], options.sum(axis=1)
+        choice = total == 1 if form == "one-hot" else total <= 1
+    problem = cs.Problem.from_expression((wishes * x).sum()).subject_to(choice, x.sum(axis=0) == 4)
+    places = np.repeat(wishes, 4, axis=1)
+    assert cs.solve(problem, seed=1).objective == places[linear_sum_assignment(places)].sum()
+
+
+def test_tasks_on_one_machine_are_packed_without_gaps():
+    times = np.array([7, 3, 9, 4, 6, 5])
+    start, (a, b) = cs.integer("start", 6, upper=1000), np.triu_indices(6, 1)
+    end = start + times
+    problem = cs.Problem.from_expression(end.max()).subject_to(
+        (end[a] <= start[b]) | (end[b] <= start[a])
+    )
+    assert cs.solve(problem, cs.Annealing(5000), seed=1).objective == times.sum()

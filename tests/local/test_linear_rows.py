@@ -1,0 +1,256 @@
+"""The searches for linear rows, each alone against enumeration, and HiGHS beside them."""
+
+import itertools
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+import scipy.optimize
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import all_states, random_clauses
+
+import coldspin as cs
+from coldspin.analysis.clamping import subspace_of
+from coldspin.analysis.covering import covering_of
+from coldspin.exact.meeting_search import Meet
+from coldspin.local.rows.core import core_of
+from coldspin.local.weighted import BidSearches, CoreSearches, CoverSearches, RowSearches
+from coldspin.local.weighting import Weighting
+from coldspin.mip import highs
+from coldspin.mip.conflicts import propagated_conflict
+from coldspin.mip.program import program_of
+from coldspin.runtime.run import Method
+from coldspin.search.methods import auto
+
+SEEDS = st.integers(0, 10**6)
+
+
+@pytest.fixture(autouse=True)
+def _no_short_cut(monkeypatch):
+    monkeypatch.setattr(auto, "_is_enumerable", lambda instance, _: instance.n == 0)
+
+
+@pytest.fixture
+def children(monkeypatch):
+    """The processes that are started."""
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        highs.subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
+    )
+    return started
+
+
+class Alone(Method):
+    name = "alone"
+
+    def __init__(self, start):
+        self._start = start
+
+    def start(self, job):
+        return self._start(job)
+
+
+def weighting(kind, lower=None):
+    def start(job):
+        return Weighting(partial(kind, lower(job.instance)) if lower else kind, 1).start(job)
+
+    return Alone(start)
+
+
+def linear(costs, matrix, lower=None, upper=None):
+    return cs.Problem.from_qubo(np.diag(costs)).subject_to(cs.Constraint(matrix, lower, upper))
+
+
+def assert_optimal(problem, method):
+    result, best = cs.solve(problem, method, seed=0), cs.solve(problem, "exhaustive")
+    assert result.feasible == best.feasible
+    if best.feasible:
+        assert result.energy == best.energy == result.trace.best_energy[-1]
+    return result
+
+
+def knapsack(seed, n, rows=5):
+    weights = np.random.default_rng(seed).integers(1, 1000, (rows + 1, n))
+    return linear(-weights.sum(axis=0), weights[1:], upper=weights[1:].sum(axis=1) // 3)
+
+
+@given(SEEDS, st.sampled_from(["cover", "packing"]))
+def test_covering_finds_the_optimum(seed, kind):
+    generator = np.random.default_rng(seed)
+    matrix = np.array([generator.permutation(14) < size for size in generator.integers(2, 5, 16)])
+    costs = generator.integers(1, generator.choice([2, 30]), 14)
+    problem = linear(costs, matrix, 1) if kind == "cover" else linear(-costs, matrix, upper=1)
+    assert_optimal(problem, weighting(CoverSearches, covering_of))
+
+
+@given(SEEDS)
+def test_weighting_finds_the_optimum_of_any_terms(seed):
+    generator = np.random.default_rng(seed)
+    clauses = random_clauses(10, 12, (1, 2, 3), seed)
+    problem = cs.Problem.from_clauses(clauses, generator.integers(1, 9, len(clauses)))
+    matrix = generator.integers(-3, 4, (3, problem.n))
+    sums = matrix @ generator.integers(2, size=problem.n)
+    assert_optimal(
+        problem.subject_to(cs.Constraint(matrix, sums - 2, sums + 2)), weighting(RowSearches)
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_core_search_finds_the_optimum(seed):
+    assert_optimal(knapsack(seed, 18), weighting(CoreSearches, core_of))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bidding_finds_the_optimum(seed):
+    generator = np.random.default_rng(seed)
+    matrix = np.hstack([np.eye(6, dtype=int), generator.random((6, 14)) < 0.4])
+    costs = 10 * matrix.sum(axis=0) + generator.integers(5, 20, 20)
+    assert_optimal(linear(costs, matrix, 1, 1), weighting(BidSearches))
+
+
+@given(SEEDS, st.integers(8, 17))
+def test_meeting_in_the_middle_is_exact(seed, n):
+    generator = np.random.default_rng(seed)
+    matrix = generator.integers(-50, 50, (2, n))
+    sums = matrix @ generator.integers(2, size=n) + generator.integers(2)
+    result = assert_optimal(
+        linear(generator.integers(-9, 9, n), matrix, sums, sums), Alone(Meet.start)
+    )
+    assert result.proven_optimal == result.feasible != result.proven_infeasible
+
+
+def test_a_market_split_of_forty_bits_is_solved():
+    generator = np.random.default_rng(0)
+    matrix = generator.integers(100, size=(5, 40))
+    sums = matrix @ generator.integers(2, size=40)
+    result = cs.solve(linear(np.zeros(40, int), matrix, sums, sums), seed=0)
+    assert (result.feasible, result.stages) == (True, ("meeting in the middle",))
+
+
+@pytest.mark.parametrize("form", ["spins", "bits", "categories"])
+def test_a_grid_is_cut_straight(form):
+    sites = np.random.default_rng(0).permutation(24 * 24).reshape(24, 24)
+    u, v = np.hstack(
+        [[sites[1:].ravel(), sites[:-1].ravel()], [sites[:, 1:].ravel(), sites[:, :-1].ravel()]]
+    )
+    if form == "spins":
+        s = cs.spin("s", 576)
+        cut, rules, least = (1 - s[u] * s[v]).sum() / 2, [s.sum() == 0], 24
+    elif form == "bits":
+        x = cs.binary("x", (576, 4))
+        cut, least = ((x[u] - x[v]) ** 2).sum() / 2, 48
+        rules = [x.sum(axis=1) == 1, x.sum(axis=0) == 144]
+    else:
+        part = cs.categorical("part", 576, 4)
+        cut, least = (part[u] != part[v]).sum(), 48
+        rules = [(part[:, None] == np.arange(4)).sum(axis=0) == 144]
+    problem = cs.Problem.from_expression(cut).subject_to(rules)
+    one, two = (cs.solve(problem, seed=0, workers=workers) for workers in (1, 2))
+    assert (one.feasible, one.stages) == (True, ("multilevel partitioning",))
+    assert least <= one.energy <= 1.1 * least
+    assert np.array_equal(one.states, two.states)
+
+
+@given(SEEDS)
+def test_the_program_has_the_energy_and_the_feasible_states(seed):
+    generator = np.random.default_rng(seed)
+    clauses = random_clauses(6, 8, (1, 2, 3), seed)
+    problem = cs.Problem.from_clauses(clauses, generator.integers(1, 9, len(clauses)))
+    problem = (
+        problem if seed % 2 else cs.Problem.from_qubo(generator.integers(-9, 9, (6, 6))).to_spin()
+    )
+    problem = problem.subject_to(cs.Constraint(generator.normal(size=problem.n), -0.5, 1))
+    program, states = program_of(subspace_of(problem, None).instance), np.array(all_states(problem))
+    points = np.array([program.extended(state) for state in (states > 0).astype(np.int8)])
+    sums = points @ program.matrix.T
+    holds = ((program.floors <= sums) & (sums <= program.ceilings)).all(axis=1)
+    assert np.array_equal(holds, problem.infeasibility(states) == 0)
+    assert program.offset + points @ program.costs == pytest.approx(problem.energy(states))
+
+
+@given(SEEDS)
+def test_a_propagated_conflict_cannot_hold(seed):
+    generator, x = np.random.default_rng(seed), cs.integer("x", 3, lower=-1, upper=2)
+    matrix, bounds = generator.integers(-2, 3, (6, 3)), generator.integers(-3, 3, 6)
+    problem = cs.Problem.from_expression(x.sum()).subject_to(matrix @ x <= bounds)
+    found = propagated_conflict(program_of(subspace_of(problem, None).instance), lambda _: True)
+    rows = found and list(found.rows)
+    holds = np.array(list(itertools.product(range(-1, 3), repeat=3))) @ matrix.T <= bounds
+    assert rows is None or not holds[:, rows].all(axis=1).any()
+    assert rows is not None or holds.any(axis=0).all()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_bound_proves_the_optimum_and_ends_the_run(workers, children):
+    problem = knapsack(0, 40, rows=3)
+    program = program_of(subspace_of(problem, None).instance)
+    limits = scipy.optimize.LinearConstraint(program.matrix, ub=program.ceilings)
+    best = scipy.optimize.milp(
+        program.costs, constraints=limits, integrality=1, bounds=(0, 1), options={"mip_rel_gap": 0}
+    )
+    result = cs.solve(problem, time_limit=30, seed=0, workers=workers)
+    assert (result.proven_optimal, result.stop_reason) == (True, "completed")
+    assert result.energy == result.bound == round(best.fun)
+    assert "HiGHS" in result.stages
+    assert {child.poll() is None for child in children} == {False}
+
+
+def test_integers_get_a_bound_in_the_sense_of_the_objective():
+    x = cs.integer("x", 12, upper=1000)
+    values = np.arange(11.5, 23)
+    problem = cs.Problem.from_expression(values @ x, True).subject_to(np.arange(7, 19) @ x <= 703)
+    result = cs.solve(problem, time_limit=30, seed=0)
+    assert (result.proven_optimal, result.bound, result.objective) == (True, 1153, 1153)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
+def test_no_child_outlives_a_broken_run(error, children):
+    def fail(_):
+        raise error
+
+    with pytest.raises(error):
+        cs.solve(knapsack(0, 300, rows=30), time_limit=60, workers=2, callback=fail)
+    assert {child.poll() is None for child in children} == {False}
+
+
+@pytest.mark.parametrize("program", ["/no/such/python", "false"])
+def test_the_search_goes_on_without_highs(monkeypatch, program):
+    monkeypatch.setattr(sys, "executable", program)
+    result = cs.solve(knapsack(0, 100), time_limit=0.3, workers=2)
+    assert (result.feasible, "HiGHS" in result.stages) == (True, False)
+
+
+@pytest.mark.parametrize("limit", [None, 30])
+@pytest.mark.parametrize("form", ["bits", "categories"])
+def test_a_short_staffed_day_is_named(form, limit):
+    needed, rules = np.array([[2, 2], [3, 3], [2, 1]]), {}
+    if form == "bits":
+        x = cs.binary("x", (5, 3, 2))
+        rules["one"] = x.sum(axis=2) <= 1
+    else:
+        x = cs.categorical("x", (5, 3), 3)[:, :, None] == np.arange(2)
+    problem = cs.Problem.from_expression(((x.sum(axis=(1, 2)) - 2) ** 2).sum())
+    result = cs.solve(problem.subject_to(**rules, cover=x.sum(axis=0) == needed), time_limit=limit)
+    assert (result.proven_infeasible, result.bound, result.stop_reason) == (True, None, "completed")
+    ones = [f"one[{nurse}, 1]" for nurse in range(5) if rules]
+    assert result.conflict == (*ones, "cover[1, 0]", "cover[1, 1]")
+
+
+def test_parity_needs_branch_and_bound():
+    x = cs.binary("x", 30)
+    rules = {name: x[k] + x[(k + 1) % 3] == 1 for k, name in enumerate("abc")}
+    result = cs.solve(cs.Problem.from_expression(x.sum()).subject_to(**rules, d=x.sum() >= 5))
+    assert result.conflict == ("a", "b", "c")
+
+
+def test_enumeration_proves_it_too(monkeypatch):
+    monkeypatch.undo()
+    x = cs.binary("x", 4)
+    rules = {"few": x.sum() <= 1, "other": x[2] <= x[3], "many": x[:2].sum() >= 2}
+    problem = cs.Problem.from_expression(0).subject_to(**rules)
+    assert cs.solve(problem).conflict == ("few", "many")
+    assert cs.solve(problem, "exhaustive").proven_infeasible
+    assert not cs.solve(problem, "annealing").proven_infeasible
