@@ -12,8 +12,9 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 import coldspin as cs
-from coldspin.runtime import checkpoint, loop, places
-from coldspin.runtime.run import Run, Steps
+from coldspin.runtime import checkpoint, loop
+from coldspin.runtime.run import Run
+from coldspin.runtime.steps import Once, Progress
 
 from .instances import Instances, spin_glass
 
@@ -44,7 +45,7 @@ def checkpoints(instances: Instances) -> Iterator[tuple]:
         with (
             tempfile.TemporaryDirectory() as folder,
             _timing(loop.Loop, "_save", saves),
-            _timing(places.Trail, "mark", rest),
+            _timing(checkpoint.Checkpoint, "note_state", rest),
             _timing(checkpoint.Checkpoint, "__init__", rest),
         ):
             path = Path(folder) / "run.ckpt"
@@ -104,9 +105,9 @@ class Simulated(cs.Auto):
             job.budget.open(1e-4, 1, None, fits_clock=True)
             while (left := job.budget.seconds_left) > 0:
                 time.sleep(min(left, 0.1))
-                yield Steps(np.zeros(1000), np.full(1000, np.inf))
+                yield Progress(np.zeros(1000), np.full(1000, np.inf))
 
-        return _Asleep(job), work()
+        return _Asleep(job), Once(work)
 
 
 def many_workers(instances: Instances) -> Iterator[tuple]:

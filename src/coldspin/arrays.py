@@ -119,3 +119,8 @@ def row_squares(starts: Array, values: Array) -> Array:
         squares = np.square(values[starts[first] : starts[end]], dtype=np.float64)
         sums[first:end] = row_sums(starts[first : end + 1] - starts[first], squares)
     return sums
+
+
+def repeated(rows: Array, count: int) -> Array:
+    """Return the first `count` rows, going round again if there are too few."""
+    return rows if len(rows) == count else rows[np.arange(count) % len(rows)]

@@ -20,7 +20,7 @@ from coldspin.ising.scalar import ScalarReplicas
 from coldspin.ising.sparse import SparseReplicas
 from coldspin.replicas.base import Moves, Setup
 from coldspin.runtime.workers import Workers
-from coldspin.search.kinds import cheapest, random_starts
+from coldspin.search.kinds import cheapest
 
 KINDS, OF_SIGNS = (LaneReplicas, SparseReplicas, DenseReplicas), (CountReplicas, PlaneReplicas)
 

@@ -14,7 +14,7 @@ from coldspin.local.categories.replicas import CategoryReplicas, Shares
 from coldspin.local.categories.tabu import Colourings
 from coldspin.replicas.base import Moves, Setup
 from coldspin.runtime.workers import Workers
-from coldspin.search.kinds import cheapest, random_starts
+from coldspin.search.kinds import cheapest
 
 
 def mixed(seed, constrained=False):

@@ -14,11 +14,12 @@ from reference import all_states, random_clauses
 
 import coldspin as cs
 from coldspin.analysis.clamping import subspace_of
-from coldspin.analysis.covering import covering_of
 from coldspin.exact.meeting_search import Meet
+from coldspin.local.covering.search import CoverSearches
+from coldspin.local.rows.bidding import BidSearches
 from coldspin.local.rows.core import core_of
-from coldspin.local.weighted import BidSearches, CoreSearches, CoverSearches, RowSearches
-from coldspin.local.weighting import Weighting
+from coldspin.local.rows.knapsacks import CoreSearches
+from coldspin.local.rows.weighting import RowSearches
 from coldspin.mip import highs
 from coldspin.mip.conflicts import propagated_conflict
 from coldspin.mip.program import program_of

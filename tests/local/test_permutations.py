@@ -10,7 +10,7 @@ import coldspin as cs
 from coldspin.analysis.instance import Instance
 from coldspin.replicas.base import Moves, Setup
 from coldspin.runtime.workers import Workers
-from coldspin.search.kinds import cheapest, random_starts
+from coldspin.search.kinds import cheapest
 
 
 def _pairs(table, p):

@@ -17,9 +17,9 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin import archives
 from coldspin.cli import app
-from coldspin.replicas.population import Stage
+from coldspin.local.permutations.kernels.swaps import memory
 from coldspin.replicas.reads import Reads
-from coldspin.runtime import checkpoint, memory, places
+from coldspin.runtime import checkpoint
 from coldspin.runtime.clock import Clock
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "torus.mc"

@@ -13,7 +13,7 @@ import coldspin as cs
 from coldspin import Constraint, Problem
 from coldspin.analysis.network import Network
 from coldspin.runtime.recorder import Recorder
-from coldspin.runtime.run import Steps
+from coldspin.runtime.steps import Progress
 
 
 def knapsack(n=40):
@@ -42,7 +42,7 @@ def test_callbacks_and_traces_report_only_what_the_result_has(problem, method):
 
 def test_the_trace_shows_a_false_best():
     recorder = Recorder(0.0)
-    recorder.add(Steps(np.ones(3), np.array([-1.0, -9.0, -5.0 + 1e-12])), 0, 1)
+    recorder.add(Progress(np.ones(3), np.array([-1.0, -9.0, -5.0 + 1e-12])), 0, 1)
     trace = recorder.trace(1, -5.0, rounding=1e-9)
     assert (trace.energy.tolist(), trace.best_energy.tolist()) == ([-1, -9, -5], [-1, -9, -9])
 

@@ -1,13 +1,15 @@
-"""An energy over free bits with its constraints, and the forms of it that are made on demand."""
+"""The model that searches and samplers work on: a problem with its clamp applied."""
 
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..arrays import Array, numbered_bits
 from ..errors import InputError
+from ..expression.domains import Domains
 from ..expression.graph import Graph
 from ..problem.blackbox import BlackBox
 from ..problem.coefficients import times
@@ -18,59 +20,83 @@ from .constraints import Constraints
 from .network import Network
 
 
+class Described(Protocol):
+    """An energy over values that a view has found within another model."""
+
+    @property
+    def n(self) -> int: ...
+    @property
+    def num_terms(self) -> int: ...
+    @property
+    def domains(self) -> Domains: ...
+    def evaluate(self, states: Array) -> Array: ...
+
+
 class Instance:
-    """One of three is set: the `formula` of terms over bits, a black `box` of bits, or a `graph` of
-    expressions, which holds its own constraints."""
+    """Variables, an energy and constraints, with the views that have been derived from them.
+
+    A `formula` of terms over bits has its `constraints` beside it, and a `graph` of expressions
+    holds its own. A black `box` may have either kind. Code that needs one of the three asks for it,
+    and all other code uses `domains`, `distances` and `ranks`.
+    """
 
     def __init__(
-        self, model: Model, constraints: Constraints | None = None, ceiling: float = math.inf
+        self,
+        model: Model | Described,
+        constraints: Constraints | None = None,
+        ceiling: float = math.inf,
     ) -> None:
         self.model, self.n, self.constraints, self._ceiling = model, model.n, constraints, ceiling
-        self.box: BlackBox | None = None
-        self.formula: Formula | None = None
-        self.graph: Graph | None = None
-        if isinstance(model, BlackBox):
-            self.box = model
-        elif isinstance(model, Graph):
-            self.graph = model
-        else:
-            self.formula = model
+        self.box = model if isinstance(model, BlackBox) else None
+        self.graph = model if isinstance(model, Graph) else None
+        self.formula = model if isinstance(model, Formula) else None
+        graph = self.box.graph if self.box else self.graph
+        self._values: Domains | None = getattr(graph or model, "domains", None)
+        self.is_bits = self._values is None
+        """Whether states are rows of int8 bits. Otherwise they are the variables' int32 values."""
+        self.constraint_graph = graph if graph and len(graph.lower) else None
+        self.is_constrained = bool(self.constraint_graph or constraints)
+        self.views: dict[object, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the views behind when the instance goes to a worker, which derives its own."""
+        return vars(self) | {"views": {}}
+
+    @cached_property
+    def domains(self) -> Domains:
+        zeros = np.zeros(self.n, np.int64)
+        return self._values or Domains(zeros, zeros, zeros + 1, zeros - 1)
 
     @property
-    def frame(self) -> Graph | None:
-        """What has the domains and the constraints, if states are values and not bits."""
-        return self.box.graph if self.box else self.graph
-
-    @property
-    def judge(self) -> Constraints | Graph | None:
-        """What gives the `distances` of states from feasible, if there are constraints."""
-        return self.frame if self.frame and len(self.frame.lower) else self.constraints
+    def dtype(self) -> type[np.integer[Any]]:
+        return np.int8 if self.is_bits else np.int32
 
     @property
     def num_constraints(self) -> int:
-        judge = self.judge
-        return (
-            len(judge.rows.lower if isinstance(judge, Constraints) else judge.lower) if judge else 0
-        )
+        rows = self.constraints.rows if self.constraints else self.constraint_graph
+        return len(rows.lower) if rows else 0
+
+    def distances(self, states: Array) -> Array:
+        """Return how far each state is from feasible."""
+        rows = self.constraint_graph or self.constraints
+        return rows.distances(states) if rows else np.zeros(len(states))
 
     def ranks(self, states: Array) -> list[tuple[float, float]]:
-        """How far each state is from feasible, and its energy."""
-        distances = np.zeros(len(states)) if self.judge is None else self.judge.distances(states)
-        return list(zip(distances.tolist(), self.model.evaluate(states).tolist(), strict=True))
+        """Return how far each state is from feasible, and its energy."""
+        pairs = self.distances(states).tolist(), self.model.evaluate(states).tolist()
+        return list(zip(*pairs, strict=True))
 
     @property
     def count(self) -> float:
         """The number of states, or infinity if that is beyond 2^62."""
-        return self.frame.domains.count if self.frame else 2**self.n if self.n < 62 else math.inf
+        return self._values.count if self._values else 2**self.n if self.n < 62 else math.inf
 
     def numbered(self, numbers: Array) -> Array:
-        return (
-            self.frame.domains.numbered(numbers) if self.frame else numbered_bits(numbers, self.n)
-        )
+        return self._values.numbered(numbers) if self._values else numbered_bits(numbers, self.n)
 
     @property
     def terms(self) -> Formula:
-        """For callers that have turned black boxes away."""
+        """The formula, for callers that know that there is one."""
         assert self.formula is not None
         return self.formula
 
@@ -88,7 +114,7 @@ class Instance:
         return list(self.terms.limbs)
 
     def with_penalties(self, purpose: str) -> "Instance":
-        """With no constraints: each broken hard clause costs more than all the rest can."""
+        """Return an instance with no constraints, in which a broken hard clause outweighs all."""
         if self.constraints is None:
             return self
         if self.constraints.clauses is None:

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ..arrays import Array
 from ..expression.domains import Kind
 from ..expression.graph import Graph
 from ..expression.nodes import Op
 from ..problem.constraints import Inequalities
-from .constraints import Constraints
-from .quadratic import ROUNDING, Quadratic, is_whole
+from .instance import Instance
+from .quadratic import ROUNDING, Quadratic, is_whole, quadratic_of
 from .recovery.choices import Groups, Links, one_hot_family
 from .tables import equalities
+from .views import cached_view
 
 
 class Partitioning(NamedTuple):
@@ -30,15 +31,20 @@ class Partitioning(NamedTuple):
     to_states: Callable[[Array], Array]
 
 
-def partitioning_of(constraints: Constraints, energy: Quadratic) -> Partitioning | None:
-    rows = constraints.simplified
+@cached_view
+def partitioning_of(instance: Instance) -> Partitioning | None:
+    if instance.graph and instance.is_constrained:
+        return _of_graph(instance.graph)
+    if instance.constraints is None or (energy := quadratic_of(instance)) is None:
+        return None
+    rows = instance.constraints.simplified
     if not energy.couplings.nnz or rows.values.min(initial=0) < 0 or not len(rows.lower):
         return None
     return (_bisection if len(rows.lower) == 1 else _division)(rows, energy)
 
 
-def partitioning_of_graph(graph: Graph) -> Partitioning | None:
-    """In categories. It is far quicker than a look at their bits."""
+def _of_graph(graph: Graph) -> Partitioning | None:
+    """Recognise a partition in categories, which is far quicker than a look at their bits."""
     n, domains, ends = graph.n, graph.domains, equalities(graph)
     cut, rows = graph.forms.taken(np.array([graph.objective])), graph.forms.taken(graph.rows)
     count, steps = int(domains.sizes.max()), rows.nodes - n
@@ -66,7 +72,7 @@ def partitioning_of_graph(graph: Graph) -> Partitioning | None:
     )
     np.maximum.at(lower, parts[:, 0].astype(int), np.ceil(graph.lower - rows.constants - slack))
     np.minimum.at(upper, parts[:, 0].astype(int), np.floor(graph.upper - rows.constants + slack))
-    edges = csr_array((-cut.values, tuple(ends[cut.nodes].T)), (n, n))
+    edges = scipy.sparse.csr_array((-cut.values, tuple(ends[cut.nodes].T)), (n, n))
     whole = (array.astype(np.int64) for array in (sizes[0], lower, upper))
     return Partitioning._make(
         [edges + edges.T, *whole, cut.constants[0] + cut.values.sum(), np.copy]
@@ -108,7 +114,7 @@ def _division(rows: Inequalities, energy: Quadratic) -> Partitioning | None:
         return None
     if (weights := potts[1] - potts[0]).min(initial=np.inf) <= 0 or not len(weights):
         return None
-    edges = csr_array((weights, tuple(links.pairs.T)), (count, count))
+    edges = scipy.sparse.csr_array((weights, tuple(links.pairs.T)), (count, count))
     constant = energy.constant + linear[:, 0].sum() + potts[0].sum()
     bounds = rows.lower[left], rows.upper[left]
     return Partitioning(

@@ -1,23 +1,23 @@
 """Recognising an energy over one permutation as a quadratic assignment, and that as a tour."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..arrays import Array
+from ..expression.domains import Domains
 from ..expression.graph import Graph
 from ..expression.nodes import Op, apply
 from .instance import Instance
+from .views import Remainder, View, cached_view, without
 
 # Each different function of two places costs a pass over its table, and few can be merged.
 _MOST_TABLES = 8
 # Tables of n^2 entries are made only if they are this small, or the model has one already. Terms
 # of one variable each take a row, and may take this many times as much work.
 _SMALL_TABLE, _ROW_WORK = 2**24, 4
-_KNOWN: "WeakKeyDictionary[Instance, Assignment | None]" = WeakKeyDictionary()
 
 
 class Chain(NamedTuple):
@@ -39,6 +39,7 @@ class Assignment:
     `values[p[i]]`. The energy is the constant, the sum of flow[i, j] * distance[p[i], p[j]], and
     `linear[k, p[priced[k]]]` for each k. `flow` is sparse, and has no diagonal."""
 
+    domains: Domains
     variables: Array
     values: Array
     flow: Any
@@ -47,9 +48,31 @@ class Assignment:
     linear: Array
     constant: float
 
+    @property
+    def n(self) -> int:
+        return len(self.domains.kinds)
+
+    @property
+    def num_terms(self) -> int:
+        return self.flow.nnz + len(self.priced)
+
+    def evaluate(self, states: Array) -> Array:
+        items, flow = np.searchsorted(self.values, states[:, self.variables]), self.flow.tocoo()
+        priced = self.linear[np.arange(len(self.priced)), items[:, self.priced]].sum(axis=1)
+        paired = self.distance[items[:, flow.row], items[:, flow.col]] @ flow.data
+        return self.constant + priced + paired
+
+    def without_flat_rows(self) -> "Assignment":
+        """Move the linear costs that no item changes into the constant."""
+        flat = np.ptp(self.linear, axis=1) == 0
+        constant = float(self.constant + self.linear[flat, 0].sum())
+        return replace(
+            self, priced=self.priced[~flat], linear=self.linear[~flat], constant=constant
+        )
+
     @cached_property
     def is_symmetric(self) -> bool:
-        """Whether the distances are."""
+        """Whether the matrix of distances is symmetric."""
         from scipy.linalg import issymmetric  # Slow to import.
 
         return bool(issymmetric(self.distance))
@@ -85,21 +108,34 @@ class Assignment:
         return Chain(slots, np.ascontiguousarray(table), symmetric)
 
 
+@cached_view
+def assignment_view(instance: Instance) -> View[Assignment]:
+    """Describe the terms that depend on one or two places of a lone permutation directly."""
+    graph, model = instance.graph, instance.model
+    if isinstance(model, Assignment):
+        return View(lambda: model)
+    if graph is None or len(graph.domains.orders) != 1 or graph.domains.permutations.min() < 0:
+        return View(lambda: None)
+    nodes = graph.forms.taken(np.array([graph.objective])).nodes
+    steps = nodes[terms := np.flatnonzero(nodes >= graph.n)] - graph.n
+    forms = graph.forms.taken(graph.first[steps])
+    is_deep = (graph.first[steps] != graph.second[steps]) | (
+        forms.totals(forms.nodes >= graph.n) > 0
+    )
+    remainder = Remainder(np.arange(len(graph.rows)), terms[is_deep | (forms.lengths > 2)])
+    return View(lambda: _described(without(graph, remainder)), remainder)
+
+
 def assignment_of(instance: Instance) -> Assignment | None:
-    if instance not in _KNOWN:
-        _KNOWN[instance] = None if instance.graph is None else _recognised(instance.graph)
-    return _KNOWN[instance]
+    return assignment_view(instance).whole
 
 
-def _recognised(graph: Graph) -> Assignment | None:
+def _described(graph: Graph) -> Assignment | None:
     n, domains, objective = graph.n, graph.domains, graph.forms.taken(np.array([graph.objective]))
-    if len(graph.rows) or len(domains.orders) != 1 or domains.permutations.min() < 0:
-        return None
     bare, (variables, values) = objective.nodes < n, domains.orders[0]
     steps, weights = objective.nodes[~bare] - n, objective.values[~bare]
     forms = graph.forms.taken(graph.first[steps])
-    plain = (graph.first[steps] == graph.second[steps]).all() and (forms.nodes < n).all()
-    if len(variables) < 2 or not plain or (forms.lengths > 2).any():
+    if len(variables) < 2:
         return None
     # A term is a function of a * x + b * y + c. The row of a lookup has the larger factor.
     nodes, factors = np.append(forms.nodes, 0), np.append(forms.values, 0)
@@ -137,11 +173,8 @@ def _recognised(graph: Graph) -> Assignment | None:
     priced, linear = np.searchsorted(variables, priced[~fixed]), linear[np.ix_(~fixed, values)]
     if len(clamped):
         flow, distance = flow[variables][:, variables], distance[np.ix_(values, values)]
-    flat = np.ptp(linear, axis=1) == 0
-    constant += linear[flat, 0].sum()
-    return Assignment(
-        variables, values, flow, distance, priced[~flat], linear[~flat], float(constant)
-    )
+    found = Assignment(domains, variables, values, flow, distance, priced, linear, constant)
+    return found.without_flat_rows()
 
 
 def _merged(

@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, triu
+import scipy
 
 from ..arrays import Array
 from ..problem.constraints import Inequalities
 from ..problem.polynomial import Polynomial, Terms
 from .instance import Instance
+from .views import cached_view
 
 ROUNDING = 1e-11
 """The share of a float64 that a few sums and products may lose."""
@@ -21,22 +22,12 @@ class Quadratic(NamedTuple):
     linear: Array
     couplings: Any
 
-    @classmethod
-    def of(cls, instance: Instance) -> "Quadratic | None":
-        model = instance.formula
-        if model is None or model.degree > 2 or model.dtype == object:
-            return None
-        constant, (units, values), (pairs, weights) = map(model.over("binary").of_degree, range(3))
-        upper = csr_array((weights.astype(float), tuple(pairs.T)), (model.n, model.n))
-        linear = np.bincount(units[:, 0], values, model.n).astype(float)
-        return cls(float(constant.coefficients.sum()), linear, (upper + upper.T).tocsr())
-
     @property
     def n(self) -> int:
         return len(self.linear)
 
     def polynomial(self) -> Polynomial:
-        upper = triu(self.couplings).tocoo()
+        upper = scipy.sparse.triu(self.couplings).tocoo()
         pieces = [
             Terms.constant(np.array([self.constant])),
             Terms(np.arange(self.n)[:, None], self.linear),
@@ -48,11 +39,11 @@ class Quadratic(NamedTuple):
 
     def without_squares(self, rows: Any, totals: Array, weights: Array) -> "Quadratic":
         """Less the sum of weight * (row'x - total)^2, and less what rounding leaves of it."""
-        block = (rows.T @ diags_array(weights) @ rows).tocsr()
+        block = (rows.T @ scipy.sparse.diags_array(weights) @ rows).tocsr()
         squares = block.diagonal()
         linear = self.linear - squares + 2 * (rows.T @ (weights * totals))
         linear[np.abs(linear) <= ROUNDING * np.abs(self.linear)] = 0
-        block = 2 * (block - diags_array(squares))
+        block = 2 * (block - scipy.sparse.diags_array(squares))
         couplings = self.couplings - block
         couplings = couplings.multiply(abs(couplings) > ROUNDING * abs(block)).tocsr()
         return Quadratic(self.constant - weights @ totals**2, linear, couplings)
@@ -68,6 +59,17 @@ class Quadratic(NamedTuple):
         return Quadratic(constant, -self.linear - sums, self.couplings)
 
 
+@cached_view
+def quadratic_of(instance: Instance) -> Quadratic | None:
+    model = instance.formula
+    if model is None or model.degree > 2 or model.dtype == object:
+        return None
+    constant, (units, values), (pairs, weights) = map(model.over("binary").of_degree, range(3))
+    upper = scipy.sparse.csr_array((weights.astype(float), tuple(pairs.T)), (model.n, model.n))
+    linear = np.bincount(units[:, 0], values, model.n).astype(float)
+    return Quadratic(float(constant.coefficients.sum()), linear, (upper + upper.T).tocsr())
+
+
 def is_whole(values: Array) -> bool:
     return bool((np.rint(values) == values).all() and np.abs(values).sum() < 2**62)
 
@@ -79,11 +81,13 @@ def owners_of(matrix: Any) -> Array:
 
 def with_entries(matrix: Any, kept: Array) -> Any:
     starts = np.append(0, np.cumsum(kept))[matrix.indptr]
-    return csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
+    return scipy.sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
 
 
 def matrix_of(rows: Inequalities, n: int) -> Any:
-    return csr_array((rows.values, rows.units, rows.starts), (len(rows.lower), n), copy=True)
+    return scipy.sparse.csr_array(
+        (rows.values, rows.units, rows.starts), (len(rows.lower), n), copy=True
+    )
 
 
 def rows_of(matrix: Any, lower: Array, upper: Array) -> Inequalities:

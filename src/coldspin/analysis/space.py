@@ -21,13 +21,12 @@ class Space:
     """Rows are bits, or values with the clamped columns among them. Every move is symmetric."""
 
     def __init__(self, instance: Instance) -> None:
-        self._instance, self.n, self.is_bits = instance, instance.n, instance.frame is None
-        self.dtype = np.int8 if self.is_bits else np.int32
+        self._instance, self.n = instance, instance.n
+        self.is_bits, self.dtype = instance.is_bits, instance.dtype
 
-    @cached_property
+    @property
     def domains(self) -> Domains:
-        frame, zeros = self._instance.frame, np.zeros(self.n, np.int64)
-        return frame.domains if frame else Domains(zeros, zeros, zeros + 1, zeros - 1)
+        return self._instance.domains
 
     @cached_property
     def free(self) -> Array:
@@ -82,15 +81,15 @@ class Space:
         """Bring one state nearer to feasible, in place, by up to `most` moves of other units."""
         if (constraints := self._instance.constraints) is not None:
             constraints.repair(state, generator.bit_generator.random_raw(), most, fixed)
-        if (frame := self._instance.frame) is None or not len(frame.lower):
+        if (graph := self._instance.constraint_graph) is None:
             return
-        excess = frame.excess(state[None]).sum()
+        excess = graph.excess(state[None]).sum()
         tries = min(Settings.tries * len(self.free) + 1, Settings.most_tries)
         for _ in range(most):
             if not excess:
                 return
             near = self.neighbours(np.tile(state, (tries, 1)), generator)
-            found = frame.excess(near).sum(axis=1)
+            found = graph.excess(near).sum(axis=1)
             if fixed is not None:
                 found[near[:, fixed] != state[fixed]] = np.inf
             if found.min() <= excess:

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..expression.domains import Kind
+from ..expression.domains import Domains, Kind
 from ..expression.forms import Forms, gathered
 from ..expression.graph import Graph
 from ..expression.nodes import Op
+from .instance import Instance
 from .kernels.tabulation import tabulate
+from .views import Remainder, View, cached_view, without
 from .wiring import wiring_of
 
 
@@ -41,6 +43,37 @@ class Tables(NamedTuple):
     entries: Array
     potts: Potts
     constant: float
+    domains: Domains
+
+    @property
+    def n(self) -> int:
+        return len(self.domains.kinds)
+
+    @property
+    def num_terms(self) -> int:
+        return len(self.entries) + len(self.potts.prices)
+
+    def evaluate(self, states: Array) -> Array:
+        """Return the energy of each state, which is infinite if the state breaks a row."""
+        numbers = np.pad((states - self.domains.lower) // self.domains.strides, ((0, 0), (0, 1)))
+        sizes, cells = np.append(self.domains.sizes, 1), np.zeros((len(states), 1), np.int64)
+        for variables in self.scopes.T:
+            cells = cells * sizes[variables] + numbers[:, variables]
+        entries, (ends, prices) = self.entries[self.places[:-1] + cells], self.potts
+        tabled = np.where(self.is_hard & (entries > 0), np.inf, entries).sum(axis=1)
+        is_equal = numbers[:, ends[:, 0]] == numbers[:, ends[:, 1]]
+        return self.constant + tabled + np.where(is_equal, prices, 0).sum(axis=1)
+
+
+@cached_view
+def tables_view(instance: Instance) -> View[Tables]:
+    """Describe all but the long linear rows, whose tables would not say how nearly they hold."""
+    graph, model = instance.graph, instance.model
+    if graph is None:
+        return View(lambda: model if isinstance(model, Tables) else None)
+    rows = graph.forms.taken(graph.rows)
+    remainder = Remainder(np.flatnonzero(rows.totals(rows.nodes < graph.n) > 2))
+    return View(lambda: tables_of(without(graph, remainder)), remainder)
 
 
 def tables_of(graph: Graph) -> Tables | None:
@@ -50,8 +83,6 @@ def tables_of(graph: Graph) -> Tables | None:
         (domains.permutations >= 0).any()
         or sizes[domains.kinds == Kind.INTEGER].max(initial=0) > Settings.most_integer_values
         or sizes.sum(dtype=float) > Settings.most_values
-        # A table of a linear row would not say how nearly it holds.
-        or rows.totals(rows.nodes < graph.n).max(initial=0) > 2
     ):
         return None
     # Equalities are not tabulated, as a colouring has very many.
@@ -89,8 +120,10 @@ def tables_of(graph: Graph) -> Tables | None:
         lists = needs.indptr.astype(np.int64), needs.indices.astype(np.int64)
         work = roots, terms.values[~is_soft], places[owners.ravel()], *lists
         tabulate(wiring, np.zeros(nodes + graph.forms.size), sizes, domains.strides, work, entries)
-    tables = Tables(keys[:, 1:], keys[:, 0] == 1, places, entries, potts, terms.constants.item())
-    return _with_diagonals_as_potts(tables, sizes)
+    scopes, constant = keys[:, 1:], terms.constants.item()
+    return with_diagonals_as_potts(
+        Tables(scopes, keys[:, 0] == 1, places, entries, potts, constant, domains)
+    )
 
 
 def equalities(graph: Graph) -> Array:
@@ -137,9 +170,12 @@ def needs_of(graph: Graph, parts: Forms) -> Any:
     return found
 
 
-def _with_diagonals_as_potts(tables: Tables, sizes: Array) -> Tables:
-    """A lookup in an identity matrix is an equality too."""
-    scopes, is_hard, places, entries, potts, constant = tables
+def with_diagonals_as_potts(tables: Tables) -> Tables:
+    """Turn each table that only tells equal values from unequal ones into a Potts term."""
+    (scopes, is_hard, places, entries, potts, constant, domains), sizes = (
+        tables,
+        tables.domains.sizes,
+    )
     is_pair = (scopes >= 0).sum(axis=1) == 2
     square = np.flatnonzero(is_pair & (sizes[scopes[:, 0]] == sizes[scopes[:, 1]]))
     starts, cells = gathered(places, square)
@@ -153,5 +189,11 @@ def _with_diagonals_as_potts(tables: Tables, sizes: Array) -> Tables:
     rest = np.setdiff1d(np.arange(len(scopes)), plain)
     places, cells = gathered(places, rest)
     return Tables(
-        scopes[rest], is_hard[rest], places, entries[cells], potts, constant + base[fits].sum()
+        scopes[rest],
+        is_hard[rest],
+        places,
+        entries[cells],
+        potts,
+        constant + base[fits].sum(),
+        domains,
     )

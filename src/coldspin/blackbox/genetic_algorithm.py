@@ -11,8 +11,8 @@ from .. import costs
 from ..arrays import Array, random_bits
 from ..replicas.crossover import from_father
 from ..runtime.oracle import as_energy
-from ..runtime.places import Place, resumable
-from ..runtime.run import Job, Run, Steps, Work
+from ..runtime.run import Job, Run
+from ..runtime.steps import Progress, Stepper, Until, Work
 
 
 class Settings:
@@ -32,7 +32,9 @@ class Heredity(NamedTuple):
 
 
 class Generations(Run):
-    """A step is a generation."""
+    """A population that breeds. A step is a generation."""
+
+    saved = "_generator", "_oracle", "_members", "_scores"
 
     def __init__(self, job: Job, size: int, generations: int | None, heredity: Heredity) -> None:
         self._heredity, self._generator, self._job = heredity, job.generator(), job
@@ -56,19 +58,20 @@ class Generations(Run):
         self._oracle.scores(self._members[: 1 if job.starts is None else len(job.starts)])
         self.start_energy = float(self._oracle.best_energy)
 
-    def work(self) -> Work:
-        return resumable(self._breed)()
-
-    def _breed(self, place: Place) -> Work:
+    def stepper(self) -> Stepper:
         budget = self._job.budget
-        while budget.steps_until() or (budget.fits_clock and not budget.steps):
-            place.mark()
-            if budget.steps:
-                self._rank(self._children(), self._heredity.elite)
-            else:
-                self._rank(self._members, 0)
-            lowest = np.array([as_energy(self._scores[0])])
-            yield Steps(np.zeros(1), lowest, self._oracle.best_energy)
+        return Until(
+            lambda: not (budget.steps_until() or (budget.fits_clock and not budget.steps)),
+            self._breed,
+        )
+
+    def _breed(self) -> Work:
+        if self._job.budget.steps:
+            self._rank(self._children(), self._heredity.elite)
+        else:
+            self._rank(self._members, 0)
+        lowest = np.array([as_energy(self._scores[0])])
+        yield Progress(np.zeros(1), lowest, self._oracle.best_energy)
 
     def _rank(self, newcomers: Array, kept: int) -> None:
         """Newcomers that there was no time to score rank last."""

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..replicas.reads import Reads
-from ..runtime.run import NO_STEPS, Work
-from ..schedule import Schedule
+from ..runtime.steps import Stepper, Work
 
 
 class Settings:
@@ -13,17 +12,22 @@ class Settings:
     thaw, patience = 1.2, 100
 
 
-def cool_by_calls(reads: Reads, schedule: Schedule) -> Work:
-    oracle, budget, idle = reads.job.oracle, reads.budget, 0
-    first, sweep_calls = oracle.calls, reads.replicas.size * reads.replicas.n
-    reads.open_budget(None)
-    yield NO_STEPS._replace(best_energy=reads.replicas.best_energy)
-    while idle < Settings.patience:
-        before = oracle.calls
-        # By the end of this sweep, so that the last one is cold.
-        done = max(
-            (before - first + sweep_calls) / (oracle.most_calls - first), budget.fraction or 0
-        )
-        temperature = schedule.at(np.array([min(done, 1.0)]), reads.replicas.default_sweeps)
-        yield reads.sweep(temperature * Settings.thaw**idle)
-        idle = (idle + 1) * (oracle.calls == before)
+class CoolByCalls(Stepper):
+    saved = "_first", "_idle"
+
+    def __init__(self, reads: Reads) -> None:
+        self._reads, self._first, self._idle = reads, reads.job.oracle.calls, 0
+
+    @property
+    def is_done(self) -> bool:
+        return self._idle >= Settings.patience
+
+    def step(self) -> Work:
+        reads, replicas, oracle = self._reads, self._reads.replicas, self._reads.job.oracle
+        assert reads.schedule is not None
+        # The share is that at the end of this sweep, so that the last one is cold.
+        before, due = oracle.calls, oracle.calls - self._first + replicas.size * replicas.n
+        done = max(due / (oracle.most_calls - self._first), reads.budget.fraction or 0)
+        temperature = reads.schedule.at(np.array([min(done, 1.0)]), replicas.default_sweeps)
+        yield reads.sweep(temperature * Settings.thaw**self._idle)
+        self._idle = (self._idle + 1) * (oracle.calls == before)

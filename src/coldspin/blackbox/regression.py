@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..arrays import Array
+from ..runtime.state import Stateful
 
 
 class Settings:
@@ -41,9 +42,19 @@ class Draw(NamedTuple):
     duals: Array
 
 
-class Regression:
+class Regression(Stateful):
     """Of values with a mean of 0 and a variance of 1. Features with one of the `owners` interact
     with those of other owners."""
+
+    saved = (
+        "_shares",
+        "_next_scales",
+        "_variances",
+        "_relevance",
+        "_first_slabs",
+        "_slabs",
+        "_spread",
+    )
 
     def __init__(self, size: int, owners: Array) -> None:
         owners = owners[: len(owners) * (len(owners) <= Settings.most_paired)]
@@ -55,6 +66,7 @@ class Regression:
         self._first_shares = self._shares = np.array([Settings.linear_share, share or 0.5])
         self._next_scales = np.array(Settings.other_shares)
         self._variances, self._relevance = np.empty(0), np.ones(size)
+        self._first_slabs, self._slabs, self._spread = np.empty(0), np.empty(0), 1.0
 
     def _terms_of(self, features: Array) -> Array:
         """[term, row]"""

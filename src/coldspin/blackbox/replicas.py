@@ -22,6 +22,7 @@ class Settings:
 class FunctionReplicas(Replicas):
     """The oracle may cut a sweep short."""
 
+    saved = "_states", "_scores", "_oracle", "_generator"
     default_sweeps, trial_sweeps = 250, 16
 
     def __init__(self, setup: Setup, starts: Array) -> None:

@@ -8,7 +8,8 @@ from ..arrays import Array
 from ..errors import InputError
 from ..runtime.answers import Asked
 from ..runtime.oracle import as_energy
-from ..runtime.run import Job, Steps, Work
+from ..runtime.run import Job
+from ..runtime.steps import Progress, Stepper, Until, Work
 from .encoding import Encoding
 from .regression import Draw, Regression
 
@@ -44,9 +45,12 @@ class Settings:
 
 
 class Modelled(Asked):
-    """A step is a round of calls."""
+    """A search by a surrogate. A step is a round of calls."""
 
-    def __init__(self, job: Job) -> None:
+    saved = "_generator", "_oracle", "_model", "_members", "_idle"
+
+    def __init__(self, job: Job, batch_size: int | None) -> None:
+        self._oracle, self._batch_size, self._idle = job.oracle, batch_size, 0
         self.job, self._space, self._generator = job, job.oracle.space, job.generator()
         self._encoding, oracle = Encoding(self._space), job.oracle
         if self._encoding.size > Settings.most_features:
@@ -63,29 +67,30 @@ class Modelled(Asked):
         if job.starts is not None or not len(oracle.answers().rows):
             oracle.scores(first)
         super().__init__(job)
+        is_open = oracle.most_calls == np.inf and job.budget.time_limit is None
+        self._calls = Settings.calls if is_open else oracle.most_calls
+        job.budget.open(1.0, 1, None)
 
-    def work(self, batch_size: int | None) -> Work:
-        oracle, budget, idle = self.job.oracle, self.job.budget, 0
-        is_open = oracle.most_calls == np.inf and budget.time_limit is None
-        calls = Settings.calls if is_open else oracle.most_calls
-        opening = max(min(Settings.opening, calls * Settings.opening_share), 2)
+    def stepper(self) -> Stepper:
+        return Until(
+            lambda: self._oracle.calls >= self._calls or self._idle >= Settings.patience, self._ask
+        )
+
+    def _ask(self) -> Work:
+        oracle, before, (rows, energies) = self._oracle, self._oracle.calls, self._oracle.answers()
+        opening = max(min(Settings.opening, self._calls * Settings.opening_share), 2)
         # Only a timed run may depend on the workers.
-        least = 1 if budget.time_limit is None else oracle.parallel_calls
-        budget.open(1.0, 1, None)
-        while oracle.calls < calls and idle < Settings.patience:
-            rows, energies = oracle.answers()
-            count = batch_size or max(least, 1 + len(rows) // Settings.rows_for_call)
-            count = int(min(count, calls - oracle.calls))
-            chosen = rows[:0]
-            if len(rows) >= opening and energies.min() < energies.max():
-                chosen = self._promising(rows, energies, count)
-            if not len(chosen):
-                chosen = self._random(count + idle)
-            before = oracle.calls
-            scores = oracle.scores(chosen[[not oracle.knows(row) for row in chosen]][:count])
-            idle = (idle + 1) * (oracle.calls == before)
-            lowest = as_energy(scores.min()) if not idle else oracle.best_energy
-            yield Steps(np.zeros(1), np.array([lowest]), oracle.best_energy)
+        least = 1 if self.job.budget.time_limit is None else oracle.parallel_calls
+        count = self._batch_size or max(least, 1 + len(rows) // Settings.rows_for_call)
+        count, chosen = int(min(count, self._calls - before)), rows[:0]
+        if len(rows) >= opening and energies.min() < energies.max():
+            chosen = self._promising(rows, energies, count)
+        if not len(chosen):
+            chosen = self._random(count + self._idle)
+        scores = oracle.scores(chosen[[not oracle.knows(row) for row in chosen]][:count])
+        self._idle = (self._idle + 1) * (oracle.calls == before)
+        lowest = oracle.best_energy if self._idle else as_energy(scores.min())
+        yield Progress(np.zeros(1), np.array([lowest]), oracle.best_energy)
 
     def _random(self, count: int) -> Array:
         states = self._space.random(self._generator, count)

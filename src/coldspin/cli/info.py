@@ -36,7 +36,7 @@ def info(source: Source, as_json: AsJson = False) -> None:
 
 def _of_structure(problem: Problem) -> dict[str, object]:
     instance = subspace_of(problem, None).instance
-    if not (instance.judge or may_have_penalties(instance)):
+    if not (instance.is_constrained or may_have_penalties(instance)):
         return {}
     from ..analysis.recovery.structure import structure_of  # It imports much of SciPy.
 

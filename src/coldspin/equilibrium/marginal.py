@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from .. import costs
-from ..analysis.space import Space
 from ..arrays import Array
 from ..checks import positive_number, shown, strict_keywords
 from ..errors import ConvergenceWarning, InputError
@@ -200,9 +199,9 @@ class _Labelling:
     each label."""
 
     def __init__(self, session: Session) -> None:
-        problem, free = session.problem, Space(session.instance).domains
+        problem, free = session.problem, session.instance.domains
         layout, self._labels = problem.variables.layout, problem.labels
-        if session.instance.frame and layout is not None:
+        if not session.instance.is_bits and layout is not None:
             lower, sizes, strides = layout.domains.lower, layout.domains.sizes, free.strides
             columns, held = np.arange(problem.n), (free.lower - lower) // strides
         else:

@@ -69,10 +69,10 @@ class _Search:
         """The best state, and then the reads."""
         session, seed = self._rounds.session, int(self._rounds.generator.integers(2**62))
         budget = Budget(None, Clock(), session.budget.workers)
-        run, work = method.start(Job(instance, budget, reads, LANES, None, seed, None))
+        run, stepper = method.start(Job(instance, budget, reads, LANES, None, seed, None))
         with closing(run):
             budget.record(0)
-            for steps in work:
+            for steps in stepper.work():
                 budget.record(len(steps.energies))
                 session.report(None, "looking for low states")
                 is_long = isinstance(method, Greedy) and budget.steps >= Settings.descent_sweeps

@@ -27,7 +27,7 @@ def checked_starts(given: Any, session: Session, temperatures: int = 1) -> Start
     starts, n = finite_array(given, "starts"), session.problem.n
     if starts.ndim != 2 or starts.shape[1] != n or not len(starts):
         raise InputError(f"starts must be rows of {n} log-odds, one for each variable.")
-    if session.instance.frame:
+    if not session.instance.is_bits:
         session.problem.formula("starts")
     if session.instance.n != n or temperatures > 1:
         raise InputError("starts cannot be used with a clamp, or with several temperatures.")

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..analysis.instance import Instance
-from ..analysis.space import Space
 from ..arrays import Array
 from ..checks import finite_number, positive_number, shown
 from ..errors import InputError
@@ -48,7 +47,7 @@ def _frozen(instance: Instance) -> float:
     """A temperature at which only the lowest states have any weight."""
     if instance.box:
         return 1e-200
-    entropy = float(np.log(Space(instance).domains.sizes).sum()) + Settings.margin
+    entropy = float(np.log(instance.domains.sizes).sum()) + Settings.margin
     if graph := instance.graph:
         blur = Settings.same_level * float(graph.outputs.size[0])
         return 1 / entropy if graph.is_whole or not blur else blur

@@ -31,7 +31,7 @@ def is_enumerable(instance: Instance) -> bool:
 
 
 def check_enumerable(instance: Instance, what: str, alternative: str) -> None:
-    if instance.frame and not is_enumerable(instance):
+    if not (instance.is_bits or is_enumerable(instance)):
         raise InputError(
             f"{what} would visit more than the limit of 2^{most_units(instance)} states, and "
             f"cannot finish. {alternative}, or clamp some variables."
@@ -85,8 +85,8 @@ class Chunks:
         self._blocks = 1 if small or instance.box else min(_CHUNK_BLOCKS, self._enumerator.blocks)
         self.n, self.size = instance.n, self._blocks * self._enumerator.size
         self.bits, self.state_seconds = instance.numbered, self._enumerator.state_seconds
-        self.frame, self.count = instance.frame, int(instance.count)
-        if self.frame:
+        self.is_bits, self.count = instance.is_bits, int(instance.count)
+        if not self.is_bits:
             self.size = self._enumerator.size
         if instance.graph:
             self.state_seconds = 2 * scan_seconds(instance)
@@ -95,7 +95,7 @@ class Chunks:
         return np.arange(first, min(first + self.size, self.count))
 
     def energies(self, first: int) -> Energies:
-        if self.frame:
+        if not self.is_bits:
             return self._enumerator.of_states(self.bits(self.numbers(first)))
         return self._enumerator.energies(first // self._enumerator.size + np.arange(self._blocks))
 

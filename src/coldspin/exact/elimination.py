@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import costs
-from ..analysis.space import Space
 from ..arrays import Array, reuse_freed_memory
 from ..runtime.session import Session
 from .buckets import Bucket, Table, draw_values
@@ -93,7 +92,7 @@ class Elimination:
             received = [table for table in bucket.tables if id(table) in messages]
             found.append(bucket.backward(self.session.budget.workers, belief, received))
             self.session.report(None, "backward pass")
-        whole = [np.zeros(size) for size in Space(self.session.instance).domains.sizes.tolist()]
+        whole = [np.zeros(size) for size in self.session.instance.domains.sizes.tolist()]
         for variable, shares in enumerate(whole):
             own = found[-1 - self._turns[variable]]
             shares[self.factors.kept[variable]] = own / own.sum()
@@ -111,7 +110,7 @@ class Elimination:
 
     def states(self, values: Array) -> Array:
         """From the numbers [turn, draw] of the values that were kept."""
-        instance, domains = self.session.instance, Space(self.session.instance).domains
+        instance, domains = self.session.instance, self.session.instance.domains
         largest = max(-domains.lower.min(), domains.upper.max())
         dtype = np.int8 if domains.dtype == np.int8 else np.int16 if largest < 2**14 else np.int32
         numbers = np.empty((instance.n, values.shape[1]), dtype)

@@ -109,9 +109,8 @@ class Enumerator:
 
     def of_states(self, states: Array) -> Energies:
         """For a black box or a graph. Only the feasible states are evaluated."""
-        judge, model = self._instance.judge, self._instance.model
-        feasible = np.ones(len(states), bool) if judge is None else judge.distances(states) == 0
-        values = model.evaluate(states if judge is None else states[feasible])
+        instance, feasible = self._instance, self._instance.distances(states) == 0
+        values = instance.model.evaluate(states[feasible] if instance.is_constrained else states)
         if values.dtype.kind == "f":  # A state on which a black box fails has no weight.
             feasible[feasible] = is_finite = np.isfinite(values)
             values = values[is_finite]

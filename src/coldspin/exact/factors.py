@@ -6,17 +6,16 @@ linear row becomes a chain of small tables, through extra variables that hold it
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..analysis.instance import Instance
-from ..analysis.tables import tables_of
+from ..analysis.tables import tables_view
+from ..analysis.views import Remainder, without
 from ..arrays import Array
 from ..expression.graph import Graph
-from ..expression.nodes import Range
 from ..problem.problem import Formula
 
 
@@ -189,7 +188,9 @@ def _of_formula(model: Formula) -> Factors:
 def _of_graph(graph: Graph) -> Factors:
     rows, domains = graph.forms.taken(graph.rows), graph.domains
     is_linear = rows.totals(rows.nodes >= graph.n) == 0
-    if (found := tables_of(_with_rows(graph, np.flatnonzero(~is_linear)))) is None:
+    if (
+        found := tables_view(Instance(without(graph, Remainder(np.flatnonzero(is_linear))))).whole
+    ) is None:
         raise Unsuitable
     factors, sizes = Factors(domains.sizes), domains.sizes.tolist()
     factors.add((), np.array(found.constant))
@@ -213,10 +214,3 @@ def _of_graph(graph: Graph) -> Factors:
         ]
         factors.add_row(variables, gains, lower[row], upper[row])
     return factors
-
-
-def _with_rows(graph: Graph, rows: Array) -> Graph:
-    forms = graph.forms.taken(np.append(np.arange(graph.objective + 1), graph.rows[rows]))
-    outputs = Range(*(part[np.append(0, rows + 1)] for part in graph.outputs))
-    limits = {name: getattr(graph, name)[rows] for name in ("lower", "upper", "tolerances")}
-    return replace(graph, forms=forms, outputs=outputs, **limits)

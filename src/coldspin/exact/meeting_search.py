@@ -7,8 +7,11 @@ import numpy as np
 from ..analysis.constraints import chosen_rows
 from ..analysis.instance import Instance
 from ..arrays import Array
-from ..runtime.pool import Elite
-from ..runtime.run import Job, Run, Steps, Work
+from ..runtime.budget import Budget
+from ..runtime.engine import Engine
+from ..runtime.pool import Pool
+from ..runtime.run import Job
+from ..runtime.steps import Progress, Stepper, Until, Work
 from ..runtime.workers import even_ranges
 from .meeting import Meeting, meeting_seconds
 
@@ -31,37 +34,39 @@ def suits_meeting(instance: Instance, limit: float | None) -> bool:
     return constraints.has_weighted_equality and bool(chance < Settings.rarity)
 
 
-class Meet(Run):
-    stages = ("meeting in the middle",)
-    start_energy = math.inf
+class Meet(Engine):
+    """A step is a class of sums."""
+
+    saved, start_energy = ("_done", "_pool", "proven_optimal"), math.inf
 
     def __init__(self, job: Job) -> None:
-        self._job, self._elite = job, Elite(job.instance, job.num_reads or 1)
-        self._elite.offer(np.zeros((1, job.instance.n), np.int8))
-
-    @classmethod
-    def start(cls, job: Job) -> tuple[Run, Work]:
-        return (run := cls(job)), run._work()
-
-    def _work(self) -> Work:
-        instance, budget, done = self._job.instance, self._job.budget, 0
+        instance, self._pool, self._done = job.instance, Pool(job.instance, job.num_reads or 1), 0
         assert instance.constraints is not None
         rows = instance.constraints.simplified
-        meeting = Meeting(chosen_rows(rows, rows.lower == rows.upper), instance.n)
-        seconds = meeting_seconds(instance.n) / meeting.classes
-        self._elite.offer(meeting.solutions(range(1)))  # Compiles on this thread.
-        budget.open(seconds, 4, meeting.classes)
-        while done < meeting.classes:
-            count = min(budget.piece, meeting.classes - done)
-            parts = [range(done + a, done + b) for a, b in even_ranges(count, budget.workers.count)]
-            found = budget.workers.map(meeting.solutions, parts, seconds * len(parts[0]))
-            self._elite.offer(np.concatenate(found))
-            done += count
-            self.proven_optimal = done == meeting.classes and meeting.is_complete
-            yield Steps(np.zeros(count), np.full(count, self._elite.energy, float))
+        self._meeting = Meeting(chosen_rows(rows, rows.lower == rows.upper), instance.n)
+        self._seconds = meeting_seconds(instance.n) / self._meeting.classes
+        self._pool.offer(np.zeros((1, instance.n), np.int8))
+        self._pool.offer(self._meeting.solutions(range(1)))  # Compiles on this thread.
+
+    def open(self, budget: Budget) -> None:
+        self._budget = budget
+        budget.open(self._seconds, 4, self._meeting.classes)
+
+    def turn(self, *_: object) -> Stepper:
+        return Until(lambda: self._done == self._meeting.classes, self._piece)
+
+    def _piece(self) -> Work:
+        meeting, workers, done = self._meeting, self._budget.workers, self._done
+        count = min(self._budget.piece, meeting.classes - done)
+        parts = [range(done + a, done + b) for a, b in even_ranges(count, workers.count)]
+        found = workers.map(meeting.solutions, parts, self._seconds * len(parts[0]))
+        self._pool.offer(np.concatenate(found))
+        self._done += count
+        self.proven_optimal = self._done == meeting.classes and meeting.is_complete
+        yield Progress.at(self._pool.energy, count)
 
     def states(self) -> Array:
-        return self._elite.states.copy()
+        return self._pool.states.copy()
 
     def best(self) -> Array:
-        return self._elite.states[0].copy()
+        return self._pool.states[0].copy()

@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import costs
 from ..analysis.instance import Instance
+from ..analysis.recovery.reformulation import Reformulation
 from ..arrays import Array, pack, unpack
 from ..jit.timing import off_the_clock
 from ..problem.polynomial import Polynomial, Terms
@@ -33,11 +34,11 @@ def _may_shrink(whole: Instance) -> bool:
 
 
 class Presolved:
-    """`instance` has the lowest energy of the whole, and its states expand to the whole's."""
+    """A smaller `instance` that has the lowest energy of the whole."""
 
     def __init__(self, whole: Instance, budget: Budget) -> None:
         self.instance, self._rounds, self._budget = whole, list[Round](), budget
-        self.is_exact, self.rounding, model = True, 0.0, whole.formula
+        self._n, self._is_exact, self._rounding, model = whole.n, True, 0.0, whole.formula
         if model is None or whole.constraints:
             return
         if (
@@ -51,8 +52,8 @@ class Presolved:
                 self.instance = Instance(core)
             if self._rounds and model.dtype.kind == "f":
                 # Reductions add coefficients up, which may round the smallest away.
-                self.is_exact = not whole.is_wide
-                self.rounding = 1e-14 * model.extremes[1] * model.num_terms
+                self._is_exact = not whole.is_wide
+                self._rounding = 1e-14 * model.extremes[1] * model.num_terms
 
     def _has_time(self, model: Formula) -> bool:
         limit, needed = self._budget.time_limit, model.num_terms * costs.REDUCED_TERM
@@ -105,12 +106,19 @@ class Presolved:
         shortlist.scan(0, enumerator.blocks, self._budget.workers)
         return enumerator.bits(shortlist.ranked()[0])[0]
 
-    def project(self, bits: Array) -> Array:
+    @property
+    def form(self) -> Reformulation:
+        left, n = self.instance.n, self._n
+        found = (f"reduction to {left} of {n} variables",) * (left < n)
+        maps = self._expand, self._project
+        return Reformulation(self.instance, found, *maps, self._is_exact, self._rounding)
+
+    def _project(self, bits: Array) -> Array:
         for step in self._rounds:
             bits = bits.take(step.kept, axis=1)
         return bits
 
-    def expand(self, bits: Array) -> Array:
+    def _expand(self, bits: Array) -> Array:
         if not self._rounds:
             return bits
         words = pack(bits)

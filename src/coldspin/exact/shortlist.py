@@ -5,6 +5,7 @@ import numpy as np
 from ..analysis.kernels.linear import INFEASIBLE
 from ..arrays import Array
 from ..problem.limbs import joined
+from ..runtime.state import Stateful
 from ..runtime.workers import Workers
 from .enumerator import Enumerator
 
@@ -12,7 +13,9 @@ from .enumerator import Enumerator
 _BATCH = 16
 
 
-class Shortlist:
+class Shortlist(Stateful):
+    saved = "_parts", "_waiting", "_bar"
+
     def __init__(self, enumerator: Enumerator, size: int) -> None:
         self._enumerator, self._size = enumerator, size
         self._parts, self._waiting = [(np.empty(0, np.int64), np.empty(0, np.int64))], 0
@@ -24,7 +27,7 @@ class Shortlist:
         self._waiting += len(numbers)
 
     def ranked(self) -> tuple[Array, Array]:
-        """The numbers and the scores, lowest first."""
+        """Return the numbers and the scores, lowest first."""
         if len(self._parts) > 1:
             numbers, scores = (np.concatenate(arrays) for arrays in zip(*self._parts, strict=True))
             order = np.argsort(numbers)

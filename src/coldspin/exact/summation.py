@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import costs
 from ..analysis.instance import Instance
-from ..analysis.space import Space
 from ..arrays import Array
 from ..problem.polynomial import Polynomial
 from ..runtime.session import Session
@@ -60,7 +59,7 @@ class Enumeration:
         self.seconds = instance.count * self._chunks.state_seconds
         """A rough cost of all the temperatures on one thread."""
         self.marginal_seconds = 2 * self.seconds + instance.count * len(summed) * costs.LOGISTIC
-        self._domains = Space(session.instance).domains
+        self._domains = session.instance.domains
 
     @classmethod
     def plan(cls, session: Session, temperatures: Array) -> "Enumeration | None":
@@ -143,7 +142,7 @@ class Enumeration:
             logs = self._log_weights(first, chunks.excess(first)[1], temperature)
             weights = np.exp(logs - logs.max())
             weights *= shares[first // chunks.size] / weights.sum()
-            if chunks.frame is None:
+            if chunks.is_bits:
                 ones = self._set_weights(first, weights, temperature)
                 return np.stack([np.maximum(weights.sum() - ones, 0), ones], axis=1).ravel()
             places = (chunks.bits(chunks.numbers(first)) - domains.lower) // domains.strides

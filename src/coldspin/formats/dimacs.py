@@ -9,11 +9,12 @@ import numpy as np
 
 from ..checks import shown
 from ..errors import InputError
+from ..expression.variables import MAX_VARIABLES
 from ..problem import Problem
 from ..problem.clauses import Clauses, HardClauses
 from ..problem.coefficients import checked
 from ..problem.conjunctions import Conjunctions
-from ..problem.polynomial import MAX_VARIABLES, check_size
+from ..problem.polynomial import check_size
 from ..problem.problem import from_formula
 from .output import Output, decimal
 from .rounding import LargeNumbers

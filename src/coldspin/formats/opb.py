@@ -10,9 +10,9 @@ import numpy as np
 from ..arrays import Array, uncollected
 from ..checks import shown
 from ..errors import InputError
-from ..expression.constants import EXACT
+from ..expression.constants import EXACT, numbers
 from ..expression.domains import Kind
-from ..expression.expression import Expression, numbers
+from ..expression.expression import Expression
 from ..expression.variables import labelled
 from ..problem import Problem
 from ..problem.algebraic import Row, exact, plain

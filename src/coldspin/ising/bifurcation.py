@@ -4,6 +4,8 @@ feels the signs of its neighbours.
 Each unit's forces are scaled to its own weights here, so that hubs and leaves order together.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ..analysis.network import Network
@@ -11,10 +13,10 @@ from ..arrays import Array
 from ..replicas.annealing import anneal
 from ..replicas.base import Replicas
 from ..replicas.cooling import Cooling
-from ..replicas.population import Features, Population, Stage
-from ..replicas.selection import select_until
-from ..runtime.places import Place, resumable
-from ..runtime.run import NO_STEPS, Work
+from ..replicas.population import Population
+from ..replicas.selection import Selection
+from ..runtime.engine import Features
+from ..runtime.steps import Series, Stepper
 from ..schedule import Linear
 from .continuous import Oscillators
 
@@ -35,8 +37,6 @@ class Settings:
     polish_sweeps, polish_from = 4, 0.98
     # Of a time limit: the most that making the values should take.
     start_up_share = 0.25
-    # It finds the best states of dense problems and of formulas more often than annealing does.
-    dense_share, share = 0.9, 0.55
 
 
 def bifurcation_schedule(network: Network, pulls: tuple[float, float] = Settings.pulls) -> Linear:
@@ -52,31 +52,20 @@ def oscillators(
     return Oscillators(replicas, *forces, Settings.start_spread, generator)
 
 
-def _share(seen: Features) -> float:
-    plain = not (seen.locked or seen.constrained or seen.clustered or seen.lone)
-    share = Settings.dense_share if seen.dense else Settings.share * seen.clauses
-    return share * (seen.timed and plain)
-
-
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    budget, network = population.budget, population.network
-    values = oscillators(population.replicas, network, population.generator)
-    yield NO_STEPS  # Making the values is no measure of the speed of sweeps.
-    pulls = Settings.pulls
+def start(population: Population, mark: float, seen: Features) -> Stepper:
+    replicas, network = population.replicas, population.network
+    values, pulls = oscillators(replicas, network, population.generator), Settings.pulls
     if seen.dense:
-        in_lanes = population.replicas.size > population.replicas.streams
-        pulls = Settings.lane_pulls if in_lanes else Settings.dense_pulls
-    count = max(budget.steps_until(mark), 2)
-    cooling = Cooling(bifurcation_schedule(network, pulls), count)
+        pulls = Settings.lane_pulls if replicas.size > replicas.streams else Settings.dense_pulls
 
     def breed(sources: Array, targets: Array, done: float) -> None:
-        if done > Settings.free_share and population.replicas.size >= Settings.least_population:
+        if done > Settings.free_share and replicas.size >= Settings.least_population:
             noise = population.generator.standard_normal((len(targets), 2), np.float32)
             values.copy(sources, targets, 1 + Settings.jolt * noise)
 
-    yield from place.part(select_until, population, mark, cooling, Settings.rounds, breed, values)
-    yield from anneal(population, Settings.polish_sweeps, Settings.polish_from)
+    def select() -> Stepper:
+        sweeps = max(population.budget.steps_until(mark), 2)
+        cooling = Cooling(bifurcation_schedule(network, pulls), sweeps)
+        return Selection(population, mark, cooling, Settings.rounds, breed, values)
 
-
-STAGE = Stage("mean field", _share, _advance)
+    return Series(select, partial(anneal, population, Settings.polish_sweeps, Settings.polish_from))

@@ -1,38 +1,25 @@
 """Continuous values beside a set of replicas, whose bits then follow the signs of those values."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 
 from ..arrays import LANES, Array, aligned_zeros, pack
-from ..replicas.base import Replicas
-from ..replicas.compiled import CompiledReplicas
+from ..replicas.base import Continuous, Replicas
 from ..replicas.dispatch import Call
 from .kernels.bifurcation import Particles
 from .kernels.mean_field import Means
 from .lanes import LaneReplicas
+from .replicas import BitReplicas
 
 
-class Continuous(ABC):
-    cost: float
-    """Of a sweep, beside one of annealing."""
+class _BitValues(Continuous):
     _call: Call
 
     def __init__(self, replicas: Replicas) -> None:
-        assert isinstance(replicas, CompiledReplicas)
+        assert isinstance(replicas, BitReplicas)
         self._replicas = replicas
 
     def sweep(self, temperatures: Array) -> Array:
-        """As `Replicas.sweep`."""
         return self._replicas.sweep(temperatures, self._call)
-
-    @abstractmethod
-    def means(self) -> Array:
-        """A row of values from -1 to 1 for each replica."""
-
-    def converged_at(self) -> int | None:
-        """The number of sweeps after which every replica had converged, if all have."""
-        return None
 
     def _signs(self) -> Array:
         """The replicas' spins as [stream, unit, lane]."""
@@ -47,13 +34,13 @@ class Continuous(ABC):
         return np.array(self._replicas.colouring.outward(rows))
 
 
-class Oscillators(Continuous):
+class Oscillators(_BitValues):
     """The positions and velocities of simulated bifurcation, which start within `spread` of zero.
 
     A unit's push is its field times its gain, and its pull to zero is T times `stiffness`.
     """
 
-    cost = 2.0
+    cost, buffers = 2.0, ("_motion",)
 
     def __init__(
         self,
@@ -84,10 +71,10 @@ class Oscillators(Continuous):
         return self._by_replica(self._replicas.by_unit(self._motion)[:, :, 0])
 
 
-class MeanValues(Continuous):
+class MeanValues(_BitValues):
     """The values of s = tanh(l / T), which start at the corners that the replicas hold."""
 
-    cost = 6.0
+    cost, buffers = 6.0, ("_values", "_converged")
 
     def __init__(self, replicas: Replicas, tolerance: float) -> None:
         super().__init__(replicas)

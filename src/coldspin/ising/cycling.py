@@ -4,13 +4,16 @@ A mild reheat changes a large state in many separate places, some for the better
 those, so each cycle gains in proportion to n, where the best of many anneals gains as its root.
 """
 
+from functools import partial
+
 import numpy as np
 
+from ..replicas.annealing import Anneal
 from ..replicas.cooling import Cooling, part_of
 from ..replicas.crossover import Clusters
-from ..replicas.population import Features, Population, Stage
-from ..runtime.places import Place, resumable
-from ..runtime.run import Work
+from ..replicas.population import Population
+from ..runtime.engine import Features
+from ..runtime.steps import Series, Stepper, Work
 
 
 class Settings:
@@ -29,43 +32,45 @@ def _cooling(population: Population, begin: float, end: float, sweeps: int) -> C
     return Cooling(part_of(population.cooling, *course), max(sweeps, 2))
 
 
-@resumable
-def _anneal(place: Place, population: Population, mark: float) -> Work:
-    budget = population.budget
-    cooling = _cooling(population, *Settings.anneal_span, budget.steps_until(mark))
-    while cooling.remaining:
-        place.mark(cooling)
-        yield population.sweep(cooling.take_until(mark, budget))
+class Cycles(Stepper):
+    """All members start as the best, and pass their gains round a ring. A step is one cycle."""
 
+    saved = "_began", "_took", "is_done"
+    is_done = False
 
-@resumable
-def _cycle(place: Place, population: Population, mark: float) -> Work:
-    """All members start as the best, and pass their gains round a ring."""
-    replicas, budget, clusters = population.replicas, population.budget, Clusters(population)
-    began, kept = budget.spent, population.set_aside()
-    kept.scores[:], kept.states[:] = population.incumbent
-    took = Settings.cycle_sweeps * budget.per_step
-    while (now := budget.spent) + 1.5 * took < mark:
-        place.mark()
+    def __init__(self, population: Population, mark: float) -> None:
+        self._population, self._mark, self._clusters = population, mark, Clusters(population)
+        self._began = population.budget.spent
+        self._took = Settings.cycle_sweeps * population.budget.per_step
+        population.set_aside()
+        population.parents.scores[:], population.parents.states[:] = population.incumbent
+
+    def step(self) -> Work:
+        population, replicas, kept = (
+            self._population,
+            self._population.replicas,
+            self._population.parents,
+        )
+        if (now := population.budget.spent) + 1.5 * self._took >= self._mark:
+            population.put_back()
+            self.is_done = True
+            return
         replicas.load(*kept)
-        begin = float(np.interp(now, [began, mark], Settings.reheats))
+        begin = float(np.interp(now, [self._began, self._mark], Settings.reheats))
         cooling = _cooling(population, begin, Settings.cycle_end, Settings.cycle_sweeps)
-        while cooling.remaining:
-            yield population.sweep(cooling.take(budget.piece))
-        yield from clusters.merge(kept, replicas.states())
+        yield from Anneal(population, cooling).work()
+        yield from self._clusters.merge(kept, replicas.states())
         if replicas.size > 1:
-            step = population.generator.integers(1, replicas.size)
-            yield from clusters.merge(kept, np.roll(kept.states, step, axis=0))
-        took = budget.spent - now
-    population.restore()
+            shift = population.generator.integers(1, replicas.size)
+            yield from self._clusters.merge(kept, np.roll(kept.states, shift, axis=0))
+        self._took = population.budget.spent - now
 
 
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    share = min(max(Settings.anneal_share, Settings.least_sweeps / max(seen.sweeps, 1)), 1)
-    yield from place.part(_anneal, population, population.budget.part_way(mark, share))
-    if population.budget.steps_until(mark) > 2 * Settings.cycle_sweeps:
-        yield from place.part(_cycle, population, mark)
+def start(population: Population, mark: float, seen: Features) -> Stepper:
+    def cool() -> Stepper:
+        share = min(max(Settings.anneal_share, Settings.least_sweeps / max(seen.sweeps, 1)), 1)
+        end = population.budget.part_way(mark, share)
+        cooling = _cooling(population, *Settings.anneal_span, population.budget.steps_until(end))
+        return Anneal(population, cooling, end)
 
-
-STAGE = Stage("thermal cycling", lambda seen: seen.lone, _advance)
+    return Series(cool, partial(Cycles, population, mark))

@@ -4,16 +4,19 @@ The replicas stay warm under selection, and each copy has a hub or two forced ov
 side. Those whose neighbourhoods then relax to a lower energy spread.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from ..analysis.network import Network
 from ..arrays import Array
 from ..replicas.cooling import Cooling, part_of
 from ..replicas.memetic import gather
-from ..replicas.population import Features, Population, Stage
-from ..replicas.selection import select_until
-from ..runtime.places import Place, resumable
-from ..runtime.run import Work
+from ..replicas.population import Population
+from ..replicas.selection import Selection
+from ..runtime.engine import Features
+from ..runtime.steps import Once, Series, Stepper
 
 
 class Settings:
@@ -25,8 +28,6 @@ class Settings:
     course = (0, 0.02, 0.72, 0.98, 1), (0.02, 0.15, 0.4, 0.7, 1)
     # The sweeps of a round, within which a forced replica has to relax, and the fewest rounds.
     round_sweeps, least_rounds = 200, 20
-    # It leaves more to memetic search in an ample epoch, and needs so many sweeps.
-    ample_share, share, least_sweeps = 0.7, 0.95, 1000
     # The sweeps of one search, for each unit.
     sweeps_per_unit = 3
 
@@ -36,7 +37,7 @@ def _hubs(degrees: Array) -> Array:
 
 
 def has_hubs(network: Network) -> bool:
-    """With weights of one sign, population annealing does as well."""
+    """Tell whether there are hubs and weights of both signs. With one sign they need no search."""
     degrees, weights = np.diff(network.rows.starts), network.rows.weights
     if network.products is not None or degrees.max() <= Settings.hub_degree * degrees.mean():
         return False
@@ -44,15 +45,14 @@ def has_hubs(network: Network) -> bool:
 
 
 def _force(network: Network, state: Array, hub: int) -> None:
-    """Its neighbours side with it, or it would flip straight back."""
+    """Flip a hub, and make its neighbours side with it so that it does not flip straight back."""
     starts, neighbours, weights, _ = network.rows
     own, bit = slice(starts[hub], starts[hub + 1]), 1 - state[hub]
     state[neighbours[own]] = (weights[own] < 0) == bit
     state[hub] = bit
 
 
-@resumable
-def _search(place: Place, population: Population, mark: float) -> Work:
+def _search(population: Population, mark: float, share: float) -> Stepper:
     replicas, network, generator = population.replicas, population.network, population.generator
     degrees = np.diff(network.rows.starts)
     hubs = _hubs(degrees)
@@ -69,25 +69,17 @@ def _search(place: Place, population: Population, mark: float) -> Work:
         replicas.load(states)
 
     population.scatter()
+    mark = population.budget.part_way(mark, share)
     count = max(population.budget.steps_until(mark), 2)
     cooling = Cooling(part_of(population.cooling, *Settings.course), count)
     rounds = max(count // Settings.round_sweeps, Settings.least_rounds)
-    yield from place.part(select_until, population, mark, cooling, rounds, breed)
-    yield from gather(population)
+    return Selection(population, mark, cooling, rounds, breed)
 
 
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    """Selection soon settles on one valley, so several searches beat a very long one."""
-    count = _share(seen) * seen.sweeps / Settings.sweeps_per_unit / population.replicas.n
-    for left in range(max(int(count), 1), 0, -1):
-        yield from place.part(_search, population, population.budget.part_way(mark, 1 / left))
-
-
-def _share(seen: Features) -> float:
-    has_time = seen.sweeps > Settings.least_sweeps
-    suits = seen.hubs and has_time and not seen.clustered
-    return suits * (Settings.ample_share if seen.ample else Settings.share)
-
-
-STAGE = Stage("hub search", _share, _advance)
+def start(population: Population, mark: float, seen: Features) -> Stepper:
+    """Search several times if there is room, since selection soon settles on one valley."""
+    parts: list[Callable[[], Stepper]] = []
+    for left in range(max(seen.sweeps // (Settings.sweeps_per_unit * seen.n), 1), 0, -1):
+        parts.append(partial(_search, population, mark, 1 / left))
+        parts.append(partial(Once, partial(gather, population)))
+    return Series(*parts)

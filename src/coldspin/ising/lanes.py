@@ -10,7 +10,7 @@ from ..analysis.network import Network
 from ..arrays import LANES, Array, aligned_zeros, pack, unpack
 from ..jit.simd.acceptance import TILE
 from ..replicas.base import Setup
-from ..replicas.compiled import GAP_BYTES, CompiledReplicas
+from ..replicas.compiled import GAP_BYTES
 from ..replicas.dispatch import Call, Piece
 from ..replicas.kernels.team import Tiling
 from .classes import Colouring
@@ -18,6 +18,7 @@ from .kernels.bifurcation import Particles, drive_lanes
 from .kernels.copying import copy_lanes
 from .kernels.lanes import start_lanes, sweep_lanes
 from .kernels.mean_field import Means, relax_lanes
+from .replicas import BitReplicas
 
 # Added to the energy of a spare lane, so that it is never the best.
 _SPARE = 2**62
@@ -36,10 +37,10 @@ def block_seconds(network: Network) -> float:
     return costs.lane_sweep(network.n, len(network.rows.weights), network.long_entries, width)
 
 
-class LaneReplicas(CompiledReplicas):
+class LaneReplicas(BitReplicas):
     """All lanes visit the same unit at once, so they take neither random order nor constraints."""
 
-    lanes = LANES
+    lanes, buffers = LANES, ("_best_lanes",)
 
     def __init__(self, setup: Setup, starts: Array, words: Array | None = None) -> None:
         """`words` are the packed start states, of which `starts` then gives only the shape.

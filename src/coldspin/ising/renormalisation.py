@@ -10,15 +10,15 @@ from ..arrays import LANES, Array
 from ..replicas.annealing import anneal
 from ..replicas.base import Replicas
 from ..replicas.crossover import Clusters
-from ..replicas.population import Features, Members, Population, Stage
-from ..runtime.places import Place, resumable
-from ..runtime.run import Work
+from ..replicas.population import Members, Population
+from ..runtime.engine import Features
+from ..runtime.steps import Stepper, Work
 from .contraction import Contraction
 
 
 class Settings:
-    # Its share of an epoch that has time for enough generations, and that of its founders in turn.
-    share, least_generations, founders_share = 0.75, 50, 0.1
+    # It needs time for this many generations, of which the founders get this share.
+    least_generations, founders_share = 50, 0.1
     # A generation, which is a child for each thread, takes these seconds and these sweeps.
     generation = 2e-3, 60
     # Only as many members breed as can each be replaced this often, and at least so many.
@@ -60,71 +60,87 @@ def _child(
 
 
 def _replace(members: Members, family: Array, child: tuple[Array, float], distances: Array) -> None:
-    """Of the parent at the least distance, if the child is no worse."""
+    """Put a child in the place of the parent at the least distance, if it is no worse."""
     if child[1] <= members.scores[old := family[distances.argmin()]]:
         members.states[old], members.scores[old] = child
 
 
-@resumable
-def _breed(place: Place, population: Population, mark: float, children: int) -> Work:
-    """Until `mark`, or until the members agree. The best state so far then joins them for a while.
+def has_time(seen: Features) -> bool:
+    return _generations(seen) >= Settings.least_generations
 
-    A child replaces its nearest parent, which keeps the variety, or else its worst one.
+
+class Renormalisation(Stepper):
+    """Breeding until the members agree, after which the best state so far joins them for a while.
+
+    Fresh founders follow while there is time for half of the least generations. A child replaces
+    its nearest parent, which keeps the variety, or else its worst one.
     """
-    budget, generator, clusters = population.budget, population.generator, Clusters(population)
-    contraction, began, guest = Contraction(population.network), budget.spent, population.incumbent
-    states, scores = members = population.set_aside()
-    breeders = np.argsort(scores)[: max(children // Settings.turnover, Settings.least_members)]
-    lanes, threads = states[np.arange(LANES) % len(states)], min(budget.workers.count, len(states))
-    helpers = [population.helper(None, lanes, k) for k in range(threads)]
 
-    def child(task: tuple[Array, Replicas, int]) -> tuple[Array, float]:
-        return _child(population, contraction, states[task[0]], *task[1:])
+    saved = "_began", "_variety", "_to_go", "_breeders", "_guest", "is_done"
+    is_done = False
 
-    def family() -> Array:
-        return generator.permutation(breeders)[: generator.integers(*Settings.parents)]
+    def __init__(self, population: Population, mark: float, seen: Features) -> None:
+        self._population, self._mark, self._seen = population, mark, seen
+        self._clusters, self._contraction = Clusters(population), Contraction(population.network)
+        self._began, self._variety, self._took, self._to_go = 0.0, 0.0, 0.0, 0
+        """The generations left for these members, or -1 until they agree."""
+        self._breeders, self._guest = np.empty(0, np.intp), population.incumbent
+        lanes = np.tile(self._guest[1], (LANES, 1))
+        threads = min(population.budget.workers.count, population.replicas.size)
+        self._helpers = [population.helper(None, lanes, k) for k in range(threads)]
 
-    took, variety, to_go = 0.0, 0.0, -1
-    while (now := budget.spent) + took < mark and to_go:
-        variety, to_go, breeders, guest = place.mark(variety, to_go, breeders, guest)
-        # The first child compiles, which has to happen on this thread.
-        tasks = [
-            (family(), h, int(generator.integers(2**62))) for h in helpers[: None if took else 1]
-        ]
-        for (parents, *_), born in zip(tasks, budget.workers.map(child, tasks, 1.0), strict=True):
-            aligned = clusters.aligned(states[parents], born[0][None])
-            distances = np.count_nonzero(aligned != born[0], axis=1)
-            variety = variety or float(distances.mean())
-            due = variety * (1 - (now - began) / (mark - began) / Settings.converged_at)
-            _replace(
-                members, parents, born, -scores[parents] if distances.mean() > due else distances
+    def step(self) -> Work:
+        population, seen, now = self._population, self._seen, self._population.budget.spent
+        if self._to_go:
+            self._breed()
+            yield population.note(population.parents)
+            yield population.sweep(np.zeros(1))  # It keeps the trace and the callbacks going.
+            self._took = max(population.budget.spent - now, 1e-9)
+            if not self._to_go or now + 2 * self._took >= self._mark:
+                self._to_go = 0
+                population.put_back()
+            return
+        count = _generations(seen) * (self._mark - now) / max(seen.seconds, 1e-9)
+        self.is_done = count <= Settings.least_generations / 2
+        if not self.is_done:
+            yield from anneal(
+                population, int(Settings.founders_share * seen.sweeps), 0, True
+            ).work()
+            population.set_aside()
+            size = max(int(count * len(self._helpers)) // Settings.turnover, Settings.least_members)
+            self._breeders, self._guest = (
+                population.parents.scores.argsort()[:size],
+                population.incumbent,
             )
-        if to_go > 0:
-            to_go -= 1
-        elif np.quantile(scores[breeders], Settings.agreeing) == scores.min():
-            breeders, to_go = np.argsort(scores)[: Settings.least_members], Settings.with_guest
-            scores[breeders[::3]], states[breeders[::3]] = guest
-        yield population.note(members)
-        yield population.sweep(np.zeros(1))  # It keeps the trace and the callbacks going.
-        took = max(budget.spent - now, 1e-9)
-    population.restore()
+            self._began, self._variety, self._to_go = population.budget.spent, 0.0, -1
 
+    def _breed(self) -> None:
+        population, budget, generator = (
+            self._population,
+            self._population.budget,
+            self._population.generator,
+        )
+        states, scores = members = population.parents
+        done = (budget.spent - self._began) / max(self._mark - self._began, 1e-9)
 
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    """Fresh founders follow each other while there is time for half of the least generations."""
-    budget = population.budget
-    founding = int(Settings.founders_share * budget.steps_until(mark))
-    while (count := _generations(seen) * (mark - budget.spent) / seen.seconds) > (
-        Settings.least_generations / 2
-    ):
-        yield from place.part(anneal, population, founding, afresh=True)
-        yield from place.part(_breed, population, mark, int(count * budget.workers.count))
+        def child(task: tuple[Array, Replicas, int]) -> tuple[Array, float]:
+            return _child(population, self._contraction, states[task[0]], *task[1:])
 
+        def family() -> Array:
+            return generator.permutation(self._breeders)[: generator.integers(*Settings.parents)]
 
-def _share(seen: Features) -> float:
-    suits = seen.timed and seen.mesh and not (seen.clustered or seen.lone)
-    return Settings.share * (suits and _generations(seen) >= Settings.least_generations)
-
-
-STAGE = Stage("renormalisation", _share, _advance)
+        # The first child compiles, which has to happen on this thread.
+        helpers = self._helpers[: None if self._took else 1]
+        tasks = [(family(), helper, int(generator.integers(2**62))) for helper in helpers]
+        for (parents, *_), born in zip(tasks, budget.workers.map(child, tasks, 1.0), strict=True):
+            aligned = self._clusters.aligned(states[parents], born[0][None])
+            distances = np.count_nonzero(aligned != born[0], axis=1)
+            self._variety = self._variety or float(distances.mean())
+            is_varied = distances.mean() > self._variety * (1 - done / Settings.converged_at)
+            _replace(members, parents, born, -scores[parents] if is_varied else distances)
+        if self._to_go > 0:
+            self._to_go -= 1
+        elif np.quantile(scores[self._breeders], Settings.agreeing) == scores.min():
+            self._breeders = np.argsort(scores)[: Settings.least_members]
+            scores[self._breeders[::3]], states[self._breeders[::3]] = self._guest
+            self._to_go = Settings.with_guest

@@ -9,11 +9,13 @@ from .. import costs
 from ..analysis.network import Network
 from ..arrays import LANES, Array, aligned_zeros
 from ..replicas.base import Setup
-from ..replicas.compiled import GAP_BYTES, CompiledReplicas
+from ..replicas.compiled import GAP_BYTES
 from ..replicas.dispatch import Call, Piece
+from ..runtime.state import State
 from .classes import Colouring
 from .kernels.bifurcation import Particles, drive_replicas
 from .kernels.scalar import Order, fill_deltas, start_replicas, sweep_replicas
+from .replicas import BitReplicas
 
 # Most descents end within this many sweeps.
 PROBE_SWEEPS = 4
@@ -62,7 +64,7 @@ def _matrix(network: Network) -> Array:
     return matrix
 
 
-class ScalarReplicas(CompiledReplicas):
+class ScalarReplicas(BitReplicas):
     def __init__(self, setup: Setup, starts: Array) -> None:
         (size, n), network = starts.shape, setup.network
         states, energies = np.zeros((size, n + GAP_BYTES), np.int8), np.zeros((size, 1), np.int64)
@@ -99,6 +101,11 @@ class ScalarReplicas(CompiledReplicas):
         self._chains.states[:] = 0
         bits = np.array(self.colouring.inward(states), np.int8, order="C")
         start_replicas(*self._problem, bits, self._chains, self._fields, self._counts)
+
+    def restore(self, state: State) -> None:
+        """Work the fields out from the states, as their layout depends on the number of workers."""
+        self.load(self.colouring.outward(state["_chains"][0][:, : self.n]))
+        super().restore(state)
 
     def _keep_best(self) -> None:
         """For a subclass that sets the states and their energies itself."""

@@ -1,11 +1,10 @@
 """Orders in which to free the columns of a linear program, for large neighbourhood search."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
-from scipy.sparse.csgraph import dijkstra
+import scipy
 
 from ..analysis.quadratic import owners_of
 from ..arrays import Array
@@ -24,7 +23,7 @@ class Settings:
 class Outlook(NamedTuple):
     """What is known of the columns in doubt. Without a relaxation, it equals the incumbent."""
 
-    matrix: csr_array
+    matrix: Any
     incumbent: Array
     """Above the lower bounds, as is the relaxation."""
     relaxation: Array
@@ -65,12 +64,14 @@ def _distances(seen: Outlook) -> tuple[Array, Array]:
     usual = np.median(seen.prices) or 1.0
     tolls = np.where(seen.incumbent > 0, 1, Settings.detour * (1 + seen.prices / usual))
     lengths = np.log2(1 + np.diff(matrix.indptr)) * generator.lognormal(0, 1, matrix.shape[0])
-    roads = csr_array(
+    roads = scipy.sparse.csr_array(
         (tolls[matrix.indices] * lengths[owners_of(matrix)], matrix.indices, matrix.indptr),
         matrix.shape,
     )
-    graph = block_array([[None, roads], [roads.T, None]], format="csr")
-    found = dijkstra(graph, indices=matrix.shape[0] + generator.integers(matrix.shape[1]))
+    graph = scipy.sparse.block_array([[None, roads], [roads.T, None]], format="csr")
+    found = scipy.sparse.csgraph.dijkstra(
+        graph, indices=matrix.shape[0] + generator.integers(matrix.shape[1])
+    )
     return found[: matrix.shape[0]], found[matrix.shape[0] :]
 
 

@@ -3,10 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, vstack
+import scipy
 
 from ..analysis.instance import Instance
 from ..analysis.quadratic import is_whole, matrix_of
+from ..analysis.views import cached_view
 from ..arrays import Array, row_sums
 from ..expression.domains import Kind
 from ..expression.forms import Forms
@@ -77,6 +78,7 @@ class Program(NamedTuple):
         )
 
 
+@cached_view
 def program_of(instance: Instance) -> Program | None:
     """None if there are no linear rows, or too many."""
     if (graph := instance.graph) is not None:
@@ -94,7 +96,9 @@ def program_of(instance: Instance) -> Program | None:
     groups = _literal_terms(instance)
     products = tuple(group for group in groups or () if group.degree > 1)
     columns = n + sum(len(group.units) for group in products)
-    parts = [((diags_array(scales) @ matrix).tocsr(), floors * scales, ceilings * scales)]
+    parts = [
+        ((scipy.sparse.diags_array(scales) @ matrix).tocsr(), floors * scales, ceilings * scales)
+    ]
     parts[0][0].resize(len(scales), columns)
     costs, offset, first = np.zeros(columns), 0.0, n
     for literals, values in groups or ():
@@ -108,7 +112,7 @@ def program_of(instance: Instance) -> Program | None:
             np.add.at(costs, literals >> 1, np.where(negated, -values, values)[:, None])
     matrices, *limits = zip(*parts, strict=True)
     floors, ceilings = map(np.concatenate, limits)
-    bounds, matrix = (np.zeros(columns), np.ones(columns)), vstack(matrices, "csr")
+    bounds, matrix = (np.zeros(columns), np.ones(columns)), scipy.sparse.vstack(matrices, "csr")
     return Program(
         n, costs, offset, *bounds, matrix, floors, ceilings, products, groups is not None
     )
@@ -134,7 +138,9 @@ def _linking_rows(literals: Array, costly: Array, first: int, columns: int) -> l
         negated = (some & 1).astype(float)
         values = sign * np.column_stack([1 - 2 * negated, -np.ones(len(own))])
         units, starts = np.column_stack([some >> 1, own]), values.shape[1] * np.arange(len(own) + 1)
-        matrix = csr_array((values.ravel(), units.ravel(), starts), (len(own), columns))
+        matrix = scipy.sparse.csr_array(
+            (values.ravel(), units.ravel(), starts), (len(own), columns)
+        )
         found.append((matrix, np.full(len(own), -np.inf), room - sign * negated.sum(axis=1)))
     return found
 

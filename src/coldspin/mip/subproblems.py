@@ -2,13 +2,14 @@
 how large."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..runtime.shares import Share
 from .highs import Answer, Task
 from .neighbourhoods import NEIGHBOURHOODS, Outlook, core
 from .program import Program
@@ -26,8 +27,9 @@ class Settings:
     first_size, per_split = 40, (2, 0.25)
     # The next is this much larger if it was solved in a tenth of its time, solved, or not.
     resizing, least_size = (1.8, 1.2, 0.75), 8
-    # A neighbourhood's turn follows its recent improvements for each second, plus this many.
-    benefit_of_doubt, memory, luck = 0.3, 0.9, 0.3
+    # A neighbourhood's recent seconds follow its share. This is how much they still count after
+    # each of its turns, and the spread of the noise on its claim to the next.
+    memory, luck = 0.9, 0.3
     # Its columns are chosen among this many of least reduced cost, which is quick.
     most_considered = 20_000
 
@@ -36,7 +38,7 @@ class Settings:
 class Neighbourhood:
     order: Callable[[Outlook], Array]
     size: float = Settings.first_size
-    successes: float = 0.0
+    share: Share = field(default_factory=Share)
     seconds: float = 0.0
     is_busy: bool = False
 
@@ -89,15 +91,13 @@ class Subproblems:
             return first  # It grows until it has a state, which is often the best by far.
 
         def promise(each: Neighbourhood) -> float:
-            rate = (Settings.benefit_of_doubt + each.successes) / (
-                each.seconds + self._seconds / 10
-            )
+            rate = each.share.weight / (each.seconds + self._seconds / 10)
             return rate * self._generator.lognormal(0, Settings.luck)
 
         return max(cores + others * has_start, key=promise, default=None)
 
     def learn(self, own: Neighbourhood, answer: Answer, seconds: float, is_better: bool) -> None:
-        own.successes = Settings.memory * own.successes + is_better
+        own.share.record(is_behind=not is_better)
         own.seconds, own.is_busy = Settings.memory * own.seconds + seconds, False
         outcome = int(answer.seconds > self._seconds / 10) if answer.is_solved else 2
         own.size = max(own.size * Settings.resizing[outcome], Settings.least_size)

@@ -9,8 +9,9 @@ import numpy as np
 from ..arrays import uncollected
 from ..checks import shown
 from ..errors import InputError
+from ..expression.constants import numbers
 from ..expression.domains import Kind
-from ..expression.expression import MAX_ELEMENTS, Expression, numbers
+from ..expression.expression import MAX_ELEMENTS, Expression
 from ..expression.graph import Graph
 from ..expression.lookups import lookup
 from ..expression.tolerance import settled

@@ -13,7 +13,7 @@ from ..checks import choice, flag, shown, strict_keywords, whole_number
 from ..errors import InputError
 from ..expression.expression import Expression
 from ..expression.graph import Graph
-from ..expression.variables import Variables
+from ..expression.variables import MAX_VARIABLES, Variables
 from .accumulation import Accumulated, count_rows
 from .blackbox import BlackBox, UserFunction, arguments_in, declared
 from .clauses import Clauses, HardClauses, read_clauses, read_weights
@@ -26,7 +26,7 @@ from .frames import by_row
 from .graphs import read_graph
 from .labels import Labels
 from .objective import Objective
-from .polynomial import MAX_VARIABLES, Polynomial, Terms, Vartype
+from .polynomial import Polynomial, Terms, Vartype
 from .states import read_states
 from .tables import constant, number_units, read_sum, read_table, read_terms, upper_triangle
 

@@ -3,54 +3,55 @@
 from collections.abc import Callable
 
 from ..arrays import Array
-from ..runtime.places import Place, resumable
-from ..runtime.run import Steps, Work
+from ..runtime.engine import Features
+from ..runtime.steps import Progress, Stepper, Work
 from .cooling import Cooling
-from .population import Features, Population, Stage
+from .population import Population
 
 
-class Settings:
-    # Each constrained replica has penalties of its own, so there is no common weight to resample
-    # by. Plain annealing takes this share to found a population instead.
-    constrained_share = 0.3
+class Anneal(Stepper):
+    """A population's pass through a cooling.
 
+    Sweeps speed up as they cool, so a timed run keeps fitting the rest to the `mark`. Without one,
+    the cooling keeps its length unless the deadline hurries it.
+    """
 
-@resumable
-def anneal(
-    place: Place, population: Population, sweeps: int, begin: float = 0.0, afresh: bool = False
-) -> Work:
-    """From this fraction of the schedule on. The deadline may hurry it."""
-    budget = population.budget
-    if afresh:
-        population.scatter()
-    cooling = Cooling(population.cooling, max(sweeps, 2), begin=begin)
-    while cooling.remaining:
-        place.mark(cooling)
+    saved = "_cooling", "_mark"
+
+    def __init__(
+        self,
+        population: Population,
+        cooling: Cooling,
+        mark: float | None = None,
+        move: Callable[[Array], Progress] | None = None,
+    ) -> None:
+        self._budget, self._move = population.budget, move or population.sweep
+        self._cooling, self._mark = cooling, mark
+
+    @property
+    def is_done(self) -> bool:
+        return not self._cooling.remaining
+
+    def step(self) -> Work:
+        budget, cooling = self._budget, self._cooling
         if budget.fits_clock and cooling.remaining > (left := budget.steps_until()):
             cooling.refit(left)
-        yield population.sweep(cooling.take(budget.piece))
+        yield self._move(cooling.take_until(self._mark, budget))
 
 
-@resumable
-def cool_until(
-    place: Place, population: Population, mark: float, step: Callable[[Array], Steps]
-) -> Work:
-    """Sweeps speed up as they cool, so a timed run keeps fitting the rest to its mark."""
-    budget = population.budget
-    cooling = Cooling(population.cooling, max(budget.steps_until(mark), 2))
-    while cooling.remaining:
-        place.mark(cooling)
-        yield step(cooling.take_until(mark, budget))
+def anneal(population: Population, sweeps: int, begin: float = 0.0, afresh: bool = False) -> Anneal:
+    """Anneal for some sweeps, from the fraction `begin` of the schedule on."""
+    if afresh:
+        population.scatter()
+    return Anneal(population, Cooling(population.cooling, max(sweeps, 2), begin=begin))
 
 
-def _advance(population: Population, mark: float, _: Features) -> Work:
-    return cool_until(population, mark, population.sweep)
+def anneal_until(
+    population: Population, mark: float, move: Callable[[Array], Progress] | None = None
+) -> Anneal:
+    sweeps = max(population.budget.steps_until(mark), 2)
+    return Anneal(population, Cooling(population.cooling, sweeps), mark, move)
 
 
-def _share(seen: Features) -> float:
-    if seen.kind == "general":
-        return 1  # Its sweeps are slow, and crossover breaks what its chains have kept.
-    return Settings.constrained_share * seen.constrained
-
-
-STAGE = Stage("annealing", _share, _advance)
+def start(population: Population, mark: float, _: Features) -> Stepper:
+    return anneal_until(population, mark)

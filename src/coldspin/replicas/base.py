@@ -11,8 +11,9 @@ import numpy as np
 
 from ..analysis.instance import Instance
 from ..analysis.network import Network
-from ..arrays import Array
+from ..arrays import Array, random_bits
 from ..runtime.oracle import Oracle
+from ..runtime.state import Stateful
 from ..runtime.workers import Workers
 
 
@@ -50,8 +51,18 @@ class Setup:
         """The cheapest for each size that has been asked about."""
         return {}
 
+    def random_starts(self, size: int) -> Array:
+        """Draw states and repair them, since sweeps near the feasible region slowly."""
+        if not self.instance.is_bits:
+            return self.instance.domains.random(self.generator, size)
+        starts = random_bits(self.generator, size, self.instance.n)
+        if (constraints := self.instance.constraints) is not None:
+            for bits in starts:
+                constraints.repair(bits, self.generator.bit_generator.random_raw(), len(bits))
+        return starts
 
-class Replicas(ABC):
+
+class Replicas(Stateful, ABC):
     """Scores are energies in the kind's own units. Infeasible states score above all others."""
 
     name = "bits"
@@ -137,3 +148,22 @@ class Replicas(ABC):
         Only kinds that suit a "probe" need this.
         """
         raise NotImplementedError
+
+
+class Continuous(Stateful, ABC):
+    """Continuous values beside a set of replicas, whose states then follow those values."""
+
+    cost: float
+    """The time of a sweep, as a multiple of that of annealing."""
+
+    @abstractmethod
+    def sweep(self, temperatures: Array) -> Array:
+        """Move the values once at each temperature, and return the lowest energy after each."""
+
+    @abstractmethod
+    def means(self) -> Array:
+        """Return a row of values for each replica: from -1 to 1 for bits."""
+
+    def converged_at(self) -> int | None:
+        """Return the number of sweeps after which every replica had converged, if all have."""
+        return None

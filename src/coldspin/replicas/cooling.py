@@ -12,8 +12,11 @@ from ..arrays import Array
 from ..checks import whole_number
 from ..errors import InputError
 from ..runtime.budget import Budget
-from ..runtime.run import Job
+from ..runtime.state import Stateful
+from ..runtime.steps import Progress, Stepper, Work
 from ..schedule import Geometric, Linear, Schedule, Tabulated
+from .base import Continuous
+from .reads import Reads
 
 MAX_SWEEPS = 10**15
 
@@ -102,8 +105,10 @@ def part_of(schedule: Schedule, times: Sequence[float], fractions: Sequence[floa
     return Tabulated(schedule.at(np.interp(np.linspace(0, 1, 201), times, fractions), 2))
 
 
-class Cooling:
+class Cooling(Stateful):
     """One pass through `count` temperatures of a schedule, each held for `hold` sweeps."""
+
+    saved = "_count", "_done", "_anchor"
 
     def __init__(self, schedule: Schedule, count: int, hold: int = 1, begin: float = 0.0) -> None:
         self._schedule, self._count, self._hold = schedule, count, hold
@@ -156,35 +161,41 @@ class Cooling:
             self._count = max((self._done + sweeps) // self._hold, current + 2)
 
 
-class Passes(Iterator[Array]):
-    """The temperatures of each piece of one pass, which a timed run fits to all but `reserve`
-    sweeps of its budget.
+class Passes(Stepper):
+    """One pass of reads through their schedule, which a timed run fits to its budget.
 
     Given a `trial` length, short passes come first: longer each while a target may be met early,
     or else a single one, so that Ctrl-C in a long run has a cooled answer.
     """
 
+    saved = "_trial", "_cooling"
+
     def __init__(
         self,
-        job: Job,
-        schedule: Schedule,
+        reads: Reads,
         count: int,
         hold: int = 1,
         trial: int = 0,
         reserve: int = 0,
+        values: Continuous | None = None,
     ) -> None:
-        budget, self._repeat = job.budget, job.target_energy is not None
+        """Leave `reserve` sweeps for what follows. With `values`, those move in place of flips."""
+        assert reads.schedule is not None
+        budget, self._repeat = reads.budget, reads.job.target_energy is not None
         is_long = (budget.time_limit or 0) >= Settings.long_run
         self._trial = trial * (budget.fits_clock and (self._repeat or is_long))
-        self._budget, self._reserve = budget, reserve
-        self._cool = partial(Cooling, schedule, hold=hold)
+        self._reads, self._reserve, self._values = reads, reserve, values
+        self._cool = partial(Cooling, reads.schedule, hold=hold)
         self._cooling, self._count = self._cool(self._trial or count), count
 
-    def __next__(self) -> Array:
-        budget = self._budget
+    @property
+    def is_done(self) -> bool:
+        is_settled = self._values is not None and self._values.converged_at() is not None
+        return is_settled or not (self._cooling.remaining or self._trial)
+
+    def step(self) -> Work:
+        budget = self._reads.budget
         if not self._cooling.remaining:
-            if not self._trial:
-                raise StopIteration
             self._trial *= Settings.trial_growth * self._repeat
             self._cooling = self._cool(self._trial or self._count)
         if budget.fits_clock:
@@ -194,4 +205,9 @@ class Passes(Iterator[Array]):
                 self._trial = 0
             if not self._trial:
                 self._cooling.refit(left)
-        return self._cooling.take(budget.piece)
+        done = self._reads.sweep(self._cooling.take(budget.piece), self._values)
+        if self._values is not None and (converged := self._values.converged_at()) is not None:
+            budget.end_early()
+            kept = converged - budget.steps
+            done = Progress(done.temperatures[:kept], done.energies[:kept])
+        yield done

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..analysis.network import Network
 from ..arrays import Array, chunks, random_bits
-from ..runtime.run import NO_STEPS, Steps
+from ..runtime.steps import NO_PROGRESS, Progress
 from .clusters import cross_clusters
 from .population import Members, Population
 
@@ -73,7 +73,7 @@ class Clusters:
 
     def merge(
         self, kept: Members, offered: Array, mirrored: bool = False
-    ) -> Generator[Steps, None, int]:
+    ) -> Generator[Progress, None, int]:
         """In place, for as long as there is time. It returns the total of the largest clusters."""
         population, budget, sizes = self._population, self._population.budget, np.zeros(0)
         given = population.network, self._weak, kept, offered, mirrored, population.generator
@@ -82,5 +82,5 @@ class Clusters:
             if (found := next(pieces, None)) is None:
                 break
             sizes = found
-            yield population.note(kept) if self.is_exact else NO_STEPS
+            yield population.note(kept) if self.is_exact else NO_PROGRESS
         return int(sizes.sum())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..runtime.run import Work
+from ..runtime.steps import Work
 from .reads import Reads
 
 

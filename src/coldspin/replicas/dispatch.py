@@ -58,11 +58,6 @@ class Call(NamedTuple):
     largest_team: int = 1
     """How many threads can usefully share one stream."""
 
-    @property
-    def constants(self) -> Sequence[Any]:
-        """What a checkpoint need not keep."""
-        return self.fixed
-
     def compile(self, sweeps: Sweeps) -> None:
         """On this thread, whose clock then stands still."""
         nothing = (

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.places import Place, resumable
-from ..runtime.run import Steps, Work
-from .annealing import anneal
+from ..arrays import Array
+from ..runtime.engine import Features
+from ..runtime.steps import Progress, Series, Stepper, Work
+from .annealing import anneal, anneal_until
 from .crossover import Clusters, from_father
-from .population import Features, Members, Population, Stage
+from .population import Members, Population
 
 
 class Breeding(NamedTuple):
@@ -23,7 +24,7 @@ class Breeding(NamedTuple):
     generations: int
     """How many a run should have, if it can afford the least sweeps for each."""
     least_sweeps: int
-    mutate: Callable[[Population, int, float], Work] = anneal
+    mutate: Callable[[Population, int, float], Stepper] = anneal
 
 
 class Settings:
@@ -34,8 +35,8 @@ class Settings:
     # Crossover takes as long as hundreds of sweeps, so a timed run mutates harder: from these
     # fractions, and for this share of its sweeps, within a range.
     timed_reheat, mutation_share, mutation_sweeps = (0.25, 0.65), 1 / 40, (60, 400)
-    # Penalties need long anneals to settle, and refining has only the end of an epoch.
-    constrained, refining = blind._replace(generations=20), clustered._replace(generations=12)
+    # Penalties need long anneals to settle, for the children and for the founders.
+    constrained, constrained_founders_share = blind._replace(generations=20), 0.3
     # States are clustered if, in this many pairs, the largest cluster is less than this share of
     # the difference.
     tested_pairs, clustered_share = 8, 0.85
@@ -47,8 +48,8 @@ class Settings:
     founders_share, breeding_share = 1 / 25, 0.98
 
 
-def is_clustered(population: Population) -> Generator[Steps, None, bool]:
-    """Look at how the members differ."""
+def is_clustered(population: Population) -> Generator[Progress, None, bool]:
+    """Return whether the members differ in many small clusters."""
     replicas, clusters = population.replicas, Clusters(population)
     pairs = min(Settings.tested_pairs, replicas.size // 2)
     if not clusters.helps or not pairs:
@@ -63,34 +64,49 @@ def is_clustered(population: Population) -> Generator[Steps, None, bool]:
     return bool(largest < share * differing)
 
 
-@resumable
-def evolve(
-    place: Place,
-    population: Population,
-    breeding: Breeding,
-    mark: float,
-    generations: int | None = None,
-) -> Work:
-    """Breed until `mark`, or for some generations. The best state so far joins half way."""
-    replicas, budget, generator = population.replicas, population.budget, population.generator
-    clusters, size, began = Clusters(population), replicas.size, budget.spent
-    guest: tuple[float, np.ndarray] | None = population.incumbent
-    parents, first_distance = population.set_aside(), None
-    sweeps = budget.steps_until(mark) // (generations or breeding.generations)
-    generation = -1
-    while (generation := generation + 1) < (generations or 2**62):
-        generation, guest, first_distance = place.mark(generation, guest, first_distance)
-        if budget.steps_until(mark) < (1 if generations else 2):
-            break
-        done = generation / generations if generations else (budget.spent - began) / (mark - began)
-        if guest is not None and done >= 0.5:
+class Evolution(Stepper):
+    """Breeding until a mark, or for some generations. The best state so far joins half way."""
+
+    saved = "_mark", "_began", "_sweeps", "_generation", "_guest", "_first_distance", "is_done"
+    is_done = False
+
+    def __init__(
+        self, population: Population, breeding: Breeding, mark: float, generations: int = 0
+    ) -> None:
+        self._population, self._breeding, self._clusters = (
+            population,
+            breeding,
+            Clusters(population),
+        )
+        self._mark, self._began = mark, population.budget.spent
+        self._generations, self._generation, self._first_distance = generations, 0, 0
+        self._sweeps = population.budget.steps_until(mark) // (generations or breeding.generations)
+        self._guest: tuple[float, Array] | None = population.incumbent
+        population.set_aside()
+
+    def step(self) -> Work:
+        population, budget, count = self._population, self._population.budget, self._generations
+        if budget.steps_until(self._mark) < (1 if count else 2) or self._generation == count > 0:
+            population.put_back()
+            yield from gather(population)
+            self.is_done = True
+        else:
+            share = (budget.spent - self._began) / (self._mark - self._began)
+            yield from self._breed(self._generation / count if count else share)
+            self._generation += 1
+
+    def _breed(self, done: float) -> Work:
+        population, breeding, clusters = self._population, self._breeding, self._clusters
+        replicas, budget, generator = population.replicas, population.budget, population.generator
+        parents, size = population.parents, replicas.size
+        if self._guest is not None and done >= 0.5:
             worst = parents.scores.argmax()
-            (parents.scores[worst], parents.states[worst]), guest = guest, None
+            (parents.scores[worst], parents.states[worst]), self._guest = self._guest, None
         population.admit(parents)
         partners = (np.arange(size) + generator.integers(1, max(size, 2), size)) % size
         fathers = clusters.aligned(parents.states[partners], parents.states)
-        distance = np.count_nonzero(fathers != parents.states)
-        first_distance = first_distance or distance
+        distance = int(np.count_nonzero(fathers != parents.states))
+        self._first_distance = self._first_distance or distance
         if breeding.crossover == "cluster" and clusters.applies:
             children = parents if clusters.is_exact else population.members()
             yield from clusters.merge(children, fathers, clusters.symmetric)
@@ -98,19 +114,20 @@ def evolve(
         else:
             taken = from_father(breeding.crossover, size, replicas.n, generator)
             replicas.load(replicas.cross(parents.states, fathers, taken))
-        length = max(sweeps, breeding.least_sweeps, budget.least_steps)
-        begin = generator.uniform(*breeding.reheat)
-        yield from breeding.mutate(population, min(length, budget.steps_until(mark)), begin)
+        length = max(self._sweeps, breeding.least_sweeps, budget.least_steps)
+        length, begin = (
+            min(length, budget.steps_until(self._mark)),
+            generator.uniform(*breeding.reheat),
+        )
+        yield from breeding.mutate(population, length, begin).work()
         children = Members(replicas.states(), replicas.scores)
         better = children.scores <= parents.scores
         for old, new in zip(parents, children, strict=True):
             old[better], new[better] = new[better], old[better]
         if clusters.helps:
             yield from clusters.merge(parents, clusters.aligned(children.states, parents.states))
-        if distance > first_distance * (1 - done):
+        if distance > self._first_distance * (1 - done):
             _truncate(parents, generator)
-    population.restore()
-    yield from gather(population)
 
 
 def _truncate(members: Members, generator: np.random.Generator) -> None:
@@ -134,25 +151,23 @@ def gather(population: Population) -> Work:
         yield from clusters.merge(kept, clusters.aligned(offered, kept.states))
 
 
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    budget = population.budget
-    if seen.clustered:
-        breeding, afresh = Settings.clustered, not seen.first
-        if seen.timed:
-            sweeps = int(np.clip(seen.sweeps * Settings.mutation_share, *Settings.mutation_sweeps))
-            breeding = breeding._replace(reheat=Settings.timed_reheat, least_sweeps=sweeps)
-    elif seen.constrained:
-        breeding, afresh = Settings.constrained, False
-    else:
-        breeding, afresh = Settings.blind if seen.ample else Settings.refining, seen.ample
-    if afresh:
-        founding = int(Settings.founders_share * budget.steps_until(mark))
-        yield from place.part(anneal, population, founding, afresh=True)
-    if budget.steps_until(mark) >= breeding.least_sweeps:
-        yield from place.part(
-            evolve, population, breeding, budget.part_way(mark, Settings.breeding_share)
-        )
+def start(population: Population, mark: float, seen: Features) -> Stepper:
+    budget, breeding = population.budget, Settings.clustered if seen.clustered else Settings.blind
+    if seen.clustered and seen.timed:
+        sweeps = int(np.clip(seen.sweeps * Settings.mutation_share, *Settings.mutation_sweeps))
+        breeding = breeding._replace(reheat=Settings.timed_reheat, least_sweeps=sweeps)
+    breeding = Settings.constrained if seen.constrained else breeding
 
+    def found() -> Stepper:
+        if seen.constrained:
+            is_short = seen.sweeps < 2 * breeding.least_sweeps
+            end = mark if is_short else budget.part_way(mark, Settings.constrained_founders_share)
+            return anneal_until(population, end)
+        if seen.clustered and seen.turns == 1:
+            return Series()  # The opening anneal has just made founders.
+        return anneal(population, int(Settings.founders_share * seen.sweeps), afresh=True)
 
-STAGE = Stage("genetic search", lambda seen: seen.kind != "general" and not seen.lone, _advance)
+    def breed() -> Stepper:
+        return Evolution(population, breeding, budget.part_way(mark, Settings.breeding_share))
+
+    return Series(found, breed)

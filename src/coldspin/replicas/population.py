@@ -1,7 +1,7 @@
-"""Replicas that share what they find, and the form of a stage that advances them."""
+"""Replicas that share what they find: the engine of every subsolver that cools or breeds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,27 +10,24 @@ import numpy as np
 from ..analysis.instance import Instance
 from ..analysis.network import Network
 from ..arrays import Array
-from ..ising.dense import DenseReplicas
-from ..runtime.run import NO_STEPS, Job, Steps, Work
+from ..runtime.engine import Engine
+from ..runtime.run import Job
+from ..runtime.steps import NO_PROGRESS, Progress
 from ..runtime.workers import Workers
-from ..search.kinds import cheapest, default_size, new_replicas, random_starts, setup_of
-from ..search.probe import probe
-from ..search.temperatures import automatic_schedule
-from .base import Moves, Replicas
-from .cooling import rounding_tolerance
+from ..schedule import Tabulated
+from .base import Replicas, Setup
 from .reads import Reads
 
 
 class Settings:
-    # Where replicas are not lanes, a timed run has as many as leave each about this many sweeps
-    # for every unit, within these bounds for each worker.
-    sweeps_per_unit, sizes_per_worker = 8, (2, 32)
-    # A large dense problem needs no more sweeps than this, and its replicas share their rows.
-    ample_dense_sweeps = 16_000
-    # General replicas share nothing, so each needs far more.
-    lone_sweeps_per_unit = 400
     # The most members that come from another island at a time.
     immigrants = 8
+    # A copy needs this many sweeps to drift apart from its source.
+    least_sweeps = 4
+
+
+Chooser = Callable[[Setup, int], type[Replicas]]
+"""Picks the kind of replica for a number of them."""
 
 
 class Members(NamedTuple):
@@ -38,64 +35,61 @@ class Members(NamedTuple):
     scores: Array
 
 
-class Population(Reads):
+class Population(Reads, Engine):
     """The reads are the best members, and always include the best state seen."""
 
-    def __init__(self, job: Job, size: int | None, sweeps: int | None) -> None:
-        """`sweeps` is the whole effort, or None to use the time limit."""
-        gaps, timed = probe(job.instance), sweeps is None
-        self.cooling, self.has_locked_units = automatic_schedule(gaps), len(gaps.paired) > 0
-        moves = Moves(pairs=self.has_locked_units or None, loose=True)
-        setup = setup_of(job, moves=moves, tolerance=lambda: rounding_tolerance(self.cooling))
-        self._setup, self.generator = setup, setup.generator
-        if size is None:
-            each = cheapest(setup, 1).cost(setup, 1) / (1 + self.has_locked_units)
-            afforded = (job.budget.time_limit or 0) / each / max(job.instance.n, 1)
-            wanted: float = Settings.sweeps_per_unit
-            if cheapest(setup, 1) is DenseReplicas:
-                wanted = min(wanted, Settings.ample_dense_sweeps / job.instance.n)
-            per_worker = np.clip(afforded / wanted, *Settings.sizes_per_worker)
-            if cheapest(setup, 1).name == "general":
-                per_worker = np.clip(afforded / Settings.lone_sweeps_per_unit, 1, per_worker)
-            size = max(default_size(job, setup, timed, int(per_worker)), job.num_reads or 0)
-        super().__init__(job, new_replicas(job, setup, size))
-        self.open_budget(sweeps, timed)
+    saved, carries_on = ("generator", "_best", "_parents"), False
+
+    def __init__(
+        self, job: Job, setup: Setup, replicas: Replicas, cooling: Tabulated, choose: Chooser
+    ) -> None:
+        super().__init__(job, replicas)
+        self._setup, self._choose, self.cooling = setup, choose, cooling
+        self.generator, self.has_locked_units = setup.generator, bool(setup.moves.pairs)
         self._best = self.replicas.best_score, self.replicas.best()
-        self._parents: Members | None = None
+        self._parents: tuple[Array, Array] | None = None
         self._immigrants: Members | None = None
 
     @property
     def network(self) -> Network:
-        """For stages that suit only a formula."""
+        """The network, for subsolvers that suit only a formula."""
         return self._setup.network
 
     def helper(self, instance: Instance | None, starts: Array, seed: int) -> Replicas:
-        """Replicas for one thread, of this problem or of another at the same temperatures."""
+        """Make replicas for one thread, of this problem or of another at the same temperatures."""
         setup = replace(self._setup, generator=np.random.default_rng(seed), workers=Workers(1))
         if instance is None:
             vars(setup)["network"] = self.network
         else:
             setup = replace(setup, instance=instance)
-        return cheapest(setup, len(starts))(setup, starts)
+        return self._choose(setup, len(starts))(setup, starts)
 
     def scatter(self) -> None:
         """Put the replicas in random states."""
-        self.replicas.load(random_starts(self._setup, self.replicas.size))
+        self.replicas.load(self._setup.random_starts(self.replicas.size))
+
+    def spacing(self, sweeps: int, least_seconds: float) -> int:
+        """Return the sweeps between two looks at the scores: those wanted, unless too few."""
+        least = int(least_seconds / self.replicas.sweep_seconds), Settings.least_sweeps
+        return max(sweeps, *least, self.budget.least_steps)
 
     def members(self) -> Members:
-        """In new arrays."""
+        """Return the members in new arrays."""
         if self._parents is None:
             return Members(self.replicas.states(), self.replicas.scores)
-        return Members(self._parents.states.copy(), self._parents.scores.copy())
+        return Members(*(array.copy() for array in self._parents))
 
-    def set_aside(self) -> Members:
-        """Until `restore`, these arrays are the members, and the replicas are free for children."""
-        self._parents = self.members()
-        return self._parents
+    def set_aside(self) -> None:
+        """Keep the members as `parents` until `put_back`, which frees the replicas for children."""
+        self._parents = self.members()[:]
 
-    def restore(self) -> None:
+    @property
+    def parents(self) -> Members:
         assert self._parents is not None
-        self.replicas.load(*self._parents)
+        return Members(*self._parents)
+
+    def put_back(self) -> None:
+        self.replicas.load(*self.parents)
         self._parents = None
 
     @property
@@ -105,28 +99,28 @@ class Population(Reads):
         return self._best
 
     def _leader(self) -> tuple[float, Array]:
-        """The loop looks through this. Keeping it then would decide ties by when it looked."""
+        """Return the incumbent but do not keep it, or a look from outside would decide ties."""
         if self.replicas.best_score < self._best[0]:
             return self.replicas.best_score, self.replicas.best()
         return self._best
 
-    def note(self, members: Members) -> Steps:
+    def note(self, members: Members) -> Progress:
         """Keep the best of some states that no replica holds."""
         if (lowest := members.scores.min()) < self.incumbent[0]:
             self._best = lowest.item(), members.states[members.scores.argmin()].copy()
-        return NO_STEPS._replace(best_energy=self.replicas.energy_of(self._best[0]))
+        return NO_PROGRESS._replace(best_energy=self.replicas.energy_of(self._best[0]))
 
     def welcome(self, best: Array, members: Array | None) -> None:
         rows = best[None] if members is None else np.vstack([best, members])
-        self._customs.load(rows[np.arange(self._customs.size) % len(rows)])
-        states, scores = self._customs.states()[: len(rows)], self._customs.scores[: len(rows)]
+        self._scorer.load(rows[np.arange(self._scorer.size) % len(rows)])
+        states, scores = self._scorer.states()[: len(rows)], self._scorer.scores[: len(rows)]
         self.note(Members(states[:1], scores[:1]))
         # Members that came earlier in an epoch would be far behind the parents.
         self._immigrants = None if self._parents is None else Members(states[1:], scores[1:])
 
     @cached_property
-    def _customs(self) -> Replicas:
-        """They score other searches' states in the units of this one."""
+    def _scorer(self) -> Replicas:
+        """Replicas that score other searches' states in the units of this one."""
         rows = np.tile(self.best(), (1 + Settings.immigrants, 1))
         return type(self.replicas)(self._setup, rows)
 
@@ -151,40 +145,6 @@ class Population(Reads):
     def best(self) -> Array:
         return self._leader()[1].copy()
 
-
-@dataclass(frozen=True)
-class Features:
-    """What a stage may go by in one epoch."""
-
-    kind: str
-    """The name of the kind of replica."""
-    timed: bool
-    constrained: bool
-    dense: bool
-    clauses: bool
-    """It has products of three or more bits."""
-    locked: bool
-    """Penalty terms block single flips."""
-    clustered: bool
-    """Good states differ in many small clusters, as on a plane."""
-    ample: bool
-    """The epoch has enough sweeps for a second, independent population."""
-    first: bool
-    mesh: bool = False
-    """Its weights are local, as on a lattice in any dimension."""
-    lone: bool = False
-    """It is sparse, and so large for its time that each thread has one replica."""
-    hubs: bool = False
-    """A few units have far more neighbours than the rest, and the weights have both signs."""
-    sweeps: int = 0
-    seconds: float = 0.0
-    """The length of the epoch, in both measures if it is timed."""
-
-
-class Stage(NamedTuple):
-    name: str
-    """What `result.stages` calls it."""
-    share: Callable[[Features], float]
-    """How much it should get of what is left of an epoch: 0 where it does not suit."""
-    advance: Callable[[Population, float, Features], Work]
-    """Its work until a mark of the budget."""
+    def found(self) -> Array:
+        states, scores = self.members()
+        return states[scores.argmin()]

@@ -1,27 +1,28 @@
 """Population annealing (Hukushima and Iba, 2003): as the temperature falls, replicas of high
 Boltzmann weight replace those of low."""
 
+from functools import partial
+
 from ..arrays import Array
-from ..ising import hubs
-from ..runtime.places import Place, resumable
-from ..runtime.run import Work
+from ..runtime.engine import Features
+from ..runtime.steps import Once, Series, Stepper, Work
 from .cooling import Cooling, part_of
 from .memetic import gather
-from .population import Features, Population, Stage
+from .population import Population
 from .resampling import Weights
-from .selection import select_until
+from .selection import Selection
 
 
 class Settings:
-    # Chances to resample in an anneal. Copies need a few sweeps between two of them to drift
-    # apart, and enough seconds that Python's part stays small.
-    resamplings, least_sweeps, least_seconds = 400, 4, 1e-3
+    # Chances to resample in an anneal, with enough seconds between two that Python's part stays
+    # small.
+    resamplings, least_seconds = 400, 1e-3
     # The effective share of the replicas below which they are resampled.
     least_efficiency = 0.9
+    # Of a turn: the anneal's share. The last crossovers take the rest.
+    share = 0.99
     # The end of an anneal is left alone, so that crossover has varied states to work on.
-    free_share = 10
-    # Memetic search follows: as an equal in an ample epoch, and otherwise only to refine.
-    ample_share, share = 0.5, 0.92
+    free_share = 0.1
     # With fewer sweeps for each unit than this, Boltzmann weights select too gently. The worst are
     # then replaced in so many rounds, on this course through the schedule.
     hurried, rounds, course = 1, 30, ((0, 0.97, 1), (0.08, 0.7, 1))
@@ -29,57 +30,52 @@ class Settings:
     least_size = 16
 
 
-def _share(seen: Features) -> float:
-    if seen.constrained or seen.clustered or seen.lone or seen.kind == "general":
-        return 0
-    if hubs.STAGE.share(seen):
-        return 0
-    return Settings.ample_share if seen.ample else Settings.share
-
-
-@resumable
-def hurry(place: Place, population: Population, mark: float | None, sweeps: int) -> Work:
-    """A short anneal, from random states."""
+def hurry(population: Population, mark: float | None, sweeps: int) -> Stepper:
+    """Make a short anneal from random states, with hard selection."""
     population.scatter()
-    cooling = Cooling(part_of(population.cooling, *Settings.course), sweeps)
+    cooling = Cooling(part_of(population.cooling, *Settings.course), max(sweeps, 2))
 
     def breed(sources: Array, targets: Array, _: float) -> None:
         population.replicas.copy(sources, targets)
 
-    yield from place.part(select_until, population, mark, cooling, Settings.rounds, breed)
+    return Selection(population, mark, cooling, Settings.rounds, breed)
 
 
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    count = max(population.budget.steps_until(mark), 2)
-    replicas = population.replicas
-    is_hurried = count < Settings.hurried * replicas.n and replicas.size >= Settings.least_size
-    if is_hurried and seen.kind == "bits" and not seen.locked:
-        yield from place.part(hurry, population, mark, count)
-    else:
-        yield from place.part(_resample, population, mark)
-    yield from gather(population)
+class Resampling(Stepper):
+    saved = "_cooling", "_weights", "_beta", "_mark", "_between", "_free"
 
+    def __init__(self, population: Population, mark: float) -> None:
+        self._population, self._mark, self._beta = population, mark, 0.0
+        sweeps = max(population.budget.steps_until(mark), 2)
+        self._cooling, self._free = (
+            Cooling(population.cooling, sweeps),
+            Settings.free_share * sweeps,
+        )
+        self._weights = Weights(population.replicas, 1, population.generator)
+        self._between = population.spacing(sweeps // Settings.resamplings, Settings.least_seconds)
 
-@resumable
-def _resample(place: Place, population: Population, mark: float) -> Work:
-    replicas, budget, beta = population.replicas, population.budget, None
-    count = max(budget.steps_until(mark), 2)
-    cooling, weights = (
-        Cooling(population.cooling, count),
-        Weights(replicas, 1, population.generator),
-    )
-    least = int(Settings.least_seconds / replicas.sweep_seconds), Settings.least_sweeps
-    between = max(count // Settings.resamplings, *least, budget.least_steps)
-    while cooling.remaining:
-        beta = place.mark(beta, cooling, weights)[0]
-        for temperatures in cooling.pieces(between, mark, budget):
+    @property
+    def is_done(self) -> bool:
+        return not self._cooling.remaining
+
+    def step(self) -> Work:
+        population, replicas = self._population, self._population.replicas
+        for temperatures in self._cooling.pieces(self._between, self._mark, population.budget):
             yield population.sweep(temperatures)
-        before, beta = beta, replicas.unit / temperatures[-1]
-        scores = replicas.scores
-        weights.logs -= min(beta - (before or beta), 1e30) * (scores - scores.min())
-        if cooling.remaining > count // Settings.free_share:
-            weights.resample(Settings.least_efficiency)
+        beta, scores = replicas.unit / temperatures[-1], replicas.scores
+        self._weights.logs -= min(beta - (self._beta or beta), 1e30) * (scores - scores.min())
+        self._beta = beta
+        if self._cooling.remaining > self._free:
+            self._weights.resample(Settings.least_efficiency)
 
 
-STAGE = Stage("population annealing", _share, _advance)
+def start(population: Population, mark: float, seen: Features) -> Stepper:
+    def cool() -> Stepper:
+        budget, size = population.budget, population.replicas.size
+        end = budget.part_way(mark, Settings.share)
+        is_hurried = seen.sweeps < Settings.hurried * seen.n and size >= Settings.least_size
+        if is_hurried and seen.kind == "bits" and not seen.locked:
+            return hurry(population, end, budget.steps_until(end))
+        return Resampling(population, end)
+
+    return Series(cool, partial(Once, partial(gather, population)))

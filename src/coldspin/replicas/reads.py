@@ -1,16 +1,24 @@
 """A set of replicas as a run, in which each replica is one of the reads that the user gets."""
 
+from typing import Any
+
 from .. import costs
 from ..arrays import Array
-from ..ising.continuous import Continuous
-from ..runtime.run import Job, Run, Steps
-from .base import Replicas
+from ..runtime.run import Job, Run
+from ..runtime.steps import Progress
+from .base import Continuous, Replicas
 
 
 class Reads(Run):
+    saved = "replicas", "_values"
+
     def __init__(self, job: Job, replicas: Replicas, values: Continuous | None = None) -> None:
         self.job, self.budget, self.replicas, self._values = job, job.budget, replicas, values
         self.start_energy, self.rounding = replicas.best_energy, replicas.rounding
+
+    @property
+    def layout(self) -> list[Any]:
+        return [type(self.replicas).__name__, self.replicas.size, self.replicas.n]
 
     def open_budget(self, sweeps: int | None, fits_clock: bool = False) -> None:
         replicas, whole = self.replicas, self.job.returned or self.job.instance
@@ -20,10 +28,10 @@ class Reads(Run):
         self.budget.open(seconds, replicas.streams * replicas.team, sweeps, fits_clock, reserve)
         self.budget.allow_some_work()
 
-    def sweep(self, temperatures: Array, values: Continuous | None = None) -> Steps:
+    def sweep(self, temperatures: Array, values: Continuous | None = None) -> Progress:
         """Flip units, or move continuous `values`."""
         lowest = (values or self.replicas).sweep(temperatures)
-        return Steps(temperatures, lowest, self.replicas.best_energy)
+        return Progress(temperatures, lowest, self.replicas.best_energy)
 
     def states(self) -> Array:
         return self.replicas.states()

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import Array
+from ..runtime.state import Stateful
 
 
 def copy_counts(log_weights: Array, total: int, generator: np.random.Generator) -> Array:
@@ -22,8 +23,10 @@ class Copyable(Protocol):
     def copy(self, sources: Array, targets: Array) -> None: ...
 
 
-class Weights:
+class Weights(Stateful):
     """Importance weights of replicas, in independent groups of equal size that lie together."""
+
+    saved = ("logs",)
 
     def __init__(self, replicas: Copyable, groups: int, generator: np.random.Generator) -> None:
         self._replicas, self._generator = replicas, generator

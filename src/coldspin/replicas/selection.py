@@ -9,9 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..ising.continuous import Continuous
-from ..runtime.places import Place, resumable
-from ..runtime.run import Work
+from ..runtime.steps import Stepper, Work
+from .base import Continuous
 from .cooling import Cooling
 from .population import Population
 
@@ -20,44 +19,53 @@ Breeder = Callable[[Array, Array, float], None]
 
 
 class Settings:
-    # A round has up to this many readings. Each follows some sweeps, and enough seconds that
-    # Python's part stays small.
-    readings, least_sweeps, least_seconds = 12, 4, 8e-4
+    # A round has up to this many readings. Each follows enough seconds that Python's part stays
+    # small.
+    readings, least_seconds = 12, 8e-4
     # Early readings count less, as a new copy has yet to settle.
     settling_share = 1 / 3
-    # The replicas compete in islands of this size, which keeps more valleys alive.
+    # The replicas compete in groups of this size, which keeps more valleys alive.
     # Bifurcation is chaotic enough to keep its variety in larger ones.
-    island, continuous_island, replaced_share = 32, 128, 1 / 4
+    group, continuous_group, replaced_share = 32, 128, 1 / 4
 
 
-@resumable
-def select_until(
-    place: Place,
-    population: Population,
-    mark: float | None,
-    cooling: Cooling,
-    rounds: int,
-    breed: Breeder,
-    values: Continuous | None = None,
-) -> Work:
-    """With no `mark`, the cooling keeps its length. With `values`, those move in place of flips."""
-    replicas, budget, count = population.replicas, population.budget, cooling.remaining
-    least = int(Settings.least_seconds / replicas.sweep_seconds), Settings.least_sweeps
-    between = max(count // rounds // Settings.readings, *least, budget.least_steps)
-    readings = max(count // rounds // between, 1)
-    weights = np.minimum(np.arange(1, readings + 1) / readings / Settings.settling_share, 1)
-    island = Settings.island if values is None else Settings.continuous_island
-    island = replicas.size if replicas.size % island else island
-    firsts = np.arange(0, replicas.size, island)[:, None]
-    replaced = int(Settings.replaced_share * island)
-    while cooling.remaining:
-        place.mark(cooling, values)
+class Selection(Stepper):
+    """A cooling in `rounds`, each of which is a step and ends with selection.
+
+    With no `mark`, the cooling keeps its length. With `values`, those move in place of flips.
+    """
+
+    saved = "_cooling", "_mark", "_values", "_between", "_readings"
+
+    def __init__(
+        self,
+        population: Population,
+        mark: float | None,
+        cooling: Cooling,
+        rounds: int,
+        breed: Breeder,
+        values: Continuous | None = None,
+    ) -> None:
+        self._population, self._mark, self._cooling = population, mark, cooling
+        self._breed, self._values, sweeps = breed, values, cooling.remaining // rounds
+        self._between = population.spacing(sweeps // Settings.readings, Settings.least_seconds)
+        self._readings = max(sweeps // self._between, 1)
+
+    @property
+    def is_done(self) -> bool:
+        return not self._cooling.remaining
+
+    def step(self) -> Work:
+        population, replicas, cooling = self._population, self._population.replicas, self._cooling
         totals = np.zeros(replicas.size)
-        for weight in weights:
-            for temperatures in cooling.pieces(between, mark, budget):
-                yield population.sweep(temperatures, values)
-            scores = replicas.scores
-            totals += weight * (scores - scores.min())
-        if cooling.remaining and replaced:
-            order = firsts + totals.reshape(-1, island).argsort(kind="stable")
-            breed(order[:, :replaced].ravel(), order[:, -replaced:].ravel(), cooling.progress)
+        for reading in range(1, self._readings + 1):
+            for temperatures in cooling.pieces(self._between, self._mark, population.budget):
+                yield population.sweep(temperatures, self._values)
+            scores, weight = replicas.scores, reading / self._readings / Settings.settling_share
+            totals += min(weight, 1) * (scores - scores.min())
+        group = Settings.group if self._values is None else Settings.continuous_group
+        group = replicas.size if replicas.size % group else group
+        if cooling.remaining and (replaced := int(Settings.replaced_share * group)):
+            firsts = np.arange(0, replicas.size, group)[:, None]
+            order = firsts + totals.reshape(-1, group).argsort(kind="stable")
+            self._breed(order[:, :replaced].ravel(), order[:, -replaced:].ravel(), cooling.progress)

@@ -21,13 +21,12 @@ class ValueReplicas(KernelReplicas):
     """
 
     def __init__(self, setup: Setup, starts: Array) -> None:
-        assert setup.instance.graph is not None
-        self.graph, (size, n) = setup.instance.graph, starts.shape
+        self.domains, graph, (size, n) = setup.instance.domains, setup.instance.graph, starts.shape
         states, best = np.zeros((size, n + GAP_BYTES // 4), np.int32), np.zeros((size, n), np.int32)
         super().__init__(
             setup, starts, Chains(states, np.zeros((size, 1)), best, np.full(size, math.inf))
         )
-        self.rounding = 0.0 if self.graph.is_whole else 1e-9 * float(self.graph.outputs.size[0])
+        self.rounding = 1e-9 * float(graph.outputs.size[0]) if graph and not graph.is_whole else 0.0
         self.load(starts)
 
     @abstractmethod
@@ -63,4 +62,4 @@ class ValueReplicas(KernelReplicas):
         return np.where(scores < UNSCORED, scores, math.inf)
 
     def cross(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
-        return self.graph.domains.crossed(mothers, fathers, from_father)
+        return self.domains.crossed(mothers, fathers, from_father)

@@ -2,9 +2,9 @@
 
 import math
 from copy import copy
-from typing import NamedTuple
 
 from .clock import Clock
+from .state import Stateful
 from .workers import Workers
 
 
@@ -25,8 +25,10 @@ class Settings:
     least_pause_steps, least_pauses = 10, 32
 
 
-class Pace:
+class Pace(Stateful):
     """The seconds that a unit of work takes: a guess at first, and then a running mean."""
+
+    saved = "seconds", "work", "_total"
 
     def __init__(self, guess: float, latency: float = 0.0) -> None:
         self.seconds, self._latency = guess, latency
@@ -41,22 +43,15 @@ class Pace:
         self.seconds = max(self._total / self.work, 1e-9)
 
 
-class Reading(NamedTuple):
-    """Where a budget stands."""
-
-    steps: int
-    seconds: float
-    step_seconds: float
-    fits_clock: bool
-
-
-class Budget:
+class Budget(Stateful):
     """Effort is counted in seconds if the run `fits_clock`, and otherwise in steps such as sweeps.
     A mark is a point on that scale.
 
     Without a time limit, pieces depend on the job alone, so a run stops at the same step whatever
     the machine's load or the number of workers.
     """
+
+    saved = "steps", "fits_clock", "_pace"
 
     def __init__(self, time_limit: float | None, clock: Clock, workers: Workers) -> None:
         self.time_limit, self.clock, self.workers = time_limit, clock, workers
@@ -102,6 +97,10 @@ class Budget:
     @property
     def _latency(self) -> float:
         return 0.0 if self._short_pieces else self.workers.latency
+
+    @property
+    def sweep_seconds(self) -> float:
+        return self._pace.seconds
 
     def end_early(self) -> None:
         """The run has nothing to gain from the rest of its time."""
@@ -173,14 +172,6 @@ class Budget:
         self.steps += steps
         self._pace.record(steps, self._lap - began)
         return began, self._lap
-
-    @property
-    def reading(self) -> Reading:
-        return Reading(self.steps, self.clock.elapsed, self._pace.seconds, self.fits_clock)
-
-    def wind(self, reading: Reading) -> None:
-        self.steps, self._lap, self._pace.seconds = reading[:3]
-        self.clock.set(reading.seconds)
 
     @property
     def fraction(self) -> float | None:

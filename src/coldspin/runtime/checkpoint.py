@@ -1,14 +1,15 @@
 """When a run is saved, and how a later call carries on from it.
 
 A run is made of legs, each one search by the user's method. After a break, the leg goes on from
-its bookmark. Failing that, one that does a fixed amount of work starts again, and one that is
-fitted to the clock gives way to a new leg, which has the saved states and the time that is left.
+its latest snapshot. If this call plans another search, one that does a fixed amount of work starts
+again, and one that is fitted to the clock gives way to a new leg, which has the saved states and the
+time that is left.
 """
 
 import math
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,19 +24,23 @@ from ..problem import Problem
 from ..problem.blackbox import BlackBox
 from ..problem.verdict import Claims
 from ..result import StopReason
+from .budget import Budget
 from .clock import Spacing
 from .identity import build, digest, problem_digest
 from .oracle import Answers
-from .places import Trail
-from .run import Job, Method, Run, Work, checked_seed, derived_seed, merged_facts
-from .saved import Saved, Standing, outline, read_saved, write_saved
+from .run import Job, Method, Run, checked_seed, derived_seed, merged_facts
+from .saved import Saved, SavedState, Standing, outline, read_saved, write_saved
 from .session import Session
+from .state import Stateful
+from .steps import Series, Stepper
 
 
 class Settings:
     # Between two saves, a run works this long, and this many times as long as a save takes.
     seconds, work_per_save = 3.0, 150
-    # The first comes sooner, so that the seed and the file are there.
+    # Between two snapshots of its state, a run works this many times as long as one takes.
+    work_per_snapshot = 300
+    # The first save comes sooner, so that the seed and the file are there.
     first_seconds = 1.0
     # A leg that starts from saved states needs no more values than these.
     most_values = 2**24
@@ -52,7 +57,8 @@ _DIGESTED = "settings", "clamps"
 class Leg(NamedTuple):
     job: Job
     method: Method
-    trail: Trail | None = None
+    snapshot: SavedState | None = None
+    """The state to carry on from, once the method has started."""
     earlier: Standing | None = None
     """What the run had to show before this call."""
     goes_on: bool = False
@@ -73,9 +79,9 @@ class _Shown(Run, Method):
         self.start_energy, self.schedule = math.inf, earlier.schedule
         vars(self).update(merged_facts({}, earlier.facts))
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         job.budget.open(1.0, 1, None, fits_clock=True)
-        return self, iter(())
+        return self, Series()
 
     def states(self) -> Array:
         return self._states.copy()
@@ -152,7 +158,10 @@ class Checkpoint:
         self._digest, self._warned = problem_digest(problem), False
         self._saves = Spacing(Settings.work_per_save, Settings.seconds, due=Settings.first_seconds)
         self._leg: dict[str, Any] = {"number": 0}
-        self._trail: Trail | None = None
+        self._budget: Budget | None = None
+        """The budget of the leg that is searching."""
+        self._snapshot: SavedState | None = None
+        self._snapshots = Spacing(Settings.work_per_snapshot)
         self.seed = checked_seed(saved.call.get("seed") if saved and seed is None else seed)
         self._call = call | {"seed": self.seed}
         self._is_vouched, self._can_prove = True, True
@@ -172,7 +181,7 @@ class Checkpoint:
             return saved
         facts = saved.standing.facts | Claims()._asdict()
         standing = replace(saved.standing, facts=facts)
-        return replace(saved, standing=standing, bookmark=None)
+        return replace(saved, standing=standing, snapshot=None)
 
     def _check_call(self, saved: Saved) -> None:
         for name, value in self._call.items():
@@ -188,7 +197,7 @@ class Checkpoint:
                 )
 
     def legs(self, job: Job, method: Method) -> Iterator[Leg]:
-        """The ways to go on, best first. Only the first may turn out to be `Lost`."""
+        """Yield the ways to go on, best first. Only one with a snapshot can fail to fit."""
         saved, whole, target = self._saved, self._session.budget, job.target_energy
         limits = (job.allowance[:2], target) if job.instance.box else ()
         self._leg |= {
@@ -202,7 +211,7 @@ class Checkpoint:
             "can_prove": self._can_prove,
         }
         if saved is None:
-            yield self._leg_of(job, method, Trail(job.budget))
+            yield self._leg_of(job, method, job.budget)
             return
         leg, earlier, limit = saved.leg, saved.standing, job.budget.time_limit
         blank = whole.leg(None)  # A leg's clock has only the time of this call at first.
@@ -218,21 +227,21 @@ class Checkpoint:
         fits_clock, number = bool(leg.get("fits_clock")), int(leg.get("number", 0))
         repeats = is_same and not (fits_clock or number or (job.instance.box and limit))
         job = self._with_answers(job, saved, repeats)
-        # Going back to a bookmark would forget the calls that were made after it.
+        # Going back to a snapshot would forget the calls that were made after it.
         is_same &= repeats or job.allowance.calls is None
-        if saved.bookmark and is_same and (not fits_clock or leg["fitted"] == self._leg["fitted"]):
+        if saved.snapshot and is_same and (not fits_clock or leg["fitted"] == self._leg["fitted"]):
             seconds = leg["seconds"] if fits_clock else saved.elapsed
             self._leg |= {"number": number, "limit": leg["limit"] if fits_clock else limit}
-            trail = Trail(blank.leg(self._leg["limit"]), saved.bookmark, seconds)
-            yield self._leg_of(job, method, trail)
-        trail = Trail(blank.leg(None if left is None else max(left, math.ulp(1))))
+            snapshot = saved.snapshot._replace(seconds=seconds)
+            yield self._leg_of(job, method, blank.leg(self._leg["limit"]), snapshot)
+        budget = blank.leg(None if left is None else max(left, math.ulp(1)))
         number = 0 if repeats or not len(earlier.best) else number + 1
-        self._leg |= {"number": number, "limit": trail.budget.time_limit}
+        self._leg |= {"number": number, "limit": budget.time_limit}
         if number:
             job = replace(
                 job, starts=self._starts(job, earlier), seed=derived_seed(job.seed, number)
             )
-        yield self._leg_of(job, method, trail)._replace(goes_on=number > 0)
+        yield self._leg_of(job, method, budget)._replace(goes_on=number > 0)
 
     def _starts_digest(self, job: Job, limits: Any) -> str | None:
         """A run that carries on has no use for other start states, so they are refused."""
@@ -251,12 +260,12 @@ class Checkpoint:
             )
         return before
 
-    def _leg_of(self, job: Job, method: Method, trail: Trail) -> Leg:
-        self._trail, job = trail, replace(job, budget=trail.budget)
-        if job.instance.box:
-            trail.on_arrival = job.oracle.catch_up
+    def _leg_of(
+        self, job: Job, method: Method, budget: Budget, snapshot: SavedState | None = None
+    ) -> Leg:
+        self._budget, self._snapshot, job = budget, snapshot, replace(job, budget=budget)
         earlier = None if self._saved is None else self._saved.standing
-        return Leg(job, method, trail, earlier, can_prove=self._can_prove)
+        return Leg(job, method, snapshot, earlier, can_prove=self._can_prove)
 
     def _with_answers(self, job: Job, saved: Saved, repeats: bool) -> Job:
         """A black box is never asked again about what the file has."""
@@ -306,7 +315,7 @@ class Checkpoint:
         return self._bits(reads[np.arange(job.num_reads or len(reads)) % len(reads)])
 
     def _shown(self, job: Job, earlier: Standing, reason: StopReason | None) -> Leg:
-        self._trail, states = None, self._starts(job, earlier)
+        self._budget, states = None, self._starts(job, earlier)
         if earlier.stop_reason is not None and len(earlier.reads):
             states = self._bits(earlier.reads)
         shown = _Shown(states, self._bits(earlier.best[:1])[0], earlier)
@@ -314,24 +323,26 @@ class Checkpoint:
 
     @property
     def is_due(self) -> bool:
-        return self._session.budget.clock.elapsed >= self._saves.due and not self.is_seeking
+        return self._session.budget.clock.elapsed >= self._saves.due
 
-    @property
-    def is_seeking(self) -> bool:
-        """Whether the run has yet to get back to where it was."""
-        return self._trail is not None and self._trail.goal is not None
+    def note_state(self, layout: list[Any], parts: Sequence[Stateful]) -> None:
+        """Take a snapshot between two steps, if one is due. A save stores the latest."""
+        clock = self._session.budget.clock
+        if (began := clock.elapsed) >= self._snapshots.due:
+            self._snapshot = SavedState(layout, [part.state() for part in parts])
+            self._snapshots.record(began, clock.elapsed)
 
     @property
     def most_reads(self) -> int:
-        """How many a save on the way should have."""
-        fits_clock = self._trail is not None and self._trail.budget.fits_clock
+        """The number of reads that a save on the way should have."""
+        fits_clock = self._budget is not None and self._budget.fits_clock
         return fits_clock * max(Settings.most_values // max(self._problem.n, 1), 1)
 
     def save(self, standing: Standing, job: Job, began: float) -> None:
         """The run `began` to gather its standing at this time."""
-        whole, trail, leg = self._session.budget, self._trail, self._leg
-        if trail is not None:
-            leg |= {"fits_clock": trail.budget.fits_clock, "seconds": trail.budget.clock.elapsed}
+        whole, budget, leg = self._session.budget, self._budget, self._leg
+        if budget is not None:
+            leg |= {"fits_clock": budget.fits_clock, "seconds": budget.clock.elapsed}
         digests, questions, answers = [self._digest], standing.best[:0], []
         if job.instance.box:
             # It may keep notes of its calls, and be given again in this process.
@@ -348,7 +359,7 @@ class Checkpoint:
             elapsed=whole.clock.elapsed,
             leg=leg,
             standing=standing,
-            bookmark=None if is_over or trail is None else trail.latest,
+            snapshot=None if is_over else self._snapshot,
             questions=questions,
             answers=answers,
             calls=job.oracle.calls if job.instance.box else 0,

@@ -23,11 +23,14 @@ class Spacing:
 
 class Clock:
     def __init__(self) -> None:
-        self._began = _now()
+        self.set(0)
+
+    def _now(self) -> float:
+        return _now()
 
     @property
     def elapsed(self) -> float:
-        return _now() - self._began
+        return self._now() - self._began
 
     def set(self, elapsed: float) -> None:
-        self._began = _now() - elapsed
+        self._began = self._now() - elapsed

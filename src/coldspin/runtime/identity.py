@@ -9,11 +9,9 @@ from itertools import chain
 from pathlib import PurePath
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..analysis.instance import Instance
 from ..jit.cache import PACKAGE, fingerprint
 from ..problem import Problem
 from ..problem.blackbox import UserFunction
@@ -23,8 +21,6 @@ from ..schedule import Tabulated
 _SAMPLED_LABELS = 200
 # How far to follow what a user's function refers to.
 _MOST_DEPTH = 12
-
-_KNOWN: "WeakKeyDictionary[Instance, str]" = WeakKeyDictionary()
 
 
 @cache
@@ -46,12 +42,6 @@ def problem_digest(problem: Problem) -> str:
     names = problem.variables.names
     labels = [names[k] for k in range(0, len(names), len(names) // _SAMPLED_LABELS + 1)]
     return digest(problem.model, problem.vartype, problem.goal, tuple(problem.constraints), labels)
-
-
-def instance_digest(instance: Instance) -> str:
-    if instance not in _KNOWN:
-        _KNOWN[instance] = digest(instance.n if instance.box else instance.model)
-    return _KNOWN[instance]
 
 
 def _chunks(value: Any, depth: int, seen: dict[int, Any] | None) -> Iterator[Any]:

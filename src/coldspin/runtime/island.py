@@ -158,7 +158,7 @@ class _Island:
         harbour, job, number = self._harbour, self._harbour.job, self._number
         starts = None if job.starts is None else np.roll(job.starts, -number * harbour.reads, 0)
         job = replace(job, budget=budget, starts=starts, seed=derived_seed(job.seed, number))
-        run, work = harbour.method.start(job)
+        run, stepper = harbour.method.start(job)
         generator, temperature, lowest = job.generator(), 0.0, math.inf
         target = -math.inf if job.target_energy is None else job.target_energy
 
@@ -172,10 +172,10 @@ class _Island:
 
         with closing(run):
             budget.record(0)
-            for steps in work:
+            for steps in stepper.work():
                 budget.record(len(steps.energies))
                 temperature = float(steps.temperatures[-1]) if len(steps.energies) else temperature
-                energy = steps.energies.min(initial=steps.best_energy)
+                energy = steps.lowest
                 may_be_met = energy < lowest and energy <= target + run.rounding
                 lowest = min(lowest, energy)
                 if may_be_met or (self._is_asked and budget.steps):

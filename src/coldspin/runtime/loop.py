@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from .answers import Asked, attach_result
 from .budget import Budget
 from .checkpoint import Checkpoint, Leg
 from .clock import Spacing
-from .memory import Lost
 from .outcome import Outcome
 from .recorder import Recorder
-from .run import NO_STEPS, Job, Method, Run, Work
+from .run import Job, Method, Run
 from .session import Session
 from .solutions import Solutions
+from .state import Stateful
+from .steps import Stepper, Work
 
 # A target that the user added up in another order may differ in its last digits.
 _TARGET_TOLERANCE = 1e-13
@@ -47,7 +48,7 @@ class Loop:
         self._checkpoint, self._solutions = watchers.checkpoint, watchers.solutions
         if job.instance.box and (self._checkpoint or self._solutions):
             job = replace(job, allowance=job.allowance._replace(listener=self._hear))
-        self._job, self._method = job, method
+        self._job, self._method, self._is_restoring = job, method, False
         self._checked_energy, self._called, self._looks = math.inf, 0, Spacing(_WORK_PER_LOOK)
 
     def result(self) -> Result:
@@ -59,9 +60,8 @@ class Loop:
             self._outcome = outcome = Outcome(self._session, leg, self._job.seed, self._solutions)
             self._session.so_far = lambda: self._so_far("interrupted")
             try:
-                reason = self._follow(leg)
-            except Lost:
-                continue
+                if (reason := self._follow(leg)) is None:
+                    continue
             except Exception as error:
                 if outcome.oracle:
                     attach_result(error, self._so_far("error"))
@@ -70,35 +70,48 @@ class Loop:
                         self._save()
                 raise
             return self._finish(reason)
-        raise AssertionError("The last leg has no bookmark to miss.")
+        raise AssertionError("The last leg has no snapshot, so it always fits.")
 
-    def _follow(self, leg: Leg) -> StopReason:
-        outcome, (run, work) = self._outcome, leg.method.start(leg.job)
-        if not leg.goes_on:
-            outcome.recorder = Recorder(run.start_energy)
-        outcome.run, self._called = run, outcome.recorder.sweep
-        if leg.ended:
-            return leg.ended
-        if leg.trail is not None:
-            work = self._resumed(
-                run, leg.trail.follow(work, run, outcome.recorder, self._solutions)
-            )
+    def _follow(self, leg: Leg) -> StopReason | None:
+        """Search, or return None if the leg's snapshot is of another search than this call's."""
+        outcome, budget = self._outcome, leg.job.budget
+        self._is_restoring = leg.snapshot is not None
+        run, stepper = leg.method.start(leg.job)
         with closing(run):
-            reason = self._iterate(leg.job, run, work)
+            layout = [budget.fits_clock, *run.layout]
+            if leg.snapshot is not None and leg.snapshot.layout != layout:
+                return None
+            if not leg.goes_on:
+                outcome.recorder = Recorder(run.start_energy)
+            parts = [run, stepper, budget, outcome.recorder, *filter(None, [self._solutions])]
+            if leg.snapshot is not None:
+                self._restore(leg, run, parts)
+            outcome.run, self._called, self._is_restoring = run, outcome.recorder.sweep, False
+            if leg.ended:
+                return leg.ended
+            reason = self._iterate(leg.job, run, self._work(stepper, budget, layout, parts))
         if reason in ("completed", "time_limit", "target") and not run.proven_infeasible:
             return self._look_further(run, reason)
         return reason
 
-    def _resumed(self, run: Run, work: Work) -> Work:
-        """After a break, the work first has to get back to its bookmark."""
-        leg, checkpoint = self._outcome.leg, self._checkpoint
-        if checkpoint is not None and leg.earlier is not None and checkpoint.is_seeking:
-            first = next((steps for steps in work if not checkpoint.is_seeking), NO_STEPS)
-            # A timed run has no time to find again what it found after the bookmark.
-            if leg.job.budget.fits_clock and len(leg.earlier.best):
-                run.welcome(self._subspace.to_bits(leg.earlier.best[:1])[0], None)
-            yield first
-        yield from work
+    def _restore(self, leg: Leg, run: Run, parts: list[Stateful]) -> None:
+        assert leg.snapshot is not None
+        pairs, budget = list(zip(parts, leg.snapshot.states, strict=True)), leg.job.budget
+        # The stepper needs the run's engines, and building it may move them. So the run goes twice.
+        for part, state in [pairs[0], pairs[1], pairs[0], *pairs[2:]]:
+            part.restore(state)
+        budget.clock.set(budget.clock.elapsed + leg.snapshot.seconds)
+        # A timed run has no time to find again what it found after the snapshot.
+        if budget.fits_clock and leg.earlier is not None and len(leg.earlier.best):
+            run.welcome(self._subspace.to_bits(leg.earlier.best[:1])[0], None)
+
+    def _work(
+        self, stepper: Stepper, budget: Budget, layout: list[Any], parts: list[Stateful]
+    ) -> Work:
+        while not stepper.is_done:
+            if self._checkpoint is not None and budget.steps:
+                self._checkpoint.note_state(layout, parts)
+            yield from stepper.step()
 
     def _look_further(self, run: Run, reason: StopReason) -> StopReason:
         """For more solutions, in the time that the search has left."""
@@ -113,7 +126,8 @@ class Loop:
         job.budget.clock.set(0)
         method = self._watchers.sequel(reason == "time_limit")
         outcome.sequels.append(method.name)
-        further = self._iterate(job, *method.start(job))
+        sequel, stepper = method.start(job)
+        further = self._iterate(job, sequel, stepper.work())
         return reason if further == "completed" else further
 
     def _iterate(self, job: Job, run: Run, work: Work) -> StopReason:
@@ -122,7 +136,7 @@ class Loop:
         budget.record(0)
         while is_sequel or not self._meets_target(run):
             late = budget.steps and budget.seconds_left <= 0
-            if late and not (budget.fits_clock or run.proven_optimal):
+            if late and not (budget.fits_clock or run.is_proven):
                 return "time_limit"
             if oracle and oracle.calls_left <= 0 and not run.proven_optimal:
                 return "max_evaluations"
@@ -193,7 +207,7 @@ class Loop:
     def _is_far(self, energy: float, run: Run) -> bool:
         """From the target, by more than the rounding that a plain formula's kernels state."""
         job = self._job
-        is_plain = job.instance.formula is not None and job.instance.judge is None
+        is_plain = job.instance.formula is not None and not job.instance.is_constrained
         wanted = job.target_energy
         return (
             is_plain and wanted is not None and energy - wanted > run.rounding + 1e-6 * abs(wanted)
@@ -210,7 +224,7 @@ class Loop:
 
     def _save(self, result: Result | None = None) -> None:
         checkpoint, outcome, began = self._checkpoint, self._outcome, self._clock.elapsed
-        if checkpoint is not None and not (checkpoint.is_seeking or outcome.leg.ended):
+        if checkpoint is not None and not (self._is_restoring or outcome.leg.ended):
             checkpoint.save(outcome.standing(checkpoint.most_reads, result), outcome.leg.job, began)
 
     def _so_far(self, reason: StopReason) -> Result | None:

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..problem.blackbox import answers_of
 from .budget import Budget, Pace
 from .remote import Remote
+from .state import State, Stateful
 from .workers import even_ranges
 
 UNSCORED = 1e301
@@ -67,11 +68,13 @@ def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float, BaseException 
     return energies, time.perf_counter() - began, failure
 
 
-class Oracle:
+class Oracle(Stateful):
     """It never asks about an infeasible state, nor twice about a recent one, and keeps the best.
 
     One evaluation may be slow, so each can be the last.
     """
+
+    saved = "calls", "best", "_best_score", "generator", "_planned", "_failure"
 
     def __init__(
         self,
@@ -81,7 +84,7 @@ class Oracle:
         seed: int,
         allowance: Allowance = Allowance(),  # noqa: B008
     ) -> None:
-        self._box, self._model, self._judge = instance.box, instance.model, instance.judge
+        self._instance, self._box, self._model = instance, instance.box, instance.model
         self._budget, self._target = budget, -math.inf if target is None else target
         self.space, self.generator = Space(instance), np.random.default_rng(seed)
         workers = budget.workers
@@ -156,8 +159,9 @@ class Oracle:
     def knows(self, row: Array) -> bool:
         return row.tobytes() in self._memory
 
-    def catch_up(self) -> None:
-        """The run has skipped ahead, so it has already asked for the first prepaid answers."""
+    def restore(self, state: State) -> None:
+        """Skip ahead, and so remember the prepaid answers that the run had by then."""
+        super().restore(state)
         self._memory.update(islice(self._prepaid.items(), self._first_paid + self.calls))
 
     def answers(self, with_prepaid: bool = False) -> Answers:
@@ -169,21 +173,21 @@ class Oracle:
 
     def repair(self, bits: Array, flipped: int | None = None) -> None:
         """Mend the constraints after one unit has `flipped`, or after any change."""
-        if self._judge is not None:
+        if self._instance.is_constrained:
             most = len(bits) if flipped is None else Settings.repair_flips
             self.space.repair(bits, self.generator, most, flipped)
 
     def ranks(self, rows: Array) -> Array:
         """0 for each feasible state, and above `UNSCORED` for the others."""
-        if self._judge is None:
+        if not self._instance.is_constrained:
             return np.zeros(len(rows))
-        distances = self._judge.distances(rows)
+        distances = self._instance.distances(rows)
         return np.where(distances > 0, UNSCORED * (1 + np.minimum(distances, 1e6)), 0)
 
     def score(self, bits: Array) -> float:
         """The energy or the rank of one state, if the oracle neither takes rows nor is done."""
         assert self._box is not None
-        score = 0 if self._judge is None else self.ranks(bits[None]).item()
+        score = self.ranks(bits[None]).item() if self._instance.is_constrained else 0
         is_new = False
         if not score:
             if is_new := (key := bits.tobytes()) not in self._memory:
@@ -216,7 +220,7 @@ class Oracle:
         return np.array(found, object)
 
     def _score_batch(self, rows: Array) -> Array:
-        if self._judge is None:
+        if not self._instance.is_constrained:
             scores = self.energies(rows, self._remote)
         else:
             scores = self.ranks(rows).astype(object)

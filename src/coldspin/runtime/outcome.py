@@ -146,8 +146,8 @@ class Outcome:
             raise self.oracle.no_answer()
         means = None if self._solutions else self._subspace.to_means(run.means())
         claims = Claims(*(facts[name] for name in Claims._fields))
-        judge, bits = self._session.instance.judge, self._subspace.to_bits(best.states)
-        seemed_feasible = judge is None or not judge.distances(bits).item()
+        bits = self._subspace.to_bits(best.states)
+        seemed_feasible = not self._session.instance.distances(bits).item()
         elapsed = self._session.budget.clock.elapsed
         return Result(
             state=state,

@@ -6,13 +6,16 @@ import numpy as np
 
 from ..arrays import Array
 from ..result import Trace
-from .run import Steps
+from .state import Stateful
+from .steps import Progress
 
 _MAX_POINTS = 4000
 
 
-class Recorder:
+class Recorder(Stateful):
     """The figures after the latest step, and an evenly thinned history of them."""
+
+    saved = "sweep", "temperature", "energy", "best_energy", "_stride", "_points", "_count"
 
     def __init__(self, start_energy: float) -> None:
         self.sweep = 0
@@ -40,7 +43,7 @@ class Recorder:
             points = points[:, points[0] % self._stride == 0]
             self._points[:, : points.shape[1]], self._count = points, points.shape[1]
 
-    def add(self, steps: Steps, began: float, ended: float) -> None:
+    def add(self, steps: Progress, began: float, ended: float) -> None:
         count = len(steps.energies)
         best = np.minimum(np.minimum.accumulate(steps.energies), self.best_energy)
         best[-1:] = self.best_energy = min(

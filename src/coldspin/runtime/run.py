@@ -1,12 +1,11 @@
 """The contract between the loop and a search method."""
 
-import math
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +16,9 @@ from ..errors import InputError
 from ..schedule import Schedule
 from .budget import Budget
 from .oracle import Allowance, Oracle
+from .pool import Pool
+from .state import Stateful
+from .steps import Stepper
 
 MAX_READS = 10_000_000
 MAX_STATE_BYTES = 2**32
@@ -58,6 +60,8 @@ class Job:
     returned: Instance | None = None
     """What the reads are expanded to at the end, if `instance` is only its core."""
     allowance: Allowance = Allowance()  # noqa: RUF009
+    pool: Pool | None = None
+    """What all subsolvers have found, if this job is one of theirs."""
 
     @cached_property
     def oracle(self) -> Oracle:
@@ -65,22 +69,6 @@ class Job:
 
     def generator(self) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(self.seed))
-
-
-class Steps(NamedTuple):
-    """The temperature and the lowest current energy after each step of a piece of work."""
-
-    temperatures: Array
-    energies: Array
-    best_energy: float = math.inf
-    """The lowest energy seen, where that may not be among `energies`."""
-
-
-NO_STEPS = Steps(np.empty(0), np.empty(0))
-
-
-Work = Iterator[Steps]
-"""A search as a generator. It does `budget.piece` steps at most, and then yields to the loop."""
 
 
 _FACTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -103,7 +91,7 @@ def merged_facts(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[st
     return {name: value for name, value in {**first, **second, **both}.items() if name in _FACTS}
 
 
-class Run(ABC):
+class Run(Stateful, ABC):
     """The states of a search, which the loop may look at between any two pieces of its work."""
 
     start_energy: float
@@ -129,11 +117,16 @@ class Run(ABC):
     def best(self) -> Array:
         """The best state seen so far, in a new array."""
 
+    @property
+    def layout(self) -> list[Any]:
+        """What must be equal in another run for its saved state to fit this one."""
+        return [type(self).__name__]
+
     def means(self) -> Array | None:
         """The continuous value of each unit of each read, from -1 to 1, if the method has them."""
         return None
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Stop whatever works in the background."""
 
     def welcome(self, best: Array, members: Array | None) -> None:
@@ -155,5 +148,5 @@ class Method(ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         """Prepare a search. Its budget must be opened before its first step."""

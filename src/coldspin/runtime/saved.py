@@ -1,8 +1,9 @@
 """A checkpoint's content, and its file. docs/formats.md describes the format."""
 
+import math
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -13,11 +14,20 @@ from ..problem import Problem
 from ..problem.states import read_states
 from ..result import StopReason, Trace
 from ..schedule import Geometric, Linear, Schedule, Tabulated
-from .places import Bookmark
+from .state import State
 
 FORMAT, VERSION = "coldspin checkpoint", 1
 _SCHEDULES = {kind.__name__: kind for kind in (Geometric, Linear)}
 _MOST_POINTS = 4001
+
+
+class SavedState(NamedTuple):
+    """The whole state of a search between two of its steps."""
+
+    layout: list[Any]
+    states: list[State]
+    seconds: float = 0.0
+    """How far the search's clock had run when it broke off."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ class Saved:
     leg: dict[str, Any]
     """About the search that was under way."""
     standing: Standing
-    bookmark: Bookmark | None
+    snapshot: SavedState | None
     questions: Array
     """The states that a black box has been asked about, and its energies."""
     answers: list[float]
@@ -75,7 +85,7 @@ def outline(problem: Problem) -> dict[str, Any]:
 
 
 def write_saved(saved: Saved, path: Path) -> None:
-    standing, bookmark, schedule = saved.standing, saved.bookmark, saved.standing.schedule
+    standing, schedule = saved.standing, saved.standing.schedule
     header = {"format": FORMAT, "version": VERSION} | {k: getattr(saved, k) for k in _IN_HEADER}
     header |= {name: getattr(standing, name) for name in ("energy", "facts", "stop_reason")}
     arrays = {"best": standing.best, "reads": standing.reads, "questions": saved.questions}
@@ -88,9 +98,8 @@ def write_saved(saved: Saved, path: Path) -> None:
         arrays["temperatures"] = schedule.values
     elif isinstance(schedule, Geometric | Linear):
         header["schedule"] = type(schedule).__name__, asdict(schedule)
-    if bookmark is not None:
-        header["bookmark"] = *bookmark[:-1], len(bookmark.arrays)
-        arrays |= {f"memory{k}": array for k, array in enumerate(bookmark.arrays)}
+    if saved.snapshot is not None:
+        header["snapshot"] = saved.snapshot.layout, _encoded(saved.snapshot.states, arrays)
     write_archive(path, header, arrays)
 
 
@@ -107,7 +116,7 @@ def read_saved(path: Path, problem: Problem) -> Saved:
         best, reads, questions = (
             _states(arrays[name], problem) for name in ("best", "reads", "questions")
         )
-        points, reason, bookmark = arrays["trace"].astype(np.float64), header["stop_reason"], None
+        points, reason, snapshot = arrays["trace"].astype(np.float64), header["stop_reason"], None
         if (
             len(points) != len(fields(Trace))
             or not 0 < points.shape[1] <= _MOST_POINTS
@@ -121,15 +130,12 @@ def read_saved(path: Path, problem: Problem) -> Saved:
             schedule = Tabulated(arrays["temperatures"])
         elif "schedule" in header:
             schedule = _SCHEDULES[header["schedule"][0]](**header["schedule"][1])
-        if "bookmark" in header:
-            path, readings, memory, count = header["bookmark"]
-            bookmark = Bookmark(
-                path, readings, memory, [arrays[f"memory{k}"] for k in range(count)]
-            )
+        if "snapshot" in header:
+            snapshot = SavedState(header["snapshot"][0], _decoded(header["snapshot"][1], arrays))
         shown = best, header["energy"], reads, arrays.get("means"), points, schedule
         standing = Standing(*shown, dict(header["facts"]), reason)
         plain = {name: header[name] for name in _IN_HEADER}
-        return Saved(**plain, standing=standing, bookmark=bookmark, questions=questions)
+        return Saved(**plain, standing=standing, snapshot=snapshot, questions=questions)
 
     return read_archive(path, FORMAT, VERSION, parse, sealed=True)
 
@@ -142,3 +148,34 @@ def _states(rows: Array, problem: Problem) -> Array:
         return read_states(rows, problem.variables, problem.vartype, "a saved state")
     except InputError as error:
         raise InputError(f"it belongs to another problem: {error}") from None
+
+
+def _encoded(value: Any, arrays: dict[str, Array]) -> Any:
+    """Return a state as JSON can hold it, and add its arrays to the archive's."""
+    if isinstance(value, np.ndarray):
+        if value.dtype == object:
+            return {"objects": _encoded(value.tolist(), arrays)}
+        is_bits = value.dtype == np.int8 and bool(value.view(np.uint8).max(initial=0) <= 1)
+        arrays[name := f"state{len(arrays)}"] = np.packbits(value) if is_bits else value
+        return {"bits": [name, value.shape]} if is_bits else {"array": name}
+    if isinstance(value, dict):
+        return {"dict": {name: _encoded(item, arrays) for name, item in value.items()}}
+    if isinstance(value, tuple | list):
+        return {type(value).__name__: [_encoded(item, arrays) for item in value]}
+    return value
+
+
+def _decoded(node: Any, arrays: dict[str, Array]) -> Any:
+    if not isinstance(node, dict):
+        return node
+    ((kind, content),) = node.items()
+    if kind == "array":
+        return arrays[content]
+    if kind == "bits":
+        name, shape = content
+        return np.unpackbits(arrays[name])[: math.prod(shape)].view(np.int8).reshape(shape)
+    if kind == "objects":
+        return np.array(_decoded(content, arrays), object)
+    if kind == "dict":
+        return {name: _decoded(item, arrays) for name, item in content.items()}
+    return {"tuple": tuple, "list": list}[kind](_decoded(item, arrays) for item in content)

@@ -76,7 +76,7 @@ def open_session(
             pool = workers_for(executor, workers, clock, time_limit)
             stack.callback(pool.close)
             subspace = subspace_of(problem, clamp)
-            if subspace.instance.frame and not takes_graphs:
+            if not (subspace.instance.is_bits or takes_graphs):
                 problem.formula(title[0].upper() + title[1:])
             bar = stack.enter_context(show_progress(title)) if flag("progress", progress) else None
             session = Session(title, problem, subspace, Budget(time_limit, clock, pool), bar)

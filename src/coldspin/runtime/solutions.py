@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from .session import Session
+from .state import Stateful
 
 
 class Settings:
@@ -17,18 +18,20 @@ class Settings:
     probes, tolerance, least_pairs = 64, 1e-12, 2
 
 
-class Solutions:
+class Solutions(Stateful):
     """Each is the best state that differs from all earlier ones in `distance` variables or more.
 
     If flipping every variable never changes the energy, a state is as near to another as it is to
     that one's mirror image. States are rows as methods hold them.
     """
 
+    saved = "_rows", "_energies", "_chosen", "bar", "_may_mirror"
+
     def __init__(self, count: int, distance: int, session: Session) -> None:
         problem, subspace, instance = session.problem, session.subspace, session.instance
         self.count, self.distance, self._n = count, distance, instance.n
         self._problem, self._to_states = problem, subspace.to_states
-        domains = instance.frame.domains if instance.frame else None
+        domains = None if instance.is_bits else instance.domains
         self._is_box, self._is_bits = instance.box is not None, not domains
         self._ends = (domains.lower + domains.upper).astype(np.int32) if domains else np.int8(1)
         self._rows = np.empty((0, instance.n), self._ends.dtype)

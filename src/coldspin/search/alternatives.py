@@ -7,8 +7,9 @@ from functools import partial
 from ..runtime.loop import Watchers
 from ..runtime.run import Job, Method
 from ..runtime.solutions import Solutions
+from .auto.forms import is_enumerable
 from .excursions import Excursions
-from .methods.auto import Auto, _is_enumerable
+from .methods.auto import Auto
 from .methods.exhaustive import Exhaustive
 
 
@@ -29,7 +30,7 @@ def for_solutions(
     watchers = watchers._replace(solutions=solutions)
     if instance.box:
         return job, method, watchers
-    if isinstance(method, Auto) and _is_enumerable(instance, limit):
+    if isinstance(method, Auto) and is_enumerable(instance, limit):
         method = Exhaustive()
     if isinstance(method, Exhaustive):
         needed, most = (
@@ -52,7 +53,7 @@ def for_solutions(
 def _states_needed(solutions: Solutions, job: Job) -> int:
     """Each solution and its mirror image may rule out every state near them."""
     instance = job.instance
-    values = int(instance.graph.domains.sizes.max(initial=1)) if instance.graph else 2
+    values = int(instance.domains.sizes.max(initial=1))
     changes = range(min(solutions.distance, instance.n + 1, 64))
     near = sum(math.comb(instance.n, k) * (values - 1) ** k for k in changes)
     return int(min(2 * solutions.count * near, instance.count))

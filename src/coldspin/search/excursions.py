@@ -6,6 +6,7 @@ reheat a solution and cool it again, need only find the minima.
 
 from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from .. import costs
 from ..arrays import Array
 from ..replicas.cooling import Cooling
 from ..replicas.population import Population
-from ..runtime.run import NO_STEPS, Job, Method, Run, Work
+from ..runtime.run import Job, Method, Run
 from ..runtime.solutions import Solutions
+from ..runtime.steps import NO_PROGRESS, Once, Stepper, Work
 from .neighbours import count_neighbours, neighbours
+from .populations import new_population
 
 
 class Settings:
@@ -54,13 +57,13 @@ class Excursions(Method):
     def __init__(self, solutions: Solutions, timed: bool) -> None:
         self._solutions, self._timed, self._expanded = solutions, timed, set[bytes]()
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         count = -(-self._solutions.count // Settings.solutions)
         sweeps = None if self._timed else min(count * Settings.sweeps, Settings.most_sweeps)
         starts = self._solutions.candidates
         job = replace(job, num_reads=None, starts=starts if len(starts) else None)
-        population = Population(job, None, sweeps)
-        return population, self._work(population)
+        population = new_population(job, None, sweeps)
+        return population, Once(partial(self._work, population))
 
     def _work(self, population: Population) -> Work:
         budget, generator, solutions = population.budget, population.generator, self._solutions
@@ -117,7 +120,7 @@ class Excursions(Method):
             if budget.is_overdrawn:
                 break
         solutions.offer(np.concatenate([population.best()[None], *seen]))
-        yield NO_STEPS
+        yield NO_PROGRESS
 
     def _look_around(self, population: Population) -> Work:
         """Offer the neighbours of each solution, until those are no new solutions themselves."""
@@ -136,4 +139,4 @@ class Excursions(Method):
             self._expanded.update(row.tobytes() for row in rows)
             solutions.offer(np.concatenate([neighbours(instance, row) for row in rows]))
             allowed -= len(rows)
-            yield NO_STEPS
+            yield NO_PROGRESS

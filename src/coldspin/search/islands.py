@@ -19,9 +19,11 @@ from .. import costs
 from ..arrays import Array
 from ..replicas import population
 from ..runtime.island import Errand, Findings, Harbour, Report, visit
+from ..runtime.pool import Pool, energy_of
 from ..runtime.remote import NotHeld, Remote, waiting_for_compiler
-from ..runtime.run import NO_STEPS, Job, Method, Run, Steps, Work, merged_facts
-from .kinds import random_starts, setup_of
+from ..runtime.run import Job, Method, Run, merged_facts
+from ..runtime.steps import NO_PROGRESS, Once, Progress, Stepper, Work
+from .kinds import setup_of
 
 
 class Settings:
@@ -51,9 +53,9 @@ class Islands(Method):
     def __init__(self, method: Method) -> None:
         self._method = method
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         run = _Archipelago(job, self._method)
-        return run, run.work()
+        return run, Once(run.work)
 
 
 _HOME = -1
@@ -86,10 +88,9 @@ class _Archipelago(Run):
         self._reserve = costs.results(reads * seats, n, job.instance.model.num_terms)
         budget.open(1.0, 1, None, True, self._reserve)
 
-        starts = random_starts(setup_of(job), 1) if job.starts is None else job.starts
-        ranks = job.instance.ranks(starts)
-        self._rank, self._best = min(ranks), starts[ranks.index(min(ranks))]
-        self._starts, self.start_energy = starts, self._energy(self._rank)
+        starts = setup_of(job).random_starts(1) if job.starts is None else job.starts
+        self._pool, self._starts = Pool(job.instance, 1), starts
+        self.start_energy = energy_of(self._pool.offer(starts))
         self._findings: dict[int, Findings] = {}
         """The latest of each island, in the order in which they came."""
         self._heard: dict[int, float] = {}
@@ -101,10 +102,6 @@ class _Archipelago(Run):
         self._compilation = self._waited = 0.0
         self._failures, self._ended, self._is_broken = 0, 0, False
         self._here: ThreadPoolExecutor | None = None
-
-    @staticmethod
-    def _energy(rank: tuple[float, float]) -> float:
-        return math.inf if rank[0] else rank[1]
 
     @property
     def _seconds_left(self) -> float:
@@ -178,7 +175,7 @@ class _Archipelago(Run):
             seconds=min(self._visit_seconds, max(left + trip, Settings.poll_seconds)),
             number=next(self._numbers) if founds else None,
             time_limit=max(left, 1e-3),
-            best=self._best if self._findings else None,
+            best=self.best() if self._findings else None,
             members=members,
             origin=numbers[0] if numbers else _HOME,
         )
@@ -220,7 +217,7 @@ class _Archipelago(Run):
                 self._lacking.add(seat)
             elif answer is not None:
                 yield from self._take(answer)
-        yield NO_STEPS
+        yield NO_PROGRESS
 
     def _take(self, report: Report) -> Work:
         budget, found = self._budget, report.findings
@@ -233,16 +230,15 @@ class _Archipelago(Run):
             return
         self._findings.pop(report.number, None)
         self._findings[report.number] = found
-        if found.ranks[0] < self._rank:
-            self._rank, self._best = found.ranks[0], found.rows[0]
+        self._pool.offer(found.rows[:1], found.ranks[:1])
         vars(self).update(merged_facts(self.facts(), found.facts))
         if not budget.steps and found.steps:
             # The callback's usual interval follows from this.
             budget.open(budget.clock.elapsed / found.steps, 1000, None, True, self._reserve)
-        energy, best = self._energy(min(found.ranks[1:] or found.ranks)), self._energy(self._rank)
-        yield NO_STEPS._replace(best_energy=best)
+        energy, best = energy_of(min(found.ranks[1:] or found.ranks)), self._pool.energy
+        yield NO_PROGRESS._replace(best_energy=best)
         while (steps := budget.until_pause(found.steps - budget.steps)) > 0:
-            yield Steps(np.full(steps, found.temperature), np.full(steps, energy), best)
+            yield Progress(np.full(steps, found.temperature), np.full(steps, energy), best)
 
     def states(self) -> Array:
         if not self._findings:
@@ -253,10 +249,10 @@ class _Archipelago(Run):
             for pair in zip(f.ranks[1:], f.rows[1:], strict=True)
         ]
         ranked.sort(key=lambda pair: pair[0])
-        if not ranked or self._rank < ranked[0][0]:
-            ranked = [(self._rank, self._best), *ranked[:-1]]
+        if not ranked or self._pool.rank < ranked[0][0]:
+            ranked = [(self._pool.rank, self.best()), *ranked[:-1]]
         count = self._job.num_reads or min(len(ranked), self._home.reads)
         return np.array([ranked[k % len(ranked)][1] for k in range(count)])
 
     def best(self) -> Array:
-        return self._best.copy()
+        return self._pool.states[0].copy()

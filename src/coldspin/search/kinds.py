@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import LANES, Array, random_bits
+from ..arrays import LANES, random_bits
 from ..blackbox.replicas import FunctionReplicas
 from ..ising.counts import CountReplicas
 from ..ising.dense import DenseReplicas
@@ -71,21 +71,10 @@ def default_size(job: Job, setup: Setup, timed: bool, per_worker: int = _TIMED_S
     return size if size <= job.most_reads else job.most_reads // LANES * LANES or job.most_reads
 
 
-def random_starts(setup: Setup, size: int) -> Array:
-    """Repaired, since sweeps near the feasible region slowly, and a short run has few of them."""
-    if (graph := setup.instance.frame) is not None:
-        return graph.domains.random(setup.generator, size)
-    starts = random_bits(setup.generator, size, setup.instance.n)
-    if (constraints := setup.instance.constraints) is not None:
-        for bits in starts:
-            constraints.repair(bits, setup.generator.bit_generator.random_raw(), len(bits))
-    return starts
-
-
 def new_replicas(job: Job, setup: Setup, size: int, stirred: bool = False) -> Replicas:
     """At the job's start states. If `stirred`, units with no terms start at random all the same."""
     if job.starts is None:
-        return cheapest(setup, size)(setup, random_starts(setup, size))
+        return cheapest(setup, size)(setup, setup.random_starts(size))
     starts, instance = job.starts[np.arange(size) % len(job.starts)], job.instance
     plain = stirred and instance.formula and not instance.constraints
     if plain and (idle := setup.network.reach == 0).any():

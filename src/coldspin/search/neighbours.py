@@ -40,18 +40,18 @@ def _flips(n: int, radius: int) -> Array:
 
 def count_neighbours(instance: Instance) -> int:
     """At most."""
-    if instance.graph is None:
+    if instance.is_bits:
         return _count_flips(instance.n, _radius(instance))
-    domains = instance.graph.domains
+    domains = instance.domains
     changes = np.minimum(domains.sizes[domains.permutations < 0] - 1, 2 * _REACH).sum()
     return int(changes) + sum(len(columns) ** 2 // 2 for columns, _ in domains.orders)
 
 
 def neighbours(instance: Instance, state: Array) -> Array:
     """A few bits flip, a variable takes another value, or two places of a permutation swap."""
-    if instance.graph is None:
+    if instance.is_bits:
         return state ^ _flips(instance.n, _radius(instance))
-    domains, steps = instance.graph.domains, np.arange(-_REACH, _REACH + 1)
+    domains, steps = instance.domains, np.arange(-_REACH, _REACH + 1)
     values = state[:, None] + domains.strides[:, None] * steps[steps != 0]
     inside = (values >= domains.lower[:, None]) & (values <= domains.upper[:, None])
     inside &= domains.permutations[:, None] < 0

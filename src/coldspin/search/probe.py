@@ -5,19 +5,19 @@ Coefficients alone would mislead, because penalty terms are large yet cancel in 
 
 import math
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..analysis.instance import Instance
 from ..analysis.network import Network
+from ..analysis.views import cached_view
 from ..arrays import Array
 from ..ising.descent import descended
 from ..ising.scalar import PROBE_SWEEPS
 from ..replicas.base import Setup
 from ..runtime.oracle import Oracle
 from ..runtime.workers import Workers
-from .kinds import cheapest, random_starts
+from .kinds import cheapest
 
 
 class Settings:
@@ -46,15 +46,17 @@ class Gaps:
     unit: float = 1.0
 
 
-_PROBED = WeakKeyDictionary[Instance, Gaps]()
-
-
 def probe(instance: Instance, oracle: Oracle | None = None) -> Gaps:
-    """The gaps depend on the instance alone: the probe has a seed of its own. A black box's calls
-    are part of the search, so they follow the run's seed."""
-    if instance.box or instance not in _PROBED:
-        _PROBED[instance] = _probe(instance, oracle)
-    return _PROBED[instance]
+    """Measure the gaps. The probe has a seed of its own, so they depend on the instance alone.
+
+    A black box's calls are part of the search, so those follow the run's seed.
+    """
+    return _probe(instance, oracle) if instance.box else _probed(instance)
+
+
+@cached_view
+def _probed(instance: Instance) -> Gaps:
+    return _probe(instance, None)
 
 
 def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
@@ -62,7 +64,7 @@ def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
     setup = Setup(instance, oracle.generator if oracle and instance.box else own, Workers(1))
     setup = replace(setup, purpose="probe", oracle=oracle)
     couples = np.clip(Settings.wanted_gaps // max(instance.n, 1), 1, Settings.most_couples)
-    starts = random_starts(setup, 2 if instance.box else 2 * int(couples))
+    starts = setup.random_starts(2 if instance.box else 2 * int(couples))
     if instance.formula and instance.constraints is None and instance.network.products is None:
         states, deltas = descended(instance.network, starts, PROBE_SWEEPS)
     else:

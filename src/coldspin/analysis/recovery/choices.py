@@ -3,19 +3,16 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, triu
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ...arrays import Array
-from ...expression import lookup, permutation
-from ...expression.domains import Kind
-from ...expression.variables import labelled
-from ...local.categories.terms import categories_of
+from ...expression.domains import Domains, Kind
 from ...problem.constraints import Inequalities
-from ...problem.formulation import Formulation
-from ..constraints import Constraints, disjoint_rows
+from ..constraints import disjoint_rows
 from ..instance import Instance
-from ..quadratic import Quadratic, is_whole
+from ..permutations import Assignment
+from ..quadratic import Quadratic, is_whole, quadratic_of
+from ..tables import Potts, Tables, with_diagonals_as_potts
 from .reformulation import Reformulation, counted
 
 
@@ -96,9 +93,12 @@ def one_hot_family(rows: Inequalities, n: int, among: Array) -> tuple[Array, Arr
     return owners, among & ~np.isin(np.arange(len(among)), used)
 
 
-def as_choices(constraints: Constraints, energy: Quadratic, tables: bool) -> Reformulation | None:
-    """Without `tables`, categories must be those of a colouring."""
-    rows, n = constraints.simplified, constraints.n
+def as_choices(instance: Instance, tables: bool) -> Reformulation | None:
+    """Restate one-hot groups as values. Without `tables`, categories must be a colouring's."""
+    energy = quadratic_of(instance)
+    assert instance.constraints is not None
+    assert energy is not None
+    rows, n = instance.constraints.simplified, instance.n
     if (family := one_hot_family(rows, n, np.ones(len(rows.lower), bool))) is None:
         return None
     owners, left = family
@@ -110,14 +110,16 @@ def as_choices(constraints: Constraints, energy: Quadratic, tables: bool) -> Ref
     # A pair that may not be set together costs more than any change of one value can gain.
     ends = rows.units[left[rows.owners]].reshape(-1, 2).T
     price = 1 + 2 * (np.abs(energy.linear) + abs(energy.couplings).sum(axis=1)).max()
-    barred = csr_array((np.ones(ends.shape[1]), tuple(ends)), (n, n))
+    barred = scipy.sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (n, n))
     couplings = energy.couplings + price * (barred + barred.T > 0)
     return _as_categories(owners, energy._replace(couplings=couplings), tables)
 
 
 def _as_categories(owners: Array, energy: Quadratic, with_tables: bool) -> Reformulation | None:
     # In a colouring, the couplings join the bits of one colour, whatever their order.
-    groups = Groups.ordered(owners, connected_components(energy.couplings, directed=False)[1])
+    groups = Groups.ordered(
+        owners, scipy.sparse.csgraph.connected_components(energy.couplings, directed=False)[1]
+    )
     links, sizes = Links.of(groups, energy.couplings), groups.sizes
     count, most = len(sizes), sizes.max()
     potts = links.potts(sizes)
@@ -125,36 +127,42 @@ def _as_categories(owners: Array, energy: Quadratic, with_tables: bool) -> Refor
         return None
     if count * most + (potts is None) * len(links.pairs) * most**2 > Settings.most_entries:
         return None
-    x = labelled(range(count), np.full(count, Kind.CATEGORY), np.zeros(count), sizes - 1)
-    total, linear = energy.constant + 0 * x.sum(), groups.spread(energy.linear[None])[0]
-    first, second = x[links.pairs[:, 0]], x[links.pairs[:, 1]]
-    if np.ptp(linear, axis=1).any():
-        total += lookup(linear, np.arange(count), x).sum()
-    else:
-        total += linear[:, 0].sum()
+    linear, pairs, zeros = groups.spread(energy.linear[None])[0], links.pairs, np.zeros_like(sizes)
+    has_value, constant = np.arange(most) < sizes[:, None], energy.constant
+    scopes, entries = np.column_stack([np.arange(count), zeros - 1]), linear[has_value]
+    equalities = Potts(pairs[:0], np.empty(0))
     if potts is not None:
-        total += ((potts[0] - potts[1]) * (first == second)).sum() + potts[1].sum()
+        prices, constant = potts[0] - potts[1], constant + potts[1].sum()
+        equalities = Potts(pairs[prices != 0], prices[prices != 0])
     else:
-        tables = np.zeros((len(links.pairs), most, most))
-        tables[links.owners, *links.values.T] = links.weights
-        total += lookup(tables, np.arange(len(tables)), first, second).sum()
-    instance = Instance(Formulation.of(total, False).graph())
-    found = (counted(count, "categorical variable"),)
-    if categories_of(instance) is None:
-        return None
+        squares = np.zeros((len(pairs), most, most))
+        squares[links.owners, *links.values.T] = links.weights
+        has_cell = has_value[pairs[:, 0], :, None] & has_value[pairs[:, 1], None]
+        scopes, entries = np.vstack([scopes, pairs]), np.append(entries, squares[has_cell])
+    places = np.append(0, np.cumsum(np.append(sizes, 1)[scopes].prod(axis=1)))
+    domains = Domains(zeros + Kind.CATEGORY, zeros, sizes - 1, zeros - 1)
+    is_hard, found = np.zeros(len(scopes), bool), (counted(count, "categorical variable"),)
+    tables = Tables(scopes, is_hard, places, entries, equalities, constant, domains)
+    instance = Instance(with_diagonals_as_potts(tables))
     return Reformulation(instance, found, groups.to_bits, groups.to_values)
 
 
 def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
     """If the couplings are products of a flow and a distance."""
     size = len(grid.sizes)
-    if size**2 != energy.n or len(np.unique(grid.owners * size + grid.values)) < energy.n:
+    if (
+        size < 2
+        or size**2 != energy.n
+        or len(np.unique(grid.owners * size + grid.values)) < energy.n
+    ):
         return None
     entries = energy.couplings.tocoo()
     (i, j), (a, b) = (part[np.array(entries.coords)] for part in grid)
     kept = (i != j) & (a != b)
     same, turned = (
-        csr_array((entries.data[kept], ((i * size + j)[kept], items[kept])), (energy.n, energy.n))
+        scipy.sparse.csr_array(
+            (entries.data[kept], ((i * size + j)[kept], items[kept])), (energy.n, energy.n)
+        )
         for items in (a * size + b, b * size + a)
     )
     even, odd = _factors((same + turned) / 2, size), _factors((same - turned) / 2, size)
@@ -165,15 +173,16 @@ def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
         grid, even, odd = Groups(*grid[::-1]), even[::-1], odd[::-1]
     (flow, distance), (skew, twist) = _balanced(*even), _balanced(*odd)
     # Each pair of slots counts twice in a sum over all flows.
-    flows = coo_array((flow + skew) / 2) if skew.any() else triu(flow)
-    place, linear = permutation("place", size), grid.spread(energy.linear[None])[0]
-    total = (flows.data * lookup(distance + twist, place[flows.row], place[flows.col])).sum()
-    total += energy.constant + lookup(linear, np.arange(size), place).sum()
+    flows = scipy.sparse.csr_array((flow + skew) / 2 if skew.any() else np.triu(flow))
+    places, zeros = np.arange(size), np.zeros(size, np.int64)
+    domains = Domains(zeros + Kind.PERMUTATION, zeros, zeros + size - 1, zeros)
+    costs = places, grid.spread(energy.linear[None])[0], energy.constant
+    found = Assignment(domains, places, places, flows, distance + twist, *costs)
 
     def project(states: Array) -> Array:
         return grid.to_values(states).argsort(axis=1).argsort(axis=1).astype(np.int32)
 
-    instance = Instance(Formulation.of(total, False).graph())
+    instance = Instance(found.without_flat_rows())
     return Reformulation(instance, (f"a permutation of {size:,}",), grid.to_bits, project)
 
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ...arrays import Array
 from ..kernels.cliques import equal_cliques
@@ -43,7 +42,7 @@ def find_cliques(energy: Quadratic) -> Squares | None:
 def _family(graph: Any, is_first: bool) -> Array | None:
     """The number of each bit's clique, or -1."""
     n, degrees = graph.shape[0], np.diff(graph.indptr)
-    labels = connected_components(graph, directed=False)[1].astype(np.int64)
+    labels = scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
     sizes = np.bincount(labels)
     is_clique = np.bincount(labels, degrees) >= (1 - Settings.missing) * sizes * (sizes - 1)
     labels[~(is_clique & (sizes > 1))[labels]] = -1
@@ -75,7 +74,10 @@ def _block(energy: Quadratic, labels: Array) -> Squares:
     units = np.flatnonzero(labels >= 0)
     numbers = np.full(energy.n, -1)
     numbers[units] = np.unique(labels[units], return_inverse=True)[1]
-    rows, couplings = csr_array((np.ones(len(units)), (numbers[units], units))), energy.couplings
+    rows, couplings = (
+        scipy.sparse.csr_array((np.ones(len(units)), (numbers[units], units))),
+        energy.couplings,
+    )
     rows.resize(rows.shape[0], energy.n)
     owners = numbers[owners_of(couplings)]
     inner = (owners >= 0) & (owners == numbers[couplings.indices])

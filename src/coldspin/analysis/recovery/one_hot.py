@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ...arrays import Array
 from ...expression.domains import Kind
@@ -49,9 +49,11 @@ def in_bits(graph: Graph) -> Reformulation | None:
     )
 
 
-def without_objective(graph: Graph) -> Graph:
+def constraints_in_bits(graph: Graph) -> Reformulation | None:
+    """Restate the rows alone, which may be linear in bits though the objective is not pairwise."""
     factors = np.arange(graph.forms.size) != graph.objective
-    return replace(graph, forms=graph.forms.scaled(factors.astype(float)))
+    form = in_bits(replace(graph, forms=graph.forms.scaled(factors.astype(float))))
+    return form and form._replace(has_energy=False)
 
 
 def _reordered(rows: Any, order: Array) -> Any:
@@ -86,13 +88,13 @@ def _one_hot(graph: Graph) -> Reformulation | None:
             Op(op), values[own], values[own], graph.params[steps[own]], graph.tables
         )
     nodes, bits = np.append(owners, n + steps), np.append(np.arange(len(owners)), bits)
-    sums = matrix @ csr_array(
+    sums = matrix @ scipy.sparse.csr_array(
         (np.append(groups.values, values), (nodes, bits)), (len(ends), len(owners))
     )
     sums.eliminate_zeros()
     (starts, first), (_, second) = (gathered(slots, side) for side in ends[is_pair].T)
     prices = np.repeat(matrix[[0]].toarray()[0, is_pair], np.diff(starts))
-    upper = csr_array((prices, (first, second)), (len(owners), len(owners)))
+    upper = scipy.sparse.csr_array((prices, (first, second)), (len(owners), len(owners)))
     energy = Quadratic(outputs.constants[0], sums[[0]].toarray()[0], upper + upper.T)
     stated = sums[1:]
     values = stated.data.astype(np.int64) if is_whole(stated.data) else stated.data
@@ -100,7 +102,7 @@ def _one_hot(graph: Graph) -> Reformulation | None:
     given = Inequalities(
         stated.indptr.astype(np.int64), stated.indices.astype(np.int64), values, *bounds
     )
-    members = csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
+    members = scipy.sparse.csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
     rows = stacked(
         [
             LinearRows(len(owners), given, "binary", (), graph.tolerances).over_bits(),

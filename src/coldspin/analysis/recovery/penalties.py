@@ -1,7 +1,7 @@
 """Constraints recovered from the coefficients of a QUBO in which they are penalties."""
 
 import numpy as np
-from scipy.sparse import csr_array, triu
+import scipy
 
 from ...arrays import Array
 from ...problem.constraints import Inequalities
@@ -44,10 +44,12 @@ def as_pairs(energy: Quadratic) -> Reformulation | None:
         constant, linear, _ = energy.mirrored() if mirrored else energy
         gains = -np.maximum(linear[owners_of(couplings)], linear[couplings.indices])
         if (couplings.data >= gains * (1 - ROUNDING)).all():
-            pairs = triu(couplings).tocoo()
+            pairs = scipy.sparse.triu(couplings).tocoo()
             units, ones = np.column_stack(pairs.coords).ravel(), np.ones(pairs.nnz)
             starts = 2 * np.arange(pairs.nnz + 1)
-            matrix = csr_array((np.ones(len(units)), units, starts), (pairs.nnz, energy.n))
+            matrix = scipy.sparse.csr_array(
+                (np.ones(len(units)), units, starts), (pairs.nnz, energy.n)
+            )
             none = with_entries(couplings, np.zeros(couplings.nnz, bool))
             instance = _instance(Quadratic(constant, linear, none), rows_of(matrix, 0 * ones, ones))
             found = (counted(pairs.nnz, "at-most-one pair"),)

@@ -22,6 +22,10 @@ class Reformulation(NamedTuple):
     """From rows of the original's states to nearby ones of `instance`."""
     is_exact: bool = False
     """Whether it has the same feasible states, energies and first rows, so proofs carry over."""
+    rounding: float = 0.0
+    """The most by which the energy of a state may differ from that of its lifted one."""
+    has_energy: bool = True
+    """False if only the constraints have been carried over."""
 
     def then(self, step: "Reformulation | None") -> "Reformulation":
         """With a reformulation of `instance` on top, if there is one."""

@@ -1,12 +1,14 @@
 """Slack bits taken out of equalities, since a search would have to guess them at every move."""
 
+from typing import Any
+
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ...arrays import Array
 from ..constraints import Constraints
 from ..instance import Instance
-from ..quadratic import Quadratic, matrix_of, owners_of, rows_of
+from ..quadratic import Quadratic, matrix_of, owners_of, quadratic_of, rows_of
 from .reformulation import Reformulation, counted
 
 
@@ -16,10 +18,12 @@ class Settings:
     unevenness = 0.01
 
 
-def without_slacks(instance: Instance, energy: Quadratic) -> Reformulation | None:
+def without_slacks(instance: Instance) -> Reformulation | None:
     """Slack bits occur in one equality and no product, make every number up to their total, and
     cost in proportion to their coefficients."""
+    energy = quadratic_of(instance)
     assert instance.constraints is not None
+    assert energy is not None
     rows, n = instance.constraints.simplified, instance.n
     owners, sizes = rows.owners, np.abs(rows.values)
     private = (np.bincount(rows.units, minlength=n) == 1) & (np.diff(energy.couplings.indptr) == 0)
@@ -47,7 +51,9 @@ def without_slacks(instance: Instance, energy: Quadratic) -> Reformulation | Non
     constant, linear, couplings = energy.taken(kept)
     energy = Quadratic(constant + float(prices @ rows.lower), linear - prices @ matrix, couplings)
     ranges = Constraints(len(kept), rows_of(matrix, rows.lower - most, rows.upper - least))
-    bits = csr_array((slack[is_slack], (owners[is_slack], rows.units[is_slack])), (len(least), n))
+    bits = scipy.sparse.csr_array(
+        (slack[is_slack], (owners[is_slack], rows.units[is_slack])), (len(least), n)
+    )
     having = np.flatnonzero(most > least)
 
     def lift(states: Array) -> Array:
@@ -61,7 +67,7 @@ def without_slacks(instance: Instance, energy: Quadratic) -> Reformulation | Non
     return Reformulation(reduced, found, lift, lambda states: states[:, kept])
 
 
-def _spell(states: Array, wanted: Array, bits: csr_array) -> None:
+def _spell(states: Array, wanted: Array, bits: Any) -> None:
     """Set each row's `bits`, the largest first, to be as much above their least as is `wanted`."""
     lengths = np.diff(bits.indptr)
     entries = np.lexsort((-np.abs(bits.data), owners_of(bits)))

@@ -4,23 +4,26 @@ A swap then passes through an uncovered row at no cost, so plain annealing makes
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ...arrays import Array
 from ...problem.polynomial import Polynomial, Terms, by_degree
-from ..covering import Covering
+from ..covering import covering_view
 from ..instance import Instance
 from .reformulation import Reformulation
 
 
-def with_least_penalties(instance: Instance, covering: Covering) -> Reformulation:
-    """A set bit is a column that is not chosen. Lifting mends each row by its cheapest column."""
-    (cover, units, base, offset), network = covering, instance.network
-    n, columns, costs = len(units), cover.row_columns, cover.costs * network.quantum
-    rows = csr_array((np.ones(len(columns), np.int32), columns, cover.row_starts.astype(np.int64)))
+def with_least_penalties(instance: Instance) -> Reformulation:
+    """Restate a cover with no constraints, and with a set bit for each column that is not chosen.
+
+    Lifting a state mends each uncovered row by its cheapest column.
+    """
+    covering, network = covering_view(instance).whole, instance.network
+    assert covering is not None
+    rows, scores, units, base, offset = covering
+    n, columns, costs = len(units), rows.indices, scores * network.quantum
     firsts, lengths = rows.indptr[:-1], np.diff(rows.indptr)
-    cheapest = np.minimum.reduceat((cover.costs.argsort().argsort())[columns], firsts)
-    cheapest = cover.costs.argsort()[cheapest]
+    cheapest = np.minimum.reduceat((scores.argsort().argsort())[columns], firsts)
+    cheapest = scores.argsort()[cheapest]
     constant = np.array([network.offset + network.quantum * offset + costs.sum()])
     terms = [Terms.constant(constant), Terms(np.arange(n)[:, None], -costs)]
     model = Polynomial.collect(n, "binary", terms + by_degree(columns, lengths, costs[cheapest]))

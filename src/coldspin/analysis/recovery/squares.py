@@ -7,8 +7,7 @@ those couplings spell out the row.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from ...arrays import Array
 from ..quadratic import ROUNDING, Quadratic, owners_of, with_entries
@@ -31,13 +30,15 @@ class Squares(NamedTuple):
     @classmethod
     def joined(cls, parts: "list[Squares]") -> "Squares":
         rows, totals, weights = zip(*parts, strict=True)
-        return cls(vstack(rows, "csr"), np.concatenate(totals), np.concatenate(weights))
+        return cls(
+            scipy.sparse.vstack(rows, "csr"), np.concatenate(totals), np.concatenate(weights)
+        )
 
 
 def find_squares(energy: Quadratic) -> Squares | None:
     couplings = energy.couplings
     twins = with_entries(couplings, _are_twins(couplings))
-    labels = connected_components(twins, directed=False)[1]
+    labels = scipy.sparse.csgraph.connected_components(twins, directed=False)[1]
     members = np.flatnonzero(np.diff(twins.indptr))
     members = members[np.argsort(labels[members], kind="stable")]
     classes = np.split(members, np.flatnonzero(np.diff(labels[members])) + 1)
@@ -86,7 +87,7 @@ def _square(energy: Quadratic, alike: Array) -> Squares | None:
     is_vague = votes.max(initial=0) < 2 and np.median(np.abs(implied - total)) > Settings.agreement
     if is_vague or not np.minimum(values, 0).sum() <= total <= np.maximum(values, 0).sum():
         return None
-    row = csr_array((values, units, [0, len(units)]), (1, energy.n))
+    row = scipy.sparse.csr_array((values, units, [0, len(units)]), (1, energy.n))
     return Squares(row, np.array([total]), np.array([weight]))
 
 

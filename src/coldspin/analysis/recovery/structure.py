@@ -3,10 +3,10 @@ slack bits, and rows as categories, a permutation, a partition or a cover."""
 
 from typing import NamedTuple
 
-from ..covering import Covering, covering_of
+from ..covering import covering_view
 from ..instance import Instance
-from ..partitioning import Partitioning, partitioning_of, partitioning_of_graph
-from ..quadratic import Quadratic
+from ..partitioning import partitioning_of
+from ..quadratic import quadratic_of
 from .choices import as_choices
 from .one_hot import in_bits
 from .penalties import as_pairs, as_rows
@@ -15,46 +15,44 @@ from .slacks import without_slacks
 
 
 class Structure(NamedTuple):
+    """The forms of an instance that have a search of their own."""
+
     stated: Reformulation | None = None
-    """In bits under linear rows, as the user stated them."""
+    """The instance in bits under linear rows, as the user stated them."""
     rows: Reformulation | None = None
-    """The same, or with rows from penalties, in the form that a search of bits does best in."""
+    """Those rows or ones recovered from penalties, in the form that a search does best in."""
     choices: Reformulation | None = None
-    partitioning: Partitioning | None = None
-    """Of `rows`."""
-    covering: tuple[Reformulation, Covering] | None = None
+    """The one-hot groups of `rows` as categories or a permutation."""
+    partition: Reformulation | None = None
+    cover: Reformulation | None = None
 
     @property
     def found(self) -> list[str]:
-        """In words."""
-        form = self.choices or self.rows
-        words = [*(form.found if form else ()), *(self.covering[0].found if self.covering else ())]
-        words += ["a set cover"] * bool(self.covering)
-        words += [f"a partition into {len(self.partitioning.lower)}"] if self.partitioning else []
+        """What was recognised, in words."""
+        form, parts = self.choices or self.rows, self.partition
+        words = [*(form.found if form else ()), *(self.cover.found if self.cover else ())]
+        words += ["a set cover"] * bool(self.cover)
+        if parts and (partitioning := partitioning_of(parts.instance)):
+            words.append(f"a partition into {len(partitioning.lower)}")
         return list(dict.fromkeys(words))
 
 
 def structure_of(instance: Instance) -> Structure:
     whole = Reformulation(instance, is_exact=True)
-    if instance.graph and instance.judge and (parts := partitioning_of_graph(instance.graph)):
-        return Structure(rows=whole, partitioning=parts)
-    stated = None if not instance.judge else in_bits(instance.graph) if instance.graph else whole
+    if instance.graph and partitioning_of(instance):
+        return Structure(rows=whole, partition=whole)
+    rows = stated = pairs = choices = partition = None
+    if instance.is_constrained:
+        rows = stated = in_bits(instance.graph) if instance.graph else whole
+    elif energy := quadratic_of(instance):
+        rows, pairs = as_rows(energy), as_pairs(energy)
     if stated and (given := stated.instance.constraints) and given.simplified.out_of_reach.any():
         return Structure(stated)
-    energy, rows, pairs = Quadratic.of((stated or whole).instance), stated, None
-    if stated is None and energy is not None:
-        rows, pairs = as_rows(energy), as_pairs(energy)
-        energy = rows and Quadratic.of(rows.instance)
-    choices = partitioning = None
-    if rows is not None and energy is not None:
-        if (tight := without_slacks(rows.instance, energy)) is not None:
-            rows, energy = rows.then(tight), Quadratic.of(tight.instance)
-        constraints = rows.instance.constraints
-        assert constraints is not None
-        assert energy is not None
-        choices = as_choices(constraints, energy, pairs is None)
+    if rows and quadratic_of(rows.instance):
+        rows = rows.then(without_slacks(rows.instance))
+        choices = as_choices(rows.instance, tables=pairs is None)
         choices = choices and rows.then(choices)
-        partitioning = None if choices else partitioning_of(constraints, energy)
-    form = None if choices else pairs or rows
-    covering = form and covering_of(form.instance)
-    return Structure(stated, rows, choices, partitioning, form and covering and (form, covering))
+        partition = rows if not choices and partitioning_of(rows.instance) else None
+    cover = None if choices else pairs or rows
+    cover = cover if cover and covering_view(cover.instance).whole else None
+    return Structure(stated, rows, choices, partition, cover)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ...analysis.instance import Instance
 from ...analysis.network import Network
-from ...analysis.tables import tables_of
+from ...analysis.tables import tables_view
 from ...arrays import Array
 from ...expression.graph import Graph
 from ..kernels.clusters import Bonds
@@ -41,7 +42,7 @@ def bonds_of_bits(network: Network) -> tuple[Bonds, Array] | None:
 def bonds_of_graph(graph: Graph) -> Bonds | None:
     """Of the terms that reward equal values. A variable in any other term holds its cluster still,
     so None if that is true of most."""
-    if (tables := tables_of(graph)) is None:
+    if (tables := tables_view(Instance(graph)).whole) is None:
         return None
     (ends, prices), domains = tables.potts, graph.domains
     attracts = (prices < 0) & np.equal(*domains.lower[ends].T)

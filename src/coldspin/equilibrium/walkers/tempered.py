@@ -3,7 +3,6 @@
 import numpy as np
 
 from ... import costs
-from ...analysis.space import Space
 from ...arrays import LANES, Array, pack, unpack
 from ...ising.lanes import LaneReplicas, block_seconds, field_bytes
 from ...problem.kernels import add_terms
@@ -18,7 +17,7 @@ from .tilts import Tilts
 
 class BitKind(Kind):
     def __init__(self, setup: Setup) -> None:
-        self.domains, network = Space(setup.instance).domains, setup.network
+        self.domains, network = setup.instance.domains, setup.network
         self.unit, self.offset = network.quantum, network.offset
         self.reach, self.block_bytes = max(network.max_reach, 1), 8 * (network.n + 8)
         self.is_faithful = network.step_error <= 100 * setup.tolerance()

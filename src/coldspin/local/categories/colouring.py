@@ -6,15 +6,14 @@ import math
 import numpy as np
 
 from ...arrays import Array
-from ...replicas.population import Features, Members, Population, Stage
-from ...runtime.places import Place, resumable
-from ...runtime.run import Steps, Work
+from ...replicas.population import Members, Population
+from ...runtime.engine import Features
+from ...runtime.state import Stateful
+from ...runtime.steps import Progress, Stepper, Work
 from .tabu import Colourings
 
 
 class Settings:
-    # The other stages have the rest of an epoch, for graphs that annealing suits better.
-    share = 0.85
     # A move looks at every vertex in conflict, so with more conflicts than this, or than there
     # are vertices, sweeps do better.
     most_conflicts = 1000
@@ -49,8 +48,10 @@ def cross_partitions(parents: Array, colours: int, generator: np.random.Generato
     return np.where(child < colours, child, generator.integers(colours, size=len(child)))
 
 
-class _Couple:
+class _Couple(Stateful):
     """Two parents, and the best colourings of this cycle and of the one before."""
+
+    saved = "restarts", "children", "_generation", "_rank", "_elite", "_older"
 
     def __init__(self, founders: Array, colours: int, generator: np.random.Generator) -> None:
         self._colours, self._generator, self.restarts = colours, generator, 0
@@ -75,39 +76,43 @@ class _Couple:
             self.children = np.array([cross_partitions(pair, colours, generator) for pair in pairs])
 
 
-@resumable
-def _advance(place: Place, population: Population, mark: float, seen: Features) -> Work:
-    budget, generator, n = population.budget, population.generator, population.replicas.n
-    # An untimed run must not depend on the number of workers.
-    size = 2 * math.ceil(budget.workers.count / 2) if seen.timed else 2
-    key = generator.bit_generator.random_raw()
-    searches = Colourings(population.replicas, size, key, budget.workers)
-    best = searches.from_states(population.best())
-    if place.noted(int(searches.conflicts(best).sum()))[0] > min(n, Settings.most_conflicts):
-        return
-    founders = np.resize(searches.from_states(population.members().states), (size // 2, 2, n))
-    founders[0, 0] = best
-    couples, record = [_Couple(two, searches.colours, generator) for two in founders], math.inf
-    while budget.steps_until(mark):
-        record = place.mark(record, searches, couples)[0]
+class Head(Stepper):
+    """Couples of tabu searches, from the population's members. A step is a generation."""
+
+    saved = "_searches", "_couples", "_record", "is_done"
+    is_done = False
+
+    def __init__(self, population: Population, mark: float, seen: Features) -> None:
+        self._population, self._mark, self._record = population, mark, math.inf
+        workers, generator, n = population.budget.workers, population.generator, seen.n
+        # An untimed run must not depend on the number of workers.
+        size = 2 * math.ceil(workers.count / 2) if seen.timed else 2
+        key = generator.bit_generator.random_raw()
+        self._searches = searches = Colourings(population.replicas, size, key, workers)
+        founders = np.resize(searches.from_states(population.members().states), (size // 2, 2, n))
+        founders[0, 0] = searches.from_states(population.best())
+        self._couples = [_Couple(two, searches.colours, generator) for two in founders]
+        self.is_done = searches.conflicts(founders[0, 0]).sum() > min(n, Settings.most_conflicts)
+
+    def step(self) -> Work:
+        population, searches, couples = self._population, self._searches, self._couples
+        budget, replicas = population.budget, population.replicas
         turns = np.repeat([couple.restarts + k for k, couple in enumerate(couples)], 2)
         children = np.concatenate([couple.children for couple in couples])
         searches.start(children, np.take(Settings.spreads, turns, mode="wrap"))
         doublings = min(couple.restarts for couple in couples) // len(Settings.spreads)
-        moves = min(Settings.moves_per_vertex * n * 2**doublings, Settings.most_moves)
+        moves = min(Settings.moves_per_vertex * replicas.n * 2**doublings, Settings.most_moves)
         due = max(math.ceil(moves / searches.moves), budget.least_steps)
-        while steps := min(due, budget.piece, budget.steps_until(mark)):
+        while steps := min(due, budget.piece, budget.steps_until(self._mark)):
             searches.advance(steps)
             due, (colourings, ranks) = due - steps, searches.best()
-            if ranks.min() < record:
-                record, (state, score) = ranks.min(), searches.scored(colourings[ranks.argmin()])
+            if ranks.min() < self._record:
+                self._record, (state, score) = (
+                    ranks.min(),
+                    searches.scored(colourings[ranks.argmin()]),
+                )
                 population.note(Members(state[None], np.array([score])))
-            energy = population.replicas.energy_of(population.incumbent[0])
-            yield Steps(np.zeros(steps), np.full(steps, energy))
-        if due:
-            return
-        for k, couple in enumerate(couples):
+            yield Progress.at(replicas.energy_of(population.incumbent[0]), steps)
+        self.is_done = due > 0
+        for k, couple in enumerate(couples * (not due)):
             couple.breed(colourings[2 * k : 2 * k + 2], ranks[2 * k : 2 * k + 2])
-
-
-STAGE = Stage("tabu search", lambda seen: Settings.share * (seen.kind == "colouring"), _advance)

@@ -7,8 +7,7 @@ import numpy as np
 
 from ... import costs
 from ...arrays import Array
-from ...ising.continuous import Continuous
-from ...replicas.base import Replicas, Setup
+from ...replicas.base import Continuous, Replicas, Setup
 from ...replicas.dispatch import Call, Piece
 from ...replicas.values import ValueReplicas
 from ...runtime.oracle import UNSCORED
@@ -35,15 +34,14 @@ class Settings:
 class CategoryReplicas(ValueReplicas):
     """Its `name` is "colouring" if all that counts is that some pairs of variables differ."""
 
-    name = "categories"
+    name, buffers = "categories", ("_kept",)
 
     def __init__(self, setup: Setup, starts: Array) -> None:
-        lowered, graph, size = categories_of(setup.instance), setup.instance.graph, len(starts)
+        lowered, size = categories_of(setup.instance), len(starts)
         assert lowered is not None
-        assert graph is not None
         self.terms, self._least = terms, least = lowered[:2]
         rates = Settings.growth, Settings.decay, Settings.slow_decay, Settings.period
-        heavy, domains = terms.first_hard - terms.first_guided, graph.domains
+        heavy, domains = terms.first_hard - terms.first_guided, setup.instance.domains
         self.is_loose = setup.moves.loose and heavy > 0
         self._guidance = Guidance(least, lowered.most, 0 if self.is_loose else heavy, *rates)
         self.units = Units(domains.lower, domains.strides, *lowered[3:], UNSCORED)
@@ -131,7 +129,7 @@ class CategoryReplicas(ValueReplicas):
 class Shares(Continuous):
     """A probability for each value of each variable. They start at the replicas' states."""
 
-    cost = 8.0
+    cost, buffers = 8.0, ("_shares",)
 
     def __init__(self, replicas: Replicas) -> None:
         assert isinstance(replicas, CategoryReplicas)

@@ -6,17 +6,19 @@ import numpy as np
 
 from ... import costs
 from ...arrays import Array, aligned_zeros
-from ...jit.simd.acceptance import Rule
 from ...replicas.base import Replicas
 from ...replicas.dispatch import Call, Piece
 from ...replicas.kernels.chains import Sweeps
+from ...runtime.state import Stateful
 from ...runtime.workers import Workers
 from .kernels.tabu import LEAST, MOVES, NEVER, SPREAD, WIDTH, Edges, Walks, search_colourings
 from .replicas import CategoryReplicas
 
 
-class Colourings:
-    """Colours count from zero. A step is as many `moves` as take about a sweep of the replicas."""
+class Colourings(Stateful):
+    """Independent searches, whose colours count from zero. A step's `moves` take about a sweep."""
+
+    saved = "_key", "_steps"
 
     def __init__(self, replicas: Replicas, size: int, key: int, workers: Workers) -> None:
         assert isinstance(replicas, CategoryReplicas)
@@ -39,8 +41,8 @@ class Colourings:
         counts = np.zeros((size, 16), np.int64)  # Wide, to keep two threads off one cache line.
         self._walks = Walks(colours, table, expiries, troubled, ranks, counts, best)
         self._call = Call(_search, (edges, self.moves), (self._walks,))
-        self._sweeps = Sweeps(np.empty(0), 0, np.uint64(key), Rule(False, 0.0))
-        self._call.compile(self._sweeps)
+        self._key, self._steps = key, 0
+        self._call.compile(Sweeps.cold(0, 0, key))
 
     def start(self, colours: Array, spreads: Array) -> None:
         """The random part of each search's tenures is below its entry in `spreads`."""
@@ -48,9 +50,8 @@ class Colourings:
         walks.colours[:], walks.counts[:, MOVES], walks.counts[:, SPREAD] = colours, -1, spreads
 
     def advance(self, steps: int) -> None:
-        sweeps, seconds = self._sweeps, steps * self._replicas.sweep_seconds
-        self._sweeps = sweeps._replace(first=sweeps.first + steps)
-        sweeps = sweeps._replace(temperatures=np.zeros(steps))
+        sweeps, self._steps = Sweeps.cold(steps, self._steps, self._key), self._steps + steps
+        seconds = steps * self._replicas.sweep_seconds
         self._call.run(sweeps, len(self._walks.best), seconds, self._workers)
 
     def best(self) -> tuple[Array, Array]:

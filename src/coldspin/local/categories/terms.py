@@ -2,14 +2,13 @@
 
 import math
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ...analysis.instance import Instance
-from ...analysis.tables import Tables, tables_of
+from ...analysis.tables import Tables, tables_view
+from ...analysis.views import cached_view
 from ...arrays import Array
-from ...expression.graph import Graph
 from .kernels.terms import Terms
 
 
@@ -33,19 +32,15 @@ class Categories(NamedTuple):
     quantum: float
 
 
-_LOWERED = WeakKeyDictionary[Instance, Categories | None]()
-
-
+@cached_view
 def categories_of(instance: Instance) -> Categories | None:
-    if instance not in _LOWERED:
-        tables = None if (graph := instance.graph) is None else tables_of(graph)
-        _LOWERED[instance] = _listed(graph, tables) if graph and tables else None
-    return _LOWERED[instance]
+    tables = tables_view(instance).whole
+    return tables and _listed(tables, bool(instance.graph and instance.graph.is_whole))
 
 
-def _listed(graph: Graph, tables: Tables) -> Categories | None:
-    scopes, is_hard, places, entries, potts, constant = tables
-    sizes, firsts = graph.domains.sizes, places[:-1]
+def _listed(tables: Tables, is_whole: bool) -> Categories | None:
+    scopes, is_hard, places, entries, potts, constant, domains = tables
+    sizes, firsts = domains.sizes, places[:-1]
     owners = np.repeat(np.arange(len(scopes)), np.diff(places))
     # A table that is mostly zero is sparse as it is. Any other is measured from its least entry.
     is_dense = 2 * np.add.reduceat(entries != 0, firsts) > np.diff(places)
@@ -76,7 +71,7 @@ def _listed(graph: Graph, tables: Tables) -> Categories | None:
     np.maximum.at(ranges, owners, np.abs(prices) * ~is_guided)
     # The padding of the scopes falls in a last bin, for no variable.
     gains = np.bincount(
-        scopes.ravel() % (graph.n + 1), np.repeat(ranges, scopes.shape[1]), graph.n + 1
+        scopes.ravel() % (tables.n + 1), np.repeat(ranges, scopes.shape[1]), tables.n + 1
     )
     gains[-1] = 0
     usual = float(np.median(ranges[ranges > 0])) if ranges.any() else 1.0
@@ -86,7 +81,7 @@ def _listed(graph: Graph, tables: Tables) -> Categories | None:
     # No sum of weights at one slot may overflow.
     loads = np.bincount(scopes[owners[is_broken]].ravel() + 1, minlength=2)[1:].max()
     quantum = 2.0 ** (math.frexp(total + most.max(initial=0) * loads + usual)[1] - 60)
-    if not 1e-290 < quantum < 1e270 or (graph.is_whole and quantum > 1):
+    if not 1e-290 < quantum < 1e270 or (is_whole and quantum > 1):
         return None
     order = np.argsort(is_guided.astype(np.int8) + is_broken, kind="stable")
     prices, least, most = (

@@ -27,7 +27,7 @@ class Settings:
 
 
 class GeneralReplicas(ValueReplicas):
-    name = "general"
+    name, buffers = "general", ("_tallies",)
     quiet_sweeps = 32  # Moves are drawn at random.
 
     def __init__(self, setup: Setup, starts: Array) -> None:
@@ -62,7 +62,7 @@ class GeneralReplicas(ValueReplicas):
         start_general(self._fixed[0], self._fixed[2], self._chains, self._tallies)
 
     def escape_costs(self) -> Array:
-        haste = 1 + self.graph.num_terms // Settings.large
+        haste = 1 + self._setup.instance.model.num_terms // Settings.large
         self.sweep(np.zeros(Settings.descent_sweeps // haste + 1))
         self._gaps = np.full((self.size, self.n), math.inf)
         self.sweep(np.zeros(Settings.watched_sweeps // haste + 1))

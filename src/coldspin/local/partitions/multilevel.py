@@ -5,7 +5,7 @@ from collections.abc import Generator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from ...analysis.partitioning import Partitioning
 from ...analysis.quadratic import owners_of, with_entries
@@ -54,7 +54,9 @@ def cycle(problem: Partitioning, plan: Cycle) -> Generator[None, None, Cut]:
         n = match(levels[-1], classes, order, most, _key(generator), owners)
         if n > Settings.least_shrinking * len(sizes):
             break
-        edges = csr_array((edges.data, (owners[owners_of(edges)], owners[edges.indices])), (n, n))
+        edges = scipy.sparse.csr_array(
+            (edges.data, (owners[owners_of(edges)], owners[edges.indices])), (n, n)
+        )
         edges, members = with_entries(edges, owners_of(edges) != edges.indices), np.empty(n, int)
         members[owners] = np.arange(len(owners))
         sizes = np.bincount(owners, sizes).astype(np.int64)

@@ -7,9 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from ...analysis.partitioning import Partitioning
+from ...analysis.partitioning import partitioning_of
 from ...arrays import Array
-from ...runtime.run import Job, Run, Steps, Work
+from ...runtime.budget import Budget
+from ...runtime.engine import Engine, Features
+from ...runtime.run import Job
+from ...runtime.state import State
+from ...runtime.steps import Once, Progress, Stepper, Until, Work
 from .multilevel import Cut, Cycle, cycle
 
 
@@ -21,53 +25,55 @@ class Settings:
     # Each cycle draws these from a range: meshes want less of both than graphs with hubs.
     heats, coarsest = (0.3, 1.5), (50, 1200)
     least_per_part = 10
-    # A step takes about this long. An untimed run has this many cycles on each of two streams.
-    step_seconds, untimed_cycles = 1e-3, 6
+    # A step takes about this long. An untimed run begins this many cycles, on two streams.
+    step_seconds, untimed_cycles = 1e-3, 14
 
 
-class Partitions(Run):
-    """It carries on from one job to the next."""
+class Partitions(Engine):
+    """A pool of cuts, which carries on from turn to turn. A break loses the cycles under way."""
 
-    stages = ("multilevel partitioning",)
-    start_energy = math.inf
+    saved, start_energy = ("_generator", "_cycles", "_cuts"), math.inf
 
-    def __init__(self, problem: Partitioning, seed: int) -> None:
-        self._problem, self._generator, self._cycles = problem, np.random.default_rng(seed), 0
+    def __init__(self, job: Job) -> None:
+        problem = partitioning_of(job.instance)
+        assert problem is not None
+        self._problem, self._generator, self._cycles = problem, job.generator(), 0
         self._cuts = [
             Cut(math.inf, np.arange(len(problem.sizes), dtype=np.int32) % len(problem.lower))
         ]
         self._running: list[Generator[None, None, Cut]] = []
+        some = slice(64 * len(problem.lower))
+        tiny = problem._replace(edges=problem.edges[some, some], sizes=problem.sizes[some])
+        _advance(64, cycle(tiny, Cycle([], 1, 1.0, 32, 0)))  # Compiles on this thread.
 
-    def start(self, job: Job) -> tuple[Run, Work]:
-        return self, self._work(job)
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._cuts = list(map(Cut._make, self._cuts))
 
-    def _work(self, job: Job) -> Work:
-        budget = job.budget
-        streams = budget.workers.count if budget.time_limit else 2
-        budget.open(streams * Settings.step_seconds, streams, None, True)
-        if not self._cycles:
-            some = slice(64 * len(self._problem.lower))
-            edges, sizes = self._problem.edges[some, some], self._problem.sizes[some]
-            tiny = self._problem._replace(edges=edges, sizes=sizes)
-            _advance(64, cycle(tiny, Cycle([], 1, 1.0, 32, 0)))  # Compiles on this thread.
-        while (
-            budget.seconds_left > 0
-            if budget.fits_clock
-            else self._cycles < 2 * Settings.untimed_cycles + 2
-        ):
-            while len(self._running) < streams:
-                self._running.append(cycle(self._problem, self._plan()))
-            steps, cycles = budget.piece, self._running[:streams]
-            found = budget.workers.map(
-                partial(_advance, steps), cycles, steps * Settings.step_seconds
-            )
-            for running, cut in zip(cycles, found, strict=True):
-                if cut is not None:
-                    self._running.remove(running)
-                    self._admit(cut)
-            yield Steps(
-                np.zeros(steps), np.full(steps, self._problem.constant + self._cuts[0].weight)
-            )
+    def open(self, budget: Budget) -> None:
+        self._budget, self._streams = budget, budget.workers.count if budget.time_limit else 2
+        budget.open(self._streams * Settings.step_seconds, self._streams, None, True)
+
+    def turn(self, mark: float, seen: Features) -> Stepper:
+        if seen.timed:
+            return Until(lambda: self._budget.spent >= mark, self._piece)
+        # An untimed run must not lose a cycle, so all of it is one step.
+        return Once(Until(lambda: self._cycles >= Settings.untimed_cycles, self._piece).work)
+
+    def _piece(self) -> Work:
+        while len(self._running) < self._streams:
+            self._running.append(cycle(self._problem, self._plan()))
+        steps, cycles, workers = (
+            self._budget.piece,
+            self._running[: self._streams],
+            self._budget.workers,
+        )
+        found = workers.map(partial(_advance, steps), cycles, steps * Settings.step_seconds)
+        for running, cut in zip(cycles, found, strict=True):
+            if cut is not None:
+                self._running.remove(running)
+                self._admit(cut)
+        yield Progress.at(self._problem.constant + self._cuts[0].weight, steps)
 
     def _plan(self) -> Cycle:
         generator, self._cycles = self._generator, self._cycles + 1

@@ -2,13 +2,13 @@
 
 import math
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ... import costs
 from ...analysis.instance import Instance
 from ...analysis.permutations import Assignment, assignment_of
+from ...analysis.views import cached_view
 from ...arrays import LANES, Array, aligned_zeros
 from ...replicas.base import Setup
 from ...replicas.dispatch import Call
@@ -35,13 +35,10 @@ class Settings:
     walk, kicks, tenures = 20, 0.12, (0.1, 0.3)
 
 
-_KNOWN: "WeakKeyDictionary[Instance, Matrices]" = WeakKeyDictionary()
-
-
+@cached_view
 def _matrices_of(instance: Instance) -> Matrices | None:
-    if instance not in _KNOWN and (found := assignment_of(instance)) and not is_tour(instance):
-        _KNOWN[instance] = _matrices(found)
-    return _KNOWN.get(instance)
+    found = assignment_of(instance)
+    return _matrices(found) if found and not is_tour(instance) else None
 
 
 class AssignmentReplicas(PermutationReplicas):

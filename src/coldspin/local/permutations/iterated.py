@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from ...arrays import Array
-from ...replicas.annealing import anneal, cool_until
-from ...replicas.memetic import Breeding, evolve
-from ...replicas.population import Features, Population, Stage
-from ...runtime.run import Steps, Work
+from ...replicas.annealing import anneal, anneal_until
+from ...replicas.memetic import Breeding, Evolution
+from ...replicas.population import Population
+from ...runtime.engine import Features
+from ...runtime.steps import Once, Progress, Stepper, Work
 from .replicas import PermutationReplicas
 
 
@@ -19,29 +20,28 @@ class Settings:
     breeding, annealed_until = Breeding("uniform", (0.0, 1.0), 25, 100), 0.35
 
 
-def _iterate(population: Population, temperatures: Array) -> Steps:
+def _iterate(population: Population, temperatures: Array) -> Progress:
     replicas = population.replicas
     assert isinstance(replicas, PermutationReplicas)
-    return Steps(temperatures, replicas.iterate(temperatures), replicas.best_energy)
+    return Progress(temperatures, replicas.iterate(temperatures), replicas.best_energy)
 
 
-def _kick(population: Population, mark: float, _: Features) -> Work:
-    return cool_until(population, mark, partial(_iterate, population))
+def start_kicks(population: Population, mark: float, _: Features) -> Stepper:
+    return anneal_until(population, mark, partial(_iterate, population))
 
 
-def _improve(population: Population, sweeps: int, begin: float) -> Work:
-    budget, left = population.budget, sweeps
-    if begin < Settings.annealed_until:
-        left //= 2
-        yield from anneal(population, sweeps - left, begin)
-    while count := min(left, budget.piece, budget.steps_until()):
-        left -= count
-        yield _iterate(population, np.zeros(count))
+def _improve(population: Population, sweeps: int, begin: float) -> Stepper:
+    def work() -> Work:
+        budget, left = population.budget, sweeps
+        if begin < Settings.annealed_until:
+            left //= 2
+            yield from anneal(population, sweeps - left, begin).work()
+        while count := min(left, budget.piece, budget.steps_until()):
+            left -= count
+            yield _iterate(population, np.zeros(count))
+
+    return Once(work)
 
 
-def _breed(population: Population, mark: float, _: Features) -> Work:
-    return evolve(population, Settings.breeding._replace(mutate=_improve), mark)
-
-
-KICKS = Stage("iterated local search", lambda _: 1, _kick)
-TABU = Stage("genetic tabu search", lambda _: 1, _breed)
+def start_tabu(population: Population, mark: float, _: Features) -> Stepper:
+    return Evolution(population, Settings.breeding._replace(mutate=_improve), mark)

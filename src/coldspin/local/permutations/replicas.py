@@ -19,7 +19,7 @@ class PermutationReplicas(ValueReplicas):
         """Like `sweep`, and about as long, but by iterated local search."""
 
     def _start(self) -> None:
-        call, domains = self._flips, self.graph.domains
+        call, domains = self._flips, self.domains
         # Kernels write the free variables only.
         np.copyto(self._chains.best_states, domains.lower, where=domains.sizes == 1)
         none = Sweeps(np.empty(0), 0, np.uint64(0), self._rule)

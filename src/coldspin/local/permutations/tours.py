@@ -2,13 +2,13 @@
 
 import math
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ... import costs
 from ...analysis.instance import Instance
 from ...analysis.permutations import assignment_of
+from ...analysis.views import cached_view
 from ...arrays import LANES, Array
 from ...replicas.base import Setup
 from ...replicas.dispatch import Call
@@ -30,9 +30,6 @@ class Settings:
     cities_in_all, timed_share = 2000, 1 / 8
 
 
-_KNOWN: "WeakKeyDictionary[Instance, Roads]" = WeakKeyDictionary()
-
-
 def is_tour(instance: Instance) -> bool:
     found = assignment_of(instance)
     return found is not None and len(found.values) >= Settings.least_cities and bool(found.chain)
@@ -42,9 +39,7 @@ class TourReplicas(PermutationReplicas):
     name = "tour"
 
     def __init__(self, setup: Setup, starts: Array) -> None:
-        if setup.instance not in _KNOWN:
-            _KNOWN[setup.instance] = _roads(setup.instance)
-        self._roads = _KNOWN[setup.instance]
+        self._roads = _roads(setup.instance)
         super().__init__(setup, starts)
 
     @classmethod
@@ -88,6 +83,7 @@ class TourReplicas(PermutationReplicas):
         return children
 
 
+@cached_view
 def _roads(instance: Instance) -> Roads:
     found = assignment_of(instance)
     assert found is not None

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...analysis.instance import Instance
 from ...analysis.quadratic import matrix_of
+from ...analysis.views import cached_view
 from ...arrays import LANES, Array
 from ...jit.timing import off_the_clock
 
@@ -51,6 +52,7 @@ def is_knapsack(instance: Instance, limit: float | None) -> bool:
     )
 
 
+@cached_view
 def core_of(instance: Instance) -> Knapsack | None:
     """None if the relaxation has no solution."""
     with off_the_clock():  # Like loading a kernel, this slow import happens once.

@@ -32,6 +32,7 @@ class Settings:
 class ConstrainedReplicas(ScalarReplicas):
     """A replica that is infeasible for the moment is represented by the best state it has seen."""
 
+    buffers = "_fields", "_counts", "_kept"
     quiet_sweeps = 32  # Moves are drawn at random.
 
     def __init__(self, setup: Setup, starts: Array) -> None:

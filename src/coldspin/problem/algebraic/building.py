@@ -12,8 +12,9 @@ import numpy as np
 from ...arrays import Array
 from ...checks import shown
 from ...errors import InputError
+from ...expression.constants import numbers
 from ...expression.domains import Kind
-from ...expression.expression import Expression, maximum, numbers
+from ...expression.expression import Expression, maximum
 from ...expression.forms import Forms
 from ...expression.tolerance import settled
 from ...expression.variables import MAX_VALUE, labelled

@@ -26,6 +26,11 @@ class Sweeps(NamedTuple):
     key: np.uint64
     rule: Rule
 
+    @classmethod
+    def cold(cls, count: int, first: int = 0, key: int = 0) -> "Sweeps":
+        """Return a piece for a kernel that has no use for temperatures."""
+        return cls(np.zeros(count), first, np.uint64(key), Rule(False, 0.0))
+
 
 @inlined
 def copy_units(source: Array, target: Array, first: int, end: int) -> None:

@@ -1,12 +1,12 @@
 """Stochastic simulated annealing."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ...blackbox.metered import cool_by_calls
+from ...blackbox.metered import CoolByCalls
 from ...checks import choice, flag, strict_settings, whole_number
 from ...replicas.base import Moves
 from ...replicas.cooling import (
@@ -18,8 +18,8 @@ from ...replicas.cooling import (
     rounding_tolerance,
 )
 from ...replicas.reads import Reads
-from ...runtime.places import Place, resumable
-from ...runtime.run import NO_STEPS, Job, Method, Run, Work
+from ...runtime.run import Job, Method, Run
+from ...runtime.steps import NO_PROGRESS, Once, Series, Stepper, Work
 from ...schedule import Schedule, Tabulated
 from ..kinds import default_size, new_replicas, setup_of
 from ..probe import probe
@@ -64,7 +64,7 @@ class Annealing(Method):
         object.__setattr__(self, "sweeps_per_temperature", hold)
         object.__setattr__(self, "num_sweeps", sweeps)
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         instance, hold, at_random = (
             job.instance,
             self.sweeps_per_temperature,
@@ -101,17 +101,24 @@ class Annealing(Method):
         if instance.formula or not is_open(self.schedule):
             reads.schedule = plan()[0]
 
-        @resumable
-        def work(place: Place) -> Work:
-            reads.schedule, count = plan()
-            if counted:
-                yield from cool_by_calls(reads, reads.schedule)
-                return
-            count = count or max(reads.replicas.default_sweeps // hold, 2)
-            reads.open_budget(count * hold, timed)
-            yield NO_STEPS._replace(best_energy=reads.replicas.best_energy)
-            trial = reads.replicas.trial_sweeps * (self.schedule is None and hold == 1)
-            passes = Passes(job, reads.schedule, count, hold, trial)
-            yield from map(reads.sweep, place.each(passes))
+        reads.open_budget(None, timed and not counted)
 
-        return reads, iter(()) if given == 0 else work()
+        @cache
+        def prepare() -> int:
+            reads.schedule, count = plan()
+            count = count or max(reads.replicas.default_sweeps // hold, 2)
+            reads.open_budget(None if counted else count * hold, timed and not counted)
+            return count
+
+        def announce() -> Work:
+            prepare()
+            yield NO_PROGRESS._replace(best_energy=reads.replicas.best_energy)
+
+        def cool() -> Stepper:
+            trial, count = (
+                reads.replicas.trial_sweeps * (self.schedule is None and hold == 1),
+                prepare(),
+            )
+            return CoolByCalls(reads) if counted else Passes(reads, count, hold, trial)
+
+        return reads, Series() if given == 0 else Series(partial(Once, announce), cool)

@@ -1,6 +1,7 @@
 """Genetic search."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal
 
 from ...blackbox import genetic_algorithm
@@ -10,8 +11,10 @@ from ...replicas import memetic
 from ...replicas.annealing import anneal
 from ...replicas.crossover import BLIND
 from ...replicas.population import Population
-from ...runtime.places import Place, resumable
-from ...runtime.run import MAX_READS, Job, Method, Run, Work, check_reads
+from ...runtime.engine import Features
+from ...runtime.run import MAX_READS, Job, Method, Run, check_reads
+from ...runtime.steps import Once, Series, Stepper, Work
+from ..populations import new_population
 
 
 class Settings:
@@ -78,7 +81,7 @@ class Genetic(Method):
     def _needs_terms(self) -> bool:
         return self.mutation == "anneal" or self.crossover == "cluster"
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         size, formula = self.population_size, job.instance.formula
         if size is not None:
             check_reads(size, job.instance.n)
@@ -99,12 +102,14 @@ class Genetic(Method):
         if self.crossover == "cluster" and formula and formula.degree > 2:
             raise InputError('crossover="cluster" needs a pairwise problem. Use "uniform".')
         if self.num_generations == 0:
-            return Population(job, size, 0), iter(())
+            return new_population(job, size, 0), Series()
         count = self.num_generations or (None if job.budget.time_limit else Settings.generations)
-        population = Population(job, size, count and (count + 2) * Settings.sweeps_per_generation)
+        population = new_population(
+            job, size, count and (count + 2) * Settings.sweeps_per_generation
+        )
         return population, _breed(population, count, self.crossover)
 
-    def _start_flipping(self, job: Job) -> tuple[Run, Work]:
+    def _start_flipping(self, job: Job) -> tuple[Run, Stepper]:
         defaults, elite, rate = genetic_algorithm.Settings, self.elite, self.crossover_rate
         size = self.population_size or max(defaults.size, job.num_reads or 0, 2 * (elite or 0))
         if (elite or 0) >= size:
@@ -116,19 +121,21 @@ class Genetic(Method):
             size // 2 if elite is None else elite,
         )
         run = genetic_algorithm.Generations(job, size, self.num_generations, heredity)
-        return run, run.work()
+        return run, run.stepper()
 
 
-@resumable
-def _breed(place: Place, population: Population, generations: int | None, crossover: str) -> Work:
+def _breed(population: Population, generations: int | None, crossover: str) -> Stepper:
     share = Settings.founders_share if generations is None else 2 / (generations + 2)
     sweeps = population.budget.steps_until()
     founding = max(int(share * sweeps), min(sweeps, Settings.sweeps_per_generation))
-    yield from place.part(anneal, population, founding)
-    clustered = yield from place.part(memetic.is_clustered, population)
-    breeding = memetic.Settings.clustered if clustered else memetic.Settings.blind
-    if crossover != "auto":
-        breeding = breeding._replace(crossover=crossover)
-    yield from place.part(
-        memetic.evolve, population, breeding, population.budget.total, generations
-    )
+
+    def look() -> Work:
+        population.features = Features(clustered=(yield from memetic.is_clustered(population)))
+
+    def evolve() -> Stepper:
+        breedings = memetic.Settings
+        breeding = breedings.clustered if population.features.clustered else breedings.blind
+        breeding = breeding if crossover == "auto" else breeding._replace(crossover=crossover)
+        return memetic.Evolution(population, breeding, population.budget.total, generations or 0)
+
+    return Series(partial(anneal, population, founding), partial(Once, look), evolve)

@@ -1,12 +1,14 @@
 """Greedy search: each unit in turn takes its better value, until none changes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from ...checks import strict_settings
 from ...replicas.descent import descend
 from ...replicas.reads import Reads
-from ...runtime.run import Job, Method, Run, Work
+from ...runtime.run import Job, Method, Run
+from ...runtime.steps import Once, Stepper
 from ..kinds import default_size, new_replicas, setup_of
 
 
@@ -17,10 +19,10 @@ class Greedy(Method):
 
     name: ClassVar[str] = "greedy"
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         setup = setup_of(job)
         # Descent is deterministic, so one start state needs one read.
         size = job.num_reads or (default_size(job, setup, False) if job.starts is None else 1)
         reads = Reads(job, new_replicas(job, setup, size))
         reads.open_budget(None)
-        return reads, descend(reads)
+        return reads, Once(partial(descend, reads))

@@ -1,7 +1,9 @@
 """Deterministic (mean-field) annealing."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -11,16 +13,16 @@ from ...arrays import LANES
 from ...checks import choice, flag, positive_number, strict_settings
 from ...errors import InputError
 from ...ising.bifurcation import Settings, bifurcation_schedule, oscillators
-from ...ising.continuous import Continuous, MeanValues
+from ...ising.continuous import MeanValues
 from ...local.categories.replicas import CategoryReplicas, Shares
-from ...replicas.base import Moves
+from ...replicas.base import Continuous, Moves
 from ...replicas.cooling import Passes, checked_length, fill_in, rounding_tolerance
 from ...replicas.descent import descend
 from ...replicas.reads import Reads
-from ...runtime.places import Place, resumable
-from ...runtime.run import Job, Method, Run, Steps, Work
+from ...runtime.run import Job, Method, Run
+from ...runtime.steps import Once, Series, Stepper
 from ...schedule import Schedule
-from ..kinds import default_size, new_replicas, random_starts, setup_of
+from ..kinds import default_size, new_replicas, setup_of
 from ..mean_field_temperatures import mean_field_schedule
 from ..probe import probe
 
@@ -65,7 +67,7 @@ class MeanField(Method):
         if self.tolerance >= 1:
             raise InputError(f"tolerance must lie between 0 and 1, not {self.tolerance}.")
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         if job.instance.box:
             raise InputError(
                 "Mean-field annealing needs the energy at values between the two states of a unit, "
@@ -106,7 +108,7 @@ class MeanField(Method):
         )
         return self._begin(Reads(job, replicas, values), values, schedule, given, timed)
 
-    def _start_softmax(self, job: Job) -> tuple[Run, Work]:
+    def _start_softmax(self, job: Job) -> tuple[Run, Stepper]:
         if CategoryReplicas.cost(setup := setup_of(job), 1) == math.inf:
             raise InputError(
                 "Mean-field annealing needs the mean of the energy over independent variables. "
@@ -120,7 +122,7 @@ class MeanField(Method):
         timed = given is None and job.budget.time_limit is not None
         # The update is deterministic, so one start state needs one read.
         size = job.num_reads or (default_size(job, setup, timed) if job.starts is None else 1)
-        starts = random_starts(setup, size) if job.starts is None else job.starts
+        starts = setup.random_starts(size) if job.starts is None else job.starts
         replicas = CategoryReplicas(setup, starts[np.arange(size) % len(starts)])
         return self._begin(
             Reads(job, replicas, values := Shares(replicas)), values, schedule, given, timed
@@ -128,25 +130,13 @@ class MeanField(Method):
 
     def _begin(
         self, reads: Reads, values: Continuous, schedule: Schedule, given: int | None, timed: bool
-    ) -> tuple[Run, Work]:
+    ) -> tuple[Run, Stepper]:
         reads.schedule, count = schedule, reads.replicas.default_sweeps if given is None else given
         reads.open_budget(count, timed)
-        return reads, _relax(self, reads, values, count) if count else iter(())
-
-
-@resumable
-def _relax(place: Place, method: MeanField, reads: Reads, values: Continuous, count: int) -> Work:
-    replicas, budget = reads.replicas, reads.budget
-    trial = replicas.trial_sweeps * (method.schedule is None and method.update == "momentum")
-    reserve = Settings.polish_sweeps * replicas.quiet_sweeps * method.polish
-    assert reads.schedule is not None
-    for temperatures in place.each(Passes(reads.job, reads.schedule, count, 1, trial, reserve)):
-        done = reads.sweep(temperatures, values)
-        if (converged := values.converged_at()) is not None:
-            budget.end_early()
-            kept = converged - budget.steps
-            yield Steps(done.temperatures[:kept], done.energies[:kept])
-            break
-        yield done
-    if method.polish:
-        yield from descend(reads)
+        trial = reads.replicas.trial_sweeps * (self.schedule is None and self.update == "momentum")
+        reserve = Settings.polish_sweeps * reads.replicas.quiet_sweeps * self.polish
+        parts: list[Callable[[], Stepper]] = [
+            partial(Passes, reads, count, 1, trial, reserve, values)
+        ]
+        parts += [partial(Once, partial(descend, reads))] * self.polish
+        return reads, Series(*parts) if count else Series()

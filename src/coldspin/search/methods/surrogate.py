@@ -6,7 +6,8 @@ from typing import ClassVar
 from ...blackbox.surrogate import Modelled
 from ...checks import strict_settings, whole_number
 from ...errors import InputError
-from ...runtime.run import Job, Method, Run, Work
+from ...runtime.run import Job, Method, Run
+from ...runtime.steps import Stepper
 
 # An anneal of the model sees about this many states.
 _LARGEST_BATCH = 1000
@@ -32,11 +33,11 @@ class Surrogate(Method):
             size = whole_number("batch_size", self.batch_size, 1, _LARGEST_BATCH)
             object.__setattr__(self, "batch_size", size)
 
-    def start(self, job: Job) -> tuple[Run, Work]:
+    def start(self, job: Job) -> tuple[Run, Stepper]:
         if not job.instance.box:
             raise InputError(
                 'A surrogate is a model of a black box, but this energy is known. Use "auto".'
             )
         job.oracle.remembers = True
-        run = Modelled(job)
-        return run, run.work(self.batch_size)
+        run = Modelled(job, self.batch_size)
+        return run, run.stepper()

@@ -1,0 +1,85 @@
+"""What the scheduler needs of an engine, and what it tells a subsolver about one."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
+
+from ..analysis.recovery.reformulation import Reformulation
+from ..arrays import Array
+from .budget import Budget
+from .run import Run
+from .steps import Stepper
+
+
+class Features(NamedTuple):
+    """What a subsolver may go by in choosing its share and its plan.
+
+    The scheduler sets the first seven, and the opening anneal of a population finds the rest.
+    """
+
+    timed: bool = False
+    alone: bool = False
+    """Whether this engine is the only one at work."""
+    relaxed: bool = False
+    """Whether the pool has the solution of the linear relaxation."""
+    n: int = 0
+    turns: int = 0
+    """How many turns have been taken on the engine since it was built."""
+    sweeps: int = 0
+    seconds: float = 0.0
+    """The length of the round, or at its start that of the turn, as `sweeps` and in seconds."""
+    kind: str = ""
+    """The name of the kind of replica."""
+    constrained: bool = False
+    dense: bool = False
+    clauses: bool = False
+    """Whether the energy has products of three or more bits."""
+    locked: bool = False
+    """Whether penalty terms block single flips."""
+    clustered: bool = False
+    """Whether good states differ in many small clusters, as on a plane."""
+    mesh: bool = False
+    """Whether the weights are local, as on a lattice in any dimension."""
+    lone: bool = False
+    """Whether the problem is sparse, and so large for its time that each thread has one replica."""
+    hubs: bool = False
+    """Whether a few units have far more neighbours than the rest, with weights of both signs."""
+
+
+class Engine(Run):
+    """The states of one form of a problem and the kernels that move them, for subsolvers to use."""
+
+    saved = ("features",)
+    features = Features()
+    carries_on = True
+    """Whether it lasts from round to round. If not, each round builds one that fits its time."""
+
+    def open(self, budget: Budget) -> None:
+        """Get ready to work within a new budget."""
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether further turns would be of no use."""
+        return False
+
+    def found(self) -> Array:
+        """Return the best state that the latest turn has reached by itself."""
+        return self.best()
+
+
+class Subsolver(NamedTuple):
+    """One row of the table that the scheduler runs."""
+
+    name: str
+    forms: Callable[[Any], Iterable[Reformulation | None]]
+    """Picks those of the job's forms that it works on."""
+    engine: Callable[..., Any]
+    """Builds its engine from a job on one form. Rows with the same builder share the engine."""
+    start: Callable[[Any, float, Features], Stepper] = lambda engine, *plan: engine.turn(*plan)
+    """Sets the engine to work until a mark of its budget."""
+    share: Callable[[Features], float] = lambda seen: 1
+    """Its claim on the engine's time against the other rows, before any progress is measured."""
+    when: Literal["first", "opening", "rounds", "last", "beside"] = "rounds"
+    """An exact search goes first, an opening precedes the rounds of each new engine, a polish goes
+    last, and HiGHS works beside them all."""
+    stage: str | None = None
+    """What `result.stages` calls it, if that is not its name."""

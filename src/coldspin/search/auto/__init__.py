@@ -1,0 +1,1 @@
+"""The default search: a table of subsolvers, and the scheduler that runs it."""

@@ -1,0 +1,174 @@
+"""Rounds of growing length, so that a good answer comes early and the last has most of the time.
+
+After each, a subsolver that ended behind another loses some of its share, and soon all of it.
+HiGHS works beside the rounds on cores of its own, and has the others too while that pays.
+"""
+
+import math
+from functools import partial
+
+from ...runtime.pool import UNRANKED, Rank
+from ...runtime.shares import Share
+from ...runtime.steps import Once, Series, Stepper, Work
+from .scheduler import Scheduler
+from .turns import Turn
+
+
+class Settings:
+    # Where rounds end, as shares of the time: among several sites, and for a single one.
+    marks, lone_marks = (0.03, 0.11, 0.25, 0.55, 1.0), tuple(8.0**-k for k in range(9, -1, -1))
+    # A round of a site that is alone has at least these sweeps. Memetic search on clustered states
+    # improves all the time, so it starts afresh only with this many for each unit.
+    least_sweeps, clustered_sweeps_per_unit = 1000, 2
+    # Any other turn takes this long, and this long for each term, or setting up would be most.
+    least_seconds, term_seconds = 0.02, 1e-7
+    # With a target, any round may end the run. So the first is this share of the least one, and
+    # they grow by this factor until this share of the time is gone.
+    first_trial, trial_growth, trial_share = 0.3, 1.7, 1 / 3
+    # Of the time: for a search that proves its answer if it ends, and for the last polish.
+    exact_share, polish_share = 0.8, 0.03
+    # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
+    trailing_share, leading_share = 0.12, 0.6
+
+
+def schedule_of(run: Scheduler) -> Stepper:
+    """Return all that the default search does, in order."""
+    numbers = range(len(run.sites))
+
+    def first(number: int) -> Stepper:
+        share = math.inf if run.is_alone else Settings.exact_share
+        return Turn(
+            run, number, "first", share * run.budget.seconds_left if run.is_timed else math.inf
+        )
+
+    return Series(
+        *(partial(first, number) for number in numbers),
+        *[partial(Turn, run, 0, "opening")] * run.is_alone,
+        *(
+            [partial(Rounds, run)]
+            if run.is_timed
+            else [partial(Turn, run, k, "rounds") for k in numbers]
+        ),
+        *(partial(Turn, run, number, "last") for number in numbers),
+        partial(Once, run.finish),
+    )
+
+
+class Rounds(Stepper):
+    saved = (
+        "_began",
+        "_end",
+        "_until",
+        "_searched",
+        "_trial",
+        "_weights",
+        "_is_judged",
+        "_steps",
+        "_highs",
+        "_highs_rank",
+        "_round",
+        "is_done",
+    )
+    is_done = False
+
+    def __init__(self, run: Scheduler) -> None:
+        self._run, budget = run, run.budget
+        polishes = not run.is_alone and any(
+            site.due("last", run.features(site)) for site in run.sites
+        )
+        self._began, self._until, self._searched = budget.spent, 0.0, 0.0
+        """When the rounds began, when this one ends, and when its searches do."""
+        self._end = budget.part_way(budget.total, 1 - Settings.polish_share * polishes)
+        self._trial, self._is_judged, self._steps = 0.0, False, -1
+        self._weights: list[float] = []
+        """The claim of each site on this round, or nothing between rounds."""
+        self._highs, self._highs_rank = Share(), UNRANKED
+        self._round = self._turns()
+
+    def _turns(self) -> Stepper:
+        turns = (partial(self._turn, number) for number in range(len(self._run.sites)))
+        return Series(*turns, partial(Once, self._give_way))
+
+    def step(self) -> Work:
+        if not self._weights:
+            self._plan()
+        if not self.is_done:
+            yield from self._round.step()
+        if self._round.is_done:
+            self._compare()
+            self._round, self._weights = self._turns(), []
+
+    @property
+    def _least(self) -> float:
+        """The seconds of the shortest turn that is worth taking."""
+        run = self._run
+        if not run.is_alone:
+            return Settings.least_seconds + Settings.term_seconds * run.job.instance.model.num_terms
+        seen = run.features(run.sites[0])
+        sweeps = Settings.clustered_sweeps_per_unit * seen.n * seen.clustered
+        return max(Settings.least_sweeps, sweeps) * run.budget.per_step
+
+    def _plan(self) -> None:
+        run, budget, now = self._run, self._run.budget, self._run.budget.spent
+        self._weights = [float(site.weight(run.features(site))) for site in run.sites]
+        count, length = sum(map(bool, self._weights)), self._end - self._began
+        has_highs, least = bool(run.linear and run.linear.processes(1)), self._least * max(count, 1)
+        # A search, or HiGHS, may have ended before its share did. Another round takes up the rest.
+        is_over = self._until >= self._end and (
+            self._end - now < least or self._steps == budget.steps
+        )
+        self.is_done = bool(is_over or run.is_proven or not (count or has_highs))
+        marks = Settings.marks if count + has_highs > 1 else Settings.lone_marks
+        ends = [self._began + mark * length for mark in marks[:-1]]
+        nearest = now + max(least, now - self._began if count + has_highs < 2 else 0)
+        is_first = self._steps < 0
+        self._until = min([end for end in ends if end >= nearest] + [self._end])
+        if run.job.target_energy is not None and not any(
+            run.features(s).clustered for s in run.sites
+        ):
+            first = least * (Settings.first_trial if run.is_alone else 1)
+            self._trial = self._trial * Settings.trial_growth or first
+            if now + self._trial < self._began + Settings.trial_share * length:
+                self._until = now + self._trial
+        self._is_judged, self._steps = any(now < end <= self._until for end in ends), budget.steps
+        self._searched = budget.part_way(self._until, self._share(is_first) if has_highs else 1)
+        self._highs_rank = run.linear.rank if run.linear else UNRANKED
+
+    def _share(self, is_first: bool) -> float:
+        """Return the searches' share of a round. In the rest, HiGHS has their cores too."""
+        run = self._run
+        assert run.linear is not None
+        if run.linear.rank < self._lowest:
+            return Settings.trailing_share
+        # At first HiGHS has only the relaxation to do, on cores of its own if there are any.
+        is_hopeful = not self._highs.is_out() and (not is_first or run.budget.workers.count == 1)
+        return Settings.leading_share if is_hopeful else 1
+
+    @property
+    def _lowest(self) -> Rank:
+        return min(
+            (each.rank for site in self._run.sites for each in site.rivals), default=UNRANKED
+        )
+
+    def _turn(self, number: int) -> Stepper:
+        run, weights = self._run, self._weights[number:]
+        if not weights[0]:
+            return Series()
+        seconds = (self._searched - run.budget.spent) * weights[0] / sum(weights)
+        seconds = seconds if run.is_alone else max(seconds, self._least)
+        return Turn(run, number, "rounds", seconds, run.budget.workers.count // 2)
+
+    def _give_way(self) -> Work:
+        run, linear = self._run, self._run.linear
+        if linear is not None and self._searched < self._until and not run.is_proven:
+            yield from map(run.shown, linear.work(self._until - run.budget.spent))
+            if self._is_judged:
+                self._highs.record(linear.rank == self._highs_rank and run.pool.energy < math.inf)
+
+    def _compare(self) -> None:
+        run, lowest = self._run, self._lowest
+        for entrant in [each for site in run.sites for each in site.rivals] * self._is_judged:
+            entrant.compare(lowest, run.budget.seconds_left)
+        # Branch and bound seldom overtakes a search for covers, once that is ahead.
+        if run.linear and run.forms.cover and self._highs.is_out() and lowest <= run.linear.rank:
+            run.linear.close()

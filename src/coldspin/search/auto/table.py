@@ -1,0 +1,148 @@
+"""The table of subsolvers. `python -m benchmarks ablation` measures what each row earns."""
+
+from collections.abc import Callable
+
+from ...analysis.recovery.reformulation import Reformulation
+from ...exact.meeting_search import Meet
+from ...exact.scan import Scan
+from ...ising import bifurcation, cycling, hubs, renormalisation
+from ...local.categories.colouring import Head
+from ...local.covering.search import CoverSearches
+from ...local.partitions.search import Partitions
+from ...local.permutations import iterated
+from ...local.rows.bidding import BidSearches
+from ...local.rows.core import core_of, is_knapsack
+from ...local.rows.knapsacks import CoreSearches
+from ...local.rows.weighting import CoreRowSearches, RowSearches
+from ...mip.solver import LinearSolver
+from ...replicas import annealing, memetic, polish, population_annealing
+from ...replicas.population import Population
+from ...runtime.engine import Features, Subsolver
+from ...runtime.run import Job
+from ...runtime.steps import Stepper
+from ..populations import new_population
+from . import opening
+from .forms import Forms
+
+
+class Settings:
+    # The sweeps of an untimed run. Those under constraints cost several times more.
+    sweeps, constrained_sweeps = 2000, 750
+    # With this many sweeps for each unit, breeding is a match for population annealing.
+    ample_sweeps_per_unit = 30
+    # A search of the hubs needs this many sweeps.
+    hub_sweeps = 1000
+
+
+ALL = 1000
+"""A share that leaves the other rows of an engine no time."""
+
+
+def _population(job: Job) -> Population:
+    sweeps = Settings.constrained_sweeps if job.instance.is_constrained else Settings.sweeps
+    return new_population(job, None, None if job.budget.time_limit else sweeps)
+
+
+def _on_population(
+    name: str,
+    start: Callable[[Population, float, Features], Stepper],
+    share: Callable[[Features], float],
+) -> Subsolver:
+    return Subsolver(name, lambda forms: forms.annealed, _population, start, share)
+
+
+def _bifurcation_share(seen: Features) -> float:
+    plain = seen.timed and not (seen.locked or seen.constrained)
+    return plain * (9 if seen.dense else 1.2 * seen.clauses)
+
+
+def _genetic_share(seen: Features) -> float:
+    if seen.kind == "general":
+        return 0  # Its sweeps are slow, and crossover breaks what its chains have kept.
+    is_ample = seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
+    return ALL if seen.clustered else seen.constrained or is_ample
+
+
+def _polished(forms: Forms) -> list[Reformulation]:
+    return [form for form in forms.annealed if form is forms.whole]
+
+
+def _knapsacks(forms: Forms) -> list[Reformulation]:
+    rows = forms.rows
+    return (
+        [rows]
+        if rows and is_knapsack(rows.instance, forms.limit) and core_of(rows.instance)
+        else []
+    )
+
+
+def _set_partitions(forms: Forms) -> list[Reformulation]:
+    return [forms.rows] if forms.rows and BidSearches.suits(forms.rows.instance) else []
+
+
+def _relaxed(forms: Forms) -> list[Reformulation]:
+    form = forms.linear
+    return [form] if form and form.instance.constraints and not forms.cover else []
+
+
+SUBSOLVERS = (
+    Subsolver("meeting in the middle", lambda forms: [forms.equalities], Meet, when="first"),
+    Subsolver("exhaustive", lambda forms: forms.enumerated, Scan, when="first"),
+    Subsolver(
+        "weighting of the core",
+        _relaxed,
+        CoreRowSearches,
+        share=lambda seen: seen.relaxed,
+        stage="constraint weighting",
+    ),
+    Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),
+    Subsolver("multilevel partitioning", lambda forms: [forms.partition], Partitions),
+    Subsolver("tabu search of the core", _knapsacks, CoreSearches),
+    Subsolver("Lagrangian search", _set_partitions, BidSearches),
+    Subsolver("constraint weighting", lambda forms: [forms.rows], RowSearches),
+    Subsolver(
+        "opening",
+        lambda forms: forms.annealed,
+        _population,
+        opening.start,
+        when="opening",
+        stage="annealing",
+    ),
+    _on_population(
+        "iterated local search", iterated.start_kicks, lambda seen: ALL * (seen.kind == "tour")
+    ),
+    _on_population(
+        "genetic tabu search", iterated.start_tabu, lambda seen: ALL * (seen.kind == "assignment")
+    ),
+    _on_population("tabu search", Head, lambda seen: 6 * (seen.kind == "colouring")),
+    _on_population("annealing", annealing.start, lambda seen: 0.01),
+    _on_population("mean field", bifurcation.start, _bifurcation_share),
+    _on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
+    _on_population(
+        "renormalisation",
+        renormalisation.Renormalisation,
+        lambda seen: 3 * (seen.mesh and renormalisation.has_time(seen)),
+    ),
+    # A constrained replica has penalties of its own, so there is no common weight to resample by.
+    _on_population(
+        "population annealing",
+        population_annealing.start,
+        lambda seen: not seen.constrained and seen.kind != "general",
+    ),
+    _on_population(
+        "hub search",
+        hubs.start,
+        lambda seen: ALL * (seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps),
+    ),
+    _on_population("genetic search", memetic.start, _genetic_share),
+    Subsolver(
+        "polish",
+        _polished,
+        _population,
+        polish.start,
+        lambda seen: seen.alone or not seen.constrained,
+        "last",
+        "annealing",
+    ),
+    Subsolver("HiGHS", lambda forms: [forms.linear], LinearSolver, when="beside"),
+)
