@@ -1,4 +1,4 @@
-"""`python -m coldspin`."""
+"""The entry point of `python -m coldspin`."""
 
 from .cli import main
 

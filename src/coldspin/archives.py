@@ -34,12 +34,12 @@ def _plain(value: object) -> object:
 
 
 def _seal(content: memoryview) -> bytes:
-    """The archive's comment. A zip file's own checksums leave out its names and its index."""
+    """Return the checksum for the zip's comment. Zip's own checksums skip names and the index."""
     return b"%08x" % zlib.crc32(content[:-_SEAL_BYTES])
 
 
 def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """Whole or not at all. `header` must have the "format" and the "version"."""
+    """Write an archive whole or not at all. `header` must have the "format" and the "version"."""
     text = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
     np.savez(stream := io.BytesIO(), header=text, **arrays)
     stream.seek(-2, io.SEEK_END)  # A zip file ends with the length of its comment.
@@ -65,7 +65,7 @@ def read_archive(
     parse: Callable[[Any, dict[str, Array]], T],
     sealed: bool = False,
 ) -> T:
-    """What `parse` makes of the header and the arrays. No code in the file is ever run.
+    """Return what `parse` makes of the header and the arrays. No code in the file is ever run.
 
     `kind` names the format, of which this release reads up to `version`. A `sealed` file must be
     as it was written, byte for byte.

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 LANES = 64
-"""The states in a packed word, which is also the width of the kernels' vectors."""
+"""The number of states in a packed word, which is also the width of the kernels' vectors."""
 
 _CHUNK = 2**15
 _SHIFTS = np.arange(8, dtype=np.uint8)[:, None]
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
+    """Return zeros that start on a cache line, so that no vector straddles two."""
     size = np.dtype(dtype).itemsize
     for length in shape:
         size *= length
@@ -35,7 +35,7 @@ def aligned_copy(array: Array) -> Array:
 
 
 def chunks(array: Array) -> Iterator[Array]:
-    """Parts of an array whose temporaries stay in the cache. Fresh memory is far slower."""
+    """Split an array into parts whose temporaries stay in the cache. Fresh memory is far slower."""
     if array.size <= _CHUNK:
         return iter((array,))
     rows = max(_CHUNK * len(array) // array.size, 1)
@@ -43,7 +43,7 @@ def chunks(array: Array) -> Iterator[Array]:
 
 
 def converted(change: Callable[[Array], Array], array: Array, dtype: type) -> Array:
-    """`change(array)` as `dtype`, a chunk at a time."""
+    """Return `change(array)` as `dtype`, computed a chunk at a time."""
     result: Array = np.empty(array.shape, dtype)
     for part, out in zip(chunks(array), chunks(result), strict=True):
         out[...] = change(part)
@@ -52,7 +52,7 @@ def converted(change: Callable[[Array], Array], array: Array, dtype: type) -> Ar
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For work that makes millions of objects, among which Python would keep looking for cycles."""
+    """Pause the garbage collector, which would keep scanning millions of new objects for cycles."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -63,13 +63,13 @@ def uncollected() -> Iterator[None]:
 
 
 def reuse_freed_memory() -> None:
-    """glibc hands freed arrays back to the system until it has once freed a larger one. A loop
-    over large temporaries would then spend most of its time on page faults."""
+    """Free one large array, so that glibc stops handing smaller ones back to the system. A loop
+    over large temporaries would otherwise spend most of its time on page faults."""
     np.empty(2**24, np.uint8)
 
 
 def pack(states: Array) -> Array:
-    """Words [block, unit] whose bit k is set where state 64 * block + k is positive."""
+    """Return words [block, unit] whose bit k is set where state 64 * block + k is positive."""
     count, n = states.shape
     planes = np.zeros((-(-count // LANES) * 8, n), np.uint8)
     for bit in range(min(8, count)):
@@ -80,7 +80,7 @@ def pack(states: Array) -> Array:
 
 
 def unpack(words: Array, count: int) -> Array:
-    """The first `count` states in `words`, as rows of int8 bits."""
+    """Unpack the first `count` states in `words` into rows of int8 bits."""
     blocks, n = words.shape
     by_unit = np.ascontiguousarray(words).view(np.uint8).reshape(blocks, n, 8)
     planes = by_unit.transpose(0, 2, 1).reshape(8 * blocks, n)[: -(-count // 8)]
@@ -94,13 +94,13 @@ def random_bits(generator: np.random.Generator, reads: int, n: int) -> Array:
 
 
 def numbered_bits(numbers: Array, n: int) -> Array:
-    """A row for each number, with its `n` lowest bits, lowest first."""
+    """Return a row for each number, with its `n` lowest bits, lowest first."""
     octets = numbers.astype("<u8").view(np.uint8).reshape(len(numbers), 8)
     return np.unpackbits(octets, axis=1, count=n, bitorder="little").view(np.int8)
 
 
 def row_sums(starts: Array, values: Array) -> Array:
-    """The totals, along the last axis, of the entries from each start to the next."""
+    """Sum the entries from each start to the next, along the last axis."""
     sums, filled = (
         np.zeros((*values.shape[:-1], len(starts) - 1), values.dtype),
         starts[1:] > starts[:-1],
@@ -112,7 +112,7 @@ def row_sums(starts: Array, values: Array) -> Array:
 
 
 def row_squares(starts: Array, values: Array) -> Array:
-    """The sum of the squares of each row, a chunk at a time."""
+    """Sum the squares of each row, a chunk at a time."""
     cuts = np.unique(starts.searchsorted([*range(0, len(values), _CHUNK), len(values)]))
     sums = np.zeros(len(starts) - 1)
     for first, end in pairwise(cuts.tolist()):

@@ -22,12 +22,12 @@ _BRIEF.maxstring = _BRIEF.maxother = 60
 
 
 def shown(value: object) -> str:
-    """A short, printable form of a user's value."""
+    """Return a short, printable form of a user's value."""
     return _BRIEF.repr(value.item() if isinstance(value, np.generic) else value)
 
 
 def printable(text: str) -> str:
-    """The text with its control characters escaped, so that a terminal shows it and no more."""
+    """Escape the text's control characters, so that a terminal shows it and does no more."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -59,7 +59,7 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
 
 
 def finite_number(name: str, value: Any) -> float:
-    """The value as a float, or as an int if it is one, so that no digit is lost."""
+    """Return the value as a float, or as an int if it is one, so that no digit is lost."""
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not real or not (
         value.bit_length() < 1000 if isinstance(value, int) else math.isfinite(value)
@@ -91,6 +91,6 @@ def strict_keywords(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def strict_settings(settings: C) -> C:
-    """`strict_keywords` for a dataclass."""
+    """Apply `strict_keywords` to a dataclass's constructor."""
     settings.__init__ = strict_keywords(settings.__init__)  # type: ignore[misc]
     return settings

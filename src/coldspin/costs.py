@@ -8,13 +8,13 @@ with AVX-512.
 NS = 1e-9
 
 SCANNED_STATE = 0.5 * NS
-"""Finding the least energy among all states."""
+"""The cost per state of finding the least energy among all states."""
 WEIGHED_STATE = 3 * NS
-"""Giving each state its Boltzmann factor."""
+"""The cost of giving one state its Boltzmann factor."""
 EVALUATED_STATE = 3000 * NS
-"""A call of a quick Python function."""
+"""The cost of one call of a quick Python function."""
 GRAPH_ENTRY = 4 * NS
-"""Of evaluating a state with NumPy."""
+"""The cost per graph entry of evaluating a state with NumPy."""
 TABU_SWAPS = 3.5
 """An iteration of tabu search takes as long as trying this many swaps for each slot."""
 SOFTPLUS = 0.6 * NS
@@ -24,27 +24,27 @@ ELIMINATED_UNIT = 40_000 * NS
 TABLE_CELL = 3 * NS
 REDUCED_TERM = 250 * NS
 COMPONENT = 400_000 * NS
-"""Setting up the enumeration of one small component."""
+"""The cost of setting up the enumeration of one small component."""
 TEAM_SHARE = 1000 * NS
 """The least work that pays for a meeting of the threads that share a sweep."""
 CROSSOVER_ENTRY = 3 * NS
 WEIGHTED_ENTRY = 2 * NS
-"""A visit to one bit of one row, in a search that weights the rows."""
+"""The cost of a visit to one bit of one row, in a search that weights the rows."""
 MET_SUM = 6 * NS
-"""Storing or looking up one sum, in a meeting in the middle."""
+"""The cost of storing or looking up one sum in a meet-in-the-middle search."""
 ANALYSED_TERM, ANALYSIS = 500 * NS, 2_000_000 * NS
-"""Of the search for penalties: for each term, and once."""
+"""The cost per term, and the fixed cost, of searching an energy for penalties."""
 DRAWN_VALUE = 3 * NS
 JUDGED_VALUE = 1.5 * NS
 LABELLED_VARIABLE = 2500 * NS
 MEAN_VALUE = 12 * NS
-"""Making one continuous value in fresh memory, and returning it."""
+"""The cost of making one continuous value in fresh memory and returning it."""
 TEMPERED_UNIT = 12 * NS
-"""What Gibbs thresholds and weights add to the sweep of a block."""
+"""The cost per unit that Gibbs thresholds and weights add to the sweep of a block."""
 
 
 def lane_sweep(n: int, entries: int, long_entries: int, field_bytes: float) -> float:
-    """Of a block of 64 replicas. Wider fields fill more vector registers."""
+    """Estimate a sweep of a block of 64 replicas. Wider fields fill more vector registers."""
     visits, sums = (
         n * (5 + 4 * field_bytes),
         (entries + 2 * long_entries) * (0.2 + 0.2 * field_bytes),
@@ -53,12 +53,12 @@ def lane_sweep(n: int, entries: int, long_entries: int, field_bytes: float) -> f
 
 
 def count_sweep(n: int, slots: int) -> float:
-    """Of a block of 64 replicas that count their neighbours."""
+    """Estimate a sweep of a block of 64 replicas that count their neighbours."""
     return NS * (300 + 2.9 * n + 0.45 * slots)
 
 
 def plane_sweep(n: int) -> float:
-    """Of a block of 64 replicas, with a matrix of signs."""
+    """Estimate a sweep of a block of 64 replicas whose couplings are a matrix of signs."""
     return NS * (100 + n * (18 + n / 40))
 
 
@@ -71,39 +71,39 @@ def dense_flip(n: int, field_bytes: int) -> float:
 
 
 def scalar_sweep(n: int, long_entries: int, flip: float) -> float:
-    """Of one replica, when about one visit in seven flips."""
+    """Estimate a sweep of one replica, when about one visit in seven flips."""
     return 60 * NS + n * (1.5 * NS + flip / 7) + 1.5 * NS * long_entries
 
 
 def class_sweep(n: int, entries: int) -> float:
-    """Of one replica by colour classes, when about one visit in seven flips. Rows that are too
-    many for the cache come at the speed of memory."""
+    """Estimate a sweep of one replica by colour classes, when about one visit in seven flips. Rows
+    that are too many for the cache come at the speed of memory."""
     return NS * (50 + 0.5 * n + 0.06 * entries + 0.4 * max(entries - 2**20, 0))
 
 
 def panel_sweep(n: int, weight_bytes: int) -> float:
-    """Of one replica with a matrix, when about one visit in seven flips."""
+    """Estimate a sweep of one replica with a matrix, when about one visit in seven flips."""
     return NS * (80 + n * (2 + n * weight_bytes / 1600))
 
 
 def constrained_visits(n: int, row_entries: int, long_entries: int) -> float:
-    """What constraints add to the sweep of one replica."""
+    """Estimate what constraints add to the sweep of one replica."""
     return NS * (80 * n + 20 * row_entries + 5 * long_entries)
 
 
 def general_sweep(n: int, entries: int) -> float:
-    """Of one replica of a graph, with a few links in each move."""
+    """Estimate a sweep of one replica of an expression graph, with a few links in each move."""
     return NS * (200 + 150 * n + 30 * entries)
 
 
 def category_sweep(n: int, values: int, visits: float, guided: int) -> float:
-    """Of one replica of a sum of tables. A move of every variable would make these `visits` to
-    terms, and about one in seven moves."""
+    """Estimate a sweep of one replica of a sum of tables. Moving every variable would make `visits`
+    visits to terms, and about one variable in seven moves."""
     return NS * (100 + 15 * n + 3 * values + 2 * visits / 7 + guided / 8)
 
 
 def tabu_move(degree: float, colours: int) -> float:
-    """With some thirty vertices in conflict."""
+    """Estimate a move of tabu search for a colouring, with some thirty vertices in conflict."""
     return NS * (150 + 2 * degree + 4 * colours)
 
 
@@ -112,22 +112,22 @@ def tour_sweep(n: int) -> float:
 
 
 def swap(row_bytes: int, flows: float) -> float:
-    """Trying one in a quadratic assignment, from dense rows or from so many flows for each slot."""
+    """Estimate trying a swap in a quadratic assignment, with dense rows or `flows` per slot."""
     return NS * (6 + row_bytes / 64 + 3 * flows)
 
 
 def balanced_sweep(n: int, entries: int, lookups: int, pairs: int, moves: int) -> float:
-    """Of a block of 64 replicas of a graph, in which each variable changes `moves` times."""
+    """Estimate a sweep of 64 replicas of a graph, in which each variable changes `moves` times."""
     return NS * (200 + moves * (100 * n + 35 * entries + 60 * lookups + 3 * pairs))
 
 
 def cluster_move(n: int, links: int) -> float:
-    """Of a block of 64 replicas, near a critical point."""
+    """Estimate a cluster move of a block of 64 replicas, near a critical point."""
     return NS * (200 + 70 * n + 15 * links)
 
 
 def rotation(n: int) -> float:
-    """Trying one in an elimination tree."""
+    """Estimate trying one rotation in an elimination tree."""
     return NS * (50 + n / 25)
 
 
@@ -136,6 +136,6 @@ def generation(size: int, n: int) -> float:
 
 
 def results(reads: int, n: int, terms: int) -> float:
-    """Ranking and returning the reads. Past 2^25 values, memory comes a page at a time."""
+    """Estimate ranking and returning the reads. Past 2^25 values, memory comes a page at a time."""
     values = reads * n
     return NS * (0.8 * values + 4 * max(values - 2**25, 0) + 4 * -(-reads // 64) * terms)

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Bad input. The message gives the value, what is allowed and the remedy."""
+    """An error for bad input. The message gives the value, what is allowed and the remedy."""
 
 
 class WrongType(InputError, TypeError):

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Helpers that write a file whole or not at all."""
 
 import os
 import secrets
@@ -21,7 +21,7 @@ def checked_path(path: object) -> Path:
 
 @contextmanager
 def _draft_beside(path: Path) -> Iterator[tuple[Path, Path]]:
-    """An empty file, and the one that it is to replace."""
+    """Yield an empty draft file, and the file that it is to replace."""
     try:
         target = Path(os.path.realpath(path))  # A symbolic link stays one.
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
@@ -48,7 +48,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft with the same name, which takes the place of `path` if all goes well."""
+    """Yield a draft with the same name, which takes the place of `path` if all goes well."""
     with _draft_beside(path) as (draft, target):
         yield draft
         with draft.open("rb+") as stream:

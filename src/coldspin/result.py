@@ -66,7 +66,7 @@ class Evaluations:
         return len(self.states)
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a column for each variable, and "objective"."""
+        """Return a pandas DataFrame with a column for each variable, and "objective"."""
         return frame_of_states(self.states, self.variables, objective=self.objectives)
 
     def __repr__(self) -> str:
@@ -109,10 +109,10 @@ class Result:
     eliminated: Mapping[Hashable, float] = field(default_factory=dict)
     """The values of a model file's fixed variables and slacks, which `state` leaves out."""
     bound: float | None = None
-    """No feasible state has a better objective."""
+    """An objective that no feasible state can beat, or None if none is known."""
     proven_infeasible: bool = False
     conflict: tuple[Hashable, ...] = ()
-    """If the problem is proven infeasible: the names of a few constraints that cannot all hold."""
+    """The names of a few constraints that cannot all hold, if the problem is proven infeasible."""
     conflict_unfinished: bool = False
     """Whether the search for a smaller conflict was cut short, so that some may not be needed."""
     has_solutions: bool = False
@@ -120,7 +120,7 @@ class Result:
     num_evaluations: int | None = None
     """How many states a black box was asked about."""
     evaluations: Evaluations | None = None
-    """Its answers. Those of a vectorised function are kept only if `max_evaluations` is set."""
+    """The black box's answers. A vectorised one's are kept only if `max_evaluations` is set."""
 
     @property
     def feasible(self) -> bool:
@@ -128,7 +128,7 @@ class Result:
         return not self.violations
 
     def value(self, expression: Any, row: int | None = None) -> Any:
-        """An expression at `state`, or at a `row` of `states`, as an array in its shape.
+        """Evaluate an expression at `state`, or at a `row` of `states`, as an array in its shape.
 
         Categories come as their values if those are numbers, and otherwise as their codes.
         """
@@ -139,7 +139,7 @@ class Result:
         return value_of(as_expression(expression), layout, state[None])[0]
 
     def _named_value(self, expression: Expression, row: int | None) -> Array:
-        """The value with categories by name."""
+        """Evaluate an expression, and give categories by name."""
         if (names := expression.categories) is None:
             return np.asarray(self.value(expression, row))
         is_numeric = all(isinstance(name, int | float) for name in names)
@@ -147,13 +147,13 @@ class Result:
         return table[np.atleast_1d(self.value(expression.codes, row))]
 
     def to_series(self, expression: Any, row: int | None = None) -> Any:
-        """An expression's value as a pandas Series on its labels, with categories by name."""
+        """Return an expression's value as a pandas Series on its labels, with categories named."""
         expression = as_expression(expression)
         return series_of_values(expression, self._named_value(expression, row))
 
     def to_frame(self, expression: Any = None) -> Any:
-        """A pandas DataFrame with a row for each read: its variables, "objective", "energy" and
-        "feasible". Given an expression, it has `value(expression)` along that one's axes."""
+        """Return a pandas DataFrame with a row for each read: its variables, "objective", "energy"
+        and "feasible". Given an expression, return `value(expression)` along its axes."""
         if expression is not None:
             expression = as_expression(expression)
             return frame_of_values(expression, self._named_value(expression, None))
@@ -169,7 +169,7 @@ class Result:
 
     @cached_property
     def assignments(self) -> list[dict[Hashable, Any]]:
-        """The same for each row of `states`."""
+        """The `assignment` of each row of `states`."""
         return list(map(self._assigned, self.states))
 
     def _assigned(self, state: Array) -> dict[Hashable, Any]:

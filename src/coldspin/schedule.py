@@ -13,14 +13,14 @@ from .errors import InputError
 
 
 class Schedule(ABC):
-    """Temperatures from `start` to `stop`."""
+    """A sequence of temperatures from `start` to `stop`."""
 
     @abstractmethod
     def at(self, fractions: Array, count: int) -> Array:
-        """The temperatures at these fractions, 0 to 1, of a run through `count` of them."""
+        """Return the temperatures at these fractions, 0 to 1, of a run through `count` of them."""
 
     def temperatures(self, count: int) -> Array:
-        """The `count` temperatures of a run of that length."""
+        """Return the `count` temperatures of a run of that length."""
         return self.at(np.linspace(0, 1, whole_number("count", count, 0)), count)
 
 
@@ -48,7 +48,7 @@ class _Between(Schedule):
 @strict_settings
 @dataclass(frozen=True)
 class Linear(_Between):
-    """The temperature falls in equal steps."""
+    """A schedule whose temperature falls in equal steps."""
 
     def at(self, fractions: Array, count: int) -> Array:
         start, stop = self._ends()
@@ -58,7 +58,7 @@ class Linear(_Between):
 @strict_settings
 @dataclass(frozen=True)
 class Geometric(_Between):
-    """T(k + 1) = ratio * T(k). Any three of start, stop, ratio and the length fix the fourth."""
+    """A schedule with T(k + 1) = ratio * T(k), fixed by any 3 of start, stop, ratio and length."""
 
     ratio: float | None = None
 

@@ -50,7 +50,7 @@ def _is_sparse(given: Any) -> bool:
 
 
 def _mapped(a: Any, b: Expression) -> Expression:
-    """For a matrix of numbers, whose zeros then cost nothing."""
+    """Multiply `b` by a matrix of numbers as a sparse product, so that zeros cost nothing."""
     from scipy.sparse import csr_array, eye_array, kron  # Slow to import.
 
     matrix = a if _is_sparse(a) else a.forms.constants.reshape(a.shape)

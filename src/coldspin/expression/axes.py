@@ -21,7 +21,7 @@ _POSITIONS = (
 
 
 class Origin:
-    """Labels as they were declared, or as a pandas `index` has them."""
+    """The full list of an axis's labels, as they were declared or as a pandas `index` has them."""
 
     def __init__(self, labels: Sequence[Hashable] | None, index: Any = None) -> None:
         self.index = index
@@ -33,7 +33,7 @@ class Origin:
         return tuple(self.index)
 
     def is_run_of(self, other: "Origin") -> bool:
-        """Whether the other has these labels side by side, in the same order."""
+        """Return whether `other` has these labels side by side, in the same order."""
         if self is other or not self.labels:
             return True
         first = other.labels.index(self.labels[0]) if self.labels[0] in other.labels else 0
@@ -47,7 +47,7 @@ class Axis:
     origin: Origin
     positions: Array | None = None
     others: tuple["Axis", ...] = ()
-    """Further readings of the axis, once slices with different labels have met by position."""
+    """The labels of other slices that this axis has been matched with by position."""
     is_numbering: bool = False
     """Whether the labels are only the row numbers that pandas gives by default."""
     is_picked: bool = False
@@ -57,7 +57,7 @@ class Axis:
 
     @classmethod
     def of(cls, labels: Any) -> "Axis":
-        """For a pandas Index, or any other sequence of labels."""
+        """Make an axis from a pandas Index, or from any other sequence of labels."""
         return cls(Origin(None, labels) if hasattr(labels, "get_loc") else Origin(labels))
 
     @cached_property
@@ -78,7 +78,7 @@ class Axis:
         return self, *self.others
 
     def index(self) -> Any:
-        """As a pandas Index. A tuple stays one label, unless it came from a MultiIndex."""
+        """Return the labels as a pandas Index. A tuple is one label, unless from a MultiIndex."""
         if (index := self.origin.index) is None:
             return require("pandas").Index(list(self.labels), tupleize_cols=False)
         return index if self.positions is None else index.take(self.positions)
@@ -94,7 +94,7 @@ class Axis:
         return self.labels == other.labels
 
     def beside(self, other: "Axis") -> "Axis":
-        """This axis, which also remembers the labels that it has met by position."""
+        """Return this axis with a record of the labels of `other`, which it met by position."""
         new = [a for a in other.readings if not any(map(a.equals, self.readings))]
         if not new or len(self.readings) >= _MOST_READINGS:
             return self
@@ -102,7 +102,7 @@ class Axis:
 
 
 Axes = tuple[Axis | None, ...]
-"""An entry for each axis, or no entries if none has labels."""
+"""The labels of each axis (None where it has none), or () if no axis has labels."""
 
 
 def tidy(axes: Sequence[Axis | None]) -> Axes:
@@ -110,7 +110,7 @@ def tidy(axes: Sequence[Axis | None]) -> Axes:
 
 
 def axes_of(given: Any) -> Axes:
-    """Those of a pandas Series or DataFrame. Anything else has none."""
+    """Return the axes of a pandas Series or DataFrame, or () for anything else."""
     if not hasattr(given, "reindex") or not hasattr(given, "axes"):
         return ()
     return tuple(
@@ -123,7 +123,7 @@ def _is_default_index(index: Any) -> bool:
 
 
 def matched(own: Axis, other: Axis, is_data: bool) -> tuple[Array | None, Axis]:
-    """The order in which to take `other` so that it meets `own`, if not as it is, and the labels
+    """Return the order in which to take `other` to match `own` (None to leave it), and the labels
     that the two then have. `is_data` says that one of them belongs to a pandas object."""
     pairs = [(a, b) for a in own.readings for b in other.readings]
     if any(a.equals(b) for a, b in pairs):
@@ -145,7 +145,7 @@ def matched(own: Axis, other: Axis, is_data: bool) -> tuple[Array | None, Axis]:
 
 
 def in_order_of(axes: Sequence[Axis | None], values: Array, labels: Axes) -> Array:
-    """The values of a pandas object with these `labels`, in the order of the last of `axes`."""
+    """Reorder the values of a pandas object with these `labels` to match the last of `axes`."""
     for k in range(-min(len(axes), len(labels)), 0):
         if (own := axes[k]) and (other := labels[k]):
             if len(own.labels) != len(other.labels):
@@ -172,7 +172,7 @@ def _listed(axis: Axis) -> str:
 
 
 def moved_axes(axes: Axes, shape: tuple[int, ...], places: Array, **flags: bool) -> Axes:
-    """The labels after a rearrangement, which has put the element numbered `places[i]` at i.
+    """Return the labels after a rearrangement that put the element numbered `places[i]` at i.
 
     An axis keeps its labels if it still runs along one axis, with no element twice.
     """
@@ -196,7 +196,7 @@ def moved_axes(axes: Axes, shape: tuple[int, ...], places: Array, **flags: bool)
 
 
 def element_name(name: Any, axes: Axes, shape: tuple[int, ...], place: int) -> str:
-    """As in cover[Mon, 2], with a position on each axis that has no labels to tell it by."""
+    """Name an element, as in cover[Mon, 2], by position on axes without distinct labels."""
     parts: list[Any] = []
     for k, at in enumerate(np.unravel_index(place, shape)):
         label = axis.labels[at] if axes and (axis := axes[k]) and axis.is_distinct else int(at)

@@ -30,7 +30,7 @@ def where(condition: Any, first: Any, second: Any) -> Expression:
 
 
 def _bounds_if(test: Comparison, branch: Expression) -> Ends:
-    """Bound a branch where its test holds, as i < 9 bounds i + 1. They cross if it never does."""
+    """Bound a branch where its test holds, as i < 9 bounds i + 1. If never, lower > upper."""
     difference = test.difference
     (least, most), (low, high, whole, _) = branch.bounds(), difference.range()
     if not (whole.all() and branch.range().whole.all()):

@@ -16,7 +16,7 @@ from .lookups import lookup
 
 
 def worths_of(names: Sequence[Hashable]) -> Array | None:
-    """What each category counts as in arithmetic: its value, or else its code if none is a number.
+    """Return each category's worth in arithmetic: its value, or its code if none is a number.
 
     A mixture such as [None, 3, 5] has no worth.
     """
@@ -29,7 +29,7 @@ def worths_of(names: Sequence[Hashable]) -> Array | None:
 
 
 class Categorical(Expression):
-    """It holds its `codes`, and beside them what they are worth."""
+    """An array of categories, held as their `codes` and as their worth in arithmetic."""
 
     categories: Sequence[Hashable]
 
@@ -89,7 +89,7 @@ class Categorical(Expression):
         return Categorical(codes, self.categories, worth)
 
     def codes_of(self, given: Any) -> Any:
-        """The codes of some names, as an array. Where no name is a number, a number is a code."""
+        """Return the codes of some names as an array. If no name is a number, numbers are codes."""
         known: dict[Any, int] = {name: code for code, name in enumerate(self.categories)}
         single = isinstance(given, tuple) and given in self.categories
         names = np.fromiter([given], object).reshape(()) if single else np.asarray(given, object)

@@ -26,7 +26,7 @@ def as_numpy(given: Any, what: str) -> Array:
 
 
 def numbers(given: Any, what: str = "A constant") -> Array:
-    """As a new array of float64, which must lose nothing."""
+    """Convert real, finite numbers to a new float64 array. Integers that may round are refused."""
     array = as_numpy(given, what)
     real = array.dtype.kind in "biuf" or all(
         isinstance(item, Number | np.bool_) and item.imag == 0  # type: ignore[union-attr]
@@ -47,7 +47,7 @@ def numbers(given: Any, what: str = "A constant") -> Array:
 
 
 def infinities_in(given: Any) -> Array | None:
-    """The numbers as an array if any of them is infinite, and otherwise None."""
+    """Return the numbers as an array if any of them is infinite, and otherwise None."""
     if isinstance(given, float):
         return np.array(given) if math.isinf(given) else None
     values = as_numpy(given, "A constant") if not hasattr(given, "tocsr") else np.empty(0)
@@ -82,7 +82,7 @@ class Table:
         return copy
 
     def bounds(self, lower: Array, upper: Array) -> tuple[Array, Array]:
-        """On the entries from each `lower` to its `upper`."""
+        """Bound the entries from each index in `lower` to its index in `upper`."""
         width = len(self.values) + 1
         keys = lower.astype(np.intp) * width + upper.astype(np.intp) + 1
         spans, numbers = np.unique(keys, return_inverse=True)

@@ -20,8 +20,8 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Domains:
-    """One entry for each variable. Those of a permutation lie together and share a number in
-    `permutations`, which is -1 for the others. A clamped variable has equal bounds."""
+    """The kind and bounds of each variable. Those of a permutation lie together and share a number
+    in `permutations`, which is -1 for the others. A clamped variable has equal bounds."""
 
     kinds: Array
     lower: Array
@@ -30,14 +30,14 @@ class Domains:
 
     @property
     def vartype(self) -> str:
-        """ "binary" or "spin" if all variables are, and otherwise "discrete"."""
+        """The common type: "binary" or "spin" if all variables are, and otherwise "discrete"."""
         if (self.kinds == Kind.BINARY).all():
             return "binary"
         return "spin" if (self.kinds == Kind.SPIN).all() else "discrete"
 
     @cached_property
     def dtype(self) -> type:
-        """Of the states that users get."""
+        """The type of the states that users get."""
         return np.int8 if (self.kinds <= Kind.SPIN).all() else np.int64
 
     @cached_property
@@ -74,8 +74,8 @@ class Domains:
         return states.astype(np.int32)
 
     def crossed(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
-        """Children. In a permutation, the values that the mother gives up take the father's
-        order."""
+        """Cross parents into children. In a permutation, the values that the mother gives up take
+        the father's order."""
         children = np.where(from_father, fathers, mothers)
         for columns, _ in self.orders:
             for child, mother, father, taken in zip(
@@ -99,7 +99,7 @@ class Domains:
         return math.prod(radices.tolist()) if np.log2(radices).sum() < 62 else math.inf
 
     def numbered(self, numbers: Array) -> Array:
-        """State k, for each k below `count`. A permutation's digits are its Lehmer code."""
+        """Return state k for each k given, below `count`. Permutations go by their Lehmer code."""
         digits = np.zeros((len(self.kinds), len(numbers)), np.int64)
         for column in np.flatnonzero(self._radices > 1):
             numbers, digits[column] = np.divmod(numbers, self._radices[column])

@@ -27,7 +27,7 @@ class Evaluator:
         ]
 
     def outputs(self, states: Array) -> tuple[Array, Array]:
-        """[state, output]: the values, and their rounding where the least tolerances miss it."""
+        """Return the values [state, output], and their rounding where least tolerances miss it."""
         batch = max(_BATCH_VALUES // (self._graph.n + self._graph.forms.size + 1), 1)
         parts = [self._batch(states[k : k + batch]) for k in range(0, max(len(states), 1), batch)]
         values, errors = map(np.concatenate, zip(*parts, strict=True))
@@ -77,7 +77,7 @@ class Evaluator:
 
 
 def _unrounded(values: Array) -> Array:
-    """The whole numbers become Python's integers, whose sums and products are exact."""
+    """Turn the whole numbers into Python's integers, whose sums and products are exact."""
     return np.frompyfunc(lambda value: value if value % 1 else int(value), 1, 1)(values)
 
 
@@ -88,7 +88,7 @@ def _applied(op: Op, a: Array, b: Array, p: Array, tables: Array) -> Array:
 
 
 def _error(op: Op, numbers: tuple[Array, ...], of_a: Array, of_b: Array, p: Array) -> Any:
-    """How far an operation's value may be off, given its operands and value and their errors."""
+    """Bound the error of an operation, given its operands and value and the operands' errors."""
     a, b, value = (each.astype(np.float64, copy=False) for each in numbers)
     if op == Op.PRODUCT:
         return np.abs(a) * of_b + np.abs(b) * of_a + of_a * of_b

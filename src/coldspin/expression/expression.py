@@ -38,7 +38,7 @@ Shape = tuple[int, ...]
 
 
 def holds_expressions(given: Any) -> bool:
-    """Whether a list, an array of objects or a pandas object has expressions in it."""
+    """Return whether a list, an array of objects or a pandas object has expressions in it."""
     if isinstance(given, list | tuple):
         kinds = set(map(type, given))
         if any(issubclass(kind, Expression) for kind in kinds):
@@ -65,7 +65,7 @@ def as_expression(given: Any) -> "Expression":
 
 
 def joined(parts: Sequence["Expression"]) -> "Expression":
-    """All their elements, as one vector."""
+    """Concatenate all the elements of the parts into one vector."""
     check_size((sum(part.size for part in parts),))
     return parts[0]._joined(parts)
 
@@ -103,7 +103,7 @@ def aligned(
 
 
 def broadcast(*given: Any) -> list["Expression"]:
-    """The operands in one shape, and with the same labels in the same order."""
+    """Bring the operands to one shape, with the same labels in the same order."""
     parts = [as_expression(item) for item in given]
     shapes = list(dict.fromkeys(part.shape for part in parts))
     try:
@@ -135,7 +135,7 @@ def operation(op: Op, *parts: "Expression", **options: Any) -> "Expression":
 
 
 class Expression:
-    """Make one with `binary`, `spin`, `integer`, `categorical` or `permutation`.
+    """A symbolic array, built from `binary`, `spin`, `integer`, `categorical` or `permutation`.
 
     It indexes, broadcasts and combines with arrays on either side as a NumPy array does. Where
     both operands have labels on an axis, they are matched by label.
@@ -150,9 +150,9 @@ class Expression:
     axes: Axes = ()
     categories: Sequence[Hashable] | None = None
     declared: Block | None = None
-    """The array of variables, if this is one just as it was made."""
+    """The block of variables, if this expression is one exactly as it was declared."""
     known: Ends | None = None
-    """Bounds that are tighter than its terms would show."""
+    """Bounds on the elements that are tighter than their terms would show."""
 
     def __init__(
         self, forms: Forms, shape: Shape, blocks: frozenset[Block], axes: Axes = ()
@@ -160,7 +160,7 @@ class Expression:
         self.forms, self.shape, self.blocks, self.axes = forms, shape, blocks, axes
 
     def __getattr__(self, name: str) -> Any:
-        """Some kinds of expression work out their terms on first use."""
+        """Work out `forms` and `blocks` on first use, for the subclasses that put that off."""
         if name not in ("forms", "blocks"):
             raise AttributeError(f"An expression has no attribute {name!r}.")
         value = self._evaluated()
@@ -176,13 +176,13 @@ class Expression:
         return copy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The blocks of a deep one go first, or pickle would recurse down their chain."""
+        """Pickle a deep expression's blocks first, or pickle would recurse down their chain."""
         blocks = self.source.blocks
         is_deep = max((block.depth for block in blocks), default=0) > _DEEP
         return restored, (reachable(blocks) if is_deep else (), *self.parts())
 
     def parts(self) -> tuple[type["Expression"], dict[str, Any]]:
-        """Its class and its attributes, without those that are only kept for speed."""
+        """Return the class and the attributes, without those that are only kept for speed."""
         return type(self), {k: v for k, v in vars(self).items() if k not in ("_places", "as_nodes")}
 
     @property
@@ -200,7 +200,7 @@ class Expression:
 
     @property
     def is_data(self) -> bool:
-        """Whether it has no variables at all."""
+        """Whether the expression has no variables at all."""
         return not self.source.blocks
 
     @property
@@ -213,12 +213,12 @@ class Expression:
 
     @property
     def unlabelled(self) -> Self:
-        """The same without labels, so that it meets other operands by position."""
+        """The expression without labels, so that it meets other operands by position."""
         return self.with_axes(())
 
     @property
     def loc(self) -> Locator:
-        """Indexing by label, as in `x.loc["ann", "Mon"]` or `x.loc[frame.person]`."""
+        """An indexer by label, as in `x.loc["ann", "Mon"]` or `x.loc[frame.person]`."""
         return Locator(self)
 
     def groupby(self, by: Any = None, level: Any = None, axis: int = 0) -> Any:
@@ -234,19 +234,19 @@ class Expression:
             raise InputError(f"For an expression of shape {self.shape}: {error}.") from None
 
     def axis(self, number: int) -> Axis:
-        """The labels along one axis, or else its positions."""
+        """Return the labels along one axis, or else its positions."""
         return (self.axes and self.axes[number]) or Axis.of(range(self.shape[number]))
 
     def range(self) -> Range:
         return range_of(self.forms.merged(), self.blocks)
 
     def bounds(self) -> Ends:
-        """The least and the most that each element can be, as far as is known."""
+        """Return the least and the most that each element can be, as far as is known."""
         (lower, upper), (least, most) = self.range()[:2], self.known or (-np.inf, np.inf)
         return np.maximum(lower, least), np.minimum(upper, most)
 
     def rearranged(self, move: Callable[..., Any], *arguments: Any, **flags: bool) -> "Expression":
-        """With its elements moved as a NumPy function would move them, and their labels too."""
+        """Move the elements and their labels as the NumPy function `move` would move an array's."""
         try:
             places = np.asarray(move(self._places, *arguments))
         except ValueError as error:
@@ -255,7 +255,7 @@ class Expression:
         return moved.with_axes(self.axes and moved_axes(self.axes, self.shape, places, **flags))
 
     def _taken(self, places: Array) -> "Expression":
-        """The elements with these numbers, in the shape of that array and with no labels."""
+        """Return the elements with these numbers, in the shape of `places` and with no labels."""
         source = self
         if places.size > self.size:
             check_size(places.shape)
@@ -273,12 +273,12 @@ class Expression:
 
     @cached_property
     def _places(self) -> Array:
-        """Kept, as indexing in a loop must not count the elements each time."""
+        """The number of each element, cached so that indexing in a loop need not count them."""
         return np.arange(self.size).reshape(self.shape)
 
     @cached_property
     def as_nodes(self) -> "Expression":
-        """So that x - x.mean() holds the mean once, and not once for each element."""
+        """The expression with one node for each element, so that x - x.mean() holds one mean."""
         return operation(Op.PRODUCT, self, as_expression(np.ones(self.shape)))
 
     def __getitem__(self, key: Any) -> "Expression":
@@ -328,7 +328,7 @@ class Expression:
         return map(self.__getitem__, range(len(self)))
 
     def _runs(self, axis: Any, keepdims: bool) -> tuple["Expression", Shape, Axes]:
-        """With the elements of each reduction side by side, and the result's shape and labels."""
+        """Put each reduction's elements side by side. Also return the result's shape and labels."""
         try:
             wanted = range(self.ndim) if axis is None else axis
             axes = np.lib.array_utils.normalize_axis_tuple(wanted, self.ndim)
@@ -353,7 +353,7 @@ class Expression:
         return total / (self.size // max(total.size, 1))
 
     def _reduced(self, join: Callable[..., Any], axis: Any, keepdims: bool) -> "Expression":
-        """As a balanced tree, so that a change to one element has a short way to go."""
+        """Reduce as a balanced tree, so that a change to one element has a short way to go."""
         runs, shape, axes = self._runs(axis, keepdims)
         if self.size == 0:
             if math.prod(shape) and join is not operator.mul:
@@ -448,7 +448,7 @@ class Expression:
         return Comparison(self - self._with_finite(other, (-1, 1)), sense)
 
     def _with_finite(self, other: Any, signs: Sequence[int]) -> Any:
-        """The operand with each infinity of these signs as a number that this one cannot reach."""
+        """Replace `other`'s infinities of these signs by numbers that `self` cannot reach."""
         is_finite = isinstance(other, Expression | int) or holds_expressions(other)
         if is_finite or (values := infinities_in(other)) is None:
             return other
@@ -499,7 +499,7 @@ class Expression:
         return _condition(self) == 0
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        """The elements as objects, which is all that the @ of pandas can work with."""
+        """Return the elements as objects, which is all that the @ of pandas can work with."""
         if dtype not in (None, object):
             raise WrongType(_NO_VALUE)
         if self.axes:
@@ -522,7 +522,7 @@ class Expression:
 
     @property
     def shown_as(self) -> "Expression":
-        """What stands for it in a result: itself, unless it is a category that has no worth."""
+        """The expression that a result reports: this one, or its codes if it has no worth."""
         return self
 
 
@@ -533,7 +533,7 @@ def restored(_: Sequence[Block], kind: type[Expression], attributes: dict[str, A
 
 
 class _Opaque(np.ndarray):
-    """SciPy's sparse arrays hand an operator over only if the operand looks like one object.
+    """An array that looks like one object, so that SciPy's sparse arrays hand operators over.
 
     They keep this subclass, whereas pandas and `numpy.asarray` see the plain array beneath.
     """
@@ -557,7 +557,7 @@ class Element(Expression):
 
 
 class Unaligned:
-    """It stands in a plain array for each element of a labelled expression, and refuses any use."""
+    """A placeholder for a labelled expression's elements in a plain array. It refuses any use."""
 
     def __init__(self) -> None:
         self._error = WrongType(
@@ -607,8 +607,8 @@ def _pending(expression: Expression) -> int:
 
 
 class Comparison(Expression):
-    """Worth 0 or 1 in an expression, and a constraint in `subject_to`. `&`, `|` and `~` join
-    them."""
+    """A comparison of expressions: worth 0 or 1 in arithmetic, and a constraint in `subject_to`.
+    `&`, `|` and `~` join comparisons."""
 
     def __init__(
         self, difference: Expression, sense: str, names: Sequence[Hashable] | None = None
@@ -618,13 +618,13 @@ class Comparison(Expression):
 
     @property
     def difference(self) -> Expression:
-        """What is compared with zero."""
+        """The expression that is compared with zero."""
         return self._difference.with_axes(self.axes)
 
     source = difference
 
     def _evaluated(self) -> Expression:
-        """Its nodes are made on first use, as a constraint mostly needs none."""
+        """Make the comparison's nodes on first use, as a constraint mostly needs none."""
         turned = -self._difference if self.sense in (">=", "<") else self._difference
         value = operation(Op.EQUAL if self.sense in ("==", "!=") else Op.AT_MOST, turned)
         return 1 - value if self.sense in ("!=", "<", ">") else value
@@ -646,13 +646,13 @@ class Comparison(Expression):
         return (1 - self).sum(axis) <= 0
 
     def named(self, names: Sequence[Hashable]) -> "Comparison":
-        """With a name for each element, which `violations` then uses."""
+        """Return the comparison with a name for each element, which `violations` then uses."""
         if len(names) != self.size:
             raise InputError(f"{len(names)} names are given for {self.size} constraints.")
         return Comparison(self.difference, self.sense, list(names))
 
     def as_rows(self) -> tuple[Expression, float, float]:
-        """An expression, and the bounds that it keeps just where this holds."""
+        """Return an expression, and bounds that it meets exactly where the comparison holds."""
         strict = self.sense in ("<", ">")
         if self.sense == "!=" or (strict and not self.difference.range().whole.all()):
             return 1 - self, 0, 0
@@ -682,7 +682,7 @@ def _numpy(name: str, *arguments: Any, **options: Any) -> Any:
 
 
 def _extreme(sign: int, given: Sequence[Any]) -> Expression:
-    """The largest of the operands for a sign of 1, and the smallest for -1."""
+    """Return the largest of the operands for a sign of 1, and the smallest for -1."""
     first, *others = sorted(given, key=lambda item: not isinstance(item, Expression))
     found = as_expression(first)
     for other in others:
@@ -692,10 +692,10 @@ def _extreme(sign: int, given: Sequence[Any]) -> Expression:
 
 
 def maximum(first: Any, second: Any, *others: Any) -> Expression:
-    """The larger of expressions or numbers, element by element."""
+    """Return the larger of expressions or numbers, element by element."""
     return _extreme(1, (first, second, *others))
 
 
 def minimum(first: Any, second: Any, *others: Any) -> Expression:
-    """The smaller of expressions or numbers, element by element."""
+    """Return the smaller of expressions or numbers, element by element."""
     return _extreme(-1, (first, second, *others))

@@ -16,7 +16,7 @@ def _starts(lengths: Array) -> Array:
 
 
 def gathered(starts: Array, rows: Array) -> tuple[Array, Array]:
-    """The starts of these rows if they stood end to end, and the places of their entries."""
+    """Return the starts of these rows if they stood end to end, and the places of their entries."""
     firsts = starts[rows]
     lengths = starts[rows + 1] - firsts
     new = _starts(lengths)
@@ -24,7 +24,7 @@ def gathered(starts: Array, rows: Array) -> tuple[Array, Array]:
 
 
 class Forms(NamedTuple):
-    """Form f is `constants[f]` plus the sum of value * node from `starts[f]` to `starts[f + 1]`."""
+    """Sparse linear forms: f is `constants[f]` + each value * node in `starts[f]:starts[f+1]`."""
 
     starts: Array
     nodes: Array
@@ -53,7 +53,7 @@ class Forms(NamedTuple):
         return self.starts[1:] - self.starts[:-1]
 
     def totals(self, entries: Array) -> Array:
-        """Of each form, for a number at each entry."""
+        """Sum `entries`, which has a number for each term, within each form."""
         if self.size == 1:
             return entries.sum(keepdims=True, dtype=np.float64)
         return np.bincount(np.repeat(np.arange(self.size), self.lengths), entries, self.size)
@@ -75,7 +75,7 @@ class Forms(NamedTuple):
         return Forms(starts, nodes, values, constants)
 
     def grouped(self, groups: int) -> "Forms":
-        """The sums of this many equal runs of forms."""
+        """Cut the forms into `groups` equal runs, and sum each run."""
         if self.size == 0:
             return Forms.constant(np.zeros(groups))
         constants = self.constants.reshape(groups, -1).sum(axis=1)
@@ -83,7 +83,7 @@ class Forms(NamedTuple):
 
     @classmethod
     def added(cls, parts: Sequence["Forms"]) -> "Forms":
-        """The sums, form by form."""
+        """Add the parts, form by form."""
         constants = reduce(np.add, (part.constants for part in parts))
         varying, size = [part for part in parts if len(part.nodes)] or parts[:1], len(constants)
         if len(varying) == 1:
@@ -108,7 +108,7 @@ class Forms(NamedTuple):
         )
 
     def merged(self) -> "Forms":
-        """With each node once in a form, in rising order, and no zeros."""
+        """Return the forms with each node once, in rising order, and with no zeros."""
         if len(self.nodes) < 2:
             return self
         rising = np.ones(len(self.nodes) + 1, bool)
@@ -122,7 +122,7 @@ class Forms(NamedTuple):
         return Forms.of(matrix, self.constants)
 
     def mapped(self, weights: Any) -> "Forms":
-        """A sparse matrix times the forms."""
+        """Return the sparse matrix `weights` times the forms."""
         nodes, numbers = np.unique(self.nodes, return_inverse=True)
         product = weights @ self._replace(nodes=numbers).matrix(len(nodes))
         forms = Forms.of(product.tocsr(), weights @ self.constants)

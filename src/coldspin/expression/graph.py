@@ -23,8 +23,8 @@ _DRIFT = 64 * EPSILON
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Nodes 0 to n - 1 are the variables. Node n + k is `ops[k]` of the forms `first[k]` and
-    `second[k]`, which are the same form for a square or an operation with one operand.
+    """Expressions as nodes. Nodes 0 to n - 1 are the variables. Node n + k is `ops[k]` of the forms
+    `first[k]` and `second[k]`, which are the same for a square or a unary operation.
 
     `levels` cuts the operations into runs that use earlier runs only. The last forms are the
     outputs: the `objective`, which is minimised, and `rows`, which must lie from `lower` to
@@ -46,7 +46,7 @@ class Graph:
     upper: Array
     tolerances: Array
     is_wide: bool = False
-    """Whether its sums can be so large that their rounding exceeds those tolerances."""
+    """Whether sums can be so large that their rounding exceeds `tolerances`."""
 
     @classmethod
     def of(
@@ -57,7 +57,7 @@ class Graph:
         upper: Any = (),
         allowances: Any = 0.0,
     ) -> "Graph":
-        """Each row may miss its bounds by its allowance at least."""
+        """Build the graph of `outputs`. A row's tolerance is at least its allowance."""
         blocks = reachable(block for output in outputs for block in output.blocks)
         steps = [block for block in blocks if isinstance(block, Operation)]
         ends = len(layout) + np.cumsum([0, *(step.size for step in steps)])
@@ -130,7 +130,7 @@ class Graph:
         return self.is_whole or bool(self.outputs.size[0] < 2**33 * sizes[sizes > 0].min(initial=1))
 
     def form_bounds(self, numbers: Array) -> Ends:
-        """The least and the most that some forms can be, given the clamps."""
+        """Return the least and the most that some forms can be, given the clamps."""
         return _form_bounds(self.forms.taken(numbers), *self._node_bounds)
 
     @cached_property
@@ -162,7 +162,7 @@ class Graph:
         return (lower > self.upper + slack) | (upper < self.lower - slack)
 
     def alike(self, level: int) -> Iterator[tuple[Op, Array]]:
-        """The operations of a level, by their kind."""
+        """Yield each kind of operation in a level, with the numbers of those of that kind."""
         begin, end = self.levels[level : level + 2]
         for op in np.unique(self.ops[begin:end]):
             yield Op(op), begin + np.flatnonzero(self.ops[begin:end] == op)
@@ -175,22 +175,22 @@ class Graph:
         return Evaluator(self)
 
     def values(self, states: Array) -> Array:
-        """[state, output]"""
+        """Return the value of each output in each state, as [state, output]."""
         return self._evaluator.outputs(states)[0]
 
     def evaluate(self, states: Array) -> Array:
-        """The energy of each row: int64 if it is always whole."""
+        """Return the energy of each state, as int64 if it is always whole."""
         energies = self.values(states)[:, 0]
         return energies.astype(np.int64) if self.is_whole else energies
 
     def excess(self, states: Array) -> Array:
-        """[state, row]: by how much each constraint is broken, or 0."""
+        """Return by how much each constraint is broken, or 0, as [state, row]."""
         sums, errors = (each[:, 1:] for each in self._evaluator.outputs(states))
         excess = np.maximum(self.lower - sums, sums - self.upper)
         return np.where(excess > np.maximum(self.tolerances, errors), excess, 0)
 
     def distances(self, states: Array) -> Array:
-        """The number of constraints that each state breaks."""
+        """Count the constraints that each state breaks."""
         return np.count_nonzero(self.excess(states), axis=1)
 
     def __eq__(self, other: object) -> bool:
@@ -209,7 +209,7 @@ def _form_bounds(forms: Forms, lower: Array, upper: Array) -> Ends:
 
 
 def _sizes(forms: Forms, lower: Array, upper: Array) -> Array:
-    """The most that the sizes of each form's terms can add up to."""
+    """Return the most that the sizes of each form's terms can add up to."""
     reach = np.maximum(-lower[forms.nodes], upper[forms.nodes])
     return np.abs(forms.constants) + forms.totals(np.abs(forms.values) * reach)
 
@@ -239,7 +239,7 @@ def _with_tolerances(graph: Graph, steps: Sequence[Operation]) -> Graph:
 
 
 def _denominators(graph: Graph, steps: Sequence[Operation]) -> Array:
-    """For each node, a factor that makes it whole in every state, or infinity."""
+    """Return a factor for each node that makes it whole in every state, or infinity."""
     own = (np.full(s.size, s.table.denominator if s.op != Op.POWER else np.inf) for s in steps)
     found = np.concatenate([np.ones(graph.n), *own])
     for level in range(len(graph.levels) - 1):
@@ -258,7 +258,7 @@ def _common_multiples(a: Array, b: Array) -> Array:
 
 
 def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:
-    """End to end, with equal ones once, and where each starts."""
+    """Concatenate the tables, with equal ones once, and return where each starts too."""
     starts, offsets, filled = dict[bytes, int](), dict.fromkeys(tables, 0), 0
     for table in offsets:
         if (key := table.values.tobytes()) not in starts:
@@ -268,7 +268,7 @@ def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:
 
 
 def value_of(expression: Expression, layout: Layout, states: Array) -> Array:
-    """An array in the expression's shape for each state: of integers, if it is always whole."""
+    """Evaluate an expression in its shape for each state, as integers if it is always whole."""
     graph = Graph.of(layout, [expression.shown_as])
     values = graph.values(states).reshape(len(states), *expression.shape)
     whole = graph.outputs.whole.all() and np.abs(values).max(initial=0) < EXACT

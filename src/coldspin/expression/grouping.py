@@ -11,7 +11,7 @@ from .expression import Expression, joined
 
 
 class Groups:
-    """What `expression.groupby` gives. Each reduction has the groups' keys as labels, sorted."""
+    """The result of `expression.groupby`. Each reduction has the groups' sorted keys as labels."""
 
     def __init__(self, expression: Expression, by: Any, level: Any, axis: int) -> None:
         pd, self._expression = require("pandas"), expression
@@ -20,7 +20,7 @@ class Groups:
         numbers = pd.Series(np.arange(length), expression.axis(self._axis).index())
 
         def aligned(key: Any) -> Any:
-            """A Series of another length is left to pandas, which takes the labels it needs."""
+            """Match a Series key to the axis by label. One of another length is left to pandas."""
             if not (theirs := axes_of(key)) or len(key) != length:
                 return key
             order = matched(own, theirs[0], is_data=True)[0] if own and theirs[0] else None
@@ -40,7 +40,7 @@ class Groups:
         self._labels = Axis.of(sizes.index)
 
     def _reduced(self, name: str) -> Expression:
-        """Groups of one size are reduced together."""
+        """Apply the reduction `name` to each group, taking groups of one size together."""
         whole, sizes = self._expression, self._sizes
         rows, firsts = whole.unlabelled.moveaxis(self._axis, 0), np.cumsum(sizes) - sizes
         parts = [

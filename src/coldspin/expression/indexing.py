@@ -25,7 +25,7 @@ class Picks(NamedTuple):
 
 
 def spans_of(keys: Sequence[Any], ndim: int) -> list[int]:
-    """How many axes each key uses up."""
+    """Return how many axes each key uses up."""
     spans = [
         0 if key is None or key is ... else np.ndim(key) if _is_mask(key) else 1 for key in keys
     ]
@@ -53,7 +53,7 @@ def _place(axis: Axis | None, number: int, label: Any) -> int:
 
 
 def _position(axis: Axis | None, number: int, key: Any) -> Any:
-    """A whole number is a position, and anything else a label."""
+    """Convert a key to positions. A whole number is a position, and anything else a label."""
     if isinstance(key, list | range) and set(map(type, key)) <= {int}:
         return np.array(key, np.intp)
     if not isinstance(key, list | tuple) and np.asarray(key).dtype.kind in "iu":
@@ -65,7 +65,7 @@ def _position(axis: Axis | None, number: int, key: Any) -> Any:
 
 
 def selection(key: Any, axes: Axes, shape: tuple[int, ...]) -> tuple[tuple[Any, ...], Axes]:
-    """NumPy's key for an index, and the labels of its result if that has the usual axes."""
+    """Return NumPy's key for an index, and the labels of its result if that has the usual axes."""
     keys, every = key if type(key) is tuple else (key,), axes or (None,) * len(shape)
     plain, kept, first = list[Any](), list[Axis | None](), 0
     arrays: list[tuple[int, Array, Axis | None, bool]] = []
@@ -100,7 +100,7 @@ def selection(key: Any, axes: Axes, shape: tuple[int, ...]) -> tuple[tuple[Any, 
 
 
 def _advanced(key: Any, axes: Sequence[Axis | None], number: int) -> tuple[Any, Axis | None, bool]:
-    """A key that is no slice as positions or a mask, its labels, and whether it brought those."""
+    """Return a non-slice key as positions or a mask, its labels, and whether they are its own."""
     if isinstance(key, Picks):
         return key.positions, key.axis, True
     if _is_mask(key):
@@ -121,7 +121,7 @@ def _advanced(key: Any, axes: Sequence[Axis | None], number: int) -> tuple[Any, 
 
 
 class Locator:
-    """What `expression.loc` gives: it takes a label, a list, a slice or a mask for each axis.
+    """The indexer behind `expression.loc`: it takes a label, list, slice or mask for each axis.
 
     Lists select along their own axes, as in pandas. Several Series select one element for each of
     their rows.
@@ -165,13 +165,13 @@ def _bare(key: Any) -> Any:
 
 
 def _for_rows(picks: Picks, rows: Axis, count: int) -> Picks:
-    """What one Series selects answers to its values, and also to the index of its table."""
+    """Label a Series' picks by its index and, if it is the only Series, by its values too."""
     assert picks.axis is not None
     return picks._replace(axis=rows if count > 1 else replace(picks.axis, others=(rows,)))
 
 
 def _located(axis: Axis, number: int, key: Any) -> Any:
-    """The position of a label, a slice that has both its ends, or the positions of a list."""
+    """Convert a label, a list of labels or a slice that includes both its ends to positions."""
     if isinstance(key, slice) and key == slice(None):
         return key
     is_list = not isinstance(key, tuple | slice | str) and np.ndim(np.asarray(key, object)) > 0

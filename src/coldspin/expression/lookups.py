@@ -1,4 +1,4 @@
-"""Reading a table of numbers at indices that are expressions."""
+"""Lookups in a table of numbers, at indices that are expressions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from .nodes import Op
 
 
 def lookup(table: Any, *indices: Any) -> Expression:
-    """`table[indices]`, for a table of numbers and an expression or array for each of its axes.
+    """Return `table[indices]`, given a table of numbers and an expression or array for each axis.
 
     A dict or a pandas table that has the names of an index's categories is read by name.
     """
@@ -33,7 +33,7 @@ def lookup(table: Any, *indices: Any) -> Expression:
 
 
 def _inside(index: Expression, length: int, axis: int) -> Expression:
-    """The index, in a form whose bounds show that it stays inside the table."""
+    """Return the index in a form whose bounds show that it stays inside the table."""
     lower, upper, whole, _ = index.range()
     hint = " For the place of a category among its values, use .codes." * bool(index.categories)
     if not whole.all():
@@ -50,7 +50,7 @@ def _inside(index: Expression, length: int, axis: int) -> Expression:
 
 
 def _by_names(table: Any, indices: list[Expression]) -> tuple[Any, Sequence[Expression]]:
-    """The table in the order of the categories that index it, and their codes in their place."""
+    """Order the table as the categories that index it, and replace those by their codes."""
     if isinstance(table, Mapping) and len(indices) == 1 and (names := indices[0].categories):
         for name in (name for name in names if name not in table):
             raise InputError(f"A lookup's table has no entry for {shown(name)}.")

@@ -24,26 +24,26 @@ _DOUBT = 1e-9
 
 
 def united(sets: Sequence[frozenset[T]]) -> frozenset[T]:
-    """The largest set itself if it has the rest, which spares a loop from copying it."""
+    """Return the union. If the largest set has the rest, return it and spare a loop the copy."""
     largest = max(sets, key=len, default=frozenset())
     more = [each for each in sets if not (each is largest or each <= largest)]
     return largest.union(*more) if more else largest
 
 
 class Op(IntEnum):
-    """Of the forms a and b, with a parameter p."""
+    """The operations that a node can apply to the forms a and b, with a parameter p."""
 
     PRODUCT = 0
     MAXIMUM = 1
     ABS = 2
     POWER = 3
-    """a ** p"""
+    """The power a ** p."""
     EQUAL = 4
-    """|a| <= p"""
+    """The test |a| <= p."""
     AT_MOST = 5
-    """a <= p"""
+    """The test a <= p."""
     LOOKUP = 6
-    """tables[p + a]"""
+    """The entry tables[p + a]."""
 
 
 def apply(op: Op, a: Array, b: Array, p: Array | float, tables: Array) -> Array:
@@ -87,7 +87,7 @@ class Range(NamedTuple):
 
 
 class Block:
-    """Nodes with the numbers from `first` on, which no other block has."""
+    """A run of nodes with the numbers from `first` on, which no other block has."""
 
     # A random start keeps apart the blocks that were pickled in different processes.
     _next, _lock = secrets.randbits(60), threading.Lock()
@@ -110,7 +110,7 @@ class Block:
 
 
 def _renumber_after_fork() -> None:
-    """A forked worker would otherwise hand out the same numbers as its parent and siblings."""
+    """Skip ahead, or a forked worker would hand out the same numbers as its parent and siblings."""
     Block._next, Block._lock = Block._next + 2**48 + secrets.randbits(57), threading.Lock()
 
 
@@ -142,7 +142,7 @@ def _node_ranges(nodes: Array, blocks: Collection[Block]) -> tuple[Array, Array,
 
 
 def range_of(forms: Forms, blocks: Collection[Block]) -> Range:
-    """By interval arithmetic, so the bounds may be wider than the values."""
+    """Bound the forms by interval arithmetic, so the bounds may be wider than the values."""
     lower, upper, whole = _node_ranges(forms.nodes, blocks)
     whole &= np.rint(forms.values) == forms.values
     with np.errstate(over="ignore", invalid="ignore"):
@@ -163,7 +163,7 @@ def _check_finite(values: Array) -> None:
 
 
 class Operation(Block):
-    """One node for each form of the `operands`, whose nodes lie in the blocks `inputs`."""
+    """A block with one node for each form of the `operands`, whose nodes lie in `inputs`."""
 
     def __init__(
         self,
@@ -190,7 +190,7 @@ class Operation(Block):
 
 
 def reachable(blocks: Iterable[Block], known: Collection[Block] = ()) -> list[Block]:
-    """These blocks and all that they rest on: variables first, and each after its inputs.
+    """List these blocks and all that they rest on: variables first, and each after its inputs.
 
     The search stops at those that are `known`.
     """

@@ -1,4 +1,4 @@
-"""What NumPy's own functions do with an expression."""
+"""The implementations of NumPy's functions for expressions. Importing this registers them."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -37,7 +37,7 @@ def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Expression:
 
 
 def _concatenate(arrays: Any, axis: int | None = 0) -> Expression:
-    """The other axes are matched by label, and the joined one has none."""
+    """Concatenate along an axis, which loses its labels. The other axes are matched by label."""
     parts = [
         as_expression(item).ravel() if axis is None else as_expression(item) for item in arrays
     ]
@@ -82,7 +82,7 @@ def _column_stack(tup: Any) -> Expression:
 
 
 def _compared(compare: Callable[..., Any], mirror: Callable[..., Any], a: Any, b: Any) -> Any:
-    """The expression goes on the left, where a category reads names."""
+    """Compare with the expression on the left, so that a category can read names on its right."""
     return compare(a, b) if isinstance(a, Expression) else mirror(b, a)
 
 

@@ -18,7 +18,7 @@ def number(value: float) -> str:
 
 
 def formulas(forms: Forms, shape: tuple[int, ...], blocks: Iterable[Block], sense: str = "") -> str:
-    """Each element, or with a `sense` its comparison with zero."""
+    """Format the elements as text or, given a `sense`, their comparisons with zero."""
     if not shape:
         return _element(forms, 0, blocks, sense, 0)
     places = range(forms.size) if forms.size <= _ELEMENTS else [0, 1, None, forms.size - 1]

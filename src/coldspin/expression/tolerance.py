@@ -1,4 +1,4 @@
-"""By how much a sum of real numbers may miss its bound, so that 0.1 + 0.2 <= 0.3 holds.
+"""The tolerances by which a real sum may miss its bound, so that 0.1 + 0.2 <= 0.3 holds.
 
 A sum is allowed the rounding of its terms at the state in question, and never that of the values
 that its variables could have had. Kernels cannot afford to work that out, so they use a least
@@ -24,7 +24,7 @@ _FRACTION_ERROR, _LARGEST_DENOMINATOR = 8 * EPSILON, 2.0**40
 
 
 def settled(bound: float, smallest: float | None = None) -> float:
-    """The round number that a float misses only by rounding, as 2.3 - 0.3 misses 2.
+    """Return the round number that a float misses only by rounding, as 2.3 - 0.3 misses 2.
 
     Round means whole, or else five digits finer than the `smallest` of real coefficients.
     """
@@ -43,7 +43,7 @@ def settled(bound: float, smallest: float | None = None) -> float:
 
 
 def is_real(values: Array) -> Array:
-    """Whether each number has a fractional part."""
+    """Return whether each number has a fractional part."""
     return np.rint(values) != values
 
 
@@ -52,7 +52,7 @@ def _is_off(values: Array) -> Array:
 
 
 def _denominators(values: Array) -> Array:
-    """The denominator of each number as a fraction, or infinity, by its continued fraction."""
+    """Find the denominator of each number by its continued fraction, or infinity if it has none."""
     found, places = np.full(len(values), np.inf), np.arange(len(values))
     rest, earlier, last = values, np.zeros(len(values)), np.ones(len(values))
     with np.errstate(all="ignore"):
@@ -67,7 +67,7 @@ def _denominators(values: Array) -> Array:
 
 
 def common_denominators(forms: Forms, of_nodes: Array | None = None) -> Array:
-    """A factor that makes each form whole in every state, or infinity if none is found.
+    """Return a factor that makes each form whole in every state, or infinity if none is found.
 
     The nodes are whole, or else their own factors are `of_nodes`.
     """
@@ -89,7 +89,7 @@ def common_denominators(forms: Forms, of_nodes: Array | None = None) -> Array:
 
 
 def least_tolerances(forms: Forms, reach: Array, denominators: Array | None = None) -> Array:
-    """For forms that are compared with zero, a tolerance that is safe in every state.
+    """Return a tolerance that is safe in every state, for forms that are compared with zero.
 
     `reach` is the largest size of each node, and `denominators` has the factor that makes it whole.
     """
@@ -113,7 +113,7 @@ def least_tolerances(forms: Forms, reach: Array, denominators: Array | None = No
 def rounding_errors(
     matrix: Any, constants: Array, values: Array, errors: Array | None = None
 ) -> tuple[Array, Array]:
-    """How far rounding may have moved `matrix @ values + constants`, and the sizes of those sums.
+    """Bound the rounding in `matrix @ values + constants`, and return the sums' sizes too.
 
     There is a column for each state. The values are exact, or else off by up to their `errors`.
     """
@@ -127,7 +127,7 @@ def rounding_errors(
 def row_tolerances(
     forms: Forms, lower: Array, upper: Array, reach: Array, denominators: Array | None = None
 ) -> Array:
-    """`least_tolerances` for forms that must lie from `lower` to `upper`."""
+    """Return `least_tolerances` for forms that must lie from `lower` to `upper`."""
     first = np.where(np.isfinite(lower), lower, np.where(np.isfinite(upper), upper, 0))
     last = np.where(np.isfinite(upper), upper, first)
     sides = [first] if np.array_equal(first, last) else [first, last]

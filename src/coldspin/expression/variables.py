@@ -26,7 +26,7 @@ MAX_VALUE = 2**31 - 1
 
 
 class Variables(Block):
-    """The labels are `name` with a label from each axis or, without a name, those of the one axis.
+    """An array of variables. A label is `name` plus one from each axis or, unnamed, its axis's.
 
     `categories` has the names of the values: for all variables, or by place for some.
     """
@@ -78,14 +78,14 @@ class Variables(Block):
         return itertools.product([self.name], *self.axes)
 
     def title(self, place: int) -> str:
-        """As a user would write it."""
+        """Name one variable as a user would write it."""
         label = self.label(place)
         if self.name is None or not isinstance(label, tuple) or not self.axes:
             return str(label)
         return f"{self.name}[{', '.join(map(str, label[1:]))}]"
 
     def codes(self, axes: Axes = ()) -> Expression:
-        """The values that these variables have in a state."""
+        """Return the values that these variables have in a state."""
         return Expression(
             Forms.identity(self.first, self.size), self.shape, frozenset([self]), axes
         )
@@ -98,7 +98,7 @@ class Variables(Block):
         return made
 
     def is_like(self, other: "Variables") -> bool:
-        """Whether both declare the same variables, with the same values in the same order."""
+        """Return whether both declare the same variables, with the same values in one order."""
         return (
             list(map(tuple, self.axes)) == list(map(tuple, other.axes))
             and self.categories == other.categories
@@ -142,7 +142,7 @@ class _Frame(NamedTuple):
 
 
 def _frame(name: Any, shape: Any) -> _Frame:
-    """A tuple has an entry for each axis, unless it is all text. Anything else is one axis."""
+    """Read a shape. A tuple has an entry for each axis, unless all text. All else is one axis."""
     if not isinstance(name, str) or not name:
         raise InputError(f"A variable's name must be text, not {shown(name)}.")
     given = () if shape is None else shape if isinstance(shape, tuple) else (shape,)
@@ -165,31 +165,31 @@ def _frame(name: Any, shape: Any) -> _Frame:
 
 @strict_keywords
 def binary(name: str, shape: Any = ()) -> Expression:
-    """Bits. `shape` has a length or a list of labels for each axis; without one it is a scalar."""
+    """Declare bits. `shape` has a length or a list of labels for each axis; () makes a scalar."""
     return _frame(name, shape).declare(name, Kind.BINARY, 0, 1)
 
 
 @strict_keywords
 def spin(name: str, shape: Any = ()) -> Expression:
-    """Variables that are -1 or +1."""
+    """Declare variables that are -1 or +1."""
     return _frame(name, shape).declare(name, Kind.SPIN, -1, 1)
 
 
 @strict_keywords
 def integer(name: str, shape: Any = (), lower: Any = 0, upper: Any = None) -> Expression:
-    """Whole numbers from `lower` to `upper`, which are numbers, arrays or pandas objects."""
+    """Declare integers from `lower` to `upper`, which are numbers, arrays or pandas objects."""
     frame, bounds = _frame(name, shape), []
     for bound in lower, upper:
         given = as_numpy(math.inf if bound is None else bound, what := f"A bound of {name!r}")
         given = in_order_of(frame.axes, given, axes_of(bound))
-        # Variables names the element that has no end.
+        # Infinite bounds pass, so that the error from `Variables` can name the element.
         bounds.append(numbers(given, what) if infinities_in(given) is None else given)
     return frame.declare(name, Kind.INTEGER, *bounds)
 
 
 @strict_keywords
 def categorical(name: str, shape: Any = (), values: Any = None) -> Expression:
-    """Choices among `values`: a count, or a list of names or numbers.
+    """Declare choices among `values`: a count, or a list of names or numbers.
 
     A number is worth its value in arithmetic. Any other choice is worth its place in the list,
     which `.codes` gives for all.
@@ -206,7 +206,7 @@ def categorical(name: str, shape: Any = (), values: Any = None) -> Expression:
 
 @strict_keywords
 def permutation(name: str, shape: Any) -> Expression:
-    """The numbers from 0 up to the length, each once. With several axes, the last is permuted."""
+    """Declare an ordering of 0 to length - 1. With several axes, the last is permuted."""
     if not (frame := _frame(name, shape)).labels:
         raise InputError(f"The permutation {name!r} needs a length.")
     return frame.declare(name, Kind.PERMUTATION, 0, max(len(frame.labels[-1]) - 1, 0))
@@ -219,7 +219,7 @@ def labelled(
     upper: Any,
     categories: Mapping[int, Sequence[Hashable]] | None = None,
 ) -> Expression:
-    """A vector of variables with any labels, for files and other libraries' models.
+    """Declare a vector of variables with any labels, for files and other libraries' models.
 
     Kinds and bounds are single or one for each. `categories` names the values of some places.
     If the kind is PERMUTATION, the whole vector is one.
@@ -279,7 +279,7 @@ class Layout(Sequence[Hashable]):
         return int(self.offsets[number])
 
     def expression(self, columns: Array) -> Expression:
-        """What these columns are worth, as a vector."""
+        """Return a vector of what the variables in these columns are worth in arithmetic."""
         numbers = np.searchsorted(self.offsets, columns, "right") - 1
         forms = Forms.identity(0, len(columns))._replace(nodes=columns + self._shifts[numbers])
         blocks = {number: self.blocks[number] for number in np.unique(numbers).tolist()}
@@ -294,7 +294,7 @@ class Layout(Sequence[Hashable]):
         return found
 
     def columns_of(self, expression: Expression) -> Array | None:
-        """The column of each element, or None unless each is one variable."""
+        """Return the column of each element, or None unless each is one variable."""
         forms, blocks = expression.forms, sorted(expression.blocks, key=lambda block: block.first)
         if not ((forms.lengths == 1).all() and (forms.values == 1).all()) or forms.constants.any():
             return None

@@ -1,4 +1,4 @@
-"""Constraints that are added a few at a time, each in a time that does not depend on the rest."""
+"""Constraints that are added a few at a time, at a cost that does not depend on earlier ones."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -25,7 +25,7 @@ def _kind(part: LinearRows) -> tuple[str, str]:
 
 
 class Accumulated(Sequence[Part]):
-    """Earlier parts and some more. Alike rows are joined when first looked at."""
+    """A problem's constraint parts, earlier and added. Alike rows are joined when first read."""
 
     def __init__(self, earlier: Sequence[Part], added: Sequence[LinearRows]) -> None:
         self.num_rows: int = count_rows(earlier) + count_rows(added)

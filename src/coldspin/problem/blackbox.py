@@ -25,7 +25,7 @@ class Argument(NamedTuple):
     names: tuple[Hashable, ...] | None = None
 
     def of(self, states: Array) -> Any:
-        """Its values in one state or in rows. A single value is a plain Python one."""
+        """Return the array's values in one state or in rows. A single value is a Python scalar."""
         values = states[..., self.first : self.first + np.prod(self.shape, dtype=int)]
         if self.names is not None:
             values = np.fromiter(self.names, object)[values]
@@ -34,7 +34,7 @@ class Argument(NamedTuple):
 
 
 def answers_of(values: Any, where: Callable[[int], str] = str, what: str = "energies") -> Array:
-    """A function's values in a type that holds them exactly, or as floats if some are failures."""
+    """Return a function's values in a type that holds them exactly, or as floats if some failed."""
     if isinstance(values, np.ndarray) and values.dtype.kind != "O":
         failed = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros(len(values), bool)
     else:
@@ -48,7 +48,7 @@ def answers_of(values: Any, where: Callable[[int], str] = str, what: str = "ener
 
 
 def declared(given: Any) -> list[Variables]:
-    """The arrays of variables that a function takes."""
+    """Return the arrays of variables that a function takes."""
     arrays, blocks = given if isinstance(given, list | tuple) else [given], []
     for array in arrays:
         if not isinstance(array, Expression) or not isinstance(array.declared, Variables):
@@ -69,7 +69,7 @@ def arguments_in(layout: Layout, blocks: Sequence[Variables]) -> tuple[Argument,
 
 @dataclass(frozen=True)
 class UserFunction:
-    """Calls the user's function on bits or discrete values, and checks what it returns.
+    """A wrapper that calls the user's function on bits or discrete values and checks the result.
 
     It gets the whole state, or else its `arguments`. NaN and infinities pass, as failures.
     """
@@ -87,7 +87,7 @@ class UserFunction:
         return [states] if self.arguments is None else [each.of(states) for each in self.arguments]
 
     def place(self, bits: Array) -> str:
-        """The start of a sentence about the function's answer for one state."""
+        """Return the start of a sentence about the function's answer for one state."""
         given = (a.tolist() if isinstance(a, np.ndarray) else a for a in self._as_given(bits))
         return f"The function's value at {', '.join(map(shown, given))}"
 
@@ -144,7 +144,7 @@ class BlackBox:
         return whole
 
     def of_bits(self, bits: Array) -> float:
-        """The energy of one state as methods hold it, for a function that is not vectorised."""
+        """Return the energy of one state as methods hold it, if the function is not vectorised."""
         return self.user.of_one(self._whole(bits))
 
     def evaluate(self, states: Array) -> Array:
@@ -154,5 +154,5 @@ class BlackBox:
         return answers_of([self.of_bits(row) for row in bits])
 
     def failure(self, bits: Array, energy: float) -> str:
-        """A sentence about a state whose energy is not finite."""
+        """Return a sentence about a state whose energy is not finite."""
         return f"{self.user.place(self._whole(bits))} is {self.user.sign * energy}"

@@ -10,7 +10,7 @@ from .coefficients import checked
 
 
 def read_bounds(given: Any, absent: float, count: int, what: str) -> list[Any]:
-    """One for each row, as Python numbers, so that large integers stay exact."""
+    """Read a bound for each row, as Python numbers, so that large integers stay exact."""
     bounds = [given]
     if not isinstance(given, int | float | None):
         array = np.array(given, object)
@@ -26,7 +26,7 @@ def read_bounds(given: Any, absent: float, count: int, what: str) -> list[Any]:
 
 
 def uncrossed(lower: float, upper: float, title: str) -> float:
-    """The lower bound, or the upper one if only rounding puts it above that."""
+    """Return the lower bound, or the upper one if only rounding puts it above that."""
     if lower <= upper:
         return lower
     if (lower % 1 or upper % 1) and lower - upper <= min(ROUNDING * abs(upper), 1e-3):

@@ -35,7 +35,7 @@ class Clauses:
         return Clauses(self.literals[np.repeat(wanted, self.lengths)], self.lengths[wanted])
 
     def when_broken(self, weights: Array) -> list[Terms]:
-        """Terms over literals that add a clause's weight when all of its literals are false."""
+        """Return terms over literals that add a clause's weight when all its literals are false."""
         opposites = 2 * (np.abs(self.literals) - 1) + (self.literals > 0)
         return by_degree(opposites, self.lengths, weights)
 
@@ -65,7 +65,7 @@ class HardClauses:
         return self.broken.evaluate(states)
 
     def over_bits(self) -> Inequalities:
-        """Each clause says that its true literals number at least one."""
+        """Return a row for each clause, which says that at least one of its literals is true."""
         count, owners = len(self), np.repeat(np.arange(len(self)), self.clauses.lengths)
         distinct = np.unique(np.stack([owners, self.clauses.literals], axis=1), axis=0)
         owners, literals = distinct.T

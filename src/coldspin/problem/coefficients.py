@@ -17,7 +17,7 @@ _LARGEST_TOTAL = 1e300
 
 
 def as_array(values: Any, name: str) -> Array:
-    """An array of what the user gave, with large integers intact."""
+    """Convert what the user gave to an array, with large integers intact."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -32,7 +32,7 @@ def as_array(values: Any, name: str) -> Array:
 def checked(
     values: Array | Sequence[Any], where: Callable[[int], str], what: str = "coefficients"
 ) -> Array:
-    """A flat array of finite real numbers. `where` names the entry at a position."""
+    """Return the values as a flat array of finite reals. `where` names the entry at a position."""
     if not isinstance(values, np.ndarray):
         plain = set(map(type, values)) <= {int, float, np.float64, np.int64}
         values = as_array(values, "the values") if plain else np.fromiter(values, object)
@@ -48,7 +48,7 @@ def checked(
 
 
 def finite_array(values: Any, name: str) -> Array:
-    """A new array of finite floats, in the shape that the user gave."""
+    """Return a new array of finite floats, in the shape that the user gave."""
     array = as_array(values, name)
     flat = checked(array.ravel(), lambda place: f"Entry {place} of {name}", "its entries")
     return flat.astype(np.float64).reshape(array.shape)
@@ -80,7 +80,7 @@ def largest(values: Array) -> float:
 
 
 def magnitude(values: Array) -> float:
-    """The sum of the absolute values."""
+    """Return the sum of the absolute values."""
     with np.errstate(over="ignore"):
         return float(sum(np.abs(part).sum(dtype=np.float64) for part in chunks(values)))
 
@@ -93,7 +93,7 @@ def _is_whole(values: Array) -> bool:
 
 
 def summable_type(values: Array) -> type | None:
-    """What `unified` would make of plain numbers: int64, float64, or None for anything else."""
+    """Return the type that `unified` would give the values: int64, float64, or else None."""
     if values.dtype.kind not in "biuf":
         return None
     total = sum(magnitude(part.astype(np.float64, copy=False)) for part in chunks(values))
@@ -103,7 +103,7 @@ def summable_type(values: Array) -> type | None:
 
 
 def unified(arrays: Sequence[Array]) -> list[Array]:
-    """The arrays in one type that holds any sum of their entries, exactly if all are whole."""
+    """Convert the arrays to one type that holds any sum of their entries, exactly if whole."""
     total = sum(map(magnitude, arrays))
     if total > _LARGEST_TOTAL:
         raise InputError("The coefficients add up to more than 1e300. Scale the problem down.")

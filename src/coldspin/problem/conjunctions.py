@@ -74,13 +74,13 @@ class Conjunctions:
         return self.products.groups
 
     def split(self) -> tuple[Polynomial, list[Terms]]:
-        """The pairwise part multiplied out, and the longer terms over literals."""
+        """Return the pairwise part multiplied out, and the longer terms over literals."""
         groups = self.products.groups
         short = _multiplied_out(self.n, [group for group in groups if group.degree <= 2])
         return short, [group for group in groups if group.degree > 2]
 
     def over(self, vartype: Vartype) -> Polynomial:
-        """The same function as a plain polynomial."""
+        """Return the same function as a plain polynomial."""
         check_expansion([(literals & 1).sum(axis=1) for literals, _ in self.products.groups])
         return _multiplied_out(self.n, self.products.groups).over(vartype)
 

@@ -34,7 +34,7 @@ _ROW_BITS, _FRACTION_BITS = 56, 44
 
 
 class Inequalities(NamedTuple):
-    """Row r, from `starts[r]` to `starts[r + 1]`, says lower <= sum of values * bits <= upper."""
+    """Sparse rows: r says lower <= sum of values * bits <= upper, over `starts[r]:starts[r+1]`."""
 
     starts: Array
     units: Array
@@ -47,7 +47,7 @@ class Inequalities(NamedTuple):
         return np.repeat(np.arange(len(self.lower)), np.diff(self.starts))
 
     def sums(self, values: Array) -> Array:
-        """The total of each row, for a value at each entry."""
+        """Return the total of each row, for a value at each entry."""
         return row_sums(self.starts, values)
 
     @property
@@ -57,7 +57,7 @@ class Inequalities(NamedTuple):
 
 
 class Constraint:
-    """lower <= the sum of coefficient * variable <= upper, in the problem's own vartype.
+    """A constraint lower <= sum of coefficient * variable <= upper, in the problem's vartype.
 
     Args:
         coefficients: A dict or Series from labels to numbers; or a vector with one for each
@@ -100,7 +100,7 @@ class Constraint:
         )
 
     def _read_matrix(self, given: Any, title: str) -> tuple[Array, Array, Array]:
-        """Where each row starts, and the column and the value of each entry."""
+        """Return where each row starts, and the column and the value of each entry."""
         array = given if is_sparse(given) else as_array(given, title)
         if array.ndim not in (1, 2):
             raise InputError(
@@ -124,7 +124,7 @@ class Constraint:
         return np.searchsorted(rows, np.arange(matrix.shape[0] + 1)), columns, values
 
     def bound_to(self, labels: Labels, vartype: Vartype, number: int) -> "LinearRows":
-        """`number` names it if nothing else does."""
+        """Return the rows over a problem's columns. `number` names an unnamed constraint."""
         name = f"constraint {number}" if self.name is None else self.name
         rows, title = self._rows, f"Constraint {shown(number if self.name is None else name)}"
         if self._labels is not None:
@@ -154,7 +154,7 @@ class OneHot(Constraint):
 
 @strict_keywords
 def one_hot(labels: Iterable[Hashable], name: Hashable | None = None) -> Constraint:
-    """Exactly one of these variables is 1. The others are 0, or -1 if they are spins."""
+    """Require exactly one of these variables to be 1. The others are 0, or -1 if they are spins."""
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         raise InputError(f"one_hot takes a list of labels, not {shown(labels)}.")
     given = list(labels)
@@ -164,7 +164,7 @@ def one_hot(labels: Iterable[Hashable], name: Hashable | None = None) -> Constra
 
 
 def as_constraints(given: Iterable[Any]) -> list[Constraint]:
-    """Constraints, SciPy's LinearConstraints, and lists of either."""
+    """Flatten Constraints, SciPy's LinearConstraints and lists of either into Constraints."""
     found: list[Constraint] = []
     for item in given:
         if isinstance(item, Constraint):
@@ -192,7 +192,7 @@ class LinearRows:
     vartype: Vartype
     names: Sequence[Hashable]
     allowances: Any = 0.0
-    """By how much each row of real numbers may miss its bounds at least."""
+    """The least tolerance of each row of real numbers."""
 
     def __len__(self) -> int:
         return len(self.names)
@@ -233,7 +233,7 @@ class LinearRows:
         return np.maximum(least, self.allowances)
 
     def _broken(self, states: Array) -> tuple[Array, Array]:
-        """[row, state]: the sums, and whether each is out of bounds."""
+        """Return the sums, and whether each is out of bounds, as [row, state]."""
         from scipy.sparse import csr_array  # Slow to import, and most problems never need it.
 
         starts, units, values, _, _ = self.rows
@@ -261,7 +261,7 @@ class LinearRows:
         }
 
     def over_bits(self) -> Inequalities:
-        """The rows over bits, in whole numbers throughout."""
+        """Restate the rows over bits, in whole numbers throughout."""
         rows = self.rows._replace(lower=self._limits[0], upper=self._limits[1])
         if self._is_real:
             tamed = rows if self.vartype == "spin" else _tamed(rows, self._tolerances)

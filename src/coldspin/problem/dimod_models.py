@@ -1,4 +1,4 @@
-"""dimod's models as problems, and back."""
+"""Conversions between dimod's models and the parts of a problem."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -26,7 +26,7 @@ from .tables import constant, read_terms
 
 
 def read_model(model: Any, maximize: bool = False, order: Iterable[Hashable] = ()) -> Problem:
-    """`order` lists the labels of the constraints, if the model's own order is not to be kept."""
+    """Convert any dimod model. `order` lists its constraints' labels, to override their order."""
     dimod = require("dimod")
     if isinstance(model, dimod.BinaryQuadraticModel):
         return read_vectors(
@@ -51,7 +51,7 @@ def read_model(model: Any, maximize: bool = False, order: Iterable[Hashable] = (
 
 
 def read_vectors(bqm: Any, vectors: Any, maximize: bool = False) -> Problem:
-    """`vectors` are those of `bqm.to_numpy_vectors`, with the labels."""
+    """Convert a BQM, given what `bqm.to_numpy_vectors` returns with the labels."""
     linear, quadratic, offset, names = vectors
     pairs = np.stack(quadratic[:2], axis=1)
     biases = checked(linear, lambda k: f"The bias of {shown(names[k])}")
@@ -95,7 +95,7 @@ def _row(label: Hashable, comparison: Any) -> Row:
 
 
 def _algebraic(given: Any, objective: Any, rows: list[Row]) -> Model:
-    """Of a model that gives each variable a type and bounds."""
+    """Convert a dimod model that gives each variable a type and bounds."""
     model = Model(objective=_sum(objective, "the objective"), rows=rows, keeps_fixed_integers=True)
     model.leeway = OF_DIMOD
     for name in given.variables:
@@ -110,7 +110,7 @@ def _algebraic(given: Any, objective: Any, rows: list[Row]) -> Model:
 
 
 def _discrete(model: Any) -> Expression:
-    """A table for each variable and each pair. Those of one shape are stacked, each once."""
+    """Convert a discrete model to a lookup for each variable and pair. Equal tables are shared."""
     starts, linear, (rows, columns, biases), labels, offset = model.to_numpy_vectors(True)
     n, starts = len(labels), starts.astype(np.int64)
     sizes = np.diff(starts, append=len(linear))
@@ -147,7 +147,7 @@ def _discrete(model: Any) -> Expression:
 
 
 def write_model(problem: Problem, constrained: bool = False) -> Any:
-    """The simplest model that holds the problem or, if asked, a constrained one in any case."""
+    """Return the simplest dimod model that holds the problem or, if asked, a constrained one."""
     dimod, labels, vartype = require("dimod"), problem.labels, problem.vartype.upper()
     if constrained or problem.constraints or isinstance(problem.model, Graph):
         try:

@@ -11,7 +11,7 @@ _MOST_LINES = 12
 
 
 def as_html(title: str, rows: Sequence[tuple[str, Any]]) -> str:
-    """A table of names and values. A list has a line for each item, and an empty one no row."""
+    """Tabulate names and values. A list has a line for each item, and an empty one has no row."""
     left, cells = 'style="text-align: left; vertical-align: top"', ""
     for name, value in rows:
         if lines := value if isinstance(value, list) else [value]:
@@ -26,7 +26,7 @@ def lines_of(items: Sequence[Any], describe: Callable[[Any], str]) -> list[str]:
 
 
 def stated(formulation: Formulation, maximize: bool, is_function: bool) -> list[tuple[str, Any]]:
-    """As the user wrote it, which needs no model to be built."""
+    """Describe a problem as the user wrote it, which needs no model to be built."""
     objective = -formulation.energy if maximize else formulation.energy
     text = "a black box" if is_function else formulas(objective.forms, (), objective.blocks)
     return [

@@ -23,7 +23,7 @@ class Eliminated(NamedTuple):
     vartype: str = "binary"
 
     def value(self, state: Array) -> float:
-        """The value nearest to 0 that keeps the row, or else the one that breaks it least."""
+        """Return the value nearest to 0 that keeps the row, or else one that breaks it least."""
 
         def factor(column: int) -> int:
             if self.vartype == "discrete":

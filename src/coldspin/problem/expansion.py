@@ -1,4 +1,4 @@
-"""Multiplying out the objective of a graph, where that is a polynomial of modest size."""
+"""The multiplying out of a graph's objective, where that is a polynomial of modest size."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class _TooLarge(Exception):
 
 
 def expanded(graph: Graph) -> list[Terms] | None:
-    """The terms of the objective, or None if it should keep its form."""
+    """Multiply out the objective, or return None if it should keep its form."""
     if (graph.ops != Op.PRODUCT).any() or len(graph.levels) > _MOST_LEVELS + 1:
         return None
     try:
@@ -52,7 +52,7 @@ def expanded(graph: Graph) -> list[Terms] | None:
 
 
 class _Expansion:
-    """If `exact`, in Python's integers, as the square of a sum may need more digits than it."""
+    """A graph's nodes multiplied out: in Python's integers if `exact`, as squares may be huge."""
 
     def __init__(self, graph: Graph, exact: bool) -> None:
         self.graph, self.exact, n, size = graph, exact, graph.n, graph.num_terms

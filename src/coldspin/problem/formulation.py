@@ -32,7 +32,7 @@ _LARGEST_WHOLE = 2**59
 
 
 class Rows(NamedTuple):
-    """lower <= expression <= upper. `names` has one for each row, or else `name` one for all."""
+    """Constraints lower <= expression <= upper. `names` has a name for each, or `name` for all."""
 
     expression: Expression
     lower: Any
@@ -40,12 +40,12 @@ class Rows(NamedTuple):
     name: Hashable | None
     names: Sequence[Hashable] | None = None
     allowance: Any = 0.0
-    """By how much each row may miss its bounds because a file has rounded its numbers."""
+    """The amount by which each row may miss its bounds because a file has rounded its numbers."""
 
 
 @dataclass
 class _Ledger:
-    """What a formulation has so far, so that checking an addition does not look at the rest."""
+    """The blocks and names in a formulation, kept so that checking an addition skips the rest."""
 
     blocks: set[Block] = field(default_factory=set)
     variables: dict[Hashable, Variables] = field(default_factory=dict)
@@ -116,7 +116,7 @@ class Formulation:
         return self._labels_for(self._ledger)
 
     def _labels_for(self, ledger: _Ledger) -> Labels:
-        """The last that were made serve for as long as no variable is added."""
+        """Return the labels, reusing the last ones for as long as no variable is added."""
         last = self._labels
         if last is None or last.layout is None or len(last.layout.blocks) < len(ledger.variables):
             self._labels = Labels(Layout(ledger.variables.values()))
@@ -148,7 +148,7 @@ class Formulation:
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Blocks go first, each after its inputs, or pickle would recurse down a chain of them."""
+        """Pickle the blocks first, each after its inputs, or pickle would recurse down them."""
         blocks = reachable(self._ledger.blocks)
         rows = [(each.expression.parts(), *each[1:]) for each in self.rows]
         return _restored, (blocks, self.energy, rows, self.labels)
@@ -164,7 +164,7 @@ class Formulation:
     def build(
         self, keeps_form: bool = False
     ) -> tuple[Polynomial | Graph, tuple["LinearRows | GraphRows", ...]]:
-        """Bits or spins with a modest polynomial and linear rows need no graph."""
+        """Return the model and constraints. A modest polynomial with linear rows needs no graph."""
         names = _Names(self.rows, self.layout, graph := self.graph())
         if keeps_form or (found := as_terms(graph)) is None:
             return graph, (GraphRows(graph, names),) * bool(self.count)
@@ -172,7 +172,7 @@ class Formulation:
 
 
 def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] | None:
-    """Each set of rows comes with their numbers in the graph, and has no names yet."""
+    """Convert a graph to a polynomial and unnamed rows with their numbers in it, or return None."""
     domains, rows = graph.domains, graph.forms.taken(graph.rows)
     plain = domains.vartype != "discrete" and (domains.sizes == 2).all()
     terms = expanded(graph) if plain and (rows.nodes < graph.n).all() else None
@@ -205,7 +205,7 @@ def _inequalities(graph: Graph, some: Array, whole: bool) -> Inequalities:
     rows = graph.forms.taken(graph.rows[some])
 
     def bounds(side: Array) -> Array:
-        """As Python's numbers, so that a whole row is broken by a whole amount. Few differ."""
+        """Return the bounds as Python numbers, so that a whole row is broken by a whole amount."""
         each, places = np.unique(side[some] - rows.constants, return_inverse=True)
         near = [settled(bound) if whole else bound for bound in each.tolist()]
         return np.array([int(b) if b % 1 == 0 else b for b in near], object)[places]
@@ -215,7 +215,7 @@ def _inequalities(graph: Graph, some: Array, whole: bool) -> Inequalities:
 
 
 def _flattened(given: Any, name: Any) -> Iterator[tuple[Rows | Constraint, Any]]:
-    """An item of a list or a dict is named as it would be indexed."""
+    """Yield each constraint and its name. An item of a list or dict is named as it is indexed."""
     if isinstance(given, Comparison):
         yield Rows(*given.as_rows(), name, given.names), name
     elif _are_truths(given):  # A comparison of an empty sum, say, has no variables left.
@@ -242,7 +242,7 @@ def _are_truths(given: Any) -> bool:
 
 
 def _linear_rows(constraint: Constraint, labels: Labels, name: Any, number: int) -> Rows:
-    """A `Constraint` or `one_hot` over the labels."""
+    """Convert a `Constraint` or `one_hot` over the labels to rows of expressions."""
     layout = labels.layout
     assert layout is not None
     bound = constraint.bound_to(labels, "spin", number)
@@ -266,7 +266,7 @@ def _linear_rows(constraint: Constraint, labels: Labels, name: Any, number: int)
 
 
 class _Names(Sequence[Hashable]):
-    """Made on demand, as there may be millions. A row with no name is called by its variables."""
+    """Row names, made on demand as there may be millions. An unnamed row goes by its variables."""
 
     def __init__(self, parts: Sequence[Rows], layout: Layout, graph: Graph) -> None:
         self._parts = [
@@ -316,7 +316,7 @@ class _Names(Sequence[Hashable]):
 
 @dataclass(frozen=True)
 class GraphRows:
-    """The constraints of a graph, as a part of a problem's."""
+    """The constraints of a graph, as one entry of `Problem.constraints`."""
 
     graph: Graph
     names: Sequence[Hashable]

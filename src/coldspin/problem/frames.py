@@ -17,7 +17,7 @@ def is_frame(value: Any) -> bool:
 
 
 def is_keyed(value: Any) -> bool:
-    """Whether `keys()` and `items()` give labels and their values."""
+    """Return whether `keys()` and `items()` give labels and their values."""
     return isinstance(value, Mapping) or is_series(value)
 
 
@@ -30,7 +30,7 @@ def distinct(labels: Any, source: str) -> list[Hashable]:
 
 
 def by_row(given: Any, owner: Any, count: int, source: str) -> Any:
-    """A Series in the order of the `count` rows of `owner`. Anything else is left as it is."""
+    """Put a Series in the order of the `count` rows of `owner`. Leave anything else as it is."""
     if not is_series(given):
         return given
     labels = list(given.index)

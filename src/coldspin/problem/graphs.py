@@ -89,7 +89,7 @@ def _from_adjacency(matrix: Any) -> tuple[Labels, Terms]:
 
 
 def adjacency_edges(labels: Labels, entries: Terms) -> Terms:
-    """Of a symmetric matrix, or of one triangle."""
+    """Return the edges of a symmetric matrix, or of one triangle."""
     first, second = entries.units[entries.coefficients != 0].T
     if (first <= second).all() or (first >= second).all():
         return entries

@@ -23,7 +23,7 @@ class Labels:
 
     @classmethod
     def gather(cls, seen: Iterable[Any]) -> "Labels":
-        """Sorted where the labels compare, and otherwise as first seen."""
+        """Collect distinct labels: sorted if they compare, and otherwise as first seen."""
         try:
             names = list(dict.fromkeys(seen))
         except TypeError as error:
@@ -48,8 +48,8 @@ class Labels:
         return {name: column for column, name in enumerate(self.names)}
 
     def columns(self, names: Iterable[Hashable], source: str) -> Array:
-        """The column of each name. `source` says where the names came from."""
-        if isinstance(names, Sized) and not len(names):  # No clamp needs no index of the labels.
+        """Return the column of each name. `source` says where the names came from."""
+        if isinstance(names, Sized) and not len(names):  # Spares building the index of labels.
             return np.empty(0, np.int64)
         try:
             return np.fromiter(map(self._columns.__getitem__, names), np.int64)
@@ -65,7 +65,7 @@ class Labels:
         return self.names if isinstance(self.names, Layout) else None
 
     def named_values(self, state: Array) -> list[Any]:
-        """A state's values, with each category as its name."""
+        """Return a state's values, with each category as its name."""
         values = state.tolist()
         for column, names in self.layout.categories.items() if self.layout else ():
             values[column] = names[values[column]]
@@ -75,7 +75,7 @@ class Labels:
         return {name: variable.value(state) for name, variable in self.eliminated.items()}
 
     def search_order(self) -> Array | None:
-        """An order of the columns that ignores the order of the terms; None if theirs does."""
+        """Return a column order that ignores the terms' order, or None if the present one does."""
         if not self._as_first_seen:
             return None
         texts = [repr(n.item() if isinstance(n, np.generic) else n) for n in self.names]

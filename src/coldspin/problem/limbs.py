@@ -14,11 +14,11 @@ from .coefficients import magnitude
 _LIMB_BITS = 61
 
 WIDE = 2.0**33
-"""Beside a number this many times larger, float64 keeps fewer than six digits of a smaller one."""
+"""The ratio of sizes beyond which a float64 sum keeps under six digits of the smaller number."""
 
 
 def limbs_of(values: Array) -> Iterator[tuple[Array, int]]:
-    """The limbs with their exponents, largest first. There is at least one."""
+    """Yield the limbs with their exponents, largest first. There is at least one."""
     if values.dtype == np.int64:
         yield values, 0
         return
@@ -37,12 +37,12 @@ def limbs_of(values: Array) -> Iterator[tuple[Array, int]]:
 
 
 def joined(limbs: Sequence[Array], exponents: Sequence[int]) -> Array:
-    """Python integers that count steps of 2**exponents[-1]."""
+    """Join limbs into Python integers that count steps of 2**exponents[-1]."""
     parts = zip(limbs, exponents, strict=True)
     return np.asarray(sum(limb.astype(object) << (e - exponents[-1]) for limb, e in parts))
 
 
 def exact_sum(limbs: Sequence[Array], exponents: Sequence[int], dtype: np.dtype) -> Array:
-    """The values as `dtype`, rounded once if that is float64."""
+    """Join limbs into values of `dtype`, rounded once if that is float64."""
     total, exponent = joined(limbs, exponents), exponents[-1]
     return (total << exponent if exponent >= 0 else total / (1 << -exponent)).astype(dtype)

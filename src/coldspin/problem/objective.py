@@ -18,7 +18,7 @@ class Objective:
         return self.kind != "min"
 
     def of(self, energy: Any) -> Any:
-        """The objective of an energy or of an array of them, exact where the energy is."""
+        """Return the objective of an energy or an array of them, exact where the energy is."""
         if self.kind == "min":
             return energy
         if self.kind == "max":

@@ -58,7 +58,7 @@ def check_expansion(doublings: list[Array]) -> None:
 
 
 def by_degree(units: Array, lengths: Array, values: Array) -> list[Terms]:
-    """Terms whose units are given end to end."""
+    """Group by degree the terms whose units are given end to end."""
     starts = np.cumsum(lengths) - lengths
     order = np.argsort(lengths, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(order) else []
@@ -115,11 +115,11 @@ class Polynomial:
         return self.groups[-1].degree if self.groups else 0
 
     def over_literals(self) -> tuple[Terms, ...]:
-        """The terms, numbered as `Conjunctions` numbers them."""
+        """Return the terms, numbered as `Conjunctions` numbers them."""
         return tuple(Terms(2 * units, values) for units, values in self.groups)
 
     def split(self) -> tuple["Polynomial", list[Terms]]:
-        """The pairwise part, and the longer terms over literals."""
+        """Return the pairwise part, and the longer terms over literals."""
         short = tuple(group for group in self.groups if group.degree <= 2)
         long = Polynomial(self.n, self.vartype, self.groups[len(short) :])
         return Polynomial(self.n, self.vartype, short), list(long.over_literals())
@@ -131,7 +131,7 @@ class Polynomial:
         return Terms(np.empty((0, degree), np.uint32), np.empty(0, self.dtype))
 
     def evaluate(self, states: Array) -> Array:
-        """The energy of each row, in which a positive entry is a set bit or a spin of +1."""
+        """Return the energy of each state, in which a positive entry is a set bit or a +1 spin."""
         return self.evaluate_words(pack(states))[: len(states)]
 
     def evaluate_words(self, words: Array) -> Array:
@@ -166,7 +166,7 @@ class Polynomial:
         return found
 
     def over(self, vartype: Vartype) -> "Polynomial":
-        """The same function, with s = 2x - 1."""
+        """Return the same function, with s = 2x - 1."""
         if vartype == self.vartype:
             return self
         if self.degree > 2:
@@ -182,7 +182,7 @@ class Polynomial:
         return Polynomial.collect(self.n, vartype, pieces)
 
     def restricted(self, free: Array, values: Array) -> "Polynomial":
-        """The function of the units `free`, renumbered in that order, with the rest at `values`."""
+        """Fix all units but `free` at `values`, and renumber the free ones in that order."""
         numbers = np.full(self.n, -1)
         numbers[free] = np.arange(len(free))
         factors = np.where((numbers >= 0) | (values > 0), 1, -1 if self.vartype == "spin" else 0)
@@ -200,7 +200,7 @@ def _in_one_type(pieces: list[Terms]) -> list[Terms]:
 
 
 def _split(terms: Terms, kept: Array) -> Iterator[Terms]:
-    """The terms with only their kept units, by degree."""
+    """Yield the terms with only their kept units, by degree."""
     if kept.all():
         yield terms
         return

@@ -54,28 +54,28 @@ class Problem:
     @classmethod
     @strict_keywords
     def from_expression(cls, objective: Any, maximize: bool = False) -> "Problem":
-        """One expression of variables, or a number if only the constraints matter."""
+        """Build a problem from one expression, or from a number if only the constraints matter."""
         maximize = flag("maximize", maximize)
         return FormulatedProblem(Formulation.of(objective, maximize), _goal(maximize))
 
     @classmethod
     @strict_keywords
     def from_weights(cls, w: Any, bias: Any = None) -> "Problem":
-        """E = -1/2 s'ws - bias's over spins, for symmetric `w` with a zero diagonal."""
+        """Build E = -1/2 s'ws - bias's over spins, for symmetric `w` with a zero diagonal."""
         labels, (weights, biases) = number_units(read_table(w, "w", 2), read_table(bias, "bias", 1))
         return from_symmetric(labels, weights, [biases], maximize=False)
 
     @classmethod
     @strict_keywords
     def from_ising(cls, h: Any, J: Any, offset: float = 0) -> "Problem":
-        """E = h's + sum of J[i, j] s[i] s[j] + offset over spins. Every entry of `J` counts."""
+        """Build E = h's + sum of J[i, j] s[i] s[j] + offset over spins. All of `J` counts."""
         labels, pieces = number_units(read_table(h, "h", 1), *read_sum(J, "J"))
         return from_pieces(labels, "spin", [*pieces, constant(offset, "offset")], maximize=False)
 
     @classmethod
     @strict_keywords
     def from_qubo(cls, Q: Any, offset: float = 0, maximize: bool = False) -> "Problem":
-        """x'Qx + offset over bits. Every entry of `Q` counts."""
+        """Build the objective x'Qx + offset over bits. Every entry of `Q` counts."""
         labels, pieces = number_units(*read_sum(Q, "Q"))
         pieces.append(constant(offset, "offset"))
         return from_pieces(labels, "binary", pieces, flag("maximize", maximize))
@@ -83,7 +83,7 @@ class Problem:
     @classmethod
     @strict_keywords
     def from_maxcut(cls, graph: Any, maximize: bool = True) -> "Problem":
-        """The largest cut of a NetworkX graph, an adjacency matrix or a list of edges.
+        """Build the max-cut problem of a NetworkX graph, an adjacency matrix or a list of edges.
 
         The objective is the weight of the cut, and the energy the sum of w s[u] s[v] over edges.
         Without `maximize` it asks for the smallest cut, which is then the energy too.
@@ -95,14 +95,14 @@ class Problem:
     def from_terms(
         cls, terms: Mapping[Any, float], vartype: Vartype, maximize: bool = False
     ) -> "Problem":
-        """A sum of products of any degree, such as {("a", "b", "c"): -1, ("a",): 3, (): 2}."""
+        """Build a sum of products of any degree, as in {("a", "b", "c"): -1, ("a",): 3, (): 2}."""
         labels, pieces = read_terms(terms)
         return from_pieces(labels, checked_vartype(vartype), pieces, flag("maximize", maximize))
 
     @classmethod
     @strict_keywords
     def from_clauses(cls, clauses: Any, weights: Any = None, hard: Any = ()) -> "Problem":
-        """The weight of the broken clauses, over bits labelled from 1.
+        """Build a problem that minimises the weight of broken clauses, over bits labelled from 1.
 
         Args:
             clauses: Lists of DIMACS literals: [1, -3] holds if bit 1 is set or bit 3 is not.
@@ -125,7 +125,7 @@ class Problem:
         maximize: bool = False,
         vectorized: bool = False,
     ) -> "Problem":
-        """Any function of `n` variables. It must give the same number for the same state.
+        """Wrap any function of `n` variables. It must give the same number for the same state.
 
         `f` gets a new int64 vector or, if `vectorized`, rows of states, with a number due for each.
 
@@ -152,13 +152,13 @@ class Problem:
     @classmethod
     @strict_keywords
     def from_dimod(cls, model: Any) -> "Problem":
-        """dimod's binary quadratic, polynomial, quadratic, constrained or discrete model."""
+        """Convert a dimod model: binary quadratic, polynomial, quadratic, constrained, discrete."""
         from .dimod_models import read_model  # It imports this module.
 
         return read_model(model)
 
     def to_dimod(self) -> Any:
-        """The energy as a BinaryQuadraticModel, BinaryPolynomial or ConstrainedQuadraticModel."""
+        """Return the energy as dimod's binary quadratic, polynomial or constrained model."""
         from .dimod_models import write_model
 
         return write_model(self)
@@ -191,7 +191,7 @@ class Problem:
         return count_rows(self.constraints)
 
     def subject_to(self, *constraints: Any, **named: Any) -> "Problem":
-        """A copy with more constraints: `Constraint`, `one_hot` or SciPy's LinearConstraint.
+        """Return a copy with more constraints: `Constraint`, `one_hot` or SciPy's LinearConstraint.
 
         A problem from an expression takes comparisons too, and a keyword names one.
         """
@@ -202,7 +202,7 @@ class Problem:
         return replace(self, constraints=Accumulated(self.constraints, added)) if added else self
 
     def formula(self, purpose: str) -> Formula:
-        """The model, for a purpose that needs its terms."""
+        """Return the model for a `purpose` that needs its terms, or refuse if it has none."""
         if isinstance(self.model, BlackBox):
             raise InputError(f"{purpose} needs the terms of the energy, and a black box has none.")
         if isinstance(self.model, Graph):
@@ -221,7 +221,7 @@ class Problem:
         }
 
     def energy(self, states: Any) -> Any:
-        """The energy of one state (a vector or a dict), or an array of the energies of several.
+        """Return the energy of one state (a vector or a dict), or an array for several states.
 
         Whole coefficients give exact integers, and others give float64.
         """
@@ -230,11 +230,11 @@ class Problem:
         return energies.item() if array.ndim == 1 else energies
 
     def objective(self, states: Any) -> Any:
-        """Like `energy`, but the number that was asked about, such as the weight of a cut."""
+        """Return the objective, such as the weight of a cut, of states given as for `energy`."""
         return self.goal.of(self.energy(states))
 
     def violations(self, state: Any) -> dict[Hashable, float]:
-        """The constraints that one state breaks, by name, and by how much."""
+        """Return the constraints that one state breaks, by name, and by how much."""
         array = read_states(state, self.variables, self.vartype, "state")
         if array.ndim != 1:
             raise InputError(f"violations takes one state, not {len(array)} rows.")
@@ -243,7 +243,7 @@ class Problem:
         }
 
     def constraint_names(self, numbers: Sequence[int]) -> tuple[Hashable, ...]:
-        """Of the constraints in these places among all."""
+        """Return the names of the constraints with these numbers."""
         found, first = [], 0
         for part in self.constraints if len(numbers) else ():
             found += [part.names[k - first] for k in numbers if 0 <= k - first < len(part)]
@@ -251,17 +251,17 @@ class Problem:
         return tuple(found)
 
     def infeasibility(self, states: Array) -> Array:
-        """The number of constraints that each of some checked rows breaks."""
+        """Count the constraints that each state breaks. The states must be valid already."""
         return sum(
             (part.count_broken(states) for part in self.constraints), np.zeros(len(states), int)
         )
 
     def to_spin(self) -> "Problem":
-        """The same problem over spins, with s = 2x - 1."""
+        """Return the same problem over spins, with s = 2x - 1."""
         return self._over("spin")
 
     def to_binary(self) -> "Problem":
-        """The same problem over bits, with x = (s + 1) / 2."""
+        """Return the same problem over bits, with x = (s + 1) / 2."""
         return self._over("binary")
 
     def _over(self, vartype: Vartype) -> "Problem":
@@ -305,7 +305,7 @@ class Problem:
 
 
 class FormulatedProblem(Problem):
-    """Its model is built on first use, so that adding constraints one by one stays cheap.
+    """A problem from expressions. It builds its model on first use, so `subject_to` stays cheap.
 
     A `function` and the arrays that it takes stand in for the formulation's energy.
     """
@@ -352,7 +352,7 @@ class FormulatedProblem(Problem):
 
 
 def rows_over(part: HardClauses | LinearRows, vartype: Vartype) -> Inequalities:
-    """Constraints as sums of the values of this vartype."""
+    """Restate constraints as sums of the values of this vartype."""
     if isinstance(part, LinearRows):
         rows, own = part.rows, part.vartype
     else:
@@ -377,7 +377,7 @@ def checked_problem(given: object) -> Problem:
 
 
 def checked_vartype(given: object) -> Vartype:
-    """dimod's spellings, such as "SPIN" and dimod.BINARY, are taken too."""
+    """Return "spin" or "binary". dimod's spellings, such as "SPIN" and dimod.BINARY, work too."""
     name = getattr(given, "name", given)
     name = choice("vartype", name.lower() if isinstance(name, str) else name, ("spin", "binary"))
     return "spin" if name == "spin" else "binary"
@@ -392,13 +392,13 @@ def _negated(pieces: Iterable[Terms]) -> list[Terms]:
 
 
 def from_pieces(labels: Labels, vartype: Vartype, pieces: list[Terms], maximize: bool) -> Problem:
-    """The problem whose objective is the sum of the pieces."""
+    """Build the problem whose objective is the sum of the pieces."""
     model = Polynomial.collect(len(labels), vartype, _negated(pieces) if maximize else pieces)
     return Problem(model, labels, vartype, _goal(maximize))
 
 
 def from_symmetric(labels: Labels, weights: Terms, biases: list[Terms], maximize: bool) -> Problem:
-    """The problem whose objective is -1/2 s'ws - bias's."""
+    """Build the problem whose objective is -1/2 s'ws - bias's."""
     for k in np.flatnonzero(np.equal(*weights.units.T) & (weights.coefficients != 0))[:1]:
         name = shown(labels.names[weights.units[k, 0]])
         raise InputError(
@@ -411,14 +411,14 @@ def from_symmetric(labels: Labels, weights: Terms, biases: list[Terms], maximize
 
 
 def from_formula(soft: Clauses, weights: Array, hard: HardClauses, maximize: bool) -> Problem:
-    """The problem whose objective is the weight of the broken soft clauses."""
+    """Build the problem whose objective is the weight of the broken soft clauses."""
     model = Conjunctions.collect(hard.n, soft.when_broken(-weights if maximize else weights))
     labels = Labels(range(1, hard.n + 1))
     return Problem(model, labels, "binary", _goal(maximize), (hard,) if len(hard) else ())
 
 
 def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
-    """The problem whose objective is the weight of a cut. Loops are never cut."""
+    """Build the problem whose objective is the weight of a cut. Loops are never cut."""
     proper = edges.units[:, 0] != edges.units[:, 1]
     if not proper.all():
         edges = Terms(edges.units[proper], edges.coefficients[proper])

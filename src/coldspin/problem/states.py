@@ -21,7 +21,7 @@ from .tabulation import index_of
 
 
 def _as_values(array: Array, vartype: Vartype, name: Callable[[Any], Any], source: str) -> Array:
-    """`array` as int8. `name` gives the label of each column."""
+    """Check bits or spins and return them as int8. `name` gives the label of each column."""
     low, allowed = (-1, "-1 and +1") if vartype == "spin" else (0, "0 and 1")
     if array.dtype.kind in "biuf":
         valid = (array == 1) | (array == low)
@@ -42,7 +42,7 @@ def _as_values(array: Array, vartype: Vartype, name: Callable[[Any], Any], sourc
 
 
 def _as_discrete(array: Array, layout: Layout, columns: Array, source: str, by_name: bool) -> Array:
-    """The values of these columns as numbers. `by_name` says that categories may be names."""
+    """Check these columns' values and return them as numbers. `by_name` allows category names."""
     domains, values = layout.domains, array.astype(object if by_name else array.dtype)
     for place, column in enumerate(columns.tolist()) if by_name and layout.categories else ():
         if (names := layout.categories.get(column)) is not None:
@@ -88,7 +88,7 @@ def _as_discrete(array: Array, layout: Layout, columns: Array, source: str, by_n
 def _read_values(
     array: Array, labels: Labels, vartype: Vartype, columns: Array | None, source: str
 ) -> Array:
-    """Of the `columns` that labels have named, or else of all."""
+    """Check and convert the values of the `columns` that labels have named, or else of all."""
     chosen = np.arange(len(labels)) if columns is None else columns
     layout = labels.layout
     if layout is not None and (
@@ -101,7 +101,7 @@ def _read_values(
 def read_assignment(
     given: Any, labels: Labels, vartype: Vartype, source: str
 ) -> tuple[Array, Array]:
-    """The columns that a map from labels to values names, and their values."""
+    """Return the columns that a map from labels to values names, and their values."""
     if not is_keyed(given):
         raise InputError(f"{source} must be a dict from labels to values, not {shown(given)}.")
     if _has_arrays(given):
@@ -120,7 +120,7 @@ def _has_arrays(given: Any) -> bool:
 
 
 def _read_arrays(given: Any, labels: Labels, vartype: Vartype, source: str) -> tuple[Array, Array]:
-    """For a map in which some keys are arrays of variables. Two keys may overlap if they agree."""
+    """Read a map in which some keys are arrays of variables. Two keys may overlap if they agree."""
     if (layout := labels.layout) is None:
         raise InputError(f"{source} has an expression as a key, but this problem has only labels.")
     plain = {key: value for key, value in given.items() if not isinstance(key, Expression)}
@@ -139,7 +139,7 @@ def _read_arrays(given: Any, labels: Labels, vartype: Vartype, source: str) -> t
 
 
 def _values_for(key: Expression, given: Any, source: str) -> Array:
-    """One value for each element of the key, matched by label, with categories as codes."""
+    """Return a value for each element of the key, matched by label, with categories as codes."""
     values = key.codes_of(given) if isinstance(key, Categorical) else as_array(given, source)
     if is_series(given) and key.ndim > 1 and given.index.nlevels > 1:  # As to_series gives it.
         return in_order_of([Axis.of(index_of(key))], values, axes_of(given))
@@ -156,7 +156,7 @@ def _values_for(key: Expression, given: Any, source: str) -> Array:
 def read_states(
     given: Any, labels: Labels, vartype: Vartype, source: str, optional: Array | None = None
 ) -> Array:
-    """A new vector for one state, or rows for several.
+    """Check states, and return a new vector for one state or rows for several.
 
     Start states come with the `optional` columns that their labels may omit. One that is given by
     arrays of variables may omit any, and those get the value nearest to zero.

@@ -74,8 +74,8 @@ def read_table(given: Any, name: str, degree: int) -> Table:
 
 
 def read_sum(given: Any, name: str) -> list[Table]:
-    """A matrix whose triangles add up. A large array is folded as it is read, which takes no more
-    memory than its terms."""
+    """Read a matrix whose triangles add up. A large array is folded as it is read, which takes no
+    more memory than its terms."""
     plain = isinstance(given, np.ndarray) and not np.ma.isMaskedArray(given)
     if not (plain and given.ndim == 2 and _BAND <= len(given) == given.shape[1]):
         return [read_table(given, name, 2)]
@@ -127,7 +127,7 @@ def _from_mapping(given: Any, name: str, degree: int) -> Table:
 
 
 def read_terms(given: Any) -> tuple[Labels, list[Terms]]:
-    """A dict from tuples of labels, of any length, to coefficients."""
+    """Read a dict from tuples of labels, of any length, to coefficients."""
     if not is_keyed(given):
         raise InputError(
             f"terms must be a dict such as {{('a', 'b', 'c'): -1, (): 2}}, not {shown(given)}."
@@ -145,7 +145,7 @@ def read_terms(given: Any) -> tuple[Labels, list[Terms]]:
 
 
 def number_units(*tables: Table) -> tuple[Labels, list[Terms]]:
-    """The labels that the tables use between them, and each table's terms."""
+    """Return the labels that the tables use between them, and each table's terms."""
     arrays = [table for table in tables if table.size is not None]
     if len({table.size for table in arrays}) > 1:
         sizes = " and ".join(dict.fromkeys(f"{table.name} has {table.size}" for table in arrays))
@@ -163,7 +163,7 @@ def number_units(*tables: Table) -> tuple[Labels, list[Terms]]:
 
 
 def upper_triangle(matrix: Terms, labels: Labels, name: str, remedy: str) -> Terms:
-    """The entries above the diagonal of a matrix that must be symmetric, up to rounding."""
+    """Return the entries above the diagonal of a matrix that must be symmetric, up to rounding."""
     first, second = matrix.units.astype(np.int64).T
     keys, slots = np.unique(
         np.minimum(first, second) * len(labels) + np.maximum(first, second), return_inverse=True

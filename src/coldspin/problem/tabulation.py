@@ -11,8 +11,8 @@ from .labels import Labels
 
 
 def frame_of_states(states: Array, variables: Labels, **figures: Array) -> Any:
-    """A row for each state, with categories by name. A figure whose name a variable has taken gets
-    an underscore."""
+    """Tabulate states, one in each row, with categories by name. A figure whose name a variable has
+    taken gets an underscore."""
     pd, names = require("pandas"), list(variables.names)
     # int8 would overflow in the user's sums of products.
     frame = pd.DataFrame(states.astype(np.int64))
@@ -28,7 +28,7 @@ def frame_of_states(states: Array, variables: Labels, **figures: Array) -> Any:
 
 
 def frame_of_values(expression: Expression, values: Array) -> Any:
-    """The last of several axes runs across, and the others down."""
+    """Tabulate an expression's values. The last of several axes runs across, the others down."""
     indexes = _indexes(expression)
     across = indexes.pop() if len(indexes) > 1 else _index(["value"])
     down = _product(indexes)
@@ -36,13 +36,13 @@ def frame_of_values(expression: Expression, values: Array) -> Any:
 
 
 def series_of_values(expression: Expression, values: Array) -> Any:
-    """Several axes become the levels of a MultiIndex."""
+    """Return an expression's values as a Series. Several axes become a MultiIndex's levels."""
     name = getattr(expression.declared, "name", None)
     return require("pandas").Series(values.ravel(), index_of(expression), name=name)
 
 
 def index_of(expression: Expression) -> Any:
-    """A pandas Index with an entry for each element."""
+    """Return a pandas Index with an entry for each element."""
     return _product(_indexes(expression))
 
 
@@ -63,12 +63,12 @@ def _product(indexes: list[Any]) -> Any:
 
 
 def _index(labels: Any) -> Any:
-    """A tuple stays one label."""
+    """Make a pandas Index in which a tuple stays one label."""
     return require("pandas").Index(list(labels), tupleize_cols=False)
 
 
 def _categorical(codes: Array, names: Any) -> Any:
-    """pandas takes None for a gap, not for a category."""
+    """Make a pandas Categorical, or objects if a name is None, which pandas takes for a gap."""
     if (index := _index(names)).hasnans:
         return require("pandas").Series(np.fromiter(names, object)[codes], dtype=object)
     return require("pandas").Categorical.from_codes(codes, index)

@@ -1,4 +1,4 @@
-"""What a result may claim, judged against the problem as the user stated it.
+"""The claims that a result may make, judged against the problem as the user stated it.
 
 Searches, HiGHS and checkpoints work on other forms of a problem, and only propose states, bounds
 and proofs. `expression/tolerance.py` says when a row of real numbers holds.
@@ -22,11 +22,11 @@ class Conflict(NamedTuple):
 
     rows: tuple[int, ...]
     is_finished: bool
-    """Whether each was tried without, and found to be needed."""
+    """Whether each constraint was left out in turn and found to be needed."""
 
 
 class Claims(NamedTuple):
-    """What a search believes that it has proven. The bound is on the energy."""
+    """The proofs that a search believes that it has. The bound is on the energy."""
 
     proven_optimal: bool = False
     proven_infeasible: bool = False
@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
 
 
 def states_in(domains: Domains | None, states: Array) -> Array:
-    """The rows that give each variable one of its values, and each permutation all of its own."""
+    """Keep the states in which each variable has a value in its domain, and permutations hold."""
     if domains is None:
         return states
     offsets = states - domains.lower

@@ -1,4 +1,4 @@
-"""A model as solvers' files and dimod state it, the problem that it makes, and the way back."""
+"""Algebraic models, as solvers' files and dimod state them, and conversions from and to them."""
 
 from .building import as_problem, distinct
 from .model import Extremum, Model, Number, OrderedSet, Row, Sum, exact, plain

@@ -1,4 +1,4 @@
-"""The problem that an algebraic model stands for."""
+"""The conversion of an algebraic model to the parts of a problem."""
 
 import math
 from collections import Counter
@@ -33,7 +33,7 @@ _LARGEST_WHOLE = 2**59
 
 
 def as_problem(model: Model, maximize: bool | None) -> Problem:
-    """`maximize` overrides the model's own sense."""
+    """Convert a model to the parts of a problem that has the sense `maximize`."""
     try:
         return _problem(model, model.maximize if maximize is None else maximize)
     except OverflowError:
@@ -100,7 +100,7 @@ def _bound_integers(
 def _statements(
     model: Model, elimination: Elimination, rows: list[Row]
 ) -> Iterator[Row | OrderedSet | Extremum]:
-    """Logic over bits becomes linear rows, and so do all indicators."""
+    """Yield the constraints. Logic over bits becomes linear rows, and so do all indicators."""
     for row in rows:
         if row.condition is None:
             yield row
@@ -153,7 +153,7 @@ def _entries(terms: Sequence[dict[Name, float]], labels: Labels) -> tuple[Array,
 def linear_parts(
     rows: dict[Name, Row], labels: Labels, vartype: Vartype, leeway: Leeway = OF_SOLVERS
 ) -> tuple[LinearRows, ...]:
-    """Whole rows are checked exactly and real ones with a tolerance, so they are kept apart."""
+    """Group rows into whole ones, which are checked exactly, and real ones, with a tolerance."""
     alike: dict[bool, dict[Name, Row]] = {}
     for name, row in rows.items():
         alike.setdefault(float in map(type, row.terms.values()), {})[name] = row
@@ -176,7 +176,7 @@ def _part(named: dict[Name, Row], labels: Labels, vartype: Vartype, leeway: Leew
 
 
 def _matrix(parts: Sequence[Row | Sum], labels: Labels) -> tuple[Any, Array]:
-    """A column for each variable and then for each distinct product, and those pairs."""
+    """Return a matrix with a column per variable, then per distinct product, and those pairs."""
     products = [product for part in parts for product in part.products]
     _, (pairs, weights), _ = _pieces(Sum({}, products, 0), labels)
     n, (starts, units, values) = len(labels), _entries([part.terms for part in parts], labels)
@@ -224,7 +224,7 @@ def _formulated(
 
 
 def distinct(names: list[Any]) -> list[Any]:
-    """A name that is used again becomes name#2, name#3 and so on."""
+    """Make names distinct: one that is used again becomes name#2, name#3 and so on."""
     taken, uses, renamed = set(names), Counter[Name](), []
     if len(taken) == len(names):
         return names

@@ -1,4 +1,4 @@
-"""Taking fixed variables and slacks out of a model, so that only whole numbers are left."""
+"""The removal of a model's fixed variables and slacks, which leaves only whole numbers."""
 
 import math
 from collections.abc import Iterable
@@ -14,14 +14,14 @@ _CONTINUOUS = (
 
 
 class Elimination:
-    """Sorts the variables into columns, fixed ones and slacks, and refuses any other."""
+    """A model's variables, sorted into columns, fixed ones and slacks. Any other is refused."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self.bounds: dict[Name, tuple[float, float]] = {}
-        """Of the variables that get a column."""
+        """The bounds of the variables that get a column."""
         self.bound_rows: list[Row] = []
-        """For the bits that their bounds fix."""
+        """A row for each bit that its bounds fix."""
         self._others: dict[Name, tuple[float, float]] = {}
         for name in model.variables:
             lower, upper = model.bounds(name)
@@ -41,7 +41,7 @@ class Elimination:
         self._slacks: dict[Name, Eliminated] = {}
 
     def _fix_by(self, row: Row) -> None:
-        """Older Pyomo stores a constant as 'ONE_VAR_CONSTANT = 1'. The row stays, as a check."""
+        """Fix a variable by a row, like older Pyomo's 'ONE_VAR_CONSTANT = 1'. The row stays."""
         ((name, coefficient),) = row.terms.items()
         if name in self._others and coefficient and math.isfinite(row.lower):
             lower, upper = map(exact, self._others[name])
@@ -52,13 +52,13 @@ class Elimination:
         return all(self.bounds.get(n) == (0, 1) or self._fixed.get(n) in (0, 1) for n in names)
 
     def value(self, name: Name) -> Number:
-        """Of a variable that has no column."""
+        """Return the value of a fixed variable, and refuse any other that has no column."""
         if name not in self._fixed:
             raise self._model.refusal(name, _CONTINUOUS)
         return self._fixed[name]
 
     def substituted(self, given: Sum) -> Sum:
-        """With the values of fixed variables in their place."""
+        """Return the sum with the values of fixed variables in their place."""
         if not self._others:
             return given
         terms, products, constant = given
@@ -79,7 +79,7 @@ class Elimination:
         return Sum(linear, kept, constant)
 
     def row(self, row: Row) -> Row:
-        """The same condition on the columns alone."""
+        """Restate a row over the columns alone."""
         if not self._others or (self._others.keys().isdisjoint(row.terms) and not row.products):
             return row
         slacks = {n: v for n, v in row.terms.items() if n in self._others and n not in self._fixed}
@@ -99,7 +99,7 @@ class Elimination:
         return row._replace(terms=terms, products=products, lower=lower, upper=upper)
 
     def eliminated(self, vartype: str) -> dict[Name, Eliminated]:
-        """Once every row has been seen."""
+        """Return the variables that have no column. Call this after `row` has seen every row."""
         found = {name: self._slacks.get(name) or self._constant(name) for name in self._others}
         return {name: variable._replace(vartype=vartype) for name, variable in found.items()}
 

@@ -11,7 +11,7 @@ from .model import Extremum, Name, OrderedSet, Row, exact, plain
 
 
 def indicator_rows(row: Row, bounds: Mapping[Name, tuple[float, float]]) -> list[Row]:
-    """When the condition fails, each bound gives way by as much as the sum can pass it."""
+    """Make an indicator linear: if its condition fails, each bound gives way as far as needed."""
     if row.condition is None:
         return [row]
     (switch, on), rows = row.condition, []
@@ -60,7 +60,7 @@ def extremum_rows(extremum: Extremum) -> list[Row]:
 def comparisons(
     x: Expression, elimination: Elimination, named: Mapping[Name, OrderedSet | Extremum]
 ) -> Iterator[Comparison]:
-    """For sets and extrema over integers. `x` has the columns."""
+    """Yield comparisons for sets and extrema over integers. `x` has the columns' variables."""
 
     def value(name: Name) -> Expression:
         column = elimination.columns.get(name)

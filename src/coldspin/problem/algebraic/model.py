@@ -1,4 +1,4 @@
-"""What a reader fills in: named variables, an objective and constraints."""
+"""The algebraic model that a reader fills in: named variables, an objective and constraints."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -13,16 +13,16 @@ from .precision import OF_SOLVERS, Leeway
 
 Number = float | Fraction
 Name = Any
-"""Text in a file, and any label in dimod."""
+"""A variable's or row's name, which is text in a file and any label in dimod."""
 
 
 def exact(value: Number) -> Number:
-    """The decimal that the file wrote, so that 2.3 - 0.3 is 2."""
+    """Return the decimal that the file wrote, so that 2.3 - 0.3 is 2."""
     return Fraction(repr(value)) if isinstance(value, float) and math.isfinite(value) else value
 
 
 def plain(value: Number) -> float:
-    """An int if it is whole, and otherwise a float. Past a float's range, OverflowError."""
+    """Return a whole value as an int, and another as a float. A huge one raises OverflowError."""
     rounded = float(value)
     return int(value) if rounded.is_integer() and value % 1 == 0 else rounded
 
@@ -34,7 +34,7 @@ class Sum(NamedTuple):
 
 
 class Row(NamedTuple):
-    """lower <= terms and products <= upper, perhaps only if a bit has a certain value."""
+    """A constraint lower <= terms + products <= upper, perhaps only if a bit has a given value."""
 
     name: Name
     terms: dict[Name, float]
@@ -43,15 +43,15 @@ class Row(NamedTuple):
     condition: tuple[Name, int] | None = None
     products: Sequence[tuple[Name, Name, float]] = ()
     penalty: tuple[float, int] | None = None
-    """A soft row costs this weight times this power of the amount by which it is broken."""
+    """The weight and power of a soft row, which costs weight * violation ** power."""
 
     @property
     def is_plain(self) -> bool:
-        """Linear, and always required."""
+        """Whether the row is linear and always required."""
         return not (self.condition or self.products or self.penalty)
 
     def sides(self) -> dict[str, Number]:
-        """As comparisons with one bound each."""
+        """Return the row's finite bounds by their sense: "==", ">=" or "<="."""
         ends = (
             {"==": self.lower} if self.lower == self.upper else {">=": self.lower, "<=": self.upper}
         )
@@ -59,7 +59,7 @@ class Row(NamedTuple):
 
 
 class OrderedSet(NamedTuple):
-    """At most `kind` members are not zero, and two that are not must be neighbours."""
+    """A set in which at most `kind` members are not zero, and two such must be neighbours."""
 
     name: str | None
     kind: int
@@ -67,7 +67,7 @@ class OrderedSet(NamedTuple):
 
 
 class Extremum(NamedTuple):
-    """`result` is the largest, or the least, of the operands and constants: OR, or AND."""
+    """A constraint that `result` is the largest (OR) or least (AND) of operands and constants."""
 
     name: str | None
     largest: bool
@@ -81,15 +81,15 @@ class Extremum(NamedTuple):
 @dataclass
 class Model:
     line_of: Callable[[str], int] | None = None
-    """Where the file first names a variable."""
+    """A function that gives the line on which the file first names a variable."""
     maximize: bool = False
     objective: Sum = field(default_factory=lambda: Sum({}, [], 0))
     variables: dict[Name, float] = field(default_factory=dict)
-    """The keys, in the order of their first use. The values mean nothing."""
+    """The variables' names as keys, in the order of their first use. The values mean nothing."""
     integers: set[Name] = field(default_factory=set)
     binaries: set[Name] = field(default_factory=set)
     spins: set[Name] = field(default_factory=set)
-    """Both are among the integers."""
+    """The variables that are -1 or +1. Like `binaries`, they are also in `integers`."""
     lower: dict[Name, float] = field(default_factory=dict)
     upper: dict[Name, float] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)

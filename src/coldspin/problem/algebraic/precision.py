@@ -1,4 +1,4 @@
-"""By how much a row may miss its bounds because its writer rounded the numbers.
+"""The allowances by which a row may miss its bounds because its writer rounded the numbers.
 
 PuLP writes a sixth as 0.166666666667, and six of those must still be at most 1.
 """
@@ -30,7 +30,7 @@ OF_SOLVERS, OF_DIMOD = Leeway(1e-6, 0), Leeway(1e-8, 1e-6)
 
 
 def allowances(forms: Forms, reach: Array, ends: Array, leeway: Leeway) -> Array:
-    """For rows between the two `ends`, over nodes whose sizes are at most their `reach`."""
+    """Return by how much each row may miss its two `ends`. `reach` bounds each node's size."""
     ends = np.where(np.isfinite(ends), np.abs(ends), 0)
     decimal, binary = (
         forms.totals(of_terms * reach[forms.nodes]) + of_ends.reshape(-1, 2).max(axis=1)
@@ -44,7 +44,7 @@ def allowances(forms: Forms, reach: Array, ends: Array, leeway: Leeway) -> Array
 
 
 def _errors(values: Array) -> tuple[Array, Array]:
-    """How far each number may have been rounded to decimal digits, and to a float32."""
+    """Return how far each number may have been rounded to decimal digits, and to a float32."""
     decimal, binary = np.zeros((2, len(values)))
     places = np.flatnonzero(is_real(values) & (np.abs(values) > 1e-30))
     sizes = np.abs(values[places])

@@ -9,7 +9,7 @@ from ...expression.variables import MAX_VALUE
 
 
 def implied_bounds(matrix: Any, pairs: Array, row_bounds: Array, bounds: Array) -> Array:
-    """`matrix` has a column for each variable, and then one for the product of each pair."""
+    """Infer missing bounds. `matrix` has a column for each variable, then each pair's product."""
     n, squares, unknown = len(bounds), np.equal(*pairs.T), np.inf
     while unknown > (unknown := int((np.abs(bounds) > MAX_VALUE).sum())) > 0:
         with np.errstate(invalid="ignore", over="ignore"):
@@ -25,8 +25,8 @@ def implied_bounds(matrix: Any, pairs: Array, row_bounds: Array, bounds: Array) 
 
 
 def _propagated(matrix: Any, row_bounds: Array, bounds: Array) -> Array:
-    """Both arrays have rows of (lower, upper). A bound that an integer can hold stays as it is,
-    and one that no row brings within that limit becomes infinite."""
+    """Propagate row bounds to variables. Both arrays have rows of (lower, upper). A bound that fits
+    an integer stays as it is, and one that no row brings within that limit becomes infinite."""
     from scipy.sparse import hstack, vstack  # Slow to import.
 
     # With minus each variable beside it, all bounds are upper ones, and all rows read

@@ -1,4 +1,4 @@
-"""A problem as an algebraic model, for writers. An error finishes "it cannot hold this: ..."."""
+"""A problem as an algebraic model, for writers. Errors complete "it cannot hold this: ..."."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +29,7 @@ _OPERATIONS = {
 
 
 def as_model(problem: Problem, vartype: Vartype) -> Model:
-    """Its variables are the columns' numbers, and its objective is the energy.
+    """State a problem as a model whose variables are column numbers and objective the energy.
 
     A problem that has only bits or only spins, and no graph, is given over `vartype`.
     """
@@ -105,7 +105,7 @@ def _check(problem: Problem, graph: Graph) -> None:
 
 
 def _outputs(graph: Graph) -> Iterator[Sum]:
-    """The objective and each row, multiplied out."""
+    """Yield the objective and each row, multiplied out."""
     n, forms, kinds = graph.n, graph.forms, graph.domains.kinds
     for number in range(graph.objective, forms.size):
         entries = slice(*forms.starts[number : number + 2])
@@ -129,7 +129,7 @@ def _outputs(graph: Graph) -> Iterator[Sum]:
 
 
 def _multiplied(a: Forms, b: Forms, n: int) -> tuple[Array, Array, Array]:
-    """The sum of the products of the forms as entries with u <= v, where column n is 1."""
+    """Sum the products of the forms, as entries with u <= v, where column n is 1."""
     from scipy.sparse import triu  # Slow to import.
 
     ones = Forms(np.arange(a.size + 1), np.full(a.size, n), np.ones(a.size), np.zeros(a.size))
