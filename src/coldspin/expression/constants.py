@@ -54,11 +54,11 @@ def infinities_in(given: Any) -> Array | None:
     return values if values.dtype.kind == "f" and np.isinf(values).any() else None
 
 
-class Table:
+class LookupTable:
     """The numbers of a lookup, flattened."""
 
     # Lookups that are written in a loop share one copy, for as long as the table stays the same.
-    _copies: ClassVar[WeakValueDictionary[int, "Table"]] = WeakValueDictionary()
+    _copies: ClassVar[WeakValueDictionary[int, "LookupTable"]] = WeakValueDictionary()
 
     def __init__(self, values: Array) -> None:
         self.shape, self.values = values.shape, values.ravel()
@@ -75,7 +75,7 @@ class Table:
         return common_denominators(entries).item()
 
     @classmethod
-    def of(cls, given: Any) -> "Table":
+    def of(cls, given: Any) -> "LookupTable":
         array, copy = as_numpy(given, "A lookup's table"), cls._copies.get(id(given))
         if copy is None or not np.array_equal(array, copy.values.reshape(copy.shape)):
             copy = cls._copies[id(given)] = cls(numbers(given, "A lookup's table"))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .constants import EXACT, Table
+from .constants import EXACT, LookupTable
 from .domains import Domains
 from .evaluation import Evaluator
 from .expression import Expression
@@ -138,7 +138,11 @@ class Graph:
         n, lower, upper = self.n, self.node_lower.copy(), self.node_upper.copy()
         if (self.domains.lower == lower[:n]).all() and (self.domains.upper == upper[:n]).all():
             return lower, upper
-        lower[:n], upper[:n], table = self.domains.lower, self.domains.upper, Table(self.tables)
+        lower[:n], upper[:n], table = (
+            self.domains.lower,
+            self.domains.upper,
+            LookupTable(self.tables),
+        )
         for level in range(len(self.levels) - 1):
             for op, k in self.alike(level):
                 operands = [self.forms.taken(numbers[k]) for numbers in (self.first, self.second)]
@@ -257,7 +261,7 @@ def _common_multiples(a: Array, b: Array) -> Array:
     return a * b / np.gcd(*whole)
 
 
-def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:
+def _joined_tables(tables: Iterable[LookupTable]) -> tuple[Array, dict[LookupTable, int]]:
     """Concatenate the tables, with equal ones once, and return where each starts too."""
     starts, offsets, filled = dict[bytes, int](), dict.fromkeys(tables, 0), 0
     for table in offsets:

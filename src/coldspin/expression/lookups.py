@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import shown
 from ..errors import InputError, WrongType
 from .axes import axes_of
-from .constants import Table
+from .constants import LookupTable
 from .expression import Expression, as_expression, maximum, minimum, operation
 from .nodes import Op
 
@@ -21,7 +21,7 @@ def lookup(table: Any, *indices: Any) -> Expression:
     if isinstance(table, Expression):
         raise WrongType("A lookup's table must hold numbers, not be an expression.")
     table, given = _by_names(table, list(map(as_expression, indices)))
-    values, flat = Table.of(table), as_expression(0)
+    values, flat = LookupTable.of(table), as_expression(0)
     if len(values.shape) != len(given) or not given:
         raise InputError(
             f"A lookup needs an index for each axis of its table, which has the shape "

@@ -13,12 +13,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from .constants import Table
+from .constants import LookupTable
 from .forms import Forms
 
 T = TypeVar("T")
 
-_NO_TABLE = Table(np.empty(0))
+_NO_TABLE = LookupTable(np.empty(0))
 # No tolerance is more than this share of the size of a sum, unless its terms cancel far within.
 _DOUBT = 1e-9
 
@@ -59,7 +59,7 @@ def apply(op: Op, a: Array, b: Array, p: Array | float, tables: Array) -> Array:
 Ends = tuple[Array, Array]
 
 
-def bounds_of(op: Op, a: Ends, b: Ends | None, p: Array, table: Table) -> Ends:
+def bounds_of(op: Op, a: Ends, b: Ends | None, p: Array, table: LookupTable) -> Ends:
     """Bound an operation, given the bounds of its operands. Without `b`, both operands are `a`."""
     if op == Op.LOOKUP:
         return table.bounds(a[0] + p, a[1] + p)
@@ -171,7 +171,7 @@ class Operation(Block):
         operands: tuple[Forms, ...],
         inputs: frozenset[Block],
         power: float = 0,
-        table: Table = _NO_TABLE,
+        table: LookupTable = _NO_TABLE,
     ) -> None:
         self.op, self.operands, self.table = op, tuple(f.merged() for f in operands), table
         a, *others = (range_of(forms, inputs) for forms in self.operands)

@@ -20,7 +20,7 @@ _BAND = 64
 
 
 @dataclass(frozen=True)
-class Table:
+class SparseEntries:
     """The entries of a vector (degree 1) or a matrix (degree 2).
 
     `indices` has a row for each. They point into `labels`, or else into an array of `size`.
@@ -44,7 +44,7 @@ def constant(value: object, name: str) -> Terms:
     return Terms.constant(checked([value], lambda _: name))
 
 
-def read_table(given: Any, name: str, degree: int) -> Table:
+def read_table(given: Any, name: str, degree: int) -> SparseEntries:
     if given is None and degree == 1:
         given = {}
     if is_keyed(given):
@@ -70,10 +70,10 @@ def read_table(given: Any, name: str, degree: int) -> Table:
         values = array[indices]
     rows, names = np.stack(indices, axis=1), labels or range(size)
     values = checked(values, lambda k: f"{name}[{', '.join(shown(names[i]) for i in rows[k])}]")
-    return Table(name, rows, values, labels, None if labels else size)
+    return SparseEntries(name, rows, values, labels, None if labels else size)
 
 
-def read_sum(given: Any, name: str) -> list[Table]:
+def read_sum(given: Any, name: str) -> list[SparseEntries]:
     """Read a matrix whose triangles add up. A large array is folded as it is read, which takes no
     more memory than its terms."""
     plain = isinstance(given, np.ndarray) and not np.ma.isMaskedArray(given)
@@ -95,8 +95,8 @@ def read_sum(given: Any, name: str) -> list[Table]:
             pairs[span, 0], pairs[span, 1], values[span] = unit, others + (unit + 1), row[others]
     diagonal = np.arange(n).repeat(2).reshape(n, 2), array.diagonal().astype(dtype)
     return [
-        Table(name, *diagonal, [], n),
-        Table(name, pairs[:end], values[:end], [], n, SortedTerms),
+        SparseEntries(name, *diagonal, [], n),
+        SparseEntries(name, pairs[:end], values[:end], [], n, SortedTerms),
     ]
 
 
@@ -115,15 +115,15 @@ def _entries(given: Any, name: str) -> tuple[list[Any], Array]:
     return keys, checked(values, lambda k: f"{name}[{shown(keys[k])}]")
 
 
-def _from_mapping(given: Any, name: str, degree: int) -> Table:
+def _from_mapping(given: Any, name: str, degree: int) -> SparseEntries:
     keys, values = _entries(given, name)
     indices = np.arange(degree * len(keys)).reshape(-1, degree)
     if degree == 1:
-        return Table(name, indices, values, keys)
+        return SparseEntries(name, indices, values, keys)
     for key in keys:
         if not isinstance(key, tuple) or len(key) != 2:
             raise InputError(f"The keys of {name} must be pairs of labels, not {shown(key)}.")
-    return Table(name, indices, values, list(chain.from_iterable(keys)))
+    return SparseEntries(name, indices, values, list(chain.from_iterable(keys)))
 
 
 def read_terms(given: Any) -> tuple[Labels, list[Terms]]:
@@ -144,7 +144,7 @@ def read_terms(given: Any) -> tuple[Labels, list[Terms]]:
     return labels, by_degree(labels.columns(names, "terms"), lengths, values)
 
 
-def number_units(*tables: Table) -> tuple[Labels, list[Terms]]:
+def number_units(*tables: SparseEntries) -> tuple[Labels, list[Terms]]:
     """Return the labels that the tables use between them, and each table's terms."""
     arrays = [table for table in tables if table.size is not None]
     if len({table.size for table in arrays}) > 1:
