@@ -101,10 +101,8 @@ def numbered_bits(numbers: Array, n: int) -> Array:
 
 def row_sums(starts: Array, values: Array) -> Array:
     """Sum the entries from each start to the next, along the last axis."""
-    sums, filled = (
-        np.zeros((*values.shape[:-1], len(starts) - 1), values.dtype),
-        starts[1:] > starts[:-1],
-    )
+    sums = np.zeros((*values.shape[:-1], len(starts) - 1), values.dtype)
+    filled = starts[1:] > starts[:-1]
     sums[..., filled] = np.add.reduceat(
         values, starts[:-1][filled].astype(np.intp), axis=-1, dtype=values.dtype
     )

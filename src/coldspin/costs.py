@@ -45,10 +45,8 @@ TEMPERED_UNIT = 12 * NS
 
 def lane_sweep(n: int, entries: int, long_entries: int, field_bytes: float) -> float:
     """Estimate a sweep of a block of 64 replicas. Wider fields fill more vector registers."""
-    visits, sums = (
-        n * (5 + 4 * field_bytes),
-        (entries + 2 * long_entries) * (0.2 + 0.2 * field_bytes),
-    )
+    visits = n * (5 + 4 * field_bytes)
+    sums = (entries + 2 * long_entries) * (0.2 + 0.2 * field_bytes)
     return NS * (100 + visits + sums)
 
 

@@ -17,8 +17,8 @@ from .errors import InputError, WrongType
 from .extras import require
 from .ising.small import Small
 from .problem import Problem
-from .problem.dimod_models import read_vectors
 from .problem.frames import is_frame, is_series
+from .problem.problem import read_vectors
 from .result import Result
 from .runtime.clock import Clock
 from .runtime.run import MAX_READS, check_reads, checked_seed

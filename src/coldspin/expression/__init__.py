@@ -1,5 +1,6 @@
 """Arrays of variables and expressions of them, which index and broadcast as NumPy's arrays do."""
 
+from . import numpy_calls  # noqa: F401  (It registers NumPy's functions.)
 from .expression import Comparison, Expression, maximum, minimum
 from .lookups import lookup
 from .variables import binary, categorical, integer, permutation, spin

@@ -38,10 +38,8 @@ def _bounds_if(test: Comparison, branch: Expression) -> Ends:
     if test.sense == "!=":
         low, high = low + (low == 0), high - (high == 0)
     else:
-        low, high = (
-            np.maximum(low, _ALLOWED[test.sense][0]),
-            np.minimum(high, _ALLOWED[test.sense][1]),
-        )
+        low = np.maximum(low, _ALLOWED[test.sense][0])
+        high = np.minimum(high, _ALLOWED[test.sense][1])
     for rest, shift in (branch - difference, (low, high)), (branch + difference, (-high, -low)):
         lower, upper = rest.bounds()
         least, most = np.maximum(least, lower + shift[0]), np.minimum(most, upper + shift[1])

@@ -79,13 +79,8 @@ class Categorical(Expression):
         if len(alike) < len(parts):
             return super()._joined(parts)
         codes = joined([part._codes for part in alike])
-        worth = (
-            None
-            if self._worth is None
-            else codes
-            if self._worth is self._codes
-            else super()._joined(parts)
-        )
+        if (worth := self._worth) is not None:
+            worth = codes if worth is self._codes else super()._joined(parts)
         return Categorical(codes, self.categories, worth)
 
     def codes_of(self, given: Any) -> Any:

@@ -15,6 +15,7 @@ from .axes import Axes, Axis, axes_of, matched, mismatch, moved_axes, tidy
 from .constants import as_numpy, infinities_in
 from .constants import numbers as numbers
 from .forms import Forms
+from .grouping import Groups
 from .indexing import Locator, selection
 from .nodes import Block, Ends, Op, Operation, Range, range_of, reachable, united
 from .text import formulas
@@ -35,6 +36,8 @@ _BOUNDS: dict[str, tuple[float, float]] = {
     **{"<": (-math.inf, -1), ">": (1, math.inf)},  # For whole numbers.
 }
 Shape = tuple[int, ...]
+# The implementation of each NumPy function by its name. `numpy_calls` fills this in.
+NUMPY_CALLS: dict[str, Callable[..., Any]] = {}
 
 
 def holds_expressions(given: Any) -> bool:
@@ -217,14 +220,12 @@ class Expression:
         return self.with_axes(())
 
     @property
-    def loc(self) -> Locator:
+    def loc(self) -> Locator["Expression"]:
         """An indexer by label, as in `x.loc["ann", "Mon"]` or `x.loc[frame.person]`."""
         return Locator(self)
 
     def groupby(self, by: Any = None, level: Any = None, axis: int = 0) -> Any:
         """Group the elements along an axis as pandas does, for `.sum()`, `.max()` and the like."""
-        from .grouping import Groups  # It builds on this module.
-
         return Groups(self, by, level, axis)
 
     def axis_number(self, axis: Any) -> int:
@@ -338,11 +339,8 @@ class Expression:
         kept = [k for k in range(self.ndim) if keepdims or k not in axes]
         shape = tuple(1 if k in axes else self.shape[k] for k in kept)
         labels = self.axes and tidy([None if k in axes else self.axes[k] for k in kept])
-        return (
-            self if order == sorted(order) else self._taken(self._places.transpose(order)),
-            shape,
-            labels,
-        )
+        runs = self if order == sorted(order) else self._taken(self._places.transpose(order))
+        return runs, shape, labels
 
     def sum(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Expression":
         runs, shape, axes = self._runs(axis, keepdims)
@@ -630,10 +628,8 @@ class Comparison(Expression):
         return 1 - value if self.sense in ("!=", "<", ">") else value
 
     def _taken(self, places: Array) -> "Comparison":
-        moved, value = (
-            Comparison(self._difference._taken(places), self.sense),
-            super()._taken(places),
-        )
+        moved = Comparison(self._difference._taken(places), self.sense)
+        value = super()._taken(places)
         moved.forms, moved.blocks = value.forms, value.blocks
         if self.names is not None:
             moved.names = [self.names[k] for k in places.ravel()]
@@ -676,9 +672,19 @@ def _condition(given: Any) -> Any:
 
 
 def _numpy(name: str, *arguments: Any, **options: Any) -> Any:
-    from .numpy_calls import call  # It builds on this module.
-
-    return call(name, arguments, options)
+    if "out" in options:
+        raise WrongType("An array cannot hold an expression. Write a = a + x, not a += x.")
+    if name not in NUMPY_CALLS:
+        raise WrongType(
+            f"numpy.{name} does not take an expression. For a function of a whole number, use "
+            "coldspin.lookup with a table of its values."
+        )
+    try:
+        return NUMPY_CALLS[name](*arguments, **options)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:  # The call itself was in order.
+            raise
+        raise WrongType(f"numpy.{name} does not take these arguments with an expression.") from None
 
 
 def _extreme(sign: int, given: Sequence[Any]) -> Expression:

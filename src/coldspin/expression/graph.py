@@ -3,22 +3,42 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, row_sums
 from .constants import EXACT, LookupTable
 from .domains import Domains
-from .evaluation import Evaluator
 from .expression import Expression
 from .forms import Forms
-from .nodes import Ends, Op, Operation, Range, bounds_of, comparison_bounds, range_of, reachable
-from .tolerance import EPSILON, common_denominators, least_tolerances, row_tolerances
+from .nodes import (
+    Ends,
+    Op,
+    Operation,
+    Range,
+    apply,
+    bounds_of,
+    comparison_bounds,
+    range_of,
+    reachable,
+)
+from .tolerance import (
+    EPSILON,
+    ROUNDING,
+    common_denominators,
+    is_real,
+    least_tolerances,
+    rounding_errors,
+    row_tolerances,
+)
 from .variables import Layout, Variables
 
 # A running sum may drift by this share of the largest value that it has had.
 _DRIFT = 64 * EPSILON
+# States are evaluated in batches of about this many node values, which stay in the cache.
+_BATCH_VALUES = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,11 +158,9 @@ class Graph:
         n, lower, upper = self.n, self.node_lower.copy(), self.node_upper.copy()
         if (self.domains.lower == lower[:n]).all() and (self.domains.upper == upper[:n]).all():
             return lower, upper
-        lower[:n], upper[:n], table = (
-            self.domains.lower,
-            self.domains.upper,
-            LookupTable(self.tables),
-        )
+        lower[:n] = self.domains.lower
+        upper[:n] = self.domains.upper
+        table = LookupTable(self.tables)
         for level in range(len(self.levels) - 1):
             for op, k in self.alike(level):
                 operands = [self.forms.taken(numbers[k]) for numbers in (self.first, self.second)]
@@ -175,8 +193,8 @@ class Graph:
         return replace(self, domains=self.domains.clamped(columns, values))
 
     @cached_property
-    def _evaluator(self) -> Evaluator:
-        return Evaluator(self)
+    def _evaluator(self) -> "_Evaluator":
+        return _Evaluator(self)
 
     def values(self, states: Array) -> Array:
         """Return the value of each output in each state, as [state, output]."""
@@ -222,10 +240,8 @@ def _with_tolerances(graph: Graph, steps: Sequence[Operation]) -> Graph:
     """Give each row and comparison of real numbers its least tolerance."""
     reach = np.maximum(-graph.node_lower, graph.node_upper)
     real_sizes = np.concatenate([np.empty(0), *(step.real_size for step in steps)])
-    tests, rows = (
-        np.flatnonzero(real_sizes),
-        np.flatnonzero(~graph.outputs.whole[1:][: len(graph.lower)]),
-    )
+    tests = np.flatnonzero(real_sizes)
+    rows = np.flatnonzero(~graph.outputs.whole[1:][: len(graph.lower)])
     largest = _sizes(graph.forms, graph.node_lower, graph.node_upper)
     is_tested = len(graph.lower) > 0 or np.isin(graph.ops, (Op.EQUAL, Op.AT_MOST)).any()
     is_wide = is_tested and largest.max(initial=0) >= EXACT
@@ -277,3 +293,86 @@ def value_of(expression: Expression, layout: Layout, states: Array) -> Array:
     values = graph.values(states).reshape(len(states), *expression.shape)
     whole = graph.outputs.whole.all() and np.abs(values).max(initial=0) < EXACT
     return values.astype(np.int64) if whole else values
+
+
+class _Evaluator:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._nodes = graph, graph.n + len(graph.ops)
+        firsts = np.append(graph.first, graph.objective)[graph.levels[:-1]].tolist()
+        self._cuts = [*firsts, graph.objective, graph.forms.size]
+        self._matrices = [
+            graph.forms.taken(np.arange(a, b)).matrix(self._nodes) for a, b in pairwise(self._cuts)
+        ]
+
+    def outputs(self, states: Array) -> tuple[Array, Array]:
+        """Return the values [state, output], and their rounding where least tolerances miss it."""
+        batch = max(_BATCH_VALUES // (self._graph.n + self._graph.forms.size + 1), 1)
+        parts = [self._batch(states[k : k + batch]) for k in range(0, max(len(states), 1), batch)]
+        values, errors = map(np.concatenate, zip(*parts, strict=True))
+        return values, errors
+
+    def _batch(self, states: Array) -> tuple[Array, Array]:
+        sums, errors, is_huge = self._walk(states, np.float64)
+        if is_huge.any():
+            sums[:, is_huge], errors[:, is_huge], _ = self._walk(states[is_huge], object)
+        return sums.T, errors.T
+
+    def _walk(self, states: Array, dtype: type) -> tuple[Array, Array, Array]:
+        """Evaluate level by level, in floats or else in Python's integers wherever those serve.
+
+        It also returns whether each state has a number that floats may have rounded to a whole one.
+        """
+        graph, is_huge = self._graph, np.zeros(len(states), bool)
+        values: Array = np.zeros((self._nodes, len(states)), dtype)
+        values[: graph.n] = states.T.astype(np.int64) if dtype is object else states.T
+        floats = values.astype(np.float64, copy=False)
+        errors = np.zeros(values.shape) if graph.is_wide else None
+        for level, matrix in enumerate(self._matrices):
+            base = self._cuts[level]
+            constants = graph.forms.constants[base : self._cuts[level + 1]]
+            if dtype is object:
+                terms = _unrounded(matrix.data) * values[matrix.indices].T
+                sums = row_sums(matrix.indptr, terms).T + _unrounded(constants)[:, None]
+            else:
+                sums = matrix @ values + constants[:, None]
+            blur = np.zeros((len(sums), 1))
+            if errors is not None:
+                blur, sizes = rounding_errors(matrix, constants, floats, errors)
+                is_huge |= (sizes >= EXACT).any(axis=0)
+            for op, k in graph.alike(level) if level < len(graph.levels) - 1 else ():
+                sides, p = (graph.first[k] - base, graph.second[k] - base), graph.params[k, None]
+                a, b = sums[sides[0]], sums[sides[1]]
+                if op in (Op.EQUAL, Op.AT_MOST):
+                    p = np.maximum(p, blur[sides[0]])
+                values[graph.n + k] = found = _applied(op, a, b, p, graph.tables)
+                if dtype is object:
+                    floats[graph.n + k] = found
+                if errors is not None:
+                    errors[graph.n + k] = _error(
+                        op, (a, b, found), blur[sides[0]], blur[sides[1]], p
+                    )
+        return sums.astype(np.float64, copy=False), blur + np.zeros(sums.shape), is_huge
+
+
+def _unrounded(values: Array) -> Array:
+    """Turn the whole numbers into Python's integers, whose sums and products are exact."""
+    return np.frompyfunc(lambda value: value if value % 1 else int(value), 1, 1)(values)
+
+
+def _applied(op: Op, a: Array, b: Array, p: Array, tables: Array) -> Array:
+    if a.dtype != object or op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS):
+        return apply(op, a, b, p, tables)
+    return _unrounded(apply(op, a.astype(np.float64), b, p, tables))
+
+
+def _error(op: Op, numbers: tuple[Array, ...], of_a: Array, of_b: Array, p: Array) -> Any:
+    """Bound the error of an operation, given its operands and value and the operands' errors."""
+    a, b, value = (each.astype(np.float64, copy=False) for each in numbers)
+    if op == Op.PRODUCT:
+        return np.abs(a) * of_b + np.abs(b) * of_a + of_a * of_b
+    if op == Op.MAXIMUM:
+        return np.maximum(a - value + of_a, b - value + of_b)
+    if op == Op.ABS:
+        return of_a
+    own = ROUNDING * np.abs(value) * is_real(value)
+    return own + np.abs(np.maximum(a + of_a, 0) ** p - value) if op == Op.POWER else own

@@ -7,13 +7,12 @@ import numpy as np
 from ..errors import InputError
 from ..extras import require
 from .axes import Axis, axes_of, matched
-from .expression import Expression, joined
 
 
 class Groups:
     """The result of `expression.groupby`. Each reduction has the groups' sorted keys as labels."""
 
-    def __init__(self, expression: Expression, by: Any, level: Any, axis: int) -> None:
+    def __init__(self, expression: Any, by: Any, level: Any, axis: int) -> None:
         pd, self._expression = require("pandas"), expression
         self._axis = expression.axis_number(axis)
         own, length = expression.axes and expression.axes[self._axis], expression.shape[self._axis]
@@ -39,7 +38,7 @@ class Groups:
         self._order, self._sizes = np.argsort(owners, kind="stable"), sizes.to_numpy()
         self._labels = Axis.of(sizes.index)
 
-    def _reduced(self, name: str) -> Expression:
+    def _reduced(self, name: str) -> Any:
         """Apply the reduction `name` to each group, taking groups of one size together."""
         whole, sizes = self._expression, self._sizes
         rows, firsts = whole.unlabelled.moveaxis(self._axis, 0), np.cumsum(sizes) - sizes
@@ -47,25 +46,25 @@ class Groups:
             getattr(rows[self._order[firsts[sizes == size, None] + np.arange(size)]], name)(axis=1)
             for size in np.unique(sizes)
         ]
-        found = joined([rows[:0], *parts]).reshape(len(sizes), *rows.shape[1:])
+        found: Any = np.concatenate([rows[:0], *parts])
         found = found[np.argsort(sizes, kind="stable").argsort()].moveaxis(0, self._axis)
         axes = list(whole.axes or [None] * whole.ndim)
         axes[self._axis] = self._labels
         return found.with_axes(tuple(axes))
 
-    def sum(self) -> Expression:
+    def sum(self) -> Any:
         return self._reduced("sum")
 
-    def mean(self) -> Expression:
+    def mean(self) -> Any:
         if not self._sizes.all():
             raise InputError("A group is empty, so it has no mean.")
         return self._reduced("mean")
 
-    def prod(self) -> Expression:
+    def prod(self) -> Any:
         return self._reduced("prod")
 
-    def max(self) -> Expression:
+    def max(self) -> Any:
         return self._reduced("max")
 
-    def min(self) -> Expression:
+    def min(self) -> Any:
         return self._reduced("min")

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from ..errors import InputError, WrongType
 from ..extras import require
 from .axes import Axes, Axis, axes_of, in_order_of, matched, tidy
 
-if TYPE_CHECKING:
-    from .expression import Expression
+E = TypeVar("E")
 
 
 class Picks(NamedTuple):
@@ -120,18 +119,18 @@ def _advanced(key: Any, axes: Sequence[Axis | None], number: int) -> tuple[Any, 
     return positions, axis.taken(positions, is_picked=True), False
 
 
-class Locator:
+class Locator(Generic[E]):
     """The indexer behind `expression.loc`: it takes a label, list, slice or mask for each axis.
 
     Lists select along their own axes, as in pandas. Several Series select one element for each of
     their rows.
     """
 
-    def __init__(self, expression: "Expression") -> None:
+    def __init__(self, expression: E) -> None:
         self._expression = expression
 
-    def __getitem__(self, key: Any) -> "Expression":
-        found = self._expression
+    def __getitem__(self, key: Any) -> E:
+        found: Any = self._expression
         keys = (
             key
             if isinstance(key, tuple) and (found.ndim != 1 or ... in map(_bare, key))

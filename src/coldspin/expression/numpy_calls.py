@@ -1,7 +1,7 @@
 """The implementations of NumPy's functions for expressions. Importing this registers them."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,16 @@ from ..errors import InputError, WrongType
 from .algebra import cumsum, divide, matmul, power
 from .axes import tidy
 from .branches import where
-from .expression import Expression, aligned, as_expression, check_size, joined, maximum, minimum
+from .expression import (
+    NUMPY_CALLS,
+    Expression,
+    aligned,
+    as_expression,
+    check_size,
+    joined,
+    maximum,
+    minimum,
+)
 
 _FLAGS = {np.roll: {"is_rolled": True}, np.take: {"is_picked": True}}
 
@@ -27,12 +36,8 @@ def _tile(A: Any, reps: Any) -> Expression:
 
 
 def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Expression:
-    check_size(
-        (
-            int(as_expression(a).size * np.ravel(repeats).sum(dtype=float))
-            // max(np.size(repeats), 1),
-        )
-    )
+    total = int(as_expression(a).size * np.ravel(repeats).sum(dtype=float))
+    check_size((total // max(np.size(repeats), 1),))
     return _moved(np.repeat, a, repeats, axis)
 
 
@@ -119,7 +124,7 @@ _MIRRORS = {
     "bitwise_and": (operator.and_, operator.and_),
     "bitwise_or": (operator.or_, operator.or_),
 }
-_CALLS: dict[str, Callable[..., Any]] = {
+NUMPY_CALLS |= {
     **{name: partial(_moved, getattr(np, name)) for name in _MOVES},
     "tile": _tile,
     "repeat": _repeat,
@@ -151,19 +156,3 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "diff": _diff,
     "cumsum": cumsum,
 }
-
-
-def call(name: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
-    if "out" in options:
-        raise WrongType("An array cannot hold an expression. Write a = a + x, not a += x.")
-    if name not in _CALLS:
-        raise WrongType(
-            f"numpy.{name} does not take an expression. For a function of a whole number, use "
-            "coldspin.lookup with a table of its values."
-        )
-    try:
-        return _CALLS[name](*arguments, **options)
-    except TypeError as error:
-        if error.__traceback__ and error.__traceback__.tb_next:  # The call itself was in order.
-            raise
-        raise WrongType(f"numpy.{name} does not take these arguments with an expression.") from None

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from ..expression.variables import MAX_VALUE
 from ..problem import Problem
-from ..problem.algebraic import Model, Row, Sum, as_problem, plain
+from ..problem.algebraic import Model, Row, Sum, plain
 from ..problem.algebraic.model import Name
+from ..problem.problem import as_problem
 from .rounding import ENDLESS, LargeNumbers
 
 

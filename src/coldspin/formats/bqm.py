@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..expression.graph import Graph
 from ..extras import require
 from ..problem import Problem
-from ..problem.dimod_models import read_model, write_model
+from ..problem.problem import read_model, write_model
 from .cqm import check_discrete, check_quadratic, constrained_bytes, load_constrained
 from .output import Output, check_floats, pairwise
 from .rounding import is_rounded, refusal

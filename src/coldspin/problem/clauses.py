@@ -100,11 +100,8 @@ def read_clauses(given: Any, name: str) -> Clauses:
     if not set(map(type, literals)) <= {int} or 0 in literals:
         for number, clause in enumerate(rows):
             for literal in clause:
-                if (
-                    isinstance(literal, bool)
-                    or not isinstance(literal, int | np.integer)
-                    or not literal
-                ):
+                is_whole = isinstance(literal, int | np.integer) and not isinstance(literal, bool)
+                if not is_whole or not literal:
                     raise InputError(
                         f"{name}[{number}] holds {shown(literal)}, but a literal is a whole number "
                         "other than 0: v if variable v is true, and -v if it is false."

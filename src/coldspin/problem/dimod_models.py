@@ -11,46 +11,44 @@ from ..checks import shown
 from ..errors import InputError
 from ..expression.domains import Kind
 from ..expression.expression import MAX_ELEMENTS, Expression, numbers
-from ..expression.graph import Graph
 from ..expression.lookups import lookup
 from ..expression.tolerance import settled
 from ..expression.variables import labelled
 from ..extras import require
-from .algebraic import Model, Row, Sum, as_model, as_problem
+from .algebraic import Model, Row, Sum
+from .algebraic.building import Pieces, parts_of
 from .algebraic.precision import OF_DIMOD
 from .coefficients import checked
+from .formulation import Formulation
 from .labels import Labels
-from .polynomial import Terms
-from .problem import Problem, from_pieces
+from .polynomial import Polynomial, Terms
 from .tables import constant, read_terms
 
 
-def read_model(model: Any, maximize: bool = False, order: Iterable[Hashable] = ()) -> Problem:
+def model_parts(model: Any, maximize: bool, order: Iterable[Hashable]) -> Pieces | Formulation:
     """Convert any dimod model. `order` lists its constraints' labels, to override their order."""
     dimod = require("dimod")
     if isinstance(model, dimod.BinaryQuadraticModel):
-        return read_vectors(
-            model, model.to_numpy_vectors(sort_labels=False, return_labels=True), maximize
-        )
+        return vector_parts(model, model.to_numpy_vectors(sort_labels=False, return_labels=True))
     if isinstance(model, dimod.BinaryPolynomial):
         labels, pieces = read_terms(dict(model))
-        return from_pieces(labels, model.vartype.name.lower(), pieces, maximize)
+        return Pieces(labels, model.vartype.name.lower(), pieces)
     if isinstance(model, dimod.DiscreteQuadraticModel):
-        return Problem.from_expression(_discrete(model), maximize)
+        return Formulation.of(_discrete(model), maximize)
     if isinstance(model, dimod.QuadraticModel):
-        return as_problem(_algebraic(model, model, []), maximize)
+        return parts_of(_algebraic(model, model, []), maximize)
     if isinstance(model, dimod.ConstrainedQuadraticModel):
         with uncollected():
             given = model.constraints
             rows = [_row(label, given[label]) for label in order or given]
-            return as_problem(_algebraic(model, model.objective, rows), maximize)
+            return parts_of(_algebraic(model, model.objective, rows), maximize)
     raise InputError(
         "from_dimod takes a binary quadratic, polynomial, quadratic, constrained or discrete "
         f"model; {type(model).__name__} is not supported."
     )
 
 
-def read_vectors(bqm: Any, vectors: Any, maximize: bool = False) -> Problem:
+def vector_parts(bqm: Any, vectors: Any) -> Pieces:
     """Convert a BQM, given what `bqm.to_numpy_vectors` returns with the labels."""
     linear, quadratic, offset, names = vectors
     pairs = np.stack(quadratic[:2], axis=1)
@@ -63,7 +61,7 @@ def read_vectors(bqm: Any, vectors: Any, maximize: bool = False) -> Problem:
         Terms(pairs, weights),
         constant(offset, "offset"),
     ]
-    return from_pieces(Labels(list(names)), bqm.vartype.name.lower(), pieces, maximize)
+    return Pieces(Labels(list(names)), bqm.vartype.name.lower(), pieces)
 
 
 def _sum(side: Any, title: str) -> Sum:
@@ -124,10 +122,8 @@ def _discrete(model: Any) -> Expression:
             energy += lookup(tables, np.arange(len(alike)), x[alike]).sum()
     first, second = np.sort(np.array([rows, columns], np.int64), axis=0)
     u, v = owners[first], owners[second]
-    cells, order = (
-        (first - starts[u]) * sizes[v] + second - starts[v],
-        np.lexsort((second, first, v, u)),
-    )
+    cells = (first - starts[u]) * sizes[v] + second - starts[v]
+    order = np.lexsort((second, first, v, u))
     cells, biases, keys = cells[order], numbers(biases[order], "A bias"), (u * n + v)[order]
     keys, begins = np.unique(keys, return_index=True)
     shapes: dict[tuple[int, int], dict[tuple[bytes, bytes], list[int]]] = {}
@@ -146,29 +142,16 @@ def _discrete(model: Any) -> Expression:
     return energy
 
 
-def write_model(problem: Problem, constrained: bool = False) -> Any:
-    """Return the simplest dimod model that holds the problem or, if asked, a constrained one."""
-    dimod, labels, vartype = require("dimod"), problem.labels, problem.vartype.upper()
-    if constrained or problem.constraints or isinstance(problem.model, Graph):
-        try:
-            return _constrained(dimod, as_model(problem, problem.vartype), labels)
-        except InputError as error:
-            raise InputError(
-                f"dimod's constrained model cannot hold this problem: {error}"
-            ) from None
-    energy = problem.formula("to_dimod").over(problem.vartype)
-    if energy.degree > 2:
-        terms = {(label,): 0 for label in labels} | dict(problem.terms)
-        return dimod.BinaryPolynomial(terms, vartype)
+def quadratic_model(dimod: Any, energy: Polynomial, labels: Any) -> Any:
     (_, offset), (units, values), (pairs, couplings) = map(energy.of_degree, range(3))
     linear = np.bincount(units[:, 0], values.astype(float), energy.n)
     quadratic = *pairs.T.astype(np.int64), couplings.astype(float)
     return dimod.BQM.from_numpy_vectors(
-        linear, quadratic, float(offset.sum()), vartype, variable_order=labels
+        linear, quadratic, float(offset.sum()), energy.vartype.upper(), variable_order=labels
     )
 
 
-def _constrained(dimod: Any, model: Model, labels: Any) -> Any:
+def constrained_model(dimod: Any, model: Model, labels: Any) -> Any:
     def side(given: Row | Sum) -> list[tuple[Any, ...]]:
         products = [(labels[u], labels[v], float(value)) for u, v, value in given.products]
         return [*((labels[unit], float(value)) for unit, value in given.terms.items()), *products]

@@ -69,11 +69,9 @@ class _Expansion:
             raise _TooLarge
 
     def _substituted(self, numbers: Array) -> _Runs:
-        forms, n, (starts, units, values) = (
-            self.graph.forms.taken(numbers),
-            self.graph.n,
-            self.nodes,
-        )
+        forms = self.graph.forms.taken(numbers)
+        n = self.graph.n
+        starts, units, values = self.nodes
         ones = Forms.identity(0, forms.size)._replace(nodes=np.full(forms.size, n))
         forms = forms._replace(nodes=forms.nodes + (forms.nodes >= n))
         forms = forms.plus(ones.scaled(forms.constants)) if forms.constants.any() else forms

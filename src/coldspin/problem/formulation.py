@@ -182,16 +182,11 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     # Whole rows are checked exactly and real ones with a tolerance, so they are kept apart.
     whole = rows.totals(np.rint(rows.values) != rows.values) == 0
     whole &= rows.totals(np.abs(rows.values)) < _LARGEST_WHOLE
-    parts = [
-        (
-            LinearRows(
-                graph.n, _inequalities(graph, some, alike), vartype, (), graph.tolerances[some]
-            ),
-            some,
-        )
-        for alike in (True, False)
-        if len(some := np.flatnonzero(whole == alike))
-    ]
+    parts = []
+    for alike in True, False:
+        if len(some := np.flatnonzero(whole == alike)):
+            linear = _inequalities(graph, some, alike)
+            parts.append((LinearRows(graph.n, linear, vartype, (), graph.tolerances[some]), some))
     return Polynomial.collect(graph.n, vartype, terms), parts
 
 

@@ -14,12 +14,17 @@ from ..errors import InputError
 from ..expression.expression import Expression
 from ..expression.graph import Graph
 from ..expression.variables import Variables
+from ..extras import require
+from . import algebraic
 from .accumulation import Accumulated, count_rows
+from .algebraic.building import Pieces, parts_of
+from .algebraic.stating import model_of
 from .blackbox import BlackBox, UserFunction, arguments_in, declared
 from .clauses import Clauses, HardClauses, read_clauses, read_weights
 from .coefficients import divided
 from .conjunctions import Conjunctions
-from .constraints import Inequalities, LinearRows, as_constraints
+from .constraints import LinearRows, as_constraints
+from .dimod_models import constrained_model, model_parts, quadratic_model, vector_parts
 from .display import as_html, stated
 from .formulation import Formulation
 from .frames import by_row
@@ -153,14 +158,10 @@ class Problem:
     @strict_keywords
     def from_dimod(cls, model: Any) -> "Problem":
         """Convert a dimod model: binary quadratic, polynomial, quadratic, constrained, discrete."""
-        from .dimod_models import read_model  # It imports this module.
-
         return read_model(model)
 
     def to_dimod(self) -> Any:
         """Return the energy as dimod's binary quadratic, polynomial or constrained model."""
-        from .dimod_models import write_model
-
         return write_model(self)
 
     @property
@@ -291,17 +292,12 @@ class Problem:
     def _repr_html_(self) -> str:
         box = isinstance(self.model, BlackBox)
         size = "a black box" if box else f"{self.model.num_terms:,} terms"
-        return as_html(
-            "Problem",
-            [
-                ("maximize" if self.maximize else "minimize", size),
-                (
-                    "variables",
-                    f"{self.n:,} {self.vartype}: {shown(list(self.variables.names[:7]))}",
-                ),
-                ("constraints", [f"{self.num_constraints:,}"] * bool(self.constraints)),
-            ],
-        )
+        rows = [
+            ("maximize" if self.maximize else "minimize", size),
+            ("variables", f"{self.n:,} {self.vartype}: {shown(list(self.variables.names[:7]))}"),
+            ("constraints", [f"{self.num_constraints:,}"] * bool(self.constraints)),
+        ]
+        return as_html("Problem", rows)
 
 
 class FormulatedProblem(Problem):
@@ -349,22 +345,6 @@ class FormulatedProblem(Problem):
             return self
         # Its expressions would mean something else, so the labels leave them behind.
         return replace(self._built._over(vartype), variables=Labels(self.labels))
-
-
-def rows_over(part: HardClauses | LinearRows, vartype: Vartype) -> Inequalities:
-    """Restate constraints as sums of the values of this vartype."""
-    if isinstance(part, LinearRows):
-        rows, own = part.rows, part.vartype
-    else:
-        rows, own = part.over_bits()._replace(upper=np.full(len(part), np.inf)), "binary"
-    if own == vartype:
-        return rows
-    totals = rows.sums(rows.values)
-    if vartype == "binary":
-        return rows._replace(
-            values=2 * rows.values, lower=rows.lower + totals, upper=rows.upper + totals
-        )
-    return rows._replace(lower=2 * rows.lower - totals, upper=2 * rows.upper - totals)
 
 
 def checked_problem(given: object) -> Problem:
@@ -429,3 +409,45 @@ def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
         return Problem(model, labels, "spin", Objective("cut", total.item()))
     halves = [Terms(units, divided(-weights, 2)), Terms.constant(divided(total, 2))]
     return from_pieces(labels, "spin", halves, maximize=False)
+
+
+def _from_parts(parts: Pieces | Formulation, maximize: bool) -> Problem:
+    if isinstance(parts, Formulation):
+        return FormulatedProblem(parts, _goal(maximize))
+    return replace(from_pieces(*parts[:3], maximize), constraints=parts.constraints)
+
+
+def as_problem(model: algebraic.Model, maximize: bool | None) -> Problem:
+    """Build the problem of an algebraic model. `maximize` overrides the model's own sense."""
+    maximize = model.maximize if maximize is None else maximize
+    return _from_parts(parts_of(model, maximize), maximize)
+
+
+def as_model(problem: Problem, vartype: Vartype) -> algebraic.Model:
+    energy = problem.model if isinstance(problem.model, Graph) else problem.formula("it")
+    return model_of(energy, problem.constraints, problem.variables, vartype)
+
+
+def read_model(model: Any, maximize: bool = False, order: Iterable[Hashable] = ()) -> Problem:
+    return _from_parts(model_parts(model, maximize, order), maximize)
+
+
+def read_vectors(bqm: Any, vectors: Any) -> Problem:
+    return _from_parts(vector_parts(bqm, vectors), maximize=False)
+
+
+def write_model(problem: Problem, constrained: bool = False) -> Any:
+    """Return the simplest dimod model that holds the problem or, if asked, a constrained one."""
+    dimod, labels = require("dimod"), problem.labels
+    if constrained or problem.constraints or isinstance(problem.model, Graph):
+        try:
+            return constrained_model(dimod, as_model(problem, problem.vartype), labels)
+        except InputError as error:
+            raise InputError(
+                f"dimod's constrained model cannot hold this problem: {error}"
+            ) from None
+    energy = problem.formula("to_dimod").over(problem.vartype)
+    if energy.degree > 2:
+        terms = {(label,): 0 for label in labels} | dict(problem.terms)
+        return dimod.BinaryPolynomial(terms, problem.vartype.upper())
+    return quadratic_model(dimod, energy, labels)

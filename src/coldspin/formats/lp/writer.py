@@ -7,7 +7,8 @@ from typing import Any
 from ...arrays import uncollected
 from ...errors import InputError
 from ...problem import Problem
-from ...problem.algebraic import Model, Row, Sum, as_model
+from ...problem.algebraic import Model, Row, Sum
+from ...problem.problem import as_model
 from ..output import Output, decimal
 from .names import CONSTANT, CONSTANT_NOTE, distinct_from, notes, portable
 

@@ -3,9 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +18,9 @@ from ...expression.tolerance import settled
 from ...expression.variables import MAX_VALUE, labelled
 from ..coefficients import checked
 from ..constraints import Inequalities, LinearRows
-from ..formulation import Rows
+from ..formulation import Formulation, Rows
 from ..labels import Labels
 from ..polynomial import Terms, Vartype
-from ..problem import Problem, from_pieces
 from .elimination import Elimination
 from .logic import comparisons, extremum_rows, indicator_rows, set_rows
 from .model import Extremum, Model, Name, Number, OrderedSet, Row, Sum, plain
@@ -32,17 +30,26 @@ from .propagation import implied_bounds
 _LARGEST_WHOLE = 2**59
 
 
-def as_problem(model: Model, maximize: bool | None) -> Problem:
+class Pieces(NamedTuple):
+    """The parts of a problem of bits or spins: its objective's terms, and linear rows."""
+
+    labels: Labels
+    vartype: Vartype
+    terms: list[Terms]
+    constraints: tuple[LinearRows, ...] = ()
+
+
+def parts_of(model: Model, maximize: bool) -> Pieces | Formulation:
     """Convert a model to the parts of a problem that has the sense `maximize`."""
     try:
-        return _problem(model, model.maximize if maximize is None else maximize)
+        return _parts(model, maximize)
     except OverflowError:
         raise InputError(
             "its numbers multiply to more than a float holds. Scale it down."
         ) from None
 
 
-def _problem(model: Model, maximize: bool) -> Problem:
+def _parts(model: Model, maximize: bool) -> Pieces | Formulation:
     elimination = Elimination(model)
     objective, labels = elimination.substituted(model.objective), Labels(list(elimination.columns))
     given = [elimination.row(_possible(row)) for row in model.rows]
@@ -58,15 +65,16 @@ def _problem(model: Model, maximize: bool) -> Problem:
     vartype: Any = "binary" if set(kinds) <= {Kind.BINARY} else "discrete"
     vartype = "spin" if set(kinds) == {Kind.SPIN} else vartype
     if vartype != "discrete" and all(isinstance(s, Row) and s.is_plain for s in statements):
-        problem = from_pieces(labels, vartype, _pieces(objective, labels), maximize)
-        problem = replace(problem, constraints=linear_parts(rows, labels, vartype, model.leeway))
+        terms = _pieces(objective, labels)
+        linear = linear_parts(rows, labels, vartype, model.leeway)
+        parts: Pieces | Formulation = Pieces(labels, vartype, terms, linear)
     else:
         x = labelled(labels.names, np.array(kinds, int), *_ends(elimination).T)
         logical = {name: each for name, each in named.items() if not isinstance(each, Row)}
-        problem = _formulated(x, labels, objective, rows, maximize, model.leeway)
-        problem = problem.subject_to(*comparisons(x, elimination, logical))
-    problem.variables.eliminated = elimination.eliminated(vartype)
-    return problem
+        parts = _formulated(x, labels, objective, rows, maximize, model.leeway)
+        parts = parts.subject_to(comparisons(x, elimination, logical), {})
+    parts.labels.eliminated = elimination.eliminated(vartype)
+    return parts
 
 
 def _possible(row: Row) -> Row:
@@ -194,7 +202,7 @@ def _formulated(
     rows: dict[Name, Row],
     maximize: bool,
     leeway: Leeway,
-) -> Problem:
+) -> Formulation:
     matrix, pairs = _matrix([objective, *rows.values()], labels)
     sums = matrix[:, : x.size] @ x
     if len(pairs):
@@ -220,7 +228,7 @@ def _formulated(
     reach = np.append(reach, reach[pairs].prod(axis=1))
     allowed = allowances(Forms.of(matrix[1:], np.zeros(len(rows))), reach, ends, leeway) * ~whole
     limits = Rows(sums[hard], lower[hard], upper[hard], None, names, allowed[hard])
-    return Problem.from_expression(cost, maximize).subject_to(limits)
+    return Formulation.of(cost, maximize).subject_to([limits], {})
 
 
 def distinct(names: list[Any]) -> list[Any]:

@@ -34,10 +34,8 @@ def _propagated(matrix: Any, row_bounds: Array, bounds: Array) -> Array:
     n, signed = len(bounds), vstack([matrix, -matrix])
     weights = hstack([signed.maximum(0), (-signed).maximum(0)], format="csr")
     weights.eliminate_zeros()
-    needed, most = (
-        np.append(row_bounds[:, 0], -row_bounds[:, 1]),
-        np.append(bounds[:, 1], -bounds[:, 0]),
-    )
+    needed = np.append(row_bounds[:, 0], -row_bounds[:, 1])
+    most = np.append(bounds[:, 1], -bounds[:, 0])
     most[most > MAX_VALUE] = np.inf
     given, by_column, turned = most.copy(), weights.tocsc(), np.roll(np.arange(2 * n), n)
     rows = np.flatnonzero(np.isfinite(needed))

@@ -1,6 +1,6 @@
 """A problem as an algebraic model, for writers. Errors complete "it cannot hold this: ..."."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +12,11 @@ from ...expression.domains import Kind
 from ...expression.forms import Forms
 from ...expression.graph import Graph
 from ...expression.nodes import Op
-from ..polynomial import Vartype
-from ..problem import Problem, rows_over
+from ..accumulation import Part
+from ..conjunctions import Conjunctions
+from ..constraints import Inequalities, LinearRows
+from ..labels import Labels
+from ..polynomial import Polynomial, Vartype
 from .model import Model, Row, Sum
 
 _MOST_PRODUCTS = 50_000_000  # Each is a Python tuple, and then a line of a file.
@@ -28,33 +31,38 @@ _OPERATIONS = {
 }
 
 
-def as_model(problem: Problem, vartype: Vartype) -> Model:
+def model_of(
+    energy: Polynomial | Conjunctions | Graph,
+    parts: Sequence[Part],
+    labels: Labels,
+    vartype: Vartype,
+) -> Model:
     """State a problem as a model whose variables are column numbers and objective the energy.
 
     A problem that has only bits or only spins, and no graph, is given over `vartype`.
     """
-    columns = range(problem.n)
+    columns = range(len(labels))
     model = Model(variables=dict.fromkeys(columns, 0), integers=set(columns))
-    if isinstance(graph := problem.model, Graph):
-        graph = _written_out(graph)
-        _check(problem, graph)
+    if isinstance(energy, Graph):
+        graph = _written_out(energy)
+        _check(labels, graph)
         kinds, lower, upper = graph.domains.kinds, graph.domains.lower, graph.domains.upper
         model.lower, model.upper = dict(enumerate(lower.tolist())), dict(enumerate(upper.tolist()))
         model.objective, *sums = _outputs(graph)
-        names = [name for part in problem.constraints for name in part.names]
+        names = [name for part in parts for name in part.names]
         ends = zip(names, sums, graph.lower.tolist(), graph.upper.tolist(), strict=True)
         for name, (terms, products, shift), low, high in ends:
             model.rows.append(Row(name, terms, low - shift, high - shift, None, products))
     else:
-        kinds = np.full(problem.n, Kind.SPIN if vartype == "spin" else Kind.BINARY)
-        model.objective, model.rows = _energy(problem, vartype), list(_rows(problem, vartype))
+        kinds = np.full(len(labels), Kind.SPIN if vartype == "spin" else Kind.BINARY)
+        model.objective, model.rows = _energy(energy, vartype), list(_rows(parts, vartype))
     model.binaries = set(np.flatnonzero(kinds == Kind.BINARY).tolist())
     model.spins = set(np.flatnonzero(kinds == Kind.SPIN).tolist())
     return model
 
 
-def _energy(problem: Problem, vartype: Vartype) -> Sum:
-    if (formula := problem.formula("it")).degree > 2:
+def _energy(formula: Polynomial | Conjunctions, vartype: Vartype) -> Sum:
+    if formula.degree > 2:
         raise InputError(f"it has no terms of degree {formula.degree}.")
     (_, offset), (units, values), (pairs, weights) = map(formula.over(vartype).of_degree, range(3))
     terms = dict(zip(units.ravel().tolist(), values.tolist(), strict=True))
@@ -65,9 +73,9 @@ def _products(*arrays: Array) -> list[Any]:
     return list(zip(*(array.tolist() for array in arrays), strict=True))
 
 
-def _rows(problem: Problem, vartype: Vartype) -> Iterator[Row]:
-    for part in problem.constraints:
-        starts, units, values, lowers, uppers = (a.tolist() for a in rows_over(part, vartype))
+def _rows(parts: Sequence[Part], vartype: Vartype) -> Iterator[Row]:
+    for part in parts:
+        starts, units, values, lowers, uppers = (a.tolist() for a in _rows_over(part, vartype))
         for name, first, end, *ends in zip(
             part.names, starts, starts[1:], lowers, uppers, strict=False
         ):
@@ -93,11 +101,11 @@ def _written_out(graph: Graph) -> Graph:
     return replace(graph, forms=forms)
 
 
-def _check(problem: Problem, graph: Graph) -> None:
+def _check(labels: Labels, graph: Graph) -> None:
     for column in np.flatnonzero(graph.domains.kinds > Kind.INTEGER)[:1].tolist():
         kind = "categories" if graph.domains.kinds[column] == Kind.CATEGORY else "permutations"
-        assert problem.variables.layout is not None
-        raise InputError(f"it has no {kind}, such as {problem.variables.layout.title(column)}.")
+        assert labels.layout is not None
+        raise InputError(f"it has no {kind}, such as {labels.layout.title(column)}.")
     for op in graph.ops[graph.ops != Op.PRODUCT][:1].tolist():
         raise InputError(f"it has no {_OPERATIONS[Op(op)]}.")
     if (graph.forms.nodes[: graph.forms.starts[graph.objective]] >= graph.n).any():
@@ -109,11 +117,9 @@ def _outputs(graph: Graph) -> Iterator[Sum]:
     n, forms, kinds = graph.n, graph.forms, graph.domains.kinds
     for number in range(graph.objective, forms.size):
         entries = slice(*forms.starts[number : number + 2])
-        nodes, values, constant = (
-            forms.nodes[entries],
-            forms.values[entries],
-            forms.constants[number],
-        )
+        nodes = forms.nodes[entries]
+        values = forms.values[entries]
+        constant = forms.constants[number]
         products, inner = [], nodes >= n
         if inner.any():
             a = forms.taken(graph.first[nodes[inner] - n]).scaled(values[inner])
@@ -141,3 +147,19 @@ def _multiplied(a: Forms, b: Forms, n: int) -> tuple[Array, Array, Array]:
     square = a.matrix(len(used)).T @ b.matrix(len(used))
     entries = (triu(square) + triu(square.T, 1)).tocoo()
     return used[entries.coords[0]], used[entries.coords[1]], entries.data
+
+
+def _rows_over(part: Part, vartype: Vartype) -> Inequalities:
+    """Restate constraints as sums of the values of this vartype."""
+    if isinstance(part, LinearRows):
+        rows, own = part.rows, part.vartype
+    else:
+        rows, own = part.over_bits()._replace(upper=np.full(len(part), np.inf)), "binary"
+    if own == vartype:
+        return rows
+    totals = rows.sums(rows.values)
+    if vartype == "binary":
+        return rows._replace(
+            values=2 * rows.values, lower=rows.lower + totals, upper=rows.upper + totals
+        )
+    return rows._replace(lower=2 * rows.lower - totals, upper=2 * rows.upper - totals)
