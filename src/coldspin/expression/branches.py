@@ -30,7 +30,7 @@ def where(condition: Any, first: Any, second: Any) -> Expression:
 
 
 def _bounds_if(test: Comparison, branch: Expression) -> Ends:
-    """Bound a branch where its test holds, as i < 9 bounds i + 1. They cross if it never does."""
+    """Bound a branch where its test holds, as i < 9 bounds i + 1. If never, lower > upper."""
     difference = test.difference
     (least, most), (low, high, whole, _) = branch.bounds(), difference.range()
     if not (whole.all() and branch.range().whole.all()):
@@ -38,10 +38,8 @@ def _bounds_if(test: Comparison, branch: Expression) -> Ends:
     if test.sense == "!=":
         low, high = low + (low == 0), high - (high == 0)
     else:
-        low, high = (
-            np.maximum(low, _ALLOWED[test.sense][0]),
-            np.minimum(high, _ALLOWED[test.sense][1]),
-        )
+        low = np.maximum(low, _ALLOWED[test.sense][0])
+        high = np.minimum(high, _ALLOWED[test.sense][1])
     for rest, shift in (branch - difference, (low, high)), (branch + difference, (-high, -low)):
         lower, upper = rest.bounds()
         least, most = np.maximum(least, lower + shift[0]), np.minimum(most, upper + shift[1])

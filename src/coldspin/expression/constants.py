@@ -26,7 +26,7 @@ def as_numpy(given: Any, what: str) -> Array:
 
 
 def numbers(given: Any, what: str = "A constant") -> Array:
-    """As a new array of float64, which must lose nothing."""
+    """Convert real, finite numbers to a new float64 array. Integers that may round are refused."""
     array = as_numpy(given, what)
     real = array.dtype.kind in "biuf" or all(
         isinstance(item, Number | np.bool_) and item.imag == 0  # type: ignore[union-attr]
@@ -47,18 +47,18 @@ def numbers(given: Any, what: str = "A constant") -> Array:
 
 
 def infinities_in(given: Any) -> Array | None:
-    """The numbers as an array if any of them is infinite, and otherwise None."""
+    """Return the numbers as an array if any of them is infinite, and otherwise None."""
     if isinstance(given, float):
         return np.array(given) if math.isinf(given) else None
     values = as_numpy(given, "A constant") if not hasattr(given, "tocsr") else np.empty(0)
     return values if values.dtype.kind == "f" and np.isinf(values).any() else None
 
 
-class Table:
+class LookupTable:
     """The numbers of a lookup, flattened."""
 
     # Lookups that are written in a loop share one copy, for as long as the table stays the same.
-    _copies: ClassVar[WeakValueDictionary[int, "Table"]] = WeakValueDictionary()
+    _copies: ClassVar[WeakValueDictionary[int, "LookupTable"]] = WeakValueDictionary()
 
     def __init__(self, values: Array) -> None:
         self.shape, self.values = values.shape, values.ravel()
@@ -75,14 +75,14 @@ class Table:
         return common_denominators(entries).item()
 
     @classmethod
-    def of(cls, given: Any) -> "Table":
+    def of(cls, given: Any) -> "LookupTable":
         array, copy = as_numpy(given, "A lookup's table"), cls._copies.get(id(given))
         if copy is None or not np.array_equal(array, copy.values.reshape(copy.shape)):
             copy = cls._copies[id(given)] = cls(numbers(given, "A lookup's table"))
         return copy
 
     def bounds(self, lower: Array, upper: Array) -> tuple[Array, Array]:
-        """On the entries from each `lower` to its `upper`."""
+        """Bound the entries from each index in `lower` to its index in `upper`."""
         width = len(self.values) + 1
         keys = lower.astype(np.intp) * width + upper.astype(np.intp) + 1
         spans, numbers = np.unique(keys, return_inverse=True)

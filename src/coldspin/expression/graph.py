@@ -3,28 +3,48 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from .constants import EXACT, Table
+from ..arrays import Array, row_sums
+from .constants import EXACT, LookupTable
 from .domains import Domains
-from .evaluation import Evaluator
 from .expression import Expression
 from .forms import Forms
-from .nodes import Ends, Op, Operation, Range, bounds_of, comparison_bounds, range_of, reachable
-from .tolerance import EPSILON, common_denominators, least_tolerances, row_tolerances
+from .nodes import (
+    Ends,
+    Op,
+    Operation,
+    Range,
+    apply,
+    bounds_of,
+    comparison_bounds,
+    range_of,
+    reachable,
+)
+from .tolerance import (
+    EPSILON,
+    ROUNDING,
+    common_denominators,
+    is_real,
+    least_tolerances,
+    rounding_errors,
+    row_tolerances,
+)
 from .variables import Layout, Variables
 
 # A running sum may drift by this share of the largest value that it has had.
 _DRIFT = 64 * EPSILON
+# States are evaluated in batches of about this many node values, which stay in the cache.
+_BATCH_VALUES = 2**19
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Nodes 0 to n - 1 are the variables. Node n + k is `ops[k]` of the forms `first[k]` and
-    `second[k]`, which are the same form for a square or an operation with one operand.
+    """Expressions as nodes. Nodes 0 to n - 1 are the variables. Node n + k is `ops[k]` of the forms
+    `first[k]` and `second[k]`, which are the same for a square or a unary operation.
 
     `levels` cuts the operations into runs that use earlier runs only. The last forms are the
     outputs: the `objective`, which is minimised, and `rows`, which must lie from `lower` to
@@ -46,7 +66,7 @@ class Graph:
     upper: Array
     tolerances: Array
     is_wide: bool = False
-    """Whether its sums can be so large that their rounding exceeds those tolerances."""
+    """Whether sums can be so large that their rounding exceeds `tolerances`."""
 
     @classmethod
     def of(
@@ -57,7 +77,7 @@ class Graph:
         upper: Any = (),
         allowances: Any = 0.0,
     ) -> "Graph":
-        """Each row may miss its bounds by its allowance at least."""
+        """Build the graph of `outputs`. A row's tolerance is at least its allowance."""
         blocks = reachable(block for output in outputs for block in output.blocks)
         steps = [block for block in blocks if isinstance(block, Operation)]
         ends = len(layout) + np.cumsum([0, *(step.size for step in steps)])
@@ -130,7 +150,7 @@ class Graph:
         return self.is_whole or bool(self.outputs.size[0] < 2**33 * sizes[sizes > 0].min(initial=1))
 
     def form_bounds(self, numbers: Array) -> Ends:
-        """The least and the most that some forms can be, given the clamps."""
+        """Return the least and the most that some forms can be, given the clamps."""
         return _form_bounds(self.forms.taken(numbers), *self._node_bounds)
 
     @cached_property
@@ -138,7 +158,9 @@ class Graph:
         n, lower, upper = self.n, self.node_lower.copy(), self.node_upper.copy()
         if (self.domains.lower == lower[:n]).all() and (self.domains.upper == upper[:n]).all():
             return lower, upper
-        lower[:n], upper[:n], table = self.domains.lower, self.domains.upper, Table(self.tables)
+        lower[:n] = self.domains.lower
+        upper[:n] = self.domains.upper
+        table = LookupTable(self.tables)
         for level in range(len(self.levels) - 1):
             for op, k in self.alike(level):
                 operands = [self.forms.taken(numbers[k]) for numbers in (self.first, self.second)]
@@ -162,7 +184,7 @@ class Graph:
         return (lower > self.upper + slack) | (upper < self.lower - slack)
 
     def alike(self, level: int) -> Iterator[tuple[Op, Array]]:
-        """The operations of a level, by their kind."""
+        """Yield each kind of operation in a level, with the numbers of those of that kind."""
         begin, end = self.levels[level : level + 2]
         for op in np.unique(self.ops[begin:end]):
             yield Op(op), begin + np.flatnonzero(self.ops[begin:end] == op)
@@ -171,26 +193,26 @@ class Graph:
         return replace(self, domains=self.domains.clamped(columns, values))
 
     @cached_property
-    def _evaluator(self) -> Evaluator:
-        return Evaluator(self)
+    def _evaluator(self) -> "_Evaluator":
+        return _Evaluator(self)
 
     def values(self, states: Array) -> Array:
-        """[state, output]"""
+        """Return the value of each output in each state, as [state, output]."""
         return self._evaluator.outputs(states)[0]
 
     def evaluate(self, states: Array) -> Array:
-        """The energy of each row: int64 if it is always whole."""
+        """Return the energy of each state, as int64 if it is always whole."""
         energies = self.values(states)[:, 0]
         return energies.astype(np.int64) if self.is_whole else energies
 
     def excess(self, states: Array) -> Array:
-        """[state, row]: by how much each constraint is broken, or 0."""
+        """Return by how much each constraint is broken, or 0, as [state, row]."""
         sums, errors = (each[:, 1:] for each in self._evaluator.outputs(states))
         excess = np.maximum(self.lower - sums, sums - self.upper)
         return np.where(excess > np.maximum(self.tolerances, errors), excess, 0)
 
     def distances(self, states: Array) -> Array:
-        """The number of constraints that each state breaks."""
+        """Count the constraints that each state breaks."""
         return np.count_nonzero(self.excess(states), axis=1)
 
     def __eq__(self, other: object) -> bool:
@@ -209,7 +231,7 @@ def _form_bounds(forms: Forms, lower: Array, upper: Array) -> Ends:
 
 
 def _sizes(forms: Forms, lower: Array, upper: Array) -> Array:
-    """The most that the sizes of each form's terms can add up to."""
+    """Return the most that the sizes of each form's terms can add up to."""
     reach = np.maximum(-lower[forms.nodes], upper[forms.nodes])
     return np.abs(forms.constants) + forms.totals(np.abs(forms.values) * reach)
 
@@ -218,10 +240,8 @@ def _with_tolerances(graph: Graph, steps: Sequence[Operation]) -> Graph:
     """Give each row and comparison of real numbers its least tolerance."""
     reach = np.maximum(-graph.node_lower, graph.node_upper)
     real_sizes = np.concatenate([np.empty(0), *(step.real_size for step in steps)])
-    tests, rows = (
-        np.flatnonzero(real_sizes),
-        np.flatnonzero(~graph.outputs.whole[1:][: len(graph.lower)]),
-    )
+    tests = np.flatnonzero(real_sizes)
+    rows = np.flatnonzero(~graph.outputs.whole[1:][: len(graph.lower)])
     largest = _sizes(graph.forms, graph.node_lower, graph.node_upper)
     is_tested = len(graph.lower) > 0 or np.isin(graph.ops, (Op.EQUAL, Op.AT_MOST)).any()
     is_wide = is_tested and largest.max(initial=0) >= EXACT
@@ -239,7 +259,7 @@ def _with_tolerances(graph: Graph, steps: Sequence[Operation]) -> Graph:
 
 
 def _denominators(graph: Graph, steps: Sequence[Operation]) -> Array:
-    """For each node, a factor that makes it whole in every state, or infinity."""
+    """Return a factor for each node that makes it whole in every state, or infinity."""
     own = (np.full(s.size, s.table.denominator if s.op != Op.POWER else np.inf) for s in steps)
     found = np.concatenate([np.ones(graph.n), *own])
     for level in range(len(graph.levels) - 1):
@@ -257,8 +277,8 @@ def _common_multiples(a: Array, b: Array) -> Array:
     return a * b / np.gcd(*whole)
 
 
-def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:
-    """End to end, with equal ones once, and where each starts."""
+def _joined_tables(tables: Iterable[LookupTable]) -> tuple[Array, dict[LookupTable, int]]:
+    """Concatenate the tables, with equal ones once, and return where each starts too."""
     starts, offsets, filled = dict[bytes, int](), dict.fromkeys(tables, 0), 0
     for table in offsets:
         if (key := table.values.tobytes()) not in starts:
@@ -268,8 +288,91 @@ def _joined_tables(tables: Iterable[Table]) -> tuple[Array, dict[Table, int]]:
 
 
 def value_of(expression: Expression, layout: Layout, states: Array) -> Array:
-    """An array in the expression's shape for each state: of integers, if it is always whole."""
+    """Evaluate an expression in its shape for each state, as integers if it is always whole."""
     graph = Graph.of(layout, [expression.shown_as])
     values = graph.values(states).reshape(len(states), *expression.shape)
     whole = graph.outputs.whole.all() and np.abs(values).max(initial=0) < EXACT
     return values.astype(np.int64) if whole else values
+
+
+class _Evaluator:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._nodes = graph, graph.n + len(graph.ops)
+        firsts = np.append(graph.first, graph.objective)[graph.levels[:-1]].tolist()
+        self._cuts = [*firsts, graph.objective, graph.forms.size]
+        self._matrices = [
+            graph.forms.taken(np.arange(a, b)).matrix(self._nodes) for a, b in pairwise(self._cuts)
+        ]
+
+    def outputs(self, states: Array) -> tuple[Array, Array]:
+        """Return the values [state, output], and their rounding where least tolerances miss it."""
+        batch = max(_BATCH_VALUES // (self._graph.n + self._graph.forms.size + 1), 1)
+        parts = [self._batch(states[k : k + batch]) for k in range(0, max(len(states), 1), batch)]
+        values, errors = map(np.concatenate, zip(*parts, strict=True))
+        return values, errors
+
+    def _batch(self, states: Array) -> tuple[Array, Array]:
+        sums, errors, is_huge = self._walk(states, np.float64)
+        if is_huge.any():
+            sums[:, is_huge], errors[:, is_huge], _ = self._walk(states[is_huge], object)
+        return sums.T, errors.T
+
+    def _walk(self, states: Array, dtype: type) -> tuple[Array, Array, Array]:
+        """Evaluate level by level, in floats or else in Python's integers wherever those serve.
+
+        It also returns whether each state has a number that floats may have rounded to a whole one.
+        """
+        graph, is_huge = self._graph, np.zeros(len(states), bool)
+        values: Array = np.zeros((self._nodes, len(states)), dtype)
+        values[: graph.n] = states.T.astype(np.int64) if dtype is object else states.T
+        floats = values.astype(np.float64, copy=False)
+        errors = np.zeros(values.shape) if graph.is_wide else None
+        for level, matrix in enumerate(self._matrices):
+            base = self._cuts[level]
+            constants = graph.forms.constants[base : self._cuts[level + 1]]
+            if dtype is object:
+                terms = _unrounded(matrix.data) * values[matrix.indices].T
+                sums = row_sums(matrix.indptr, terms).T + _unrounded(constants)[:, None]
+            else:
+                sums = matrix @ values + constants[:, None]
+            blur = np.zeros((len(sums), 1))
+            if errors is not None:
+                blur, sizes = rounding_errors(matrix, constants, floats, errors)
+                is_huge |= (sizes >= EXACT).any(axis=0)
+            for op, k in graph.alike(level) if level < len(graph.levels) - 1 else ():
+                sides, p = (graph.first[k] - base, graph.second[k] - base), graph.params[k, None]
+                a, b = sums[sides[0]], sums[sides[1]]
+                if op in (Op.EQUAL, Op.AT_MOST):
+                    p = np.maximum(p, blur[sides[0]])
+                values[graph.n + k] = found = _applied(op, a, b, p, graph.tables)
+                if dtype is object:
+                    floats[graph.n + k] = found
+                if errors is not None:
+                    errors[graph.n + k] = _error(
+                        op, (a, b, found), blur[sides[0]], blur[sides[1]], p
+                    )
+        return sums.astype(np.float64, copy=False), blur + np.zeros(sums.shape), is_huge
+
+
+def _unrounded(values: Array) -> Array:
+    """Turn the whole numbers into Python's integers, whose sums and products are exact."""
+    return np.frompyfunc(lambda value: value if value % 1 else int(value), 1, 1)(values)
+
+
+def _applied(op: Op, a: Array, b: Array, p: Array, tables: Array) -> Array:
+    if a.dtype != object or op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS):
+        return apply(op, a, b, p, tables)
+    return _unrounded(apply(op, a.astype(np.float64), b, p, tables))
+
+
+def _error(op: Op, numbers: tuple[Array, ...], of_a: Array, of_b: Array, p: Array) -> Any:
+    """Bound the error of an operation, given its operands and value and the operands' errors."""
+    a, b, value = (each.astype(np.float64, copy=False) for each in numbers)
+    if op == Op.PRODUCT:
+        return np.abs(a) * of_b + np.abs(b) * of_a + of_a * of_b
+    if op == Op.MAXIMUM:
+        return np.maximum(a - value + of_a, b - value + of_b)
+    if op == Op.ABS:
+        return of_a
+    own = ROUNDING * np.abs(value) * is_real(value)
+    return own + np.abs(np.maximum(a + of_a, 0) ** p - value) if op == Op.POWER else own
