@@ -1,4 +1,4 @@
-"""coldspin as dimod samplers."""
+"""Samplers that offer coldspin through dimod's interface."""
 
 import inspect
 import math
@@ -67,7 +67,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         workers: int | None = None,
         **kwargs: Any,
     ) -> Any:
-        """The end state of each read, in order. The keywords mean what they do in dwave-samplers.
+        """Return each read's end state, in order. Keywords mean what they do in dwave-samplers.
 
         With `time_limit` and no `num_sweeps`, the anneal is fitted to the time. `workers` is the
         number of threads. `interrupt_function` is called between blocks of 1, 2, 4 and up to 128
@@ -149,7 +149,7 @@ def _count(name: str, value: Any, least: int, most: int | None = None) -> int:
 def _betas(
     problem: Callable[[], Problem], kind: str, ends: Any, listed: Any, count: int
 ) -> Array | None:
-    """The inverse temperatures, or None for automatic ones."""
+    """Return the inverse temperatures, or None for automatic ones."""
     if (choice("beta_schedule_type", kind, _SCHEDULE_TYPES) == "custom") != (listed is not None):
         raise InputError('beta_schedule and beta_schedule_type="custom" go together.')
     if ends is not None and len(ends := _not_negative("beta_range", ends)) != 2:
@@ -198,7 +198,7 @@ def _in_blocks(
     time_limit: float | None,
     clock: Clock,
 ) -> Iterator[Result]:
-    """All reads at once or, if they may be interrupted, in blocks that grow."""
+    """Run all reads at once or, if they may be interrupted, in blocks that grow."""
     first = 0
     while first < reads:
         end = min(first + min(first + 1, _LARGEST_BLOCK), reads) if interrupt_function else reads
@@ -226,7 +226,7 @@ def _in_read_order(result: Result) -> tuple[Array, Array]:
 
 
 def _sample_set(states: Array, energies: Array, labels: Any, info: Any, vartype: Any) -> Any:
-    """`SampleSet.from_samples` would sort the labels again, and go through them one by one."""
+    """Build a SampleSet directly: `from_samples` would sort and visit every label again."""
     n = len(labels)
     columns = [("sample", states.dtype, (n,)), ("energy", float), ("num_occurrences", int)]
     record = np.empty(len(states), (np.record, columns))
@@ -238,14 +238,14 @@ def _sample_set(states: Array, energies: Array, labels: Any, info: Any, vartype:
 
 
 def _as_samples(given: Any) -> Any:
-    """dimod would read a pandas object by position."""
+    """Pair a pandas object's values with its labels, or dimod would read it by position."""
     if is_series(given) or is_frame(given):
         return np.array(given, ndmin=2), list(given.keys())
     return given
 
 
 def _columns(samples: Any, problem: Problem) -> Array:
-    """Anything that dimod takes as samples, in the problem's order and vartype."""
+    """Convert anything that dimod takes as samples to the problem's order and vartype."""
     states, labels = dimod.as_samples(_as_samples(samples))
     kept = [k for k, label in enumerate(labels) if label not in problem.variables.eliminated]
     states, labels = np.asarray(states)[:, kept], [labels[k] for k in kept]
@@ -258,7 +258,7 @@ def _columns(samples: Any, problem: Problem) -> Array:
 
 
 class ColdspinSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[name-defined,misc]
-    """`coldspin.solve` for dimod's models. Every method takes the keywords of `solve`.
+    """A dimod sampler that runs `coldspin.solve`. Every method takes the keywords of `solve`.
 
     The rows come best first, and include the best state seen.
     """

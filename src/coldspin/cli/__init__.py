@@ -38,7 +38,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Fast stochastic search on Ising, QUBO and max-cut problems."""
+    """Run fast stochastic search on Ising, QUBO and max-cut problems."""
 
 
 def main() -> None:

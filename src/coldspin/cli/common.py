@@ -50,7 +50,7 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def even_if_interrupted(run: Callable[[], R]) -> Iterator[R]:
-    """The result of a run, or what Ctrl-C left of it. Warnings become plain lines."""
+    """Yield the result of a run, or what Ctrl-C left of it. Warnings become plain lines."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         try:
@@ -67,7 +67,7 @@ def even_if_interrupted(run: Callable[[], R]) -> Iterator[R]:
 
 
 def _for_json(value: object) -> object:
-    """JSON has no NaN or infinity."""
+    """Replace NaN and infinity, which JSON lacks, with None."""
     if isinstance(value, dict):
         return {name: _for_json(part) for name, part in value.items()}
     if isinstance(value, list) and value and isinstance(value[0], float | dict):

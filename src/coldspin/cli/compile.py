@@ -1,4 +1,4 @@
-"""`coldspin compile`."""
+"""The `coldspin compile` command."""
 
 import multiprocessing
 import time
@@ -16,7 +16,6 @@ from .common import Quiet, plain_errors
 
 
 def run_exercise(exercise: Callable[[], None]) -> str:
-    """It returns a line for the user."""
     began, name = time.perf_counter(), exercise.__name__.replace("_", " ")
     try:
         with warnings.catch_warnings():

@@ -1,4 +1,4 @@
-"""`coldspin convert`."""
+"""The `coldspin convert` command."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`coldspin sample`, `coldspin marginals` and `coldspin logz`."""
+"""The `coldspin sample`, `marginals` and `logz` commands."""
 
 import math
 from functools import partial
@@ -43,7 +43,7 @@ def _quality(found: equilibrium.Samples | equilibrium.Marginals, as_json: bool) 
 
 
 def _show_each(runs: list[Facts], as_json: bool) -> None:
-    """JSON is always one object."""
+    """Print each run's facts, as a single object in JSON."""
     if as_json and len(runs) > 1:
         return show({"runs": runs}, as_json)
     for number, facts in enumerate(runs):

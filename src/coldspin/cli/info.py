@@ -1,4 +1,4 @@
-"""`coldspin info`."""
+"""The `coldspin info` command."""
 
 import numpy as np
 

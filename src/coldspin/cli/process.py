@@ -1,4 +1,4 @@
-"""Keeping a run's result when a scheduler stops the job or the terminal goes away."""
+"""Guards that keep a run's result when a scheduler stops the job or the terminal goes away."""
 
 import errno
 import io

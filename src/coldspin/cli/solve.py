@@ -1,4 +1,4 @@
-"""`coldspin solve`."""
+"""The `coldspin solve` command."""
 
 import os
 import sys
@@ -159,7 +159,7 @@ def _why_infeasible(result: Result) -> str:
 
 
 def _number(text: str) -> float:
-    """A whole target stays an int: a float would round it above 2^53."""
+    """Parse a target, keeping a whole one as an int: a float would round it above 2^53."""
     try:
         return int(text) if text.lstrip("+-").isdecimal() else float(text)
     except ValueError:

@@ -68,7 +68,7 @@ class Source:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Give the fields of `Source` in place of the first parameter, and make errors plain."""
+    """Replace a command's first parameter with the fields of `Source`, and make errors plain."""
     fields = inspect.signature(Source).parameters
     own = list(inspect.signature(function).parameters.values())[1:]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*fields.values(), *own)]

@@ -36,11 +36,11 @@ __all__ = ["FORMATS", "format_of", "read", "read_state", "write", "write_result"
 
 class Format(NamedTuple):
     reader: Callable[..., Problem]
-    """Takes a `Text`, the sense, and any options by keyword."""
+    """The reader takes a `Text`, the sense, and any options by keyword."""
     writer: Callable[[Problem, Output], None] | None
     extensions: tuple[str, ...]
     maximize: bool | None = False
-    """None if each file says."""
+    """The format's own sense, or None if each file says."""
 
 
 FORMATS = {
@@ -68,7 +68,7 @@ FORMATS = {
 
 
 def format_of(path: Path, format: str | None, option: str = "--format") -> str:
-    """The format that was named, or else the one that the extension settles."""
+    """Return the format that was named, or else the one that the extension settles."""
     if format is not None:
         return choice("format", format.lower() if isinstance(format, str) else format, FORMATS)
     for name, known in FORMATS.items():

@@ -27,7 +27,7 @@ def _entries(part: Row | Sum) -> Iterator[tuple[float, list[Name]]]:
 
 
 def _fix_unused(model: Model) -> None:
-    """A continuous variable that nothing uses takes the value nearest to 0, as a slack does."""
+    """Fix each unused continuous variable at its value nearest to 0, as a slack is fixed."""
     unused = {name for name in model.variables if name not in model.integers}
     for part in _sums(model):
         if not unused:
@@ -42,7 +42,7 @@ def _fix_unused(model: Model) -> None:
 
 
 def _check_exact(model: Model, large: LargeNumbers) -> None:
-    """Only linear rows over bits are held as exact integers."""
+    """Refuse integers that would be rounded. Only linear rows over bits are held exactly."""
     ends = {name: model.bounds(name) for name in model.variables}
     columns = {name for name in model.integers if ends[name][0] < ends[name][1]}
     are_bits = all(ends[name] == (0, 1) for name in columns)

@@ -15,13 +15,13 @@ from .triplets import read_entries, read_header
 
 
 def both_triangles(entries: Terms) -> Terms:
-    """An entry off the diagonal also stands for its mirror image."""
+    """Double each entry off the diagonal, as it also stands for its mirror image."""
     units, values = entries
     return Terms(units, np.where(units[:, 0] == units[:, 1], values, times(values, 2)))
 
 
 def one_triangle(n: int, entries: Terms) -> Iterator[str]:
-    """The lines that `both_triangles` reads as these entries."""
+    """Yield the lines that `both_triangles` reads as these entries."""
     units, values = entries
     pairs = units[:, 0] != units[:, 1]
     halves = divided(values[pairs], 2)

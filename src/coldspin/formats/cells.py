@@ -35,12 +35,12 @@ class Row(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Without the empty cells on the right, which spreadsheets may save."""
+        """The number of cells, less the empty ones on the right that spreadsheets may save."""
         return max((place + 1 for place, cell in enumerate(self.cells) if cell), default=1)
 
 
-class Table:
-    """The first rows are in `head`, and `rest` goes on. `delimiter` is " " for any white space."""
+class CellTable:
+    """A table's rows: the first in `head`, then `rest`. `delimiter` is " " for any white space."""
 
     def __init__(self, text: Text) -> None:
         lines = (
@@ -74,7 +74,7 @@ class Table:
             raise error_at(place, f"{error}. A quote may be left open.") from None
 
     def number(self, cell: str, line: int) -> float:
-        """A decimal comma is read as one, unless it may separate thousands."""
+        """Parse a cell, reading a comma as a decimal mark unless it may separate thousands."""
         if "," in cell and is_number(cell):
             certain = self.delimiter == ";" or not _THOUSANDS.fullmatch(cell)
             self._comma, self._doubt = self._comma or line * certain, self._doubt or line
@@ -93,7 +93,7 @@ class Table:
 
 
 def _delimiter(lines: list[str]) -> str:
-    """The first that most lines have, the last among them: a title need not."""
+    """Return the first delimiter that is in the last line and most others: a title may lack it."""
     if lines and not _SPACED.match(lines[-1]):
         for mark in "\t;,":
             if mark in lines[-1] and 2 * sum(mark in line for line in lines) >= len(lines):
@@ -102,7 +102,7 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def tidy(cell: str) -> str:
-    """An accent may be stored in its letter or after it."""
+    """Strip and normalise a cell, since an accent may be stored in its letter or after it."""
     return unicodedata.normalize("NFC", cell.strip())
 
 
@@ -111,7 +111,7 @@ def is_number(cell: str) -> bool:
 
 
 def as_labels(cells: Sequence[str]) -> list[Hashable]:
-    """Whole numbers if all are, and otherwise text."""
+    """Return the cells as whole numbers if all are, and otherwise as text."""
     if all(
         _WHOLE.fullmatch(c) or (_WHOLE_AS_REAL.fullmatch(c) and float(c) % 1 == 0) for c in cells
     ):
@@ -125,7 +125,7 @@ def as_cell(label: Hashable) -> str:
 
 
 def label_cells(labels: Sequence[Hashable]) -> list[str]:
-    """Quoted cells that will be read as distinct labels."""
+    """Return quoted cells that will be read as distinct labels."""
     cells = [as_cell(label) for label in labels]
     for cell in cells:
         if not cell or cell != tidy(cell) or not cell.isprintable() or "\ufffd" in cell:
@@ -136,5 +136,5 @@ def label_cells(labels: Sequence[Hashable]) -> list[str]:
 
 
 def quoted(cell: str) -> str:
-    """Quotes keep a label from passing for a delimiter or a comment."""
+    """Quote a label that could pass for a delimiter or a comment."""
     return cell if cell.isalnum() or _WHOLE.fullmatch(cell) else '"' + cell.replace('"', '""') + '"'

@@ -43,7 +43,7 @@ def read_coo(text: Text, maximize: bool, *, vartype: Any = None) -> Problem:
 
 
 def fields_and_couplings(entries: Terms) -> list[Terms]:
-    """The diagonal is linear, even over spins."""
+    """Split off the diagonal as linear terms, even over spins."""
     units, values = entries
     linear = units[:, 0] == units[:, 1]
     return [Terms(units[linear, :1], values[linear]), Terms(units[~linear], values[~linear])]

@@ -24,7 +24,7 @@ def _sound(condition: Any, what: str) -> None:
 
 
 def _opened(content: bytes, magic: bytes) -> tuple[Any, io.BytesIO, Any]:
-    """dimod's readers of sections, the stream after the header, and the header."""
+    """Return dimod's readers of sections, the stream after the header, and the header."""
     view, stream = require("dimod.serialization.fileview"), io.BytesIO(content)
     header = view.read_header(stream, magic)
     _sound(header.data.get("itype", "int32") == "int32", "indices")
@@ -51,7 +51,7 @@ def _types(view: Any, stream: io.BytesIO, n: int, dtype: str = "float64") -> Any
 
 
 def _check_pairs(later: Any, earlier: Any, types: Any) -> None:
-    """One triangle in order, and no square of a bit or a spin."""
+    """Check that the pairs are one triangle in order, with no square of a bit or a spin."""
     _sound((earlier >= 0) & (earlier <= later) & (later < len(types)), "products")
     _sound(np.diff(later.astype(np.int64) * len(types) + earlier) > 0, "products")
     _sound(types[later[later == earlier]] >= _INTEGER, "squares")
@@ -84,13 +84,13 @@ def _check_expression(content: bytes, types: Any) -> None:
 
 
 def _folder(member: zipfile.ZipInfo) -> str:
-    """The JSON of the label of the constraint that this is a part of, if any."""
+    """Return the JSON label of the constraint that a member belongs to, or ""."""
     start, _, rest = member.orig_filename.partition("/")
     return rest.rpartition("/")[0] if start == "constraints" else ""
 
 
 def _with_folders(content: bytes, folders: dict[str, str]) -> bytes:
-    """dimod names a constraint's folder after its label, and cannot load one with a slash.
+    """Rename constraints' folders: dimod names them by label, and cannot load one with a slash.
 
     On Windows, zipfile also makes a slash of each backslash in a name.
     """
@@ -107,7 +107,7 @@ def _with_folders(content: bytes, folders: dict[str, str]) -> bytes:
 
 
 def constrained_bytes(model: Any) -> bytes:
-    """A slash is written as JSON's escape for it, which dimod loads. This relabels the model."""
+    """Serialise a model, which may relabel it. A slash becomes JSON's escape, which dimod loads."""
     serialize, labels = require("dimod.variables").serialize_variable, list(model.constraints)
     texts = [json.dumps(serialize(label)).replace("/", r"\u002f") for label in labels]
     if escaped := any("\\" in text for text in texts):
@@ -120,7 +120,7 @@ def constrained_bytes(model: Any) -> bytes:
 def load_constrained(
     content: bytes, check_old: Callable[[bytes], object]
 ) -> tuple[Any, list[Hashable]]:
-    """With its constraints' labels in order: dimod loads them in another order in each process.
+    """Return a model and its constraints' labels in order: dimod's order varies by process.
 
     Before version 2 each part was a model's own file, which `check_old` checks.
     """

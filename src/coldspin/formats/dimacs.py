@@ -49,14 +49,14 @@ def _header(tokens: list[str], line: int) -> _Header:
 
 
 class _Formula:
-    """Collects clauses from lines of tokens. A 0 ends a clause; the end of a line does not."""
+    """A collector of clauses from lines of tokens. A 0 ends a clause; a line end does not."""
 
     def __init__(self, weighted: bool, large: LargeNumbers) -> None:
         self.header: _Header | None = None
         self.weighted, self.large = weighted, large
         self.literals, self.ends = array("i"), array("q")
         self.weights: list[float | None] = []
-        """None marks a hard clause."""
+        """The weight of each clause, or None for a hard one."""
         self.open_since: int | None = None
 
     def add(self, tokens: list[str], line: int) -> None:
@@ -112,7 +112,7 @@ class _Formula:
 
 
 def _lines(text: Text, formula: _Formula) -> Iterator[tuple[int, list[str]]]:
-    """The number and the tokens of each line that is not a comment."""
+    """Yield the number and the tokens of each line that is not a comment."""
     for first, chunk in text.chunks():
         line = text.line
         for place, content in enumerate(chunk.split("\n"), first):
@@ -168,7 +168,7 @@ def read_wcnf(text: Text, maximize: bool) -> Problem:
 
 
 def _as_clauses(problem: Problem) -> tuple[list[tuple[float, str]], list[str]]:
-    """The weighted clauses, and the hard ones. A product with a positive weight is a clause."""
+    """Return the weighted and the hard clauses. A product with a positive weight is a clause."""
     model, soft, hard = problem.formula("it"), list[tuple[float, str]](), []
     energy = model if isinstance(model, Conjunctions) else model.over("binary")
     for codes, weights in energy.over_literals():
@@ -187,7 +187,7 @@ def _as_clauses(problem: Problem) -> tuple[list[tuple[float, str]], list[str]]:
 
 
 def _clause(literals: list[int]) -> str:
-    """Over several lines if it is long, so that none is above the limit."""
+    """Format a clause, over several lines if it is long so that none is above the limit."""
     words = [*map(str, literals), "0"]
     return "\n".join(" ".join(words[at : at + 1000]) for at in range(0, len(words), 1000))
 

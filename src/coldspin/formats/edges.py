@@ -13,7 +13,7 @@ from ..problem.coefficients import checked
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms
 from ..problem.problem import from_edges
-from .cells import Row, Table, as_labels, is_number, label_cells
+from .cells import CellTable, Row, as_labels, is_number, label_cells
 from .output import Output, cut_edges, decimal
 from .signatures import refuse_other_formats
 from .text import Text, error_at
@@ -32,7 +32,7 @@ _QUANTITY = re.compile(
 
 def read_edges(text: Text, maximize: bool, *, header: bool | None = None) -> Problem:
     refuse_other_formats(text)
-    table, given = Table(text), None if header is None else flag("header", header)
+    table, given = CellTable(text), None if header is None else flag("header", header)
     rows = table.head
     while len(rows) > 1 and given is not False and _is_title(rows):
         del rows[0]
@@ -74,13 +74,13 @@ def _ends(names: list[str]) -> list[int]:
 
 
 def _is_edge(rows: list[Row]) -> bool:
-    """Whether the first row has a weight, or a node that comes again."""
+    """Tell whether the first row has a weight, or a node that comes again."""
     cells, nodes = rows[0].cells, {cell for row in rows[1:] for cell in row.cells[:2]}
     return any(map(is_number, cells[2:3])) or not nodes.isdisjoint(filter(None, cells[:2]))
 
 
 def _is_title(rows: list[Row]) -> bool:
-    """Text that does not have the shape of the table, or that stands above its header."""
+    """Tell whether the first row is text that lacks the table's shape or is above its header."""
     cells, width = list(filter(None, rows[0].cells)), rows[-1].width
     if _ends(_names(rows[0])) or not rows[0].cells[0] or is_number(cells[0]) or _is_edge(rows):
         return False
@@ -90,7 +90,7 @@ def _is_title(rows: list[Row]) -> bool:
 
 
 def _is_header(rows: list[Row]) -> bool | None:
-    """None if the first row may as well be a header, a title or an edge."""
+    """Tell whether the first row is a header, or return None if that is unclear."""
     names, later, is_edge = _names(rows[0]), [row.cells for row in rows[1:]], _is_edge(rows)
     numeric = [
         {any(map(is_number, cells[k : k + 1])) for cells in later} for k in range(len(names))
@@ -115,7 +115,7 @@ def _unclear(row: Row) -> InputError:
 
 
 def _columns(names: list[str], line: int) -> list[int]:
-    """Those of the source, the target and, if there is one, the weight."""
+    """Return the columns of the source, the target and any weight."""
     named = [place for place, name in enumerate(names) if name]  # pandas leaves its index unnamed.
     nodes = [k for k in named if names[k] == "w" or not _QUANTITY.fullmatch(names[k])]
     ends = _ends(names) or nodes[:2]

@@ -38,7 +38,7 @@ _OTHER = re.compile(r"^(?![^\S\n]*(?:[eE][^\S\n]+\S|$)).+", re.MULTILINE)
 
 
 class _Graph(NamedTuple):
-    """Each edge once, with u < v."""
+    """A graph that lists each edge once, with u < v."""
 
     n: int
     u: Array
@@ -144,7 +144,7 @@ def _partition(graph: _Graph, parts: int, maximize: bool) -> Problem:
 class _Kind(NamedTuple):
     pose: Callable[[_Graph, int, bool], Problem]
     maximize: bool
-    """The kinds that minimise divide the nodes into `parts`."""
+    """The kind's own sense. Those that minimise divide the nodes into `parts`."""
     weighs: str
 
 

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..problem.coefficients import checked, unified
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms
-from .cells import SAMPLE, Row, Table, as_labels, is_number, label_cells
+from .cells import SAMPLE, CellTable, Row, as_labels, is_number, label_cells
 from .output import decimal
 from .signatures import refuse_other_formats
 from .text import Text, error_at
@@ -23,9 +23,9 @@ _OR_EDGES = "If it is a list of edges, name the format edges."
 
 
 def read_grid(text: Text, named: bool) -> tuple[Labels, Terms]:
-    """Unless the format was `named`, a table that may be a list of edges is refused."""
+    """Read a matrix, refusing what may be a list of edges unless the format was `named`."""
     refuse_other_formats(text)
-    table = Table(text)
+    table = CellTable(text)
     if not (head := table.head):
         raise InputError("it holds no matrix.")
     while len(head) > 1 and _is_title(head[0].cells, len(head[-1].cells)):
@@ -69,8 +69,8 @@ def _is_title(cells: list[str], width: int) -> bool:
     return is_text and (not any(cells[1:]) or len(cells) not in (width - 1, width))
 
 
-def _entries(table: Table, cells: list[str], line: int) -> tuple[Array, Array, Array]:
-    """The columns that are not zero, their values, and the columns that are empty."""
+def _entries(table: CellTable, cells: list[str], line: int) -> tuple[Array, Array, Array]:
+    """Return the columns that are not zero, their values, and the columns that are empty."""
     values, blanks = None, []
     if _PLAIN.fullmatch(";".join(cells)):
         with suppress(ValueError):
@@ -83,7 +83,7 @@ def _entries(table: Table, cells: list[str], line: int) -> tuple[Array, Array, A
 
 
 def _check_blanks(blanks: list[tuple[int, Array]], sides: list[Row]) -> None:
-    """Empty cells, given by their distance from the diagonal, must fill it or a triangle."""
+    """Check that empty cells, given by their distance from the diagonal, fill it or a triangle."""
     n, signs = len(sides), np.concatenate([np.sign(distances) for _, distances in blanks])
     below, on, above = np.bincount(signs + 1, minlength=3)
     if on not in (0, n) or sorted([below, above]) not in ([0, 0], [0, n * (n - 1) // 2]):
@@ -96,7 +96,7 @@ def _counts(cells: Sequence[str]) -> bool:
 
 
 def _which_labels(top: Row, sides: list[Row], width: int) -> tuple[bool, bool]:
-    """Whether the first row holds labels, and whether the first column does."""
+    """Tell whether the first row holds labels, and whether the first column does."""
     count, column = len(sides) + 1, [top.cells[0], *(side.cells[0] for side in sides)]
     if count == width > 1 and (len(top.cells) == width - 1 or not is_number(column[0])):
         return True, True
@@ -113,7 +113,7 @@ def _which_labels(top: Row, sides: list[Row], width: int) -> tuple[bool, bool]:
 
 
 def _labels(across: list[str] | None, sides: list[Row], down: bool) -> tuple[Labels, Array]:
-    """The labels of the columns, and the place of each row among them."""
+    """Return the labels of the columns, and the place of each row among them."""
     firsts = [cells[0] for _, cells in sides]
     if across is None and not down:
         return Labels(range(len(sides))), np.arange(len(sides))
@@ -131,7 +131,7 @@ def _labels(across: list[str] | None, sides: list[Row], down: bool) -> tuple[Lab
 
 
 def grid_lines(labels: Sequence[Hashable], matrix: Array, delimiter: str) -> Iterator[str]:
-    """A small matrix always has labels, which tell it from a list of edges."""
+    """Format a matrix. A small one always has labels, which tell it from a list of edges."""
     rows = (delimiter.join(map(decimal, row.tolist())) for row in matrix)
     if len(labels) > 3 and tuple(labels) == tuple(range(len(labels))):
         return rows

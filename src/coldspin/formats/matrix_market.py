@@ -43,7 +43,7 @@ def read_matrix_market(text: Text) -> Any:
 
 
 def _check_entries(body: str, words: list[str], first: int) -> int:
-    """The place of the sizes in what follows the banner, which is on line `first`."""
+    """Check the text after the banner on line `first`, and return where its sizes start."""
     sizes, is_array = _SIZES.match(body), "array" in words
     if sizes is None or is_array == bool(sizes[3]):
         wanted = "rows and columns" if is_array else "rows, columns and entries"

@@ -28,13 +28,13 @@ def _is_endless(word: str) -> bool:
 
 
 def _fixed_fields(line: str) -> list[str]:
-    """Only this form allows a space in a name."""
+    """Split a line in fixed form, the only one that allows a space in a name."""
     found = _FIXED.fullmatch(line.rstrip().ljust(61))
     return list(filter(None, map(str.strip, found.groups()))) if found else line.split()
 
 
 class _Parser:
-    """Each section has a method, which takes the fields of one line."""
+    """An MPS parser with a method for each section, which takes the fields of one line."""
 
     def __init__(self, large: LargeNumbers) -> None:
         self.line, self.heading, self.argument, self.large = 0, "", "", large
@@ -91,7 +91,7 @@ class _Parser:
         return self._finished()
 
     def _without_comment(self, line: str, split: Callable[[str], list[str]]) -> str:
-        """A field that starts with $ opens a comment, unless it is a name: those may start so."""
+        """Cut a line at the first field that starts with $ and is not a name."""
         for found in _DOLLAR.finditer(line):
             before, after = split(line[: found.start()]), line[found.end() :].split()
             known = found[0] in self.kinds or found[0] in self.lines
@@ -100,7 +100,7 @@ class _Parser:
         return line
 
     def _is_new_name(self, before: list[str], after: list[str]) -> bool:
-        """Whether the field between these is one that may introduce a name."""
+        """Tell whether the field between `before` and `after` may introduce a name."""
         if not before:
             entry = len(after) > 1 and after[0] in self.kinds and NUMBER.match(after[1])
             unnamed = self.heading == "OBJNAME" and self.objective is None
@@ -140,7 +140,7 @@ class _Parser:
         return name
 
     def _declared(self, name: str) -> str:
-        """Writers leave a variable that has no linear term out of COLUMNS."""
+        """Declare a variable if it is new: writers leave one with no linear term out of COLUMNS."""
         if name not in self.lines:
             self.lines[name], self.model.variables[name] = self.line, 0
         return name
@@ -201,7 +201,7 @@ class _Parser:
             self.sides[self.heading][name] = read(word)
 
     def _starts_with_its_set(self, first: str, second: str) -> bool:
-        """Or else they are a variable and a value."""
+        """Tell whether two fields are a set and a variable, and not a variable and a value."""
         if first in self.lines or second in self.lines:
             return second in self.lines
         return first == self.vectors.get("BOUNDS") or not NUMBER.fullmatch(second)
@@ -233,7 +233,7 @@ class _Parser:
             model.upper[name] = math.inf if kind in ("FR", "PL") else 1 if kind == "BV" else value
 
     def _product(self, fields: list[str]) -> None:
-        """QCMATRIX has x'Qx, and the others half of it. QUADOBJ and QSECTION list one triangle."""
+        """Read x'Qx from QCMATRIX, or else half of it. QUADOBJ and QSECTION list one triangle."""
         if len(fields) not in (3, 5):
             raise self._unexpected("two variables and a value", fields)
         row = self._known_row(self.argument) if self.argument else self.objective or ""
@@ -296,7 +296,7 @@ class _Parser:
 
 
 def _parse(source: str, large: LargeNumbers) -> Model:
-    """A file in fixed form reads as free form too, unless a name has a space."""
+    """Parse in free form, and else in fixed form, which only a name with a space needs."""
     lines, free, fixed = source.split("\n"), _Parser(large), _Parser(large)
     try:
         return free.parse(lines, str.split)

@@ -36,7 +36,7 @@ _LITERAL = re.compile(r"(~?)([^\W\d][\w\[\](),.#]*)")
 _NUMBERED = re.compile(r"x[1-9][0-9]{0,17}")
 
 Products = list[tuple[Any, list[int]]]
-"""Coefficients and literals. Literal 2k is variable k, and 2k + 1 its negation."""
+"""Pairs of a coefficient and its literals. Literal 2k is variable k, and 2k + 1 its negation."""
 
 
 class _File:
@@ -50,7 +50,7 @@ class _File:
         self.objective: Products = []
         self.sense: str | None = None
         self.large, self.lines = large, dict[str | None, int]()
-        """Where each row starts, and under None the objective."""
+        """The line where each row starts, with the objective's under None."""
         self.rows: dict[str, tuple[Products, float, float]] = {}
         self._words: dict[str, tuple[Any, int]] = {}
         *statements, rest = source.split(";")
@@ -126,7 +126,7 @@ class _File:
         return self._words.setdefault(word, (None, 2 * variable + len(found[1])))
 
     def check_exact(self, has_products: bool) -> None:
-        """With a product in a row, all sums are held in floats."""
+        """Refuse sums that would be rounded. With a product in a row, all are held in floats."""
         where = "a file with products in its rows" if has_products else None
         sums: dict[Any, Any] = {None: (self.objective,), **self.rows}
         for name, (products, *bounds) in sums.items() if where or self.large.lines else ():
@@ -140,7 +140,7 @@ class _File:
                 )
 
     def labels(self) -> Labels:
-        """x1 to xn in that order, or other names in the order of their first use."""
+        """Return x1 to xn in that order, or other names in the order of their first use."""
         names, n = list(self.variables), self.declared.get("variable")
         if all(map(_NUMBERED.fullmatch, names)):
             names.sort(key=lambda name: int(name[1:]))
@@ -152,7 +152,7 @@ class _File:
 
 
 def _flattened(products: Products, codes: Array) -> tuple[Array, Array, Array]:
-    """The literals end to end, the length of each product, and its coefficient."""
+    """Return the literals end to end, the length of each product, and its coefficient."""
     literals = codes[[literal for _, factors in products for literal in factors]]
     lengths = np.array([len(factors) for _, factors in products], np.int64)
     return literals, lengths, checked([value for value, _ in products], lambda _: "A coefficient")

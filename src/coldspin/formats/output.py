@@ -32,7 +32,7 @@ class Output:
 
 
 def decimal(value: float) -> str:
-    """Every digit, and no exponent: dimod's coo reader drops a line that has one."""
+    """Format with every digit and no exponent: dimod's coo reader drops a line that has one."""
     text = repr(int(value) if abs(value) >= 2**53 else value)
     return np.format_float_positional(value, trim="-") if "e" in text else text.removesuffix(".0")
 
@@ -45,7 +45,7 @@ def entry_lines(entries: Terms, base: int) -> Iterator[str]:
 
 
 def pairwise(problem: Problem, vartype: Vartype) -> Polynomial:
-    """The energy over this vartype."""
+    """Return the energy over a vartype, refusing constraints and longer terms."""
     model = problem.formula("it")
     if problem.constraints:
         raise InputError("it has no constraints. Use .lp or .cqm, or .wcnf for hard clauses.")
@@ -71,7 +71,7 @@ def without_constant(energy: Polynomial) -> Polynomial:
 
 
 def as_entries(energy: Polynomial) -> Terms:
-    """The diagonal of a matrix, and then its upper triangle."""
+    """List the energy as the diagonal of a matrix, and then its upper triangle."""
     (units, linear), (pairs, couplings) = energy.of_degree(1), energy.of_degree(2)
     return Terms(np.vstack([np.hstack([units, units]), pairs]), np.append(linear, couplings))
 

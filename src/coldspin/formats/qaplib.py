@@ -13,7 +13,7 @@ MAX_SIZE = 3000
 
 
 def _skip_remarks(words: Words, n: int) -> None:
-    """The size may be followed by the optimum and the best known value, or by text.
+    """Skip the optimum and the best known value, or text, that may follow the size.
 
     More numbers are the start of matrix A. Two may be a whole row, and then their count decides.
     """

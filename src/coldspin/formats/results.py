@@ -21,7 +21,7 @@ from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result, checked_result
 from ..runtime.checkpoint import best_state
-from .cells import Table, as_cell, is_number, quoted, tidy
+from .cells import CellTable, as_cell, is_number, quoted, tidy
 from .text import Text, error_at, open_text, read_json
 
 
@@ -35,7 +35,7 @@ def _plain(label: object) -> object:
 
 
 def result_facts(result: Result) -> dict[str, Any]:
-    """The figures of a run, without its states."""
+    """Return the figures of a run, without its states."""
     names = "objective", "energy", "feasible", "proven_optimal", "method", "stages", "stop_reason"
     facts = {name: getattr(result, name) for name in (*names, "elapsed", "seed")}
     facts |= {"solutions" if result.has_solutions else "reads": len(result.states)}
@@ -89,8 +89,7 @@ def _value_cell(value: Hashable) -> str:
 
 
 def read_state(path: PathLike, problem: Problem) -> Array:
-    """The state in a file that `write_result` wrote, or the best in a checkpoint, in the order of
-    the problem's labels."""
+    """Read the state that `write_result` wrote, or a checkpoint's best, in the problem's order."""
     labels, file = checked_problem(problem).labels, checked_path(path)
     if is_archive(file):
         return best_state(file, problem)
@@ -122,13 +121,13 @@ def read_state(path: PathLike, problem: Problem) -> Array:
 
 
 def _named(problem: Problem) -> dict[Hashable, Sequence[Hashable]]:
-    """The names of the values of each variable that has some."""
+    """Return the value names of each variable that has some."""
     layout = problem.variables.layout
     return {problem.labels[k]: names for k, names in layout.categories.items()} if layout else {}
 
 
 def _categories(problem: Problem) -> dict[str, dict[str, Hashable]]:
-    """The same, as they stand in a table."""
+    """Return `_named` with its labels and values keyed as they stand in a table."""
     cells = cache(lambda names: {_cell_key(name): name for name in names})
     return {_cell_key(label): cells(tuple(names)) for label, names in _named(problem).items()}
 
@@ -138,7 +137,7 @@ def _json_key(label: Hashable) -> str:
 
 
 def _cell_key(label: Hashable) -> str:
-    """Reading a table does not keep every space around a line end."""
+    """Spell a label as it is read from a table, which drops some spaces around a line end."""
     return re.sub(r"\s*[\r\n]\s*", "\n", tidy(as_cell(label)))
 
 
@@ -153,7 +152,7 @@ def _from_json(text: Text, keys: list[str]) -> list[tuple[str, Any]]:
 
 
 def _from_table(text: Text, categories: dict[str, dict[str, Hashable]]) -> list[tuple[str, Any]]:
-    table, pairs = Table(text), list[tuple[str, Any]]()
+    table, pairs = CellTable(text), list[tuple[str, Any]]()
     has_solutions = False
     for line, cells in chain(table.head, table.rest):
         has_solutions |= not pairs and cells[:3] == ["label", "value", "value 2"]

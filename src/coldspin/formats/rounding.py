@@ -41,20 +41,20 @@ class LargeNumbers:
         return value
 
     def refuse(self, values: Iterable[Any], where: str) -> None:
-        """These are to become floats. One that the reader worked out gets the nearest's line."""
+        """Refuse values that floats would round. A derived one cites the nearest number's line."""
         for value in filter(is_rounded, values if self.lines else ()):
             nearest = min(self.lines, key=lambda size: abs(size - abs(value)))
             raise refusal(value, self.lines[nearest], where)
 
     def check_terms(self, values: Any) -> None:
-        """For a file whose numbers are all terms of one sum, and are now in this array."""
+        """Refuse rounding in a file whose numbers are all terms of one sum, given as `values`."""
         if values.dtype.kind == "f":
             self.refuse(self.lines, AMONG_REALS)
 
     def check_sum(
         self, values: Sequence[Any], bounds: Sequence[Any], reach: float, where: str | None
     ) -> None:
-        """`where` says why the sum is held in floats, if that is so even with whole values.
+        """Refuse rounding in a sum. `where` says why it is held in floats even with whole values.
 
         Writers put a huge bound for none. Rounding it changes nothing, beyond the sum's `reach`.
         """

@@ -1,4 +1,4 @@
-"""Opening a file for reading, within limits and with errors that name it."""
+"""A file opened for reading, within limits and with errors that name it."""
 
 import bz2
 import gzip
@@ -28,7 +28,7 @@ def opened(path: Path, mode: str, **options: Any) -> Any:
 
 
 def extension(path: Path) -> str:
-    """That of the file inside, if it is compressed."""
+    """Return a file's extension, or that of the file inside if it is compressed."""
     return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
@@ -41,7 +41,7 @@ def _count(lines: str) -> int:
 
 
 def check_decoded(text: str, line: int) -> None:
-    """For text that holds labels."""
+    """Refuse text that was not UTF-8, which matters where it holds labels."""
     if (place := text.find("\ufffd")) >= 0:
         raise error_at(
             line + text.count("\n", 0, place), "this is not UTF-8 text. Save it as UTF-8."
@@ -58,7 +58,7 @@ def read_json(content: bytes) -> Any:
 
 
 class Text:
-    """Lines of a file. `line` is the number of the last one read."""
+    """A reader of a file's lines. `line` is the number of the last one read."""
 
     def __init__(self, stream: TextIO, path: Path) -> None:
         self._stream, self._path, self.extension = stream, path, extension(path)
@@ -68,12 +68,12 @@ class Text:
         self._returned, self._trusted = "", _TRUSTED_BYTES
 
     def expect(self, size: int) -> None:
-        """A header announces a modest size, so decompressing the file twice is not worth it."""
+        """Trust a modest size that a header announces, to avoid decompressing the file twice."""
         if self.characters <= self._trusted < size <= _MOST_EXPECTED:
             self._trusted = size
 
     def read_line(self) -> str:
-        """The next line, or "" at the end."""
+        """Return the next line, or "" at the end."""
         if not self._returned:
             return self._finish_line("")
         line, end, rest = self.read_lines().partition("\n")
@@ -81,7 +81,7 @@ class Text:
         return line + end
 
     def read_lines(self) -> str:
-        """Many whole lines, or "" at the end."""
+        """Return many whole lines, or "" at the end."""
         lines, self._returned = self._returned, ""
         self.line += _count(lines)
         return lines or self._finish_line(self._stream.read(_CHUNK))
@@ -90,12 +90,12 @@ class Text:
         self._returned, self.line = lines + self._returned, self.line - _count(lines)
 
     def peek(self) -> str:
-        """The next few thousand characters, which are left to be read."""
+        """Return the next few thousand characters, and leave them to be read."""
         self.unread(lines := self.read_lines())
         return lines[:_PEEKED]
 
     def chunks(self) -> Iterator[tuple[int, str]]:
-        """Many whole lines at a time, after the number of the first."""
+        """Yield many whole lines at a time, with the number of the first."""
         while True:
             first = self.line + 1
             if not (chunk := self.read_lines()):
@@ -107,11 +107,10 @@ class Text:
             yield from enumerate(chunk.removesuffix("\n").split("\n"), first)
 
     def read_all(self) -> str:
-        """The rest of the file, for a library that wants it whole."""
         return "".join(iter(self.read_lines, ""))
 
     def read_long_lines(self) -> str:
-        """The whole of a file whose format puts a sum of any length on one line."""
+        """Read the whole of a file whose format puts a sum of any length on one line."""
         chunks = []
         while chunk := self._stream.read(_CHUNK):
             chunks.append(self._checked(chunk))
@@ -119,7 +118,7 @@ class Text:
         return "".join(chunks)
 
     def read_bytes(self) -> bytes:
-        """The whole of a file that is not text."""
+        """Read the whole of a file that is not text."""
         chunks = []
         while chunk := self._stream.buffer.read(_CHUNK):
             chunks.append(chunk)

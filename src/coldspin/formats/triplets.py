@@ -28,7 +28,7 @@ SPARE_CHARACTERS = 2**24
 _USUAL_CHARACTERS, CHARACTERS_PER_ENTRY = 20, 256
 
 CommentReader = Callable[[str, int], None]
-"""Takes some whole lines that may hold comments, and the number of the first."""
+"""A function of some whole lines that may hold comments, and the number of the first."""
 
 
 class Header(NamedTuple):
@@ -37,7 +37,7 @@ class Header(NamedTuple):
 
 
 def number(token: str, line: int) -> int | float:
-    """A decimal number, as an exact int if it is whole."""
+    """Parse a decimal number, as an exact int if it is whole."""
     if not NUMBER.fullmatch(token):
         hint = " Use a point for decimals, and no commas." if "," in token else ""
         raise error_at(line, f"{shown(token)} is not a finite number.{hint}")
@@ -51,7 +51,7 @@ def number(token: str, line: int) -> int | float:
 
 
 def refuse_in_text(text: str, first_line: int, where: str) -> None:
-    """For text whose numbers a library makes floats of."""
+    """Refuse integers that a library would round by reading this text as floats."""
     for found in _LONG.finditer(text):
         if abs(float(found[0])) <= 1e300 and is_rounded(value := number(found[0], 0)):
             raise refusal(value, first_line + text.count("\n", 0, found.start()), where)
@@ -62,7 +62,7 @@ def counts(tokens: list[str]) -> list[int] | None:
 
 
 def plain_header(tokens: list[str]) -> Header | None:
-    """`n m`, and perhaps a stray word. A third number would make it an entry."""
+    """Parse `n m`, and perhaps a stray word. A third number would make it an entry."""
     numbers = counts(tokens[:2])
     if numbers is None or len(numbers) < 2 or any(NUMBER.match(t) for t in tokens[2:3]):
         return None
@@ -110,7 +110,7 @@ def read_entries(
     more_follows: bool = False,
     on_comments: CommentReader | None = None,
 ) -> tuple[Labels, Terms]:
-    """As many entries as the header declares. Unless `more_follows`, they must end the file."""
+    """Read the declared number of entries. Unless `more_follows`, they must end the file."""
     nodes, pieces, found = range(base, base + header.n), [], 0
     text.expect(_USUAL_CHARACTERS * header.entries)
     declared = f"the header declares {header.entries} entries, but the file has"
@@ -138,7 +138,7 @@ def read_entries(
 
 
 def read_undeclared(text: Text, on_comments: CommentReader) -> Terms:
-    """Entries with no header, numbered from 0."""
+    """Read entries with no header, numbered from 0."""
     chunks = without_comments(text, on_comments)
     return joined(
         [parsed(lines, first, _ANY_NODE, False, text.large) for first, lines in chunks], text.large
@@ -169,7 +169,7 @@ def joined(pieces: list[Terms], large: LargeNumbers) -> Terms:
 
 
 def _quickly(chunk: str, nodes: range, value_optional: bool) -> Terms | None:
-    """Regular lines, through NumPy's parser. None if any needs a closer look."""
+    """Parse regular lines with NumPy, or return None if any needs a closer look."""
     dtype = np.float64 if any(mark in chunk for mark in ".eEnN") else np.int64
     try:
         table: Array = np.loadtxt(chunk.split("\n"), dtype, comments=None, ndmin=2)

@@ -26,7 +26,7 @@ def _nearest(values: Array) -> Array:
 
 
 def _geographical(a: Array, b: Array) -> Array:
-    """From DDD.MM. The published optima rest on this short pi, and on truncated degrees."""
+    """Measure GEO distances from DDD.MM. Published optima need this pi and truncated degrees."""
     a, b = (3.141592 * (np.trunc(c) + 5 * (c - np.trunc(c)) / 3) / 180 for c in (a, b))
     q1, q2, q3 = np.cos(a[1] - b[1]), np.cos(a[0] - b[0]), np.cos(a[0] + b[0])
     return np.floor(6378.388 * np.arccos((0.5 * ((1 + q1) * q2 - (1 - q1) * q3)).clip(-1, 1)) + 1)
@@ -65,7 +65,7 @@ _KEYWORD = re.compile(
 
 
 class _File:
-    """Keywords may follow the data that they describe, so the sections are read last."""
+    """A TSPLIB file. Its sections are read last, as keywords may follow the data they describe."""
 
     def __init__(self, text: Text) -> None:
         self.words, self.facts, self.sections = Words(text), dict[str, str](), dict[str, Array]()

@@ -61,7 +61,7 @@ def _table(words: Words, name: str, scope: list[int], sizes: list[int]) -> _Tabl
 
 
 def _evidence(path: PathLike, sizes: list[int]) -> list[_Table]:
-    """Each observation is a table that allows one value."""
+    """Read each observation as a table that allows one value."""
     with open_text(checked_path(path)) as text:
         words, seen = Words(text), dict[int, int]()
         numbers = [words.count("the number of observed variables")]
@@ -86,7 +86,7 @@ def _evidence(path: PathLike, sizes: list[int]) -> list[_Table]:
 
 
 def _as_terms(scopes: Array, energies: Array) -> Iterator[Terms]:
-    """Differences along each variable turn tables into the coefficients of products of bits."""
+    """Turn tables into coefficients of products of bits, by differences along each variable."""
     count, degree = scopes.shape
     for bit in range(degree):
         halves = energies.reshape(count, -1, 2, 2**bit)
@@ -100,7 +100,7 @@ def _as_terms(scopes: Array, energies: Array) -> Iterator[Terms]:
 
 
 def _stacks(tables: list[_Table]) -> Iterator[tuple[Array, Array, Array]]:
-    """The names, scopes and entries of the tables of each shape."""
+    """Yield the names, scopes and entries of the tables of each shape."""
     alike: dict[tuple[int, ...], list[_Table]] = {}
     for table in tables:
         alike.setdefault(table.entries.shape, []).append(table)

@@ -23,7 +23,7 @@ _MOST_TITLE_LINES = 20
 
 
 class Words:
-    """`what` always says what is due, for the error if something else comes."""
+    """A reader of words. `what` says what is due, for the error if something else comes."""
 
     def __init__(self, text: Text) -> None:
         self._chunks, self._first, self._chunk, self._words = text.chunks(), 1, "", list[str]()
@@ -45,7 +45,7 @@ class Words:
         return True
 
     def ahead(self) -> list[str]:
-        """Those that are left of a few thousand lines, so all that are left of a small file."""
+        """Return the unread words of this chunk, which is all of them in a small file."""
         return self._words[self._at :]
 
     def skip_title(self, start: re.Pattern[str]) -> None:
@@ -77,14 +77,14 @@ class Words:
             self._words = [*self._words[: self._at], rest, *self._words[self._at + 1 :]]
 
     def _as_numbers(self) -> Array:
-        """NaN for a word that is no number."""
+        """Parse the chunk's words, with NaN for one that is no number."""
         if not self._has_text:
             with suppress(ValueError):
                 return np.array(list(map(float, self._words)))
         return np.array([float(w) if NUMBER.fullmatch(w) else np.nan for w in self._words])
 
     def error(self, cause: str) -> InputError:
-        """At the last word read."""
+        """Return an error at the last word read."""
         return error_at(self._line(), cause)
 
     def _line(self) -> int:
@@ -108,7 +108,7 @@ class Words:
     def numbers(
         self, count: int, what: str, least: float = -1e300, inexact: Container[int] = ()
     ) -> Array:
-        """Integers may be rounded only at the `inexact` places.
+        """Read `count` numbers, allowing integers to be rounded only at the `inexact` places.
 
         Memory follows what the file holds, not what it declares.
         """
@@ -139,7 +139,7 @@ class Words:
         return " ".join(words)
 
     def on_this_line(self) -> list[str]:
-        """They are left to be read."""
+        """Return the remaining words of this line, and leave them to be read."""
         lines = self._chunk.split("\n")[: self._line() - self._first + 1]
         return self._words[self._at : sum(len(each.split()) for each in lines)]
 

@@ -19,7 +19,7 @@ _LEAST_WORK, _LEAST_ROWS = 2**21, 16
 
 
 def product(rows: Array, matrix: Array) -> Array:
-    """rows @ matrix. Bits are mostly zeros, which BLAS cannot skip."""
+    """Compute rows @ matrix, skipping the many zeros of bits, which BLAS cannot."""
     (count, depth), width = rows.shape, matrix.shape[1]
     large = width >= PANEL and count >= _LEAST_ROWS and count * matrix.size >= _LEAST_WORK
     if not (large and rows.dtype == matrix.dtype == np.float32 and matrix.flags.forc):
@@ -36,7 +36,7 @@ def product(rows: Array, matrix: Array) -> Array:
 
 
 def multiplier(bits: Array, width: int) -> Callable[[Array], Array]:
-    """`product` of fixed booleans with many matrices of float32 that have this width."""
+    """Prepare `product` of fixed booleans with many float32 matrices of this width."""
     if width < LANES or np.count_nonzero(bits) > _VERY_SPARSE * bits.size:
         return lambda matrix: product(bits.astype(np.float32), matrix)
     lists = scipy.sparse.csr_array(bits)
@@ -51,7 +51,7 @@ def multiplier(bits: Array, width: int) -> Callable[[Array], Array]:
 
 
 def logistic(odds: Array) -> Array:
-    """The probabilities for these log-odds, in their place."""
+    """Overwrite log-odds with their probabilities."""
     if odds.dtype != np.float32:
         return expit(odds, out=odds)
     odds *= 0.5  # NumPy's tanh is vectorised, and expit is not.
@@ -62,7 +62,7 @@ def logistic(odds: Array) -> Array:
 
 
 def softplus(odds: Array) -> Array:
-    """ln(1 + exp(odds)), many times faster than by `logaddexp`."""
+    """Compute ln(1 + exp(odds)), many times faster than `logaddexp`."""
     logs = np.negative(np.abs(odds))
     np.exp(np.maximum(logs, -80, out=logs), out=logs)  # Subnormal numbers are slow.
     logs += 1
@@ -78,7 +78,7 @@ def noise(key: int, stream: int, rows: int, columns: int) -> Array:
 
 
 def summed_out(first: Array, second: Array) -> Array:
-    """[i, j]: the sum of ln(1 + exp(first[i] + second[j])) over the columns."""
+    """Sum ln(1 + exp(first[i] + second[j])) over the columns, for each [i, j]."""
     if len(first) > len(second):
         return summed_out(second, first).T
     parts, units = -(-len(second) // WIDTH), second.shape[1]
@@ -91,7 +91,7 @@ def summed_out(first: Array, second: Array) -> Array:
 
 
 def row_keys(bits: Array, groups: Array | None = None) -> Array:
-    """One sortable value for each row of booleans, by group first."""
+    """Return one value for each row of booleans, which sorts by group first."""
     octets = np.packbits(bits, axis=1)
     if groups is not None:
         octets = np.hstack([groups.astype(">u4")[:, None].view(np.uint8), octets])
@@ -99,6 +99,6 @@ def row_keys(bits: Array, groups: Array | None = None) -> Array:
 
 
 def compact(units: Array) -> Array | slice:
-    """A slice if the units are a run: writing to listed columns is many times slower."""
+    """Return a slice if the units are a run: writing to listed columns is many times slower."""
     is_run = len(units) and units[-1] - units[0] == len(units) - 1
     return slice(units[0], units[-1] + 1) if is_run else units

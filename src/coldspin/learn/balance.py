@@ -73,7 +73,7 @@ def _resampled(values: Array, weights: Array, count: int, key: RandomKey) -> Arr
 def _refine(
     machine: Machine, modes: Modes, first: Array, directions: Array, key: RandomKey
 ) -> bool:
-    """Shift by chains that jump, until the shift is slight. It returns whether they mixed."""
+    """Shift the biases by jumping chains until the shift is slight, and tell whether they mixed."""
     inputs = machine.wiring.inputs
     for number in range(TUNING.balance_walks):
         visited = _walk(machine, Chains(first.copy(), modes), key.branch(-1 - number))
@@ -90,7 +90,7 @@ def _refine(
 
 
 def are_stuck(machine: Machine, chains: Chains, key: RandomKey) -> bool:
-    """Whether the chains still remember their modes after a walk."""
+    """Tell whether the chains still remember their modes after a walk."""
     inputs, moving = machine.wiring.inputs, Chains(chains.states.copy(), chains.modes)
     directions = chains.modes.directions(inputs)
     for step in range(TUNING.balance_jumps):
@@ -105,7 +105,7 @@ def _have_mixed(before: Array, after: Array) -> bool:
 
 
 def _walk(machine: Machine, chains: Chains, key: RandomKey) -> list[Array]:
-    """Some of the states in the second half of a run in which every step jumps."""
+    """Return some of the states in the second half of a run in which every step jumps."""
     visited = []
     for step in range(TUNING.balance_jumps):
         values = chains.move(machine, [0], None, key.branch(step))
@@ -115,7 +115,7 @@ def _walk(machine: Machine, chains: Chains, key: RandomKey) -> list[Array]:
 
 
 def _shift(features: Array, logs: Array) -> tuple[Array, Array]:
-    """The tilt that brings the features' means to zero, and the weights under it.
+    """Return the tilt that brings the features' means to zero, and the weights under it.
 
     This is Geyer and Thompson's Monte Carlo maximum likelihood.
     """

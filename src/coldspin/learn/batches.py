@@ -15,7 +15,7 @@ _MOST_REPEATS, _SHORT_EPOCH = 10, 10_000
 
 
 class TrainingSet:
-    """An epoch has each row in proportion to its weight. Whole weights are counts of copies.
+    """Rows that each epoch draws in proportion to their weights. Whole weights count copies.
 
     The rows are kept in an order of their own, so that copies give the same model as counts do.
     """
@@ -36,7 +36,7 @@ class TrainingSet:
             self.size = int(min(weights.sum(), max(_MOST_REPEATS * self.size, _SHORT_EPOCH)))
 
     def epoch(self, generator: np.random.Generator, least: int = 0) -> Array:
-        """The numbers of the rows, shuffled."""
+        """Return the shuffled row numbers of one epoch."""
         weights = self.weights[self._order]
         counts = copy_counts(np.log(weights), max(self.size, least), generator)
         if self._are_counts and weights.sum() == self.size:
@@ -44,11 +44,11 @@ class TrainingSet:
         return generator.permutation(np.repeat(self._order, counts))
 
     def some(self, count: int) -> Array:
-        """The numbers of up to this many rows, always the same."""
+        """Return the numbers of up to this many rows, always the same."""
         return self.epoch(np.random.default_rng(0), count)[:count]
 
     def chosen(self, share: float) -> Array:
-        """A boolean for each row, true for about this share. Copies of a row go together."""
+        """Mark about this share of the rows. Copies of a row go together."""
         distinct, places = np.unique(self._keys[self._order], return_inverse=True)
         marks = np.zeros(len(self._keys), bool)
         order = np.random.default_rng(0).permutation(len(distinct))
@@ -56,7 +56,7 @@ class TrainingSet:
         return marks
 
     def greyness(self) -> float:
-        """0 for bits, and near 1 if the values vary far less than bits with their means would."""
+        """Return 0 for bits, and near 1 if values vary far less than bits with their means."""
         values, means = self.data.take(self.some(TUNING.batch_size)), self.means()
         return min(
             float(np.fmax(values * (1 - values), 0).mean() / np.mean(means * (1 - means) + 1e-9)), 1
@@ -76,7 +76,7 @@ class TrainingSet:
         return bool(2 * (echoes > least).any(axis=1).sum() > len(some))
 
     def means(self) -> Array:
-        """Of the inputs, drawn a little toward 1/2 so that a constant one has finite odds."""
+        """Return the inputs' means, drawn toward 1/2 so that a constant one has finite odds."""
         rows, totals, counts = self.some(TUNING.opening_rows), 0.5, 1
         for part in self.data.ranges(len(rows)):
             values = self.data.take(rows[part])

@@ -104,7 +104,7 @@ class BoltzmannMachine(Generative):
         return min(0.6 / wiring.n**0.75, 0.1), 1e-4
 
     def _train(self, state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> None:
-        """Without hidden units, the default begins with the pseudo-likelihood."""
+        """Train the machine, by default trying the pseudo-likelihood first if no unit is hidden."""
         is_asked = self.learning == _PSEUDO
         by_default = self.learning == self.optimizer == "auto" and self.learning_rate is None
         suits = plan.cools and plan.epochs != 0 and (self.learning_ != "exact" or self.l1)

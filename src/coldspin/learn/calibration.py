@@ -16,8 +16,8 @@ from .tuning import TUNING
 
 @dataclass
 class Calibration:
-    """`is_held` has a boolean for each row. `entropy` is a running mean, and so is `jitter`: the
-    excess loss of the training rows, which comes of noisy steps and which no decay would cure."""
+    """The decay and its evidence. `is_held` marks rows. `entropy` and `jitter` are running means.
+    `jitter` is the training rows' excess loss from noisy steps, which no decay would cure."""
 
     is_held: Array
     limits: tuple[float, float]
@@ -33,7 +33,7 @@ class Calibration:
         return cls(rows.chosen(TUNING.held_share), (least, most), TUNING.first_decay / rows.size)
 
     def observe(self, logs: Array, labels: Array, held: Array) -> None:
-        """`logs` are ln P of each category for a batch, of which some rows are `held` out."""
+        """Adjust the decay from a batch's ln P of each category, where some rows are `held` out."""
         if not held.any() or held.all():
             return
         entropies = -(np.exp(logs) * logs).sum(axis=1)

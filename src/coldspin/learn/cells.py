@@ -26,7 +26,7 @@ def names_of(table: Any, count: int) -> list[Any]:
 
 
 def columns_of(table: Any) -> list[Array]:
-    """Each column as floats if its type is a number, or else as objects. NaN marks every gap."""
+    """Return each column as numbers if it has a numeric type, or else objects. Gaps are NaN."""
     if is_frame(table):
         return [_cells_of_series(column) for _, column in table.items()]
     if is_sparse(table) and np.prod(table.shape, dtype=float) > _MOST_CELLS:
@@ -77,7 +77,7 @@ def _is_number(cell: Any) -> bool:
 
 
 def text_columns(table: Any) -> list[int]:
-    """Those of a frame. Text that is mixed with numbers is more likely a slip than a category."""
+    """List a frame's text and category columns. Text mixed with numbers is taken for a slip."""
     if not is_frame(table):
         return []
     infer = sys.modules["pandas"].api.types.infer_dtype
@@ -86,7 +86,7 @@ def text_columns(table: Any) -> list[int]:
 
 
 def chosen_columns(chosen: Any, names: list[Any], setting: str) -> list[int]:
-    """`chosen` has names, numbers, or a boolean for each column or for all."""
+    """Number the columns `chosen` by names, numbers, or a boolean for each or for all."""
     if isinstance(chosen, bool | np.bool_):
         return list(range(len(names) * bool(chosen)))
     listed = [] if chosen is None else np.atleast_1d(np.asarray(chosen, object)).tolist()
@@ -108,7 +108,7 @@ def chosen_columns(chosen: Any, names: list[Any], setting: str) -> list[int]:
 
 
 def real_columns(table: Any) -> Array:
-    """Whether each column of a table of numbers holds real ones, and not bits or grey levels."""
+    """Tell which columns of a numeric table hold real values, and not bits or grey levels."""
     stored = table.data if is_sparse(table) else table
     lowest, highest = (float(f.reduce(stored, None, initial=0)) for f in (np.fmin, np.fmax))
     none, is_unit = np.zeros(table.shape[1], bool), -SLACK <= lowest <= highest <= 1 + SLACK
@@ -122,7 +122,7 @@ def real_columns(table: Any) -> Array:
 
 
 def _is_grey(table: Array) -> bool:
-    """Whether values from 0 to 1 look like pixels or probabilities, and not like measurements."""
+    """Tell whether values from 0 to 1 look like pixels or probabilities, not measurements."""
     rows = table[:: len(table) // _ROWS_LOOKED_AT + 1]
     rows = rows[:, ((rows > 0) & (rows < 1)).any(axis=0)]
     values, (some, many) = rows[rows == rows], TUNING.grey_columns

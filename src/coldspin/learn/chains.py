@@ -16,7 +16,7 @@ from .tuning import TUNING
 
 @dataclass
 class Chains:
-    """Each layer takes one chance to jump in every `pauses`, and `jumps` counts the attempts."""
+    """Persistent chains. Each layer takes one chance to jump in `pauses`; `jumps` counts tries."""
 
     states: Array
     modes: Modes
@@ -34,7 +34,7 @@ class Chains:
         self.states = np.repeat(values, copy_counts(logs, count, key.generator()), axis=0)
 
     def due(self, machine: Machine, step: int, spacing: int) -> list[int]:
-        """The numbers of the layers that jump in this step, with a chance in every `spacing`."""
+        """List the layers that jump in this step, with a chance in every `spacing`."""
         layers = range(len(jump_layers(machine)))
         return [layer for layer in layers if step % (spacing * self.pauses[layer]) == 0]
 
@@ -73,5 +73,5 @@ class Chains:
         self.pauses[number] = min(max(pause, 1), TUNING.longest_pause)
 
     def have_jumped(self, machine: Machine) -> bool:
-        """Whether the mixture is near enough to the machine for jumps to succeed."""
+        """Tell whether the mixture is near enough to the machine for jumps to succeed."""
         return min(self.pauses[: len(jump_layers(machine))]) <= 4

@@ -37,7 +37,7 @@ _QUICK_SIZE = 2**14
 
 
 class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    """Input, hidden and category units. NaN marks a missing feature, which is left unclamped.
+    """A classifier of input, hidden and category units. A NaN feature is left unclamped.
 
     Args:
         n_hidden: The number of hidden units. By default it follows from the data.
@@ -141,19 +141,19 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return TrainingSet(data, labels, weights)
 
     def predict(self, X: Any, exclude: Any = None) -> Array:
-        """The most probable category of each row. See `predict_proba` for `exclude`."""
+        """Return the most probable category of each row. See `predict_proba` for `exclude`."""
         best = self.predict_log_proba(X, exclude).argmax(axis=1)
         return self.classes_[best]
 
     def predict_proba(self, X: Any, exclude: Any = None) -> Array:
-        """The probability of each of `classes_`.
+        """Return the probability of each of `classes_`.
 
         `exclude` lists categories that are clamped off, or is a boolean [row, category] array.
         """
         return np.exp(self.predict_log_proba(X, exclude))
 
     def predict_log_proba(self, X: Any, exclude: Any = None) -> Array:
-        """The logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`."""
         data = self._read(X, unseen_are_gaps=True)
         excluded = self._excluded(exclude, len(data))
         if (gaps := self._state.gaps) is None:
@@ -188,27 +188,27 @@ class BoltzmannClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @property
     def _may_mask(self) -> bool:
-        """Whether the settings leave the way of learning open."""
+        """Whether the settings allow learning from masked inputs."""
         is_named = isinstance(self.connectivity, str) and self.connectivity != "full"
         return is_named and self.learning == "auto" and self.optimizer != "plain"
 
     def _takes_levels(self) -> bool:
-        """Levels have no distribution, so a machine that learns its inputs gets bins."""
+        """Tell whether real columns get levels, not bins. Levels have no distribution to learn."""
         return self._may_mask and not self.generative
 
     def _masks(self, inputs: int) -> bool:
-        """Whether it learns from gaps that it makes. A tiny one sums missing inputs out."""
+        """Tell whether training makes gaps to learn from. A tiny machine sums gaps out instead."""
         if (columns := self._columns) is None:
             return self._may_mask and inputs > TUNING.tiny_bits
         bits = np.log2(np.maximum(columns.widths, 2)).sum()
         return self._may_mask and (bool(columns.scales) or bits > TUNING.tiny_bits)
 
     def _is_table(self, inputs: int) -> bool:
-        """Whether it takes the defaults for a table, and not those for an image or a puzzle."""
+        """Tell whether the defaults for a table apply, and not those for an image or a puzzle."""
         return self._masks(inputs) and (self._columns is not None or inputs < TUNING.wide_inputs)
 
     def _is_wide(self, wiring: Wiring) -> bool:
-        """Whether it takes the defaults for many inputs, which suit the default steps only."""
+        """Tell whether the defaults for many inputs apply, which suit the default steps only."""
         steps = self.learning_rate is None and self.optimizer in ("auto", "adaptive")
         is_wide = wiring.n_inputs >= TUNING.wide_inputs and not self._is_table(wiring.n_inputs)
         return steps and self._can_drop(wiring) and is_wide

@@ -38,7 +38,7 @@ class Columns:
 
     @classmethod
     def of_categories(cls, table: Any, chosen: Any) -> "Columns | None":
-        """Those that were chosen, and a frame's columns of text or categories, if there are any."""
+        """Find the chosen columns and a frame's text or category ones, or return None."""
         chosen = None if isinstance(chosen, str) and chosen == "from_dtype" else chosen
         if not (typed := text_columns(table)) and (chosen is None or not np.size(chosen)):
             return None
@@ -62,7 +62,7 @@ class Columns:
     def with_scales(
         self, codes: Array, numbers: list[int], weights: Array, has_levels: bool
     ) -> "Columns":
-        """With these columns as real ones, fitted to rows of codes."""
+        """Return a copy in which these columns are real, fitted to rows of codes."""
         rows = float(weights.sum() if (weights == weights.round()).all() else len(weights))
         bins = int(np.clip(rows ** (1 / 3), *TUNING.bins[has_levels]))
         scales = {k: Scale.of(codes[:, k], weights, bins) for k in numbers}
@@ -74,7 +74,7 @@ class Columns:
         return replace(made, gaussian=Gaussian.fitted(made._features(codes), weights, ridges))
 
     def _linear(self, codes: Array, weights: Array, rows: float) -> tuple[int, ...]:
-        """The columns that are worth a place in the Gaussian."""
+        """Return the columns that are worth a place in the Gaussian."""
         sizes, reals = np.where(self.is_real, 1, self.widths), codes[:, self.is_real]
         is_kept = sizes <= TUNING.widest_feature
         for k in np.flatnonzero(is_kept & (sizes > TUNING.narrow_feature)).tolist():
@@ -114,7 +114,7 @@ class Columns:
         return Units(tuple((int(self.firsts[k]), int(self.widths[k])) for k in grouped))
 
     def encode(self, table: Any, unseen_are_gaps: bool) -> tuple[Array, Array]:
-        """The table of codes, and whether each cell was a category that training has not seen."""
+        """Return the table of codes, and a mask of the categories that training has not seen."""
         cells = columns_of(table)
         codes, names = np.empty((len(cells[0]), len(cells))), names_of(table, len(cells))
         unseen = np.zeros(codes.shape, bool)
@@ -130,7 +130,7 @@ class Columns:
         return codes, unseen
 
     def expand(self, codes: Array, dtype: Any) -> Array:
-        """The values of the units. A gap is NaN in all the units of its column."""
+        """Turn codes into the values of units. A gap is NaN in all the units of its column."""
         values: Array = np.empty((len(codes), self.widths.sum()), dtype)
         values[:, self.firsts[self.is_plain]] = codes[:, self.is_plain].clip(0, 1)
         for k, names in self.categories.items():
@@ -142,7 +142,7 @@ class Columns:
         return values
 
     def collapse(self, values: Array) -> Array:
-        """The reverse of `expand`. Each group gives its most probable category or bin."""
+        """Reverse `expand`. Each group gives its most probable category or bin."""
         codes = values[:, self.firsts].astype(np.float64)
         for number in np.flatnonzero(~self.is_plain).tolist():
             codes[:, number] = values[:, self.units_of(number)].argmax(axis=1)
@@ -155,7 +155,7 @@ class Columns:
         return codes
 
     def log_densities(self, codes: Array) -> Array:
-        """For each row, the log-density of its real values given their bins."""
+        """Return the log-density of each row's real values, given their bins."""
         logs = np.zeros(len(codes))
         for number, scale in self.scales.items():
             known = ~np.isnan(codes[:, number])
@@ -181,7 +181,7 @@ class Columns:
         return np.hstack(parts)
 
     def estimates(self, codes: Array, means: Array) -> Array:
-        """Codes for the gaps in rows that have real columns, from the means of their units.
+        """Estimate codes for gaps in rows with real columns, from the means of their units.
 
         A real value is pooled from its bins and the Gaussian, by their squared precisions. Levels
         have no distribution, so with those the Gaussian answers alone.
@@ -212,7 +212,7 @@ class Columns:
         return found
 
     def decode(self, codes: Array, names: Any, like: Any = None) -> Any:
-        """A frame if there are `names`, with the index and category types of `like`."""
+        """Turn codes into cells: with `names`, a frame with `like`'s index and category types."""
         cells = codes.astype(object) if self.categories else codes
         for number, values in self.categories.items():
             cells[:, number] = np.fromiter(values, object)[codes[:, number].astype(np.intp)]

@@ -1,4 +1,4 @@
-"""Choosing one whole pattern from a posterior."""
+"""The choice of one whole pattern from a posterior."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .tuning import TUNING
 
 
 def most_probable(machine: Machine, inputs: Array, mixture: Mixture, sampled: bool) -> Array:
-    """The pattern of inputs with the most weight. Rounding the means could blend two patterns."""
+    """Return the heaviest pattern of inputs. Rounding the means could blend two patterns."""
     values, weights, owners = mixture
     if sampled and (large := np.isnan(inputs).sum(axis=1)[owners] > 8).any():
         # Samples of many units never agree until their noise is gone.

@@ -32,7 +32,7 @@ _MOST_KEPT = 2**25
 
 @dataclass(frozen=True)
 class Data:
-    """`table` stays as the user gave it, dense or sparse, so a large one is never copied.
+    """A checked `table`, kept dense or sparse as the user gave it so that it is never copied.
 
     With `columns` it is a table of codes, in which the cells that are `unseen` have become gaps.
     """
@@ -64,7 +64,7 @@ class Data:
         return np.asarray(part.toarray() if is_sparse(part) else part, dtype, order="C")
 
     def take(self, rows: Array | slice, dtype: Any = np.float32) -> Array:
-        """The values of the input units, or NaN."""
+        """Return the values of the input units, with NaN for gaps."""
         if self.columns is None:
             values = self.as_given(rows, dtype)
             return (values + 1) / 2 if self.vartype == "spin" else values
@@ -73,7 +73,7 @@ class Data:
         return self.columns.expand(self.codes(rows), dtype)
 
     def codes(self, rows: Array | slice) -> Array:
-        """Rows of a table of codes, with spins as bits."""
+        """Return rows of a table of codes, with spins as bits."""
         assert self.columns is not None
         codes = self.as_given(rows, np.float64)
         return np.where(self.columns.is_plain & (self.vartype == "spin"), (codes + 1) / 2, codes)
@@ -98,7 +98,7 @@ def checked_weights(given: Any, rows: int) -> Array:
 
 
 def first_data(estimator: Any, given: Any, sample_weight: Any, has_levels: bool) -> Data:
-    """Training rows, with the kind of each column as the estimator's settings and the rows say."""
+    """Read training rows, taking each column's kind from the estimator's settings and the rows."""
     columns = Columns.of_categories(given, estimator.categorical_features)
     table = _table(estimator, given, columns, afresh=True)[0]
     weights, names = checked_weights(sample_weight, table.shape[0]), names_of(given, table.shape[1])
@@ -124,7 +124,7 @@ def first_data(estimator: Any, given: Any, sample_weight: Any, has_levels: bool)
 
 
 def _named_reals(wanted: Any, names: list[Any], numeric: Array) -> list[int]:
-    """True stands for all the `numeric` columns."""
+    """List the columns that `real_features` names, where True means all the `numeric` ones."""
     chosen, allowed = set(chosen_columns(wanted, names, "real_features")), set(numeric.tolist())
     if wanted is not True and (wrong := chosen - allowed):
         raise InputError(f"real_features has {shown(names[min(wrong)])}, which holds categories.")
@@ -132,7 +132,6 @@ def _named_reals(wanted: Any, names: list[Any], numeric: Array) -> list[int]:
 
 
 def later_data(estimator: Any, given: Any, columns: Columns | None, unseen_are_gaps: bool) -> Data:
-    """Rows for a fitted estimator."""
     given = in_fitted_order(estimator, given)
     table, unseen = _table(estimator, given, columns, False, unseen_are_gaps)
     kinds = given.dtypes if is_frame(given) else [getattr(given, "dtype", table.dtype)]
@@ -143,7 +142,7 @@ def later_data(estimator: Any, given: Any, columns: Columns | None, unseen_are_g
 
 
 def in_fitted_order(estimator: Any, given: Any) -> Any:
-    """A frame with the columns of training is put in their order."""
+    """Put a frame that has the columns of training in their order."""
     names = list(getattr(estimator, "feature_names_in_", ()))
     is_shuffled = is_frame(given) and list(given.columns) != names and given.columns.is_unique
     return given[names] if is_shuffled and set(given.columns) == set(names) else given

@@ -42,7 +42,7 @@ class Dropout:
         shifts: Array | float = 0.0,
         counted: Array | bool = True,
     ) -> tuple[Mixture, Array, Array]:
-        """Rows whose weighted products are the slope of ln P(category | inputs) on average, the
+        """Return rows whose weighted products average to the slope of ln P(category | inputs), the
         means of the clamped units, and ln P of each row and category.
 
         `shifts` add to the later units' log-odds. Only rows that are `counted` have a slope.
@@ -77,7 +77,7 @@ class Dropout:
 def _thinned(
     machine: Machine, inputs: Array, share: float, generator: np.random.Generator
 ) -> Array:
-    """A dropped input takes its commoner value, and a missing one its mean."""
+    """Drop a share of the inputs to their commoner value, and set missing ones to their mean."""
     centres = machine.centres[machine.wiring.inputs]
     if share:
         usual, kept = centres.round(), generator.random(inputs.shape, np.float32) >= share

@@ -69,7 +69,7 @@ class FreeBits:
         return np.log(means + TUNING.surest) - np.log(1 - means + TUNING.surest)
 
     def log_partition(self, modes: Array, tolerance: float) -> tuple[float, float]:
-        """ln Z and its standard error. `modes` has the units' means in each."""
+        """Return ln Z and its standard error. `modes` has the units' means in each mode."""
         found = log_partition(self.problem, starts=self._odds(modes), tolerance=tolerance, seed=0)
         return found.value + self.offset, found.stderr
 
@@ -86,14 +86,13 @@ def _remembered(machine: Machine, name: bytes, find: Callable[[], T]) -> T:
 
 
 def mode_means(machine: Machine, chains: Chains) -> Array:
-    """The units' means in each of the machine's modes."""
     return _remembered(
         machine, b"modes", lambda: chains.modes.starts(machine.as_type(np.float32), chains.states)
     )
 
 
 def _population(machine: Machine, chains: Chains, size: float, seed: int) -> Population | None:
-    """None if the general samplers will do better."""
+    """Anneal a population, or return None if the general samplers will do better."""
     wiring, least = machine.wiring, TUNING.population_sizes[0]
     is_small = enumerated_units(wiring, wiring.n_input_bits) <= TUNING.most_enumerated
     is_sparse = wiring.links.sum() < _FEW_LINKS * wiring.n
@@ -116,7 +115,7 @@ def _population(machine: Machine, chains: Chains, size: float, seed: int) -> Pop
 
 
 def _enumerated(machine: Machine) -> Posterior | None:
-    """The exact distribution, if it is cheap."""
+    """Return the exact distribution if it is cheap, or else None."""
     if exact_size(machine.wiring, machine.wiring.n_input_bits) > CHEAP:
         return None
     return Inference(CHEAP)(machine, np.full((1, machine.wiring.n_inputs), np.nan))
@@ -127,7 +126,7 @@ def _whole(machine: Machine) -> FreeBits:
 
 
 def estimate(machine: Machine, chains: Chains) -> tuple[float, float]:
-    """ln Z and its standard error."""
+    """Return ln Z and its standard error."""
 
     def find() -> tuple[float, float]:
         if exact := _enumerated(machine):

@@ -72,7 +72,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _layout(self, inputs: int) -> tuple[Any, int, int]:
-        """The connectivity, and the numbers of category and hidden units."""
+        """Return the connectivity, and the numbers of category and hidden units."""
 
     @abstractmethod
     def _phases(
@@ -81,11 +81,11 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _rate_and_decay(self, wiring: Wiring, rows: int) -> tuple[float, float]:
-        """The learning rate and the weight decay."""
+        """Return the default learning rate and weight decay."""
 
     @abstractmethod
     def _inference(self, tolerance: float, patterns: int = 1) -> Inference:
-        """How the fitted model answers, with about this error and this many patterns for a row."""
+        """Return the fitted model's inference, with about this error and these patterns a row."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
@@ -96,7 +96,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
     def __dir__(self) -> list[str]:
-        """A notebook evaluates every listed attribute to show the estimator."""
+        """Hide costly attributes, since a notebook evaluates every listed one."""
         names = (name for name in object.__dir__(self) if name not in _COSTLY)
         return [name for name in names if hasattr(self, name)]
 
@@ -107,17 +107,17 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def weights_(self) -> Array:
-        """A symmetric matrix over bits: the inputs, any categories, then the hidden units."""
+        """The symmetric weights over bits: the inputs, any categories, then the hidden units."""
         return self._machine.symmetric()
 
     @property
     def biases_(self) -> Array:
-        """The energy is -x'Wx / 2 - b'x over bits x, for `weights_` W and these biases b."""
+        """The biases b in the energy -x'Wx / 2 - b'x over bits x, where W is `weights_`."""
         return self._machine.biases
 
     @property
     def couplings_(self) -> Array:
-        """`weights_` over spins: the energy is -s'Ws / 2 - h's, for these W and `fields_` h."""
+        """The weights W in the energy -s'Ws / 2 - h's over spins s, where h is `fields_`."""
         return self.weights_ / 4
 
     @property
@@ -139,7 +139,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def filters_(self) -> Array:
-        """[hidden unit, input unit]: the weights between the two."""
+        """The weights between the hidden and the input units, as [hidden unit, input unit]."""
         wiring, units = self._machine.wiring, np.arange(self._machine.wiring.n)
         return self._machine.between(units[wiring.hidden], units[wiring.inputs])
 
@@ -156,7 +156,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        """An error leaves the estimator as it was."""
+        """Restore the estimator if an error occurs."""
         before = vars(self).copy()
         try:
             yield
@@ -179,7 +179,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return later_data(self, X, self._columns, unseen_are_gaps)
 
     def _learn(self, rows: TrainingSet, afresh: bool, whole: bool) -> None:
-        """A `whole` run, or one epoch at a steady rate."""
+        """Train for a `whole` run, or for one epoch at a steady rate."""
         clock, self.vartype_ = Clock(), rows.data.vartype
         state = self._begin(rows) if afresh else self._state.working_copy()
         plan, interrupted = self._plan(state.machine.wiring, rows, whole), False
@@ -211,7 +211,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return TrainingState.new(machine, seed)
 
     def _hidden_odds(self, wiring: Wiring) -> float:
-        """At the start."""
+        """Return the hidden units' first log-odds."""
         return 0.0
 
     def _batch_size(self, wiring: Wiring, rows: int) -> int:
@@ -255,7 +255,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
     def _for_each_row(
         self, data: Data, answer: Callable[[Array, Posterior], Array], inference: Inference
     ) -> Array:
-        """`answer` gets some rows of inputs and their posterior."""
+        """Call `answer` on batches of inputs and their posterior, and join the results."""
         machine, answers = self._machine, []
         for rows in data.ranges():
             inputs = data.take(rows, np.float64)
@@ -276,7 +276,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return self._columns.decode(codes, getattr(self, "feature_names_in_", None))
 
     def complete(self, X: Any, *, means: bool = False) -> Any:
-        """A copy of `X` in which each gap has its value in the most probable whole pattern.
+        """Return a copy of `X` in which each gap has its value in the most probable whole pattern.
 
         With `means`, each gap has its own mean instead, or its own most probable category. So it
         has in a table with real columns, where bits are rounded unless `means` is set.
@@ -329,7 +329,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
         return codes if means else np.where(columns.is_plain, np.rint(codes), codes)
 
     def to_problem(self) -> Problem:
-        """The machine's energy at a temperature of 1, in the vartype of its data.
+        """Return the machine's energy at a temperature of 1, in the vartype of its data.
 
         The labels count from 0: the features, any categories, then the hidden units.
         """
@@ -343,7 +343,7 @@ class Estimator(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 def draw_seed(random_state: Any) -> int:
-    """None stands for NumPy's global generator, as everywhere in scikit-learn."""
+    """Draw a seed. None stands for NumPy's global generator, as in scikit-learn."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**48, dtype=np.int64))
     if not isinstance(random_state, np.random.Generator):

@@ -13,20 +13,20 @@ from .wiring import Wiring
 
 
 def enumerated_units(wiring: Wiring, missing: Array | float) -> Array:
-    """How many units cannot be summed out, beside missing inputs of this many bits."""
+    """Count the units that cannot be summed out when this many bits of input are missing."""
     count = np.round(missing, 9) + wiring.n_linked_hidden
     return count if wiring.has_input_links else np.minimum(count, wiring.n_hidden)
 
 
 def exact_size(wiring: Wiring, missing: Array | float) -> Array:
-    """The number of values in the components of a row."""
+    """Count the values in the components of a row."""
     states = np.exp2(np.minimum(enumerated_units(wiring, missing), 64))
     return states * max(wiring.n_categories, 1) * wiring.n
 
 
 @lru_cache(4)
 def _states(units: Units, inputs: int, categories: int, hidden: int, dtype: np.dtype) -> Array:
-    """[category, state, unit]"""
+    """Enumerate the states as [category, state, unit]."""
     n, sizes = inputs + categories + hidden, dict(units.groups)
     states, unit = np.zeros((1, n), dtype), 0
     while unit < n:
@@ -42,7 +42,7 @@ def _states(units: Units, inputs: int, categories: int, hidden: int, dtype: np.d
 
 
 def log_sums_of_pairs(units: Units, first: Array, second: Array) -> Array:
-    """[i, j]: ln Z of independent units with the log-odds first[i] + second[j]."""
+    """Return ln Z of independent units with log-odds first[i] + second[j], for each [i, j]."""
     if not units.groups:
         return summed_out(first, second)
     bits = units.sizes(first.shape[1]) == 0
@@ -55,7 +55,7 @@ def log_sums_of_pairs(units: Units, first: Array, second: Array) -> Array:
 
 
 def enumerate_rows(machine: Machine, rows: Array, numbers: Array) -> Part:
-    """For rows that are all NaN in the same places."""
+    """Find the exact posterior of rows that are all NaN in the same places."""
     wiring, free = machine.wiring, np.isnan(rows[0])
     missing, is_summed = int(free[wiring.inputs].sum()), wiring.loose_hidden
     bits = free[wiring.inputs] @ wiring.input_bits

@@ -25,7 +25,7 @@ _VALUES_AT_ONCE = 2**17  # Fits the second-level cache.
 
 @dataclass(frozen=True)
 class GapInference(Inference):
-    """It works until the means of the units, or else ln Z, have a standard error of `tolerance`."""
+    """Inference that works until the means, or ln Z, have a standard error of `tolerance`."""
 
     modes: Chains | None = None
     tolerance: float = 0.0
@@ -64,7 +64,7 @@ class GapInference(Inference):
         numbers: Array,
         are_open: bool,
     ) -> list[Part]:
-        """For rows with equally many starts, which get more work for as long as they need it."""
+        """Anneal rows with equally many starts, with more work for as long as they need it."""
         wiring, each, parts, is_last = machine.wiring, starts.shape[1], [], False
         chains, sweeps = TUNING.gap_chains if wiring.layered else LANES, TUNING.gap_anneal
         # An error in the weights of modes moves all the means at once.
@@ -93,7 +93,7 @@ class GapInference(Inference):
         return parts + [self._alone(machine, *own) for own in alone]
 
     def _errors(self, wiring: Wiring, rows: Array, means: Array, logs: Array) -> Array:
-        """The standard error of each row's ln Z, or the typical one of its gaps' means."""
+        """Return the standard error of each row's ln Z, or the typical one of its gaps' means."""
         terms = weights = softmax(logs, axis=(1, 2)).astype(np.float32)[..., None]
         gaps = np.isnan(rows[:, wiring.inputs])
         # A score that sums many known values may err by more.
@@ -118,7 +118,7 @@ class GapInference(Inference):
         return self._part(np.array([number]), means, np.zeros(len(states)))
 
     def _part(self, numbers: Array, values: Array, logs: Array) -> Part:
-        """Many chains are thinned to a few components with the same means, to save memory."""
+        """Thin many chains to a few components with the same means, to save memory."""
         logs = logs.reshape(len(numbers), -1)
         values = values.reshape(*logs.shape, -1)
         totals, weights = np.logaddexp.reduce(logs, axis=1), softmax(logs, axis=1)
@@ -132,7 +132,7 @@ class GapInference(Inference):
 
 
 def _walked(machine: Machine, rows: Array, states: Array, sweeps: int) -> Array:
-    """[row, start, chain]: the means of the units along a further walk, which keeps the weights."""
+    """Return the units' means [row, start, chain] along a further walk, which keeps the weights."""
     _, each, chains, n = states.shape
     values, free = states.reshape(-1, n), np.repeat(np.isnan(rows), each * chains, axis=0)
     total, between = np.zeros_like(values), 1 if machine.wiring.layered else 2
@@ -145,8 +145,8 @@ def _walked(machine: Machine, rows: Array, states: Array, sweeps: int) -> Array:
 
 
 def _open_modes(machine: Machine, rows: Array, modes: Array) -> tuple[Array, Array]:
-    """The distinct peaks that mean field reaches from the modes most like each row: the row of
-    each, in rising order, and the log-odds of its units."""
+    """Find the distinct peaks that mean field reaches from the modes most like each row. Return the
+    row of each, in rising order, and the log-odds of its units."""
     wiring, free = machine.wiring, np.isnan(rows)
     odds = wiring.units.odds(modes, TUNING.surest)[:, wiring.inputs]
     known = np.nan_to_num(rows[:, wiring.inputs])
@@ -175,7 +175,7 @@ def _open_modes(machine: Machine, rows: Array, modes: Array) -> tuple[Array, Arr
 def _annealed_from(
     machine: Machine, rows: Array, starts: Array, chains: int, sweeps: int
 ) -> tuple[Array, Array]:
-    """[row, start, chain]: the states and their log-weights."""
+    """Return annealed states and their log-weights, as [row, start, chain]."""
     (count, each, n), units = starts.shape, machine.wiring.units
     key, flat = RandomKey(chains, period=chains), starts.reshape(-1, n)
     values, logs = annealed(machine, np.repeat(rows, each, axis=0), chains, sweeps, key, flat)

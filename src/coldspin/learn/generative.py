@@ -50,7 +50,7 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         return self.n_hidden_
 
     def transform(self, X: Any) -> Array:
-        """The probability that each hidden unit is on."""
+        """Return the probability that each hidden unit is on."""
         data = self._read(X, unseen_are_gaps=True)
         return self._hidden_means(data).astype(data.float_type, copy=False)
 
@@ -86,7 +86,7 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         )
 
     def score_samples(self, X: Any) -> Array:
-        """ln P of each row, with hidden units and NaN summed out. It is a density in real columns.
+        """Return each row's ln P, with hidden units and NaN summed out: a density in real columns.
 
         It is exact where that is cheap, and otherwise a repeatable estimate.
         """
@@ -110,17 +110,17 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         return logs + columns.log_densities(codes)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean of `score_samples`."""
+        """Return the mean of `score_samples`."""
         scores = self.score_samples(X)
         return float(np.average(scores, weights=checked_weights(sample_weight, len(scores))))
 
     @property
     def log_partition_(self) -> tuple[float, float]:
-        """ln Z and its standard error, which is 0 if it is exact. It is computed on first use."""
+        """The pair of ln Z and its standard error, which is 0 if exact, computed on first use."""
         return estimate(self._machine, self._state.chains)
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> Any:
-        """Rows like the data. For more control, give `to_problem()` to `coldspin.sample`."""
+        """Draw rows like the data. For more control, give `to_problem()` to `coldspin.sample`."""
         machine, count = self._machine, whole_number("n_samples", n_samples, 1, MAX_READS)
         check_reads(count, machine.wiring.n)
         seed = draw_seed(self.random_state if random_state is None else random_state)
@@ -130,7 +130,7 @@ class Generative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator): 
         )
 
     def _as_rows(self, bits: Array, generator: np.random.Generator, like: Any = None) -> Any:
-        """A table like the data, from states of the input units."""
+        """Make a table like the data, from states of the input units."""
         if (columns := self._columns) is None:
             return self._in_vartype(bits)
         codes = columns.with_drawn_values(columns.collapse(bits), generator)

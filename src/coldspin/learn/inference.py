@@ -1,4 +1,4 @@
-"""Finding the posterior of rows in which NaN marks the free units."""
+"""The posterior of rows in which NaN marks the free units."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _VALUES_AT_ONCE = 2**22
 
 
 def free_rows(wiring: Wiring, inputs: Array) -> Array:
-    """Rows in which only these inputs are clamped."""
+    """Return rows in which only these inputs are clamped."""
     rows = np.full((len(inputs), wiring.n), np.nan, inputs.dtype)
     rows[:, wiring.inputs] = inputs
     return rows
@@ -28,7 +28,7 @@ def free_rows(wiring: Wiring, inputs: Array) -> Array:
 
 @dataclass(frozen=True)
 class Inference:
-    """Exact for rows with a closed form or an `exact_size` up to `budget`.
+    """A way to find posteriors: exact with a closed form or an `exact_size` up to `budget`.
 
     Other rows get `chains` annealed samples for each category or, without `key`, mean field.
     """
@@ -44,7 +44,7 @@ class Inference:
         )
 
     def pieces(self, wiring: Wiring, inputs: Array) -> Iterator[slice]:
-        """Ranges of rows whose components fit in memory."""
+        """Return ranges of rows whose components fit in memory."""
         missing = np.isnan(inputs) @ wiring.input_bits
         estimated = max(wiring.n_categories, 1) * wiring.n * (self.chains if self.key else 1)
         sizes = np.where(self.is_exact(wiring, missing), exact_size(wiring, missing), estimated)
@@ -63,7 +63,7 @@ class Inference:
         return Posterior(parts)
 
     def estimate(self, machine: Machine, rows: Array, numbers: Array) -> list[Part]:
-        """No single flip changes a one-hot category, so each is clamped in turn."""
+        """Estimate with each category clamped in turn, as no single flip changes a one-hot one."""
         wiring, kinds = machine.wiring, max(machine.wiring.n_categories, 1)
         rows = np.repeat(rows, kinds, axis=0)
         if wiring.n_categories:
@@ -78,7 +78,7 @@ class Inference:
 
 
 def mean_field(machine: Machine, rows: Array, sweeps: int) -> tuple[Array, Array]:
-    """Deterministic annealing. It returns the means, and their lower bound on each row's ln Z."""
+    """Anneal deterministically, and return the means and their lower bound on each row's ln Z."""
     free, odds = np.isnan(rows), opening_odds(machine, rows)
     values = np.where(free, machine.wiring.units.means(odds.copy()), rows)
     anneal(machine, values, free, odds, np.minimum(np.linspace(0, 2, sweeps + 1), 1), None)
@@ -86,7 +86,7 @@ def mean_field(machine: Machine, rows: Array, sweeps: int) -> tuple[Array, Array
 
 
 def variational_bound(machine: Machine, means: Array, free: Array) -> Array:
-    """The entropy less the energy of independent units, which is at most ln Z."""
+    """Return the entropy less the energy of independent units, which is at most ln Z."""
     varying = free.any(axis=0)
     kinds = machine.wiring.units.among(np.flatnonzero(varying))
     entropies = kinds.entropies(means[:, varying].clip(0, 1)) * free[:, varying]
@@ -101,7 +101,7 @@ def annealed(
     key: RandomKey,
     odds: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Annealed importance sampling from independent units, which may be given `odds`.
+    """Run annealed importance sampling from independent units, which may be given `odds`.
 
     The weights of a row's chains add up to an estimate of its Z.
     """

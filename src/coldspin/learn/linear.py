@@ -39,8 +39,8 @@ class Gaussian:
         return model
 
     def _conditionals(self, rows: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """Rows with equally many gaps: their numbers, and the columns, means and covariances of
-        their gaps."""
+        """Yield rows with equally many gaps: their numbers, and the columns, means and covariances
+        of their gaps."""
         gaps = np.isnan(rows)
         pulls, counts = np.where(gaps, 0, rows - self.means) @ self.precision, gaps.sum(axis=1)
         for count in np.unique(counts[counts > 0]).tolist():
@@ -52,7 +52,7 @@ class Gaussian:
                 yield some, columns, self.means[columns] - shifts, spreads
 
     def filled(self, rows: Array) -> tuple[Array, Array]:
-        """The rows with each gap at its mean given the rest, and the variance of each cell."""
+        """Return the rows with each gap at its mean given the rest, and each cell's variance."""
         means, variances = rows.copy(), np.zeros(rows.shape)
         for some, columns, found, spreads in self._conditionals(rows):
             means[some[:, None], columns] = found
@@ -61,7 +61,7 @@ class Gaussian:
 
 
 def explains(categories: Array, reals: Array, counts: Array) -> bool:
-    """Whether the mean of any real column differs between categories by more than chance."""
+    """Tell whether the mean of any real column differs between categories by more than chance."""
     for column in reals.T:
         known = ~np.isnan(column + categories)
         values, weights, codes = column[known], counts[known], categories[known].astype(np.intp)

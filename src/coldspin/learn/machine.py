@@ -16,7 +16,7 @@ from .wiring import Wiring
 
 @dataclass(frozen=True, eq=False)
 class Machine:
-    """P(state) is in proportion to exp(-energy). `weights` are laid out like `wiring.links`.
+    """A machine with P(state) in proportion to exp(-energy). `weights` match `wiring.links`.
 
     `centres` are each unit's mean on the data. They do not affect the distribution.
     """
@@ -26,13 +26,13 @@ class Machine:
     biases: Array
     centres: Array
     known: dict[bytes, Any] = field(default_factory=dict)
-    """What was found about the distribution, by a digest of the parameters, which may change."""
+    """Findings about the distribution, keyed by a digest of the parameters, which may change."""
 
     @classmethod
     def new(
         cls, wiring: Wiring, means: Array, spread: float, seed: int, hidden_odds: float = 0.0
     ) -> "Machine":
-        """Small random weights, and biases that give the visible units these means."""
+        """Start with small random weights, and biases that give the visible units these means."""
         weights = np.random.default_rng(seed).standard_normal(wiring.links.shape, np.float32)
         weights *= np.float32(spread)
         weights *= wiring.links
@@ -43,7 +43,7 @@ class Machine:
         return machine
 
     def as_type(self, dtype: Any) -> "Machine":
-        """A copy. Training is in float32, and answers are in float64."""
+        """Copy the machine. Training is in float32, and answers are in float64."""
         biases, centres = self.biases.astype(dtype), self.centres.astype(dtype)
         return Machine(self.wiring, self.weights.astype(dtype, order="C"), biases, centres)
 
@@ -54,11 +54,11 @@ class Machine:
         self.biases[offset:] -= centres[:rows] @ change
 
     def from_earlier(self, values: Array) -> Array:
-        """What the units from `offset` on get from those before them."""
+        """Return the fields that the units from `offset` on get from those before them."""
         return product(values[:, : len(self.weights)], self.weights)
 
     def fields(self, values: Array, units: slice, earlier: Array | None = None) -> Array:
-        """The log-odds of some units, given the others. `earlier` saves a product."""
+        """Return the log-odds of some units, given the others. `earlier` saves a product."""
         offset, (first, end, _) = self.wiring.offset, units.indices(self.wiring.n)
         fields = np.empty((len(values), end - first), self.weights.dtype)
         fields[:] = self.biases[units]
@@ -75,7 +75,7 @@ class Machine:
         return -(values @ self.biases).astype(np.float64) - pairs
 
     def free_energy(self, layer: slice, values: Array) -> Array:
-        """Of the values of all units, or of one of two layers with the other summed out."""
+        """Return the energy of all units, or of one of two layers with the other summed out."""
         wiring = self.wiring
         if values.shape[1] == wiring.n:
             return self.energy(values)
@@ -86,7 +86,7 @@ class Machine:
         return -(values @ self.biases[layer]).astype(np.float64) - summed
 
     def between(self, first: Array, second: Array) -> Array:
-        """A block of the symmetric matrix of weights, for two rising lists of units."""
+        """Return a block of the symmetric matrix of weights, for two rising lists of units."""
         block, offset = np.zeros((len(first), len(second)), self.weights.dtype), self.wiring.offset
         for part, rows, columns in (block, first, second), (block.T, second, first):
             rows, skipped = rows[rows < len(self.weights)], np.searchsorted(columns, offset)

@@ -1,4 +1,4 @@
-"""Teaching a restricted classifier about gaps, by making them in its training rows.
+"""Gaps made in a restricted classifier's training rows, to teach it about missing inputs.
 
 A machine that is trained on categories alone knows too little about its inputs to sum the missing
 ones out. So a missing input stands at its mean, and its column has weights of its own that make up
@@ -19,7 +19,7 @@ from .tuning import TUNING
 
 @dataclass(frozen=True, eq=False)
 class GapWeights:
-    """[column, category or hidden unit]: what a gap adds to the log-odds. Many columns share one
+    """The log-odds that a gap adds, as [column, category or hidden unit]. Many columns share one
     row, which gets their share of gaps.
 
     `squares` are the mean squares of the slopes, `widths` the units of each column, and `counts`
@@ -40,7 +40,7 @@ class GapWeights:
         return cls(weights, squares, widths, counts, trust)
 
     def marks(self, inputs: Array) -> Array:
-        """The inputs of these weights, for rows of units."""
+        """Return the inputs of the gap weights, for rows of units."""
         is_plain = len(self.widths) == inputs.shape[1]
         gaps = np.isnan(inputs if is_plain else inputs[:, self.widths.cumsum() - self.widths])
         if len(self.weights) < len(self.widths):
@@ -50,8 +50,8 @@ class GapWeights:
     def masked(
         self, inputs: Array, share: float, generator: np.random.Generator
     ) -> tuple[Array, Array]:
-        """A copy in which this share of the rows have lost columns, from a few of them to all, and
-        whether each row is one of those."""
+        """Return a copy in which this share of the rows have lost from a few to all of their
+        columns, and a mask of those rows."""
         chosen, inputs = generator.random(len(inputs)) < share, inputs.copy()
         rates = generator.random((count := chosen.sum(), 1))
         lost = generator.random((count, len(self.widths)), np.float32) < rates
@@ -60,7 +60,7 @@ class GapWeights:
         return inputs, chosen
 
     def step(self, marks: Array, errors: Mixture, pace: Pace) -> None:
-        """`errors` are those of the rows of `marks`."""
+        """Update the weights from the `errors` of the rows of `marks`."""
         rows, columns = self.weights.shape
         slopes = (marks[errors.owners].T * errors.weights) @ errors.values[:, -columns:]
         none = np.zeros(rows, np.float32), np.zeros(columns, np.float32)
@@ -68,7 +68,7 @@ class GapWeights:
         climb(self.weights, links, slopes, *none, self.squares, self.squares, steady)
 
     def logs(self, machine: Machine, inputs: Array) -> Array:
-        """[row, category]: ln P, up to a constant in each row."""
+        """Return ln P as [row, category], up to a constant in each row."""
         wiring, kinds, gaps = machine.wiring, machine.wiring.n_categories, np.isnan(inputs)
         given = np.where(gaps, machine.centres[wiring.inputs], inputs)
         fields = given @ machine.weights[wiring.inputs] + machine.biases[wiring.n_inputs :]

@@ -29,7 +29,7 @@ class ProductMixture:
         self._offsets = np.log(self.shares) - units.log_sums(self.odds).sum(axis=1)
 
     def joint_logs(self, values: Array) -> Array:
-        """[row, component]: ln P of both."""
+        """Return the joint ln P of each [row, component]."""
         return values @ self.odds.T + self._offsets
 
     def logs(self, values: Array) -> Array:
@@ -44,7 +44,7 @@ class ProductMixture:
         return key.draw(self.units, self.odds[components]).astype(np.float32)
 
     def carry(self, values: Array, key: RandomKey) -> tuple[Array, Array]:
-        """Each row moved from its component to a random one, and whether the two differ.
+        """Move each row from its component to a random one, and tell whether the two differ.
 
         The bits that were at their rarer value stay so as far as they can, which keeps what the
         mixture does not model. The move is reversible under the mixture.
@@ -97,7 +97,7 @@ class Modes:
     def _fitted(
         self, machine: Machine, values: Array, count: int, key: RandomKey
     ) -> tuple["Modes", float]:
-        """So many clusters of these rows, and their log-likelihood."""
+        """Fit `count` clusters to these rows, and return them with their log-likelihood."""
         inputs = values[:, machine.wiring.inputs]
         _, rows = kmeans_plusplus(inputs.astype(np.float64), count, random_state=key.value % 2**32)
         seeds = (values[rows] + machine.centres) / 2
@@ -111,19 +111,19 @@ class Modes:
         return found, float(mixture.logs(inputs).sum())
 
     def _responsibilities(self, machine: Machine, values: Array) -> Array:
-        """[row, cluster], by the inputs alone."""
+        """Return the shares [row, cluster], judged by the inputs alone."""
         wiring = machine.wiring
         mixture = ProductMixture(wiring.units, self.clusters[:, wiring.inputs], self.counts)
         shares = softmax(mixture.joint_logs(values[:, wiring.inputs]), axis=1)
         return np.where(shares > 1e-6, shares, 0).astype(np.float32)  # Subnormals are slow.
 
     def residual(self, machine: Machine, values: Array) -> Array:
-        """The mean of these rows' inputs less that of their clusters. For the data it is zero."""
+        """Return these rows' mean inputs less those of their clusters, which is 0 for the data."""
         shares = self._responsibilities(machine, values).mean(axis=0, dtype=np.float64)
         return (values.mean(axis=0) - shares @ self.clusters)[machine.wiring.inputs]
 
     def follow(self, machine: Machine, values: Array) -> None:
-        """A step of online EM on the inputs of these clamped rows. The hidden units go along."""
+        """Take a step of online EM on the inputs of clamped rows. The hidden units go along."""
         wiring, shares = machine.wiring, self._responsibilities(machine, values)
         counts = shares.sum(axis=0)
         pulls = shares.T @ values - counts[:, None] * self.clusters
@@ -161,13 +161,13 @@ class Modes:
         return ProductMixture(machine.wiring.units_of(layer), means, shares)
 
     def directions(self, inputs: slice) -> Array:
-        """[input, direction]: the axes along which the modes lie far apart."""
+        """Return the axes along which the modes lie far apart, as [input, direction]."""
         means = np.vstack([self.clusters[:, inputs], self.peaks[:, inputs]]).astype(np.float64)
         _, sizes, axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
         return axes[sizes**2 > TUNING.least_spread * len(means)].T
 
     def starts(self, machine: Machine, chains: Array) -> Array:
-        """The units' means in each mode, and overall, for anneals to start from."""
+        """Return the units' means in each mode, and overall, for anneals to start from."""
         found = Modes(self.clusters, self.counts, self.peaks)
         for number in range(TUNING.scout_steps):
             found.scout(machine, RandomKey(number))
@@ -178,7 +178,7 @@ class Modes:
 
 
 def _climbed(machine: Machine, hidden: Array, generator: np.random.Generator) -> Array:
-    """States of two layers, after flips of hidden units that lower their free energy.
+    """Return states of two layers, after flips of hidden units that lower their free energy.
 
     Many inputs pin the hidden units down, so mean field misses a peak that is even one flip away.
     """
@@ -202,7 +202,7 @@ def _climbed(machine: Machine, hidden: Array, generator: np.random.Generator) ->
 
 
 def _distinct_peaks(machine: Machine, values: Array, sweeps: int) -> Array:
-    """Where mean field takes these rows, the heaviest first."""
+    """Return the distinct peaks to which mean field takes these rows, the heaviest first."""
     free = np.ones(values.shape, bool)
     sweep(machine, values, free, sweeps, None)
     left, peaks = values[np.argsort(-variational_bound(machine, values, free))], []
@@ -213,7 +213,7 @@ def _distinct_peaks(machine: Machine, values: Array, sweeps: int) -> Array:
 
 
 def jump_layers(machine: Machine) -> list[slice]:
-    """The units that jump together. The fewer they are, the better a mixture fits them."""
+    """List the units that jump together. The fewer they are, the better a mixture fits them."""
     wiring = machine.wiring
     return (
         [wiring.hidden, wiring.inputs] if wiring.layered and wiring.n_hidden else [slice(0, None)]
@@ -221,12 +221,12 @@ def jump_layers(machine: Machine) -> list[slice]:
 
 
 def _log_weights(machine: Machine, layer: slice, mixture: ProductMixture, values: Array) -> Array:
-    """The machine's ln P + ln Z of a layer's values, over the mixture's."""
+    """Return the machine's ln P + ln Z of a layer's values, less the mixture's ln P."""
     return -machine.free_energy(layer, values) - mixture.logs(values)
 
 
 def jump(machine: Machine, modes: Modes, layer: slice, chains: Array, key: RandomKey) -> float:
-    """A Metropolis-Hastings step of one layer, after which any other layer must be drawn anew.
+    """Take a Metropolis-Hastings step of one layer, after which any other layer must be drawn anew.
 
     It returns the share of the moves to other components that were accepted.
     """
@@ -239,7 +239,7 @@ def jump(machine: Machine, modes: Modes, layer: slice, chains: Array, key: Rando
 
 
 def rough_log_partition(machine: Machine, modes: Modes, chains: Array, key: RandomKey) -> float:
-    """ln Z by a geometric bridge between the mixture and the chains, or from the mixture alone."""
+    """Estimate ln Z by a geometric bridge from the mixture to the chains, or the mixture alone."""
     layer = jump_layers(machine)[0]
     mixture = modes.proposal(machine, layer)
     draws = mixture.draw(mixture.pick(TUNING.chains, key.generator()), key)

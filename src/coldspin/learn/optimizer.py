@@ -1,4 +1,4 @@
-"""From the contrast between the phases to a change in the parameters."""
+"""The step from the contrast between the phases to a change in the parameters."""
 
 from dataclasses import dataclass
 
@@ -14,8 +14,8 @@ from .tuning import TUNING
 
 @dataclass(frozen=True)
 class Optimizer:
-    """The "plain" kind is the textbook's rule. "centred" measures each unit from its mean, so that
-    weights need not do the work of biases. "adaptive" does that too, and scales each step.
+    """A rule for steps. "plain" is the textbook's. "centred" measures each unit from its mean, so
+    that weights need not do the work of biases. "adaptive" does that too, and scales each step.
 
     `momentum` is for classifiers. Weights and persistent chains would chase each other with it.
     The plain rule is over `spins` if the data are. `l1` is always in spin units. With the
@@ -37,8 +37,8 @@ class Optimizer:
         number: int,
         rate: float,
     ) -> None:
-        """`memory` has the mean squares of the slopes and the last steps: of the weights, and then
-        of the biases."""
+        """Update the machine. `memory` has the slopes' mean squares and the last steps: of the
+        weights, and then of the biases."""
         (values, weights, _), wiring = contrast.mixture, machine.wiring
         centres, rows = machine.centres, len(machine.weights)
         centres += TUNING.centre_share * (
@@ -75,7 +75,7 @@ class Optimizer:
 
 
 def _factors(weights: Array, widths: Array) -> Array:
-    """For each input, the typical size of all weights over that of its column's."""
+    """Return, for each input, the typical size of all weights over that of its column's."""
     totals = np.add.reduceat(np.einsum("ij,ij->i", weights, weights), widths.cumsum() - widths)
     typical = totals.sum() / len(weights) + 1e-12
     factors = np.sqrt(typical / (totals / widths + typical / 100))

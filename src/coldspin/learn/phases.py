@@ -26,13 +26,13 @@ class Contrast(NamedTuple):
     clamped_means: Array
     loss: float | None
     gap_errors: tuple[Array, Mixture] | None = None
-    """For `GapWeights.step`."""
+    """The arguments of `GapWeights.step`."""
     logs: Array | None = None
 
 
 @dataclass(frozen=True)
 class Phases:
-    """`learning` may also be "persistent": stochastic with no anneals, for restricted machines.
+    """The phases' settings. `learning` may also be "persistent" (restricted, with no anneals).
 
     `sweeps` is None for defaults. A classifier's `generative` weighs ln P(inputs | category). The
     textbook's free phase anneals `afresh` in each step, where others carry their chains on. If it
@@ -63,7 +63,7 @@ class Phases:
     def of_labelled(
         self, machine: Machine, inputs: Array, labels: Array, key: RandomKey
     ) -> Contrast:
-        """The inputs are clamped in both phases, and the category in the first."""
+        """Contrast phases that both clamp the inputs, where the first also clamps the category."""
         count, posterior = len(inputs), self._inference(len(inputs), key)(machine, inputs)
         truth = labels[:, None] == np.arange(machine.wiring.n_categories)
         clamped = posterior.mixture(truth, TUNING.negligible)
@@ -83,7 +83,7 @@ class Phases:
         step: int,
         key: RandomKey,
     ) -> Contrast:
-        """In place of `of_labelled`. The generative term sees every unit, in some steps only."""
+        """Do `of_labelled` with dropout. The generative term sees all units, in some steps only."""
         count, generator, spacing = len(inputs), key.generator(), TUNING.generative_spacing
         seen, is_masked, marks = inputs, np.zeros(count, bool), None
         if gaps is not None:
@@ -106,7 +106,7 @@ class Phases:
     def of_unlabelled(
         self, machine: Machine, inputs: Array, chains: Chains, due: list[int], key: RandomKey
     ) -> Contrast:
-        """`due` lists the layers of the chains that jump."""
+        """Contrast the clamped and free phases. `due` lists the layers of the chains that jump."""
         count, loss, inference = len(inputs), None, self._inference(len(inputs), key)
         if self.learning == "persistent" or (self.is_brief and self.samples):
             clamped = Mixture.even(_filled(machine, inputs, key.branch(1)), count)
@@ -138,7 +138,7 @@ class Phases:
         return _contrast(parts, clamped, count, loss)
 
     def loss(self, machine: Machine, inputs: Array, chains: Chains, key: RandomKey) -> float:
-        """A quick estimate of the negative log-likelihood of these rows."""
+        """Quickly estimate the negative log-likelihood of these rows."""
         if machine.wiring.layered and not np.isnan(inputs).any():
             logs = -machine.free_energy(machine.wiring.inputs, inputs)
         else:
@@ -161,7 +161,7 @@ def _averaged(parts: list[Mixture], count: int) -> Mixture:
 def _dreamt(
     machine: Machine, clamped: Mixture, count: int, weight: float | None, key: RandomKey
 ) -> list[Mixture]:
-    """Contrastive divergence: the inputs are set free for a moment, from the data."""
+    """Run contrastive divergence, which sets the inputs free for a moment from the data."""
     if not weight:
         return []
     dreams = _drawn(machine, clamped, count, key.branch(2))
@@ -173,14 +173,14 @@ def _dreamt(
 
 
 def _softened(machine: Machine, values: Array) -> Array:
-    """The hidden units at their means where those are known, which is less noisy than samples."""
+    """Set hidden units to their means where those are known, which is less noisy than samples."""
     if machine.wiring.layered:
         values[:, machine.wiring.hidden] = logistic(machine.fields(values, machine.wiring.hidden))
     return values
 
 
 def _filled(machine: Machine, inputs: Array, key: RandomKey) -> Array:
-    """The clamped rows, with samples in their gaps."""
+    """Return the clamped rows, with samples in their gaps."""
     wiring, values = machine.wiring, free_rows(machine.wiring, inputs)
     free = np.isnan(values)
     np.copyto(values, machine.centres, where=free)
@@ -203,12 +203,12 @@ def _row_means(clamped: Mixture, count: int) -> Array:
 
 
 def _drawn(machine: Machine, clamped: Mixture, count: int, key: RandomKey) -> Array:
-    """A state for each row, with hidden units drawn from their means."""
+    """Return a state for each row, with hidden units drawn from their means."""
     return _hardened(machine, _row_means(clamped, count).copy(), key)
 
 
 def _hardened(machine: Machine, values: Array, key: RandomKey) -> Array:
-    """The reverse of `_softened`: hidden units drawn from their means, in place."""
+    """Reverse `_softened`: draw the hidden units from their means, in place."""
     hidden = values[:, machine.wiring.hidden]
     hidden[:] = key.generator().random(hidden.shape, np.float32) < hidden
     return values

@@ -24,7 +24,7 @@ _VALUES_AT_ONCE = 2**19
 def weighed(
     machine: Machine, starts: ProductMixture, sweeps: int, key: RandomKey
 ) -> tuple[Array, Array]:
-    """States, and log-weights [start, group] that add up to an estimate of Z."""
+    """Return states, and log-weights [start, group] that add up to an estimate of Z."""
     nothing = np.full_like(starts.odds, np.nan)
     values, logs = annealed(machine, nothing, LANES, sweeps, key, starts.odds)
     cells = starts.joint_logs(values).argmax(axis=1).reshape(-1, LANES, 1)
@@ -33,7 +33,7 @@ def weighed(
 
 @dataclass(frozen=True)
 class Population:
-    """The columns of `logs` are independent, and `states` has a row for each of its entries."""
+    """Weighted states, one for each entry of `logs`, whose columns are independent."""
 
     states: Array
     logs: Array
@@ -62,13 +62,13 @@ class Population:
 
     @property
     def log_partition(self) -> tuple[float, float]:
-        """ln Z and its standard error."""
+        """The estimate of ln Z, and its standard error."""
         shares = softmax(self.logs).sum(axis=0)
         error = shares.std(ddof=1) * len(shares) ** 0.5
         return float(np.logaddexp.reduce(self.logs, axis=None)), float(error)
 
     def draw(self, machine: Machine, modes: Modes, count: int, key: RandomKey) -> Array:
-        """States in proportion to their weights. Each then walks, so that copies part."""
+        """Draw states in proportion to their weights. Each then walks, so that copies part."""
         generator, size = key.generator(), max(_VALUES_AT_ONCE // machine.wiring.n, LANES)
         copies = copy_counts(self.logs.ravel(), count, generator)
         drawn = self.states[generator.permutation(np.repeat(np.arange(len(copies)), copies))]

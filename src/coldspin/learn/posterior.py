@@ -45,7 +45,7 @@ class Part(NamedTuple):
 
 
 def _log_sum(logs: Array) -> Array:
-    """Over the last axis, for finite values. SciPy's takes longer than a small step does."""
+    """Take logsumexp of finite values over the last axis. SciPy's is slower than a small step."""
     top = logs.max(axis=-1)
     return top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
 
@@ -56,7 +56,7 @@ class Posterior:
 
     @cached_property
     def logs(self) -> Array:
-        """[row, category]: ln of the sum of exp(-energy) over the free units."""
+        """The logarithm of the sum of exp(-energy) over the free units, as [row, category]."""
         logs = np.concatenate([_log_sum(part.logs) for part in self._parts])
         return logs[np.argsort(np.concatenate([part.rows for part in self._parts]))]
 
@@ -65,7 +65,7 @@ class Posterior:
         return softmax(self.logs, axis=1)
 
     def mixture(self, shares: Array, floor: float) -> Mixture:
-        """The components, with weights that add up to `shares[row, category]`.
+        """Return the components, with weights that add up to `shares[row, category]`.
 
         The lightest are left out: together, less than `floor` of a row's category.
         """
@@ -77,5 +77,5 @@ class Posterior:
         return Mixture.joined(mixtures)
 
     def means(self, floor: float = 0) -> Array:
-        """[row, unit], over all categories."""
+        """Return the means [row, unit], averaged over the categories."""
         return self.mixture(self.probabilities, floor).means(len(self.logs))

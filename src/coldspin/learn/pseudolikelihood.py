@@ -41,7 +41,7 @@ class Patterns:
 
     @classmethod
     def of(cls, rows: TrainingSet) -> "Patterns | None":
-        """None if there are gaps or fractions, for which a unit's conditional is not defined."""
+        """Collect patterns, or return None for gaps or fractions, which have no conditional."""
         used, bits = np.flatnonzero(rows.weights), []
         for part in rows.data.ranges(len(used)):
             values = rows.data.take(used[part])
@@ -51,7 +51,7 @@ class Patterns:
         return cls(np.concatenate(bits), rows.weights[used])
 
     def loss(self, wiring: Wiring, weights: Array, biases: Array) -> tuple[float, Array, Array]:
-        """The mean loss, and its slopes in each weight, as one of a pair, and in each bias.
+        """Return the mean loss, and its slopes in each weight, as one of a pair, and in each bias.
 
         Units are measured from their means, by way of the biases so that the rows stay sparse.
         """
@@ -72,7 +72,7 @@ class Patterns:
         return total, pairs, singles
 
     def misfit(self, samples: Mixture, wiring: Wiring, rows: int) -> float:
-        """The largest error in a correlation of linked spins, beyond what noise explains."""
+        """Return the largest error in a correlation of linked spins, beyond what noise explains."""
         centred = samples.values - self.means
         errors = (centred.T * samples.weights.astype(np.float32)) @ centred
         errors += np.outer(self.means, self.means)
@@ -134,7 +134,7 @@ def fit_visible(
 
 
 class _Fit:
-    """L-BFGS over the linked weights and the biases. `go_on` gets the loss after each pass.
+    """An L-BFGS fit of the linked weights and the biases. `go_on` gets the loss after each pass.
 
     `sizes` has, for each weight, the number of free ones between its two columns. Under the prior
     they share one variance, or the many weights of a Potts model would learn its rows by heart.
@@ -160,7 +160,7 @@ class _Fit:
         scales = np.append(2 * self.curvatures + decays, self.variances) ** -0.5
 
         def parameters(point: Array) -> tuple[Array, Array, Array]:
-            """With l1, a weight is the difference of two numbers that cannot be negative."""
+            """Unpack a point. With l1, a weight is the difference of two non-negative numbers."""
             values = point[: count + n].astype(np.float32)
             if l1:
                 values[:count] -= point[count + n :]

@@ -89,7 +89,7 @@ class RBM(Generative):
         return min(0.7 / wiring.n_inputs**0.5 / (wiring.n_hidden + 1) ** 0.3, 0.1), 1e-4
 
     def _hidden_means(self, data: Data) -> Array:
-        """With nothing missing, one product will do."""
+        """Find the hidden means by one product if nothing is missing."""
         weights: Array = self._machine.weights.astype(data.float_type)
         means: Array = np.empty((len(data), self.n_hidden_), data.float_type)
         for rows in data.ranges():
@@ -126,7 +126,7 @@ class RBM(Generative):
 
     @property
     def components_(self) -> Array:
-        """[hidden unit, feature]: the weights."""
+        """The weights, as [hidden unit, feature]."""
         return self._machine.weights.T
 
     @components_.setter
@@ -161,7 +161,7 @@ class RBM(Generative):
         return chains[:, hidden].astype(np.float64)
 
     def gibbs(self, v: Any) -> Any:
-        """One step of Gibbs sampling from a row or rows of visible values."""
+        """Take one step of Gibbs sampling from a row or rows of visible values."""
         single = np.ndim(v) == 1
         rows = [v] if single else in_fitted_order(self, v)
         means = self._hidden_means(self._read(rows))

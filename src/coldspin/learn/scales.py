@@ -13,7 +13,7 @@ _KNOTS = 256
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """`edges` part the bins, whose rows have these `shares`, `means` and `variances`.
+    """A column's bins, parted by `edges`, whose rows have these `shares`, `means` and `variances`.
 
     `knots` are evenly spaced quantiles, from the least value to the largest.
     """
@@ -56,12 +56,12 @@ class Scale:
         return float(np.sqrt(self.shares @ (self.variances + (self.means - self.mean) ** 2))) or 1.0
 
     def bins(self, values: Array) -> Array:
-        """A unit for each bin, of which a value turns on one."""
+        """Encode values with a unit for each bin, of which one is on."""
         return np.searchsorted(self.edges, values)[:, None] == np.arange(self.size)
 
     def levels(self, values: Array) -> Array:
-        """A unit for the value itself, and a thermometer: a unit that rises from each bin's mean to
-        the next one's. Far values count for less, so that no outlier decides alone."""
+        """Encode values with a unit for the value, and a thermometer of units that rise from one
+        bin's mean to the next. Far values count for less, so that no outlier decides alone."""
         with np.errstate(over="ignore"):
             rises = (values[:, None] - self.means[:-1]) / np.diff(self.means)
             scores = ((values - self.mean) / self.spread).clip(-1e6, 1e6)
@@ -71,12 +71,12 @@ class Scale:
         )
 
     def moments(self, shares: Array) -> tuple[Array, Array]:
-        """The mean and the variance of the value, given each row's shares of the bins."""
+        """Return the mean and the variance of the value, given each row's shares of the bins."""
         means = shares @ self.means
         return means, (shares * (self.variances + (self.means - means[:, None]) ** 2)).sum(axis=1)
 
     def drawn(self, bins: Array, generator: np.random.Generator) -> Array:
-        """Values like those that the data have in each of these bins."""
+        """Draw values like those that the data have in each of these bins."""
         ranks = self.shares.cumsum()[bins] - self.shares[bins] * generator.random(len(bins))
         values = np.interp(ranks, np.linspace(0, 1, len(self.knots)), self.knots)
         ends = np.concatenate([[-np.inf], self.edges, [np.inf]])
@@ -85,7 +85,7 @@ class Scale:
         return np.rint(values) if self.is_whole else values
 
     def log_densities(self, values: Array) -> Array:
-        """Each value's log-density within its bin: even inside, and falling off in the outer bins.
+        """Return each value's log-density in its bin: even inside, falling off in outer bins.
 
         For whole numbers it is that of a cell of width 1, so that it is a probability.
         """
@@ -110,7 +110,7 @@ class Scale:
 
 
 def _cuts(counts: Array, bins: int) -> Array:
-    """The first of the distinct values in each bin but the lowest.
+    """Return the first of the distinct values in each bin but the lowest.
 
     Bins are narrower in the tails, where a value says most. A common value, such as a zero for
     "none", has a bin to itself and takes no more than that from the rest.

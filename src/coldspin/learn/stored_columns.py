@@ -30,7 +30,7 @@ def stored(columns: Columns | None, count: int) -> tuple[dict[str, Any], dict[st
 
 
 def restored(header: Any, arrays: dict[str, Array], inputs: int) -> Columns | None:
-    """None if every column is one unit. It raises ValueError unless they make `inputs` units."""
+    """Restore the columns, or None if each is one unit. They must make `inputs` units in all."""
     count, gaussian = int(header["columns"][0]), None
     listed = {int(k): [_untagged(value) for value in values] for k, values in header["columns"][1]}
     scales = {
@@ -65,7 +65,7 @@ def _scale(parts: list[Array], is_whole: bool) -> Scale:
 
 
 def _tagged(value: Any) -> Any:
-    """A category that JSON has no word for becomes an object that names its kind."""
+    """Turn a category that JSON has no type for into an object that names its kind."""
     if pandas := sys.modules.get("pandas"):
         if isinstance(value, pandas.Interval):
             return {"interval": [_tagged(value.left), _tagged(value.right), value.closed]}

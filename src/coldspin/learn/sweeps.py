@@ -1,4 +1,4 @@
-"""Moving rows of values toward a machine's distribution, by sampling or by mean field."""
+"""Sweeps that move rows toward a machine's distribution, by sampling or by mean field."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from .units import Units
 
 
 class RandomKey(NamedTuple):
-    """Where random numbers come from. With a `period`, they repeat after so many rows, so that an
+    """A source of random numbers. With a `period`, they repeat after so many rows, so that an
     answer does not depend on a row's place in the data."""
 
     value: int
@@ -32,7 +32,7 @@ class RandomKey(NamedTuple):
 
 
 def opening_odds(machine: Machine, rows: Array) -> Array:
-    """Independent units to anneal from: inputs as in the data, and hidden units as they reply."""
+    """Return log-odds to anneal from: inputs as in the data, and hidden units given those."""
     hidden, odds = machine.wiring.hidden, np.empty_like(rows)
     odds[:] = machine.wiring.units.odds(machine.centres)
     odds[:, hidden] = machine.fields(np.where(np.isnan(rows), machine.centres, rows), hidden)

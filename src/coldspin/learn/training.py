@@ -52,7 +52,7 @@ class TrainingState:
 
 @dataclass(frozen=True)
 class Plan:
-    """A run ends after `epochs` or `time_limit`. If it `cools`, its rate falls to nothing by then.
+    """A run that ends after `epochs` or `time_limit`. If it `cools`, its rate falls to 0 by then.
 
     With `least_epochs`, it ends sooner once the loss has stopped falling.
     """
@@ -69,7 +69,7 @@ class Plan:
     calibrates: bool = False
 
     def lasting(self, steps: int, epochs: int, rows: int) -> "Plan":
-        """A run of the longer of these, unless the user has set its length."""
+        """Plan for the longer of `steps` and `epochs`, unless the user has set the length."""
         epochs = max(math.ceil(steps / math.ceil(rows / self.batch_size)), epochs)
         return replace(self, epochs=epochs, least_epochs=None) if self.least_epochs else self
 
@@ -164,7 +164,7 @@ def _balance(state: TrainingState, plan: Plan, batch: int, clock: Clock) -> None
 
 
 def seed_modes(state: TrainingState, rows: TrainingSet) -> Array:
-    """It returns the rows that it used, which are fewer if they are long."""
+    """Seed the modes, and return the rows used, which are fewer if they are long."""
     count = min(TUNING.opening_rows, 2**20 // rows.data.n_units + TUNING.components)
     inputs = rows.data.take(rows.some(count))
     most = TUNING.brief_components if rows.data.has_reals else TUNING.components
@@ -173,7 +173,7 @@ def seed_modes(state: TrainingState, rows: TrainingSet) -> Array:
 
 
 def _is_flat(curve: list[float], nats: float) -> bool:
-    """Whether the last doubling of the epochs gained next to nothing."""
+    """Tell whether the last doubling of the epochs gained next to nothing."""
     if (count := len(curve)) < 2:
         return False
     before, now = (np.median(curve[3 * end // 4 : end]) for end in (count // 2, count))

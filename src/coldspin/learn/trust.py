@@ -33,7 +33,7 @@ def measure_trust(machine: Machine, gaps: GapWeights, rows: TrainingSet, work: f
 
 
 def pooled_logs(machine: Machine, gaps: GapWeights, inputs: Array) -> Array:
-    """[row, category]: ln P, up to a constant in each row."""
+    """Pool both answers into ln P [row, category], up to a constant in each row."""
     logs, shares = gaps.logs(machine, inputs), np.isnan(inputs).mean(axis=1)
     trust = np.interp(shares, [*TUNING.trust_shares, 1], [*gaps.trust, 0]) * (shares > 0)
     if len(some := np.flatnonzero(trust)):

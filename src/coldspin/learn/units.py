@@ -14,7 +14,7 @@ from .tuning import TUNING
 
 @dataclass(frozen=True)
 class Units:
-    """`groups` has the first unit and the size of each softmax group. All other units are bits.
+    """The kinds of units: bits, except in softmax `groups`, each given by first unit and size.
 
     The methods take arrays whose last axis runs over the units, from the first.
     """
@@ -23,7 +23,7 @@ class Units:
 
     @cached_property
     def blocks(self) -> list[Array]:
-        """[group, member], for each size of group."""
+        """The units as [group, member], in one array for each size of group."""
         firsts, sizes = np.array(self.groups, np.intp).reshape(-1, 2).T
         return [firsts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
 
@@ -36,7 +36,7 @@ class Units:
         return compact(np.sort(np.concatenate([block.ravel() for block in self.blocks])))
 
     def _softmax(self, odds: Array) -> tuple[Array, Array]:
-        """Rows that have the probabilities within the groups, and each group's ln Z."""
+        """Return rows that have the probabilities within the groups, and each group's ln Z."""
         shares = np.array(odds, order="C").reshape(-1, odds.shape[-1])
         tops, totals = np.empty((2, len(shares), len(self.groups)), shares.dtype)
         lower_groups(shares, self._table, tops)
@@ -46,14 +46,14 @@ class Units:
         return shares, tops + np.log(totals)
 
     def sizes(self, n: int) -> Array:
-        """For each of `n` units, the size of its group, or 0 for a bit."""
+        """Return the size of the group of each of `n` units, or 0 for a bit."""
         sizes = np.zeros(n, np.intp)
         for block in self.blocks:
             sizes[block] = block.shape[1]
         return sizes
 
     def among(self, units: Array) -> "Units":
-        """The kinds of a rising list of units, which splits no group."""
+        """Return the kinds of a rising list of units, which splits no group."""
         places = {unit: place for place, unit in enumerate(units.tolist())} if self.groups else {}
         return Units(tuple((places[first], size) for first, size in self.groups if first in places))
 
@@ -61,7 +61,7 @@ class Units:
         return bool(self.groups) and self._table[:, 1].sum() == odds.shape[-1]
 
     def means(self, odds: Array) -> Array:
-        """The probabilities for these log-odds, which they may overwrite."""
+        """Return the probabilities for these log-odds, which they may overwrite."""
         if not self.groups:
             return logistic(odds)
         shares = self._softmax(odds)[0].reshape(odds.shape)
@@ -72,7 +72,7 @@ class Units:
         return means
 
     def normalised(self, odds: Array) -> tuple[Array, Array]:
-        """`means` of some rows, and the sum of each one's `log_sums`."""
+        """Return the `means` of some rows, and the sum of each one's `log_sums`."""
         if self._are_all_grouped(odds):
             shares, logs = self._softmax(odds)
             return shares, logs.sum(axis=1)
@@ -80,7 +80,7 @@ class Units:
         return self.means(odds), logs
 
     def odds(self, means: Array, rarest: float = TUNING.rarest) -> Array:
-        """The reverse of `means`."""
+        """Turn means into log-odds, reversing `means`."""
         means = means.clip(rarest, 1 - rarest)
         odds = np.log(means) - np.log1p(-means)
         for block in self.blocks:
@@ -88,7 +88,7 @@ class Units:
         return odds
 
     def draw(self, odds: Array, noise: Array) -> Array:
-        """Booleans with these log-odds, from rows of logistic noise, which repeat if need be."""
+        """Draw booleans with these log-odds from rows of logistic noise, which repeat if needed."""
         bits = np.ascontiguousarray(odds > noise)
         if self.groups:
             shares = self._softmax(odds)[0]
@@ -97,7 +97,7 @@ class Units:
         return bits
 
     def rounded(self, means: Array) -> Array:
-        """The most probable value of each bit and group, as booleans."""
+        """Return the most probable value of each bit and group, as booleans."""
         bits = means > 0.5
         for block in self.blocks:
             chosen = means[..., block].argmax(axis=-1, keepdims=True)
@@ -105,7 +105,7 @@ class Units:
         return bits
 
     def log_sums(self, odds: Array) -> Array:
-        """Each unit's part of ln Z, were they independent. A group's is spread evenly."""
+        """Return each unit's part of ln Z, were they independent. A group's is spread evenly."""
         logs = np.empty_like(odds) if self._are_all_grouped(odds) else softplus(odds)
         if self.groups:
             sizes = self._table[:, 1]

@@ -19,7 +19,7 @@ MAX_UNITS = 2**22
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """The units are the inputs, the categories and the hidden ones, in that order.
+    """The links among a machine's inputs, categories and hidden units, numbered in that order.
 
     `links[i, j]` joins unit i to the later unit `offset + j`. A restricted machine's matrix is
     thus visible by hidden, and a fully connected one's is an upper triangle. `units` has
@@ -82,7 +82,7 @@ class Wiring:
         return slice(self.n_visible, self.n)
 
     def units_of(self, layer: slice) -> Units:
-        """The kinds of the hidden units, or of a layer that begins with the inputs."""
+        """Return the kinds of the hidden units, or of a layer that begins with the inputs."""
         return BITS if layer.start else self.units
 
     @cached_property
@@ -114,7 +114,7 @@ class Wiring:
 
     @property
     def sweep_cost(self) -> float:
-        """In moves of a unit, each of which takes about as long as a hundred weights."""
+        """The cost of a sweep in moves of a unit, each as long as about a hundred weights."""
         return self.n + self.links.size / 100
 
     @property

@@ -24,7 +24,7 @@ def probabilities(
     *,
     clamp: Mapping[Any, int] | None = None,
 ) -> Axes:
-    """P(state) at each temperature, for up to 16 free variables. The legend has the mean energy."""
+    """Draw P(state) at each temperature for up to 16 free variables, with the mean energies."""
     exact = [equilibrium.distribution(problem, t, clamp=clamp) for t in np.ravel(temperatures)]
     if not exact or len(exact[0].states) > _MOST_STATES:
         raise InputError(
@@ -58,7 +58,7 @@ def observable(
     per_variable: bool = False,
     label: str | None = None,
 ) -> Axes:
-    """An average against the temperature, with bars of two standard errors.
+    """Draw an average against the temperature, with bars of two standard errors.
 
     Args:
         samples: What `sample` gives for a list of temperatures. Those that have not converged get
@@ -96,7 +96,7 @@ def observable(
 def density_of_states(
     source: Problem | equilibrium.DensityOfStates, ax: Axes | None = None
 ) -> Axes:
-    """The number of states on each energy level, or in each of 100 ranges if there are more."""
+    """Draw the number of states at each energy, or in 100 ranges if there are more levels."""
     if not isinstance(source, equilibrium.DensityOfStates):
         source = equilibrium.density_of_states(source)
     if not len(source.counts):

@@ -1,4 +1,4 @@
-"""Where to draw the nodes of a graph."""
+"""The positions at which a graph's nodes are drawn."""
 
 from collections.abc import Mapping
 from typing import Any

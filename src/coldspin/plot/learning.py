@@ -20,7 +20,7 @@ def _fitted(model: Any, name: str) -> Any:
 
 
 def learning_curve(model: Any, ax: Axes | None = None, *, label: str | None = None) -> Axes:
-    """The training loss by epoch. Draw several on the same axes, with a `label` for each."""
+    """Draw the training loss by epoch. Several curves may share axes, with a `label` for each."""
     curve, ax = _fitted(model, "learning_curve_"), axes(ax)
     look: dict[str, Any] = {
         "color": SERIES[len(ax.lines) % len(SERIES)],
@@ -39,7 +39,7 @@ def learning_curve(model: Any, ax: Axes | None = None, *, label: str | None = No
 def filters(
     model: Any, shape: tuple[int, int] | None = None, ax: Axes | None = None, *, count: int = 64
 ) -> Axes:
-    """The weights of the `count` strongest hidden units, each as an image of this `shape`.
+    """Draw the weights of the `count` strongest hidden units, each as an image of this `shape`.
 
     By default the image is square if the features allow that, and otherwise one row.
     """

@@ -23,7 +23,7 @@ _MOST_LABELLED = 50
 
 
 def _links(problem: Problem) -> Terms:
-    """The couplings over spins."""
+    """Return the couplings over spins."""
     model = checked_problem(problem).formula("A picture of a network")
     if model.degree > 2 or model.n > _MOST_UNITS or model.num_terms > _MOST_LINKS + model.n:
         raise InputError(
@@ -37,7 +37,7 @@ def _links(problem: Problem) -> Terms:
 def _draw_links(
     ax: Axes, ends: Array, sizes: Array, label: str, colour: str, dashes: Any
 ) -> Line2D:
-    """`sizes` run from 0 to 1."""
+    """Draw links with `sizes` from 0 to 1, and return their legend entry."""
     widths = (0.5 + 1.7 * sizes) * min(1, 12 / max(len(ends), 1) ** 0.5 + 0.15)
     lines = LineCollection(
         list(ends), colors=colour, linewidths=widths, linestyles=dashes, zorder=1
@@ -49,7 +49,7 @@ def _draw_links(
 def _draw_units(
     ax: Axes, problem: Problem, places: Array, second: Array, names: tuple[str, str]
 ) -> list[Line2D]:
-    """Circles, and squares for the `second` kind."""
+    """Draw units as circles, or as squares for the `second` kind."""
     labelled, handles = problem.n <= _MOST_LABELLED, []
     size = 17 if labelled else max(min(90 / problem.n**0.5, 10), 1)
     for chosen, name, colour, marker in zip(
@@ -80,7 +80,7 @@ def network(
     hidden: Iterable[Hashable] = (),
     positions: Mapping[Any, Any] | None = None,
 ) -> Axes:
-    """The units and weights of a pairwise `Problem`, or of a fitted model from `coldspin.learn`.
+    """Draw the units and weights of a pairwise `Problem` or a fitted `coldspin.learn` model.
 
     A positive weight pulls two spins together. `hidden` lists the labels of a problem's hidden
     units, and `positions` maps labels to (x, y); by default they lie on a circle.
@@ -112,7 +112,7 @@ def cut(
     *,
     positions: Mapping[Any, Any] | None = None,
 ) -> Axes:
-    """The two sides that a state or a `Result` makes of a graph, and the edges between them.
+    """Draw the two sides that a state or `Result` makes of a graph, and the edges between them.
 
     `positions` maps labels to (x, y), as NetworkX's layouts do. By default neighbours lie close.
     """

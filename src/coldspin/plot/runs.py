@@ -17,7 +17,7 @@ _MOST_UNITS = 200
 
 
 def plain_ticks(axis: Any, low: float, high: float) -> None:
-    """Decimal labels on a logarithmic axis."""
+    """Put decimal labels on a logarithmic axis."""
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
     axis.set_major_locator(LogLocator(subs=tuple(steps)))
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
@@ -25,7 +25,7 @@ def plain_ticks(axis: Any, low: float, high: float) -> None:
 
 
 def run(result: Result, ax: Axes | None = None, *, x: str = "time") -> Axes:
-    """The current and the best energy over a run, and the temperature. `x` may be "sweep"."""
+    """Draw a run's current and best energy and its temperature. `x` may be "sweep"."""
     checked_result(result)
     trace, along = result.trace, getattr(result.trace, choice("x", x, ("time", "sweep")))
     ax, marker = axes(ax), "o" if len(along) < 30 else ""

@@ -24,13 +24,13 @@ def axes(ax: Axes | None, size: tuple[float, float] = (7, 4)) -> Axes:
 
 
 def legend_above(ax: Axes, handles: Any = None, columns: int = 4) -> None:
-    """There it hides no data."""
+    """Put the legend above the axes, where it hides no data."""
     handles = ax.get_legend_handles_labels()[0] if handles is None else handles
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0}
     ax.legend(handles=handles, ncols=columns, frameon=False, columnspacing=1.2, **place)
 
 
 def plain(label: object, most: int = 16) -> str:
-    """A user's text, short. Draw it with parse_math=False, or dollar signs start a formula."""
+    """Shorten a user's text. Draw it with parse_math=False, or dollar signs start a formula."""
     text = printable(str(label))
     return text if len(text) <= most else text[: most - 1] + "…"

@@ -23,7 +23,7 @@ from .tokens import (
 
 
 class Cursor:
-    """Each method reads on from the place `at`, and leaves it after what was read."""
+    """A reader of tokens, whose methods start at `at` and leave it after what they read."""
 
     def __init__(self, tokens: Tokens) -> None:
         self.tokens, self.items, self.at = tokens, tokens.items, 0
@@ -42,7 +42,7 @@ class Cursor:
         return sense
 
     def section_at(self, place: int) -> tuple[str, int] | None:
-        """A heading, unless what follows shows it to be the name of a row or of a variable."""
+        """Return the heading here, unless what follows shows it to name a row or a variable."""
         if type(self.items[place]) is not Keyword or not (heading := self.tokens.heading(place)):
             return None
         section, end = heading
@@ -73,7 +73,7 @@ class Cursor:
         return sign
 
     def optional_number(self) -> float | None:
-        """With its sign. It may be infinite."""
+        """Read a signed number, which may be infinite, or return None."""
         start = self.at
         sign = self.sign() if type(self.items[start]) is Symbol else 1
         value = self.items[self.at]
@@ -93,7 +93,7 @@ class Cursor:
         return value
 
     def expression(self, *, objective: bool = False) -> Sum:
-        """A sum, which may be empty. The loop is the reader's hot spot, so it makes few calls."""
+        """Read a sum, which may be empty. The loop is the reader's hot spot, so makes few calls."""
         items = self.items
         start = at = self.at
         terms: dict[str, float] = {}
@@ -131,7 +131,7 @@ class Cursor:
         return Sum(terms, products, constant)
 
     def _products(self, sign: float, objective: bool) -> list[tuple[str, str, float]]:
-        """After a bracket. An objective states its products at twice their size."""
+        """Read the products in brackets. An objective states its products at twice their size."""
         items, products = self.items, list[tuple[str, str, float]]()
         while items[self.at] is not CLOSE:
             if products and items[self.at] is not PLUS and items[self.at] is not MINUS:

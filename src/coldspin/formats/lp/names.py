@@ -12,7 +12,7 @@ from ..text import error_at
 from .tokens import KEYWORDS, Tokens
 
 CONSTANT = "Constant"
-"""Gurobi takes a bare number for a name, and itself writes a constant as this fixed variable."""
+"""The fixed variable for a constant, as Gurobi writes one: it takes a bare number for a name."""
 CONSTANT_NOTE = f"\\ coldspin: {CONSTANT} only carries the constant of the objective."
 
 # Some solver takes each of these for a heading or a bound. SCIP adds a quadobjvar of its own.
@@ -34,7 +34,7 @@ def _portable(label: str) -> str:
 
 
 def distinct_from(given: Any, names: list[str]) -> list[str]:
-    """Where names clash, one that is still as it was `given` stays so."""
+    """Make names distinct. In a clash, one that is still as it was `given` stays so."""
     order = sorted(range(len(names)), key=lambda k: names[k] != given[k])
     renamed = dict(zip(order, distinct([names[k] for k in order]), strict=True))
     return [renamed[k] for k in range(len(names))]

@@ -99,7 +99,7 @@ class _Parser(Cursor):
         self.model.maximize, self.model.objective = maximize, self.expression(objective=True)
 
     def _laziness(self) -> None:
-        """Gurobi may put a level after the heading. It only guides that solver's search."""
+        """Skip the level that Gurobi may put after the heading to guide its own search."""
         starts_line, at = self.tokens.starts_line, self.at
         self.at += self.items[at] in (1, 2, 3) and not starts_line(at) and starts_line(at + 1)
 
@@ -119,7 +119,7 @@ class _Parser(Cursor):
         self.model.rows.append(row)
 
     def _comparisons(self, name: str | None) -> Row:
-        """'sum <= 5' or '2 <= sum <= 5'."""
+        """Read 'sum <= 5' or '2 <= sum <= 5'."""
         items, start = self.items, self.at
         may_be_range = items[start + 1] in COMPARISONS or items[start + 2] in COMPARISONS
         opening = self._start_of_range() if may_be_range else None
@@ -141,7 +141,7 @@ class _Parser(Cursor):
         return Row(name, terms, lower, upper, None, products)
 
     def _start_of_range(self) -> tuple[float, Symbol] | None:
-        """A number and a comparison, unless they are the whole sum, as in '0 <= 1'."""
+        """Read a number and a comparison, unless they are the whole sum, as in '0 <= 1'."""
         start, bound = self.at, self.optional_number()
         if bound is not None and self.items[self.at] in COMPARISONS:
             sense, after = self.comparison(), self.at
@@ -179,7 +179,7 @@ class _Parser(Cursor):
                 self.model.upper[name] = value
 
     def _awaits_its_type(self) -> bool:
-        """Whether the keyword here is a variable, such as one called bin or end, in a list."""
+        """Tell whether the keyword here is a variable, such as one called bin or end, in a list."""
         name, is_last = self.items[self.at], self.items[self.at + 1] is END_OF_FILE
         return name in self.model.variables and name not in self.model.integers and not is_last
 
@@ -203,7 +203,7 @@ class _Parser(Cursor):
         self.model.binaries.add(self._integer())
 
     def _semi_continuous(self) -> None:
-        """HiGHS writes the heading even if nothing follows it."""
+        """Refuse an entry, not the heading, which HiGHS writes even if nothing follows it."""
         place, name = self.at, shown(self.variable())
         raise self.tokens.error(place, f"{name} is semi-continuous, which is not supported.")
 

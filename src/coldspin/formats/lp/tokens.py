@@ -39,11 +39,11 @@ INFINITIES = "inf", "infinity"
 
 
 class Symbol(str):
-    """There is one object for each symbol, so `is` compares them."""
+    """An operator or mark. Each has one object, so `is` compares them."""
 
 
 class Keyword(str):
-    """A name, unless it heads a section. Other names have the type `str` itself."""
+    """A word that heads a section or else is a name. Other names have the type `str` itself."""
 
 
 _SYMBOLS = {text: Symbol(text) for text in (*"+-*^[]/:", "::", "->", "<=", ">=", "=")}
@@ -87,7 +87,7 @@ def _is_large(token: Any) -> bool:
 
 
 class Tokens:
-    """`items` ends with a few of END_OF_FILE, so that looking ahead is safe."""
+    """A file's tokens. `items` ends with a few of END_OF_FILE, so that looking ahead is safe."""
 
     def __init__(self, source: str, start: int, large: LargeNumbers) -> None:
         self._source, self.items, words = source, list[Any](), _Words({"\0": (_BREAK,)})
@@ -121,7 +121,7 @@ class Tokens:
         return str(self.items[place]).lower()
 
     def heading(self, place: int) -> tuple[str, int] | None:
-        """The section that the words here would open, and the place after them."""
+        """Return the section that the words here would open, and the place after them."""
         if self.starts_line(place):
             for end in range(place + 3, place, -1):
                 section = SECTIONS.get(tuple(map(self.word, range(place, end))))

@@ -18,7 +18,7 @@ _NUMBERED = re.compile(r"constraint \d+")
 
 
 def _as_text(label: Hashable, otherwise: str) -> str:
-    """("x", 1, 2) as x(1,2): only Gurobi takes square brackets."""
+    """Spell a label, such as ("x", 1, 2) as x(1,2): only Gurobi takes square brackets."""
     if not isinstance(label, tuple):
         return str(label) if isinstance(label, str) else otherwise
     parts = [re.sub(r"[^\w.]+", "_", str(part)) for part in label]
@@ -56,7 +56,7 @@ def _products(given: Row | Sum, names: list[str], factor: int, end: str) -> Iter
 
 
 def write_lp(problem: Problem, out: Output) -> None:
-    """Every variable is in the objective, which keeps their order."""
+    """Write an LP file whose objective lists every variable, which keeps their order."""
     with uncollected():
         model, given = as_model(problem, "binary"), problem.labels
     labels = distinct_from(given, [_as_text(each, f"x{unit}") for unit, each in enumerate(given)])

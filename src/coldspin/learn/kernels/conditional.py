@@ -16,7 +16,7 @@ _GIBBS = Rule(gibbs=True, damping=0.0)
 
 
 class Lanes(NamedTuple):
-    """`values` and `odds` are [block, unit, lane], and `free` has a mask for each block and unit.
+    """Rows in lanes: `values` and `odds` are [block, unit, lane]; `free` has masks [block, unit].
 
     At beta, a free unit's log-odds are beta * field + (1 - beta) * odds.
     """
@@ -28,7 +28,7 @@ class Lanes(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """Block k has the random stream k % period. Without `sampled`, units take their means."""
+    """The random streams, k % period for block k. Unless `sampled`, units take their means."""
 
     sampled: bool
     key: np.uint64
@@ -37,7 +37,7 @@ class Draws(NamedTuple):
 
 @Kernel
 def fill_logistic(key: np.uint64, stream: int, out: Array) -> None:
-    """Logistic noise for whole vectors. A bit is set if its log-odds are above its noise."""
+    """Fill whole vectors with logistic noise. A bit is set if its log-odds exceed its noise."""
     generator = seeded(key, stream, 0)
     for at in range(0, len(out), TILE * LANES):
         count = min(TILE, (len(out) - at) // LANES)

@@ -15,7 +15,7 @@ PANEL = 2 * LANES
 def multiply(
     rows: Array, masks: Array, matrix: Array, flipped: bool, block: Array, sums: Array, out: Array
 ) -> None:
-    """`rows` times `matrix`, or its transpose if `flipped`, for a result at least a panel wide.
+    """Multiply `rows` by `matrix`, transposed if `flipped`, for a result a panel wide or more.
 
     `masks` mark the non-zeros of the rows, 64 to a word. Each block of the matrix is copied to
     aligned memory that fits the first-level cache.
@@ -53,7 +53,7 @@ def multiply(
 
 @Kernel
 def sum_listed(starts: Array, listed: Array, matrix: Array, panel: Array, out: Array) -> None:
-    """Each row of `out` is the sum of its listed rows of `matrix`, which is a vector wide or more.
+    """Sum into each row of `out` its listed rows of `matrix`, which is a vector wide or more.
 
     One vector's width of the matrix at a time is copied to `panel`, which stays in the cache.
     """
