@@ -10,9 +10,8 @@ _BATCH_VALUES = 2**22
 
 
 def mean_of(rows: Array, groups: Array | None, ess: float) -> Estimate:
-    """The error is the larger of two: that from the spread between the independent groups, and
-    that of `ess` independent draws. The first alone is noisy, and blind if one group has them all.
-    """
+    """Return the mean row. Its error is the larger of that between the independent groups and that
+    of `ess` independent draws. The first is noisy, and blind if one group has all the rows."""
     from scipy.sparse import csr_array  # Slow to import.
 
     count, flat = len(rows), rows.reshape(len(rows), -1)

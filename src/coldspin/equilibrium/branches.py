@@ -22,7 +22,7 @@ class Settings:
 
 
 def branch_graphs(graph: Graph) -> Iterator[Graph]:
-    """Graphs with no rows that minimise one such sum, or maximise it."""
+    """Yield graphs with no rows that each minimise or maximise one branch's sum."""
     choices = np.flatnonzero(np.isin(graph.ops, (Op.MAXIMUM, Op.EQUAL, Op.AT_MOST)))
     numbers = np.unique([graph.first[choices], graph.second[choices]])[::-1]
     sums = graph.forms.taken(numbers)

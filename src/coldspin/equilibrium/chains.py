@@ -1,4 +1,4 @@
-"""Markov chains, each a group of its own. Where they mix, they are far cheaper than weights.
+"""Markov chains, each a group of its own, which are far cheaper than weights where they mix.
 
 Half start from an anneal and half from the lowest states known, so they agree only once both have
 reached the distribution.
@@ -24,7 +24,7 @@ class Settings:
 
 
 class Chains:
-    """So many blocks of them at each of a ladder's stops."""
+    """The Markov chains at each of a ladder's stops, in `blocks` blocks of 64."""
 
     def __init__(self, rounds: Rounds, ladder: Ladder, blocks: int) -> None:
         self._rounds, self._ladder, kind = rounds, ladder, rounds.kind
@@ -62,7 +62,7 @@ class Chains:
                 replicas.move_clusters(min(piece, steps - first), Settings.sweeps_between)
 
     def run(self, number: int, draws: int, gap: int) -> Stop:
-        """Draws `gap` steps apart from each chain at a stop, or closer if time runs short."""
+        """Draw from each chain at a stop, `gap` steps apart or closer if time runs short."""
         rounds, replicas = self._rounds, self._replicas[number]
         n, places = len(rounds.kind.domains.sizes), rounds.generator.permutation(self.size * draws)
         pool, places = np.empty((len(places), n), self.dtype), places.reshape(self.size, draws)

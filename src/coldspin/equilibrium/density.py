@@ -38,7 +38,7 @@ def _counted(energies: Array) -> tuple[Array, Array]:
 
 
 def _merged(parts: list[tuple[Array, Array]], scale: float) -> tuple[Array, Array]:
-    """Huge energies blur no level below `scale`."""
+    """Merge lists of levels and their counts. Huge energies blur no level below `scale`."""
     energies, counts = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     if len(energies) == 0:
         return energies, counts

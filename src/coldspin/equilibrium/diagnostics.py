@@ -31,14 +31,14 @@ class Settings:
 
 class Diagnosis(NamedTuple):
     inflation: float
-    """The variance of a mean over all the states, beside that of as many independent draws."""
+    """The variance of a mean over all the states, divided by that of as many independent draws."""
     r_hat: float
     mean_energy: Estimate
 
 
 class _Features:
-    """Classes of bits that a state has: where it is like one state or above it, where it is like
-    its own first variable, and parities of two and of four variables."""
+    """Classes of yes-or-no features of a state: where it equals or exceeds a reference state, where
+    it equals its own first variable, and parities of two and of four variables."""
 
     def __init__(self, like: Array, generator: np.random.Generator) -> None:
         self.n = n = len(like)
@@ -47,7 +47,7 @@ class _Features:
         self._others = generator.integers(n, size=4 * Settings.random_parities)
 
     def of(self, states: Array) -> tuple[list[Array], Array]:
-        """And each state's overlap with that one, which moves slowly near a critical point."""
+        """Return the features, and overlaps with the reference, which are slow near criticality."""
         matches, some = states == self._like, states[:, self._some]
         a, b, c, d = states.take(self._others, axis=1).reshape(len(states), 4, -1).swapaxes(0, 1)
         classes = [matches[:, self._some], some == states[:, :1], a == b, (a == b) ^ (c == d)]
@@ -82,7 +82,7 @@ def diagnose(stop: Stop, generator: np.random.Generator, workers: Workers) -> Di
     features = _Features(stop.states(alive[0])[-1].copy(), generator)
 
     def of_groups(groups: Array) -> list[Array]:
-        """Each group's overlaps, and for each class its counts and its ranked draws."""
+        """Return each group's overlaps, and each class's counts and ranked draws."""
         classes, overlaps = features.of(np.concatenate([stop.states(group) for group in groups]))
         classes = [bits.reshape(len(groups), size, -1) for bits in classes]
         counts = [bits.sum(axis=1, dtype=np.uint16 if size < 2**16 else None) for bits in classes]
@@ -124,6 +124,6 @@ def diagnose(stop: Stop, generator: np.random.Generator, workers: Workers) -> Di
 
 
 def _by_chance(groups: int, count: int) -> float:
-    """About the largest that `count` ratios of variances reach where the groups agree."""
+    """Return about the largest of `count` variance ratios that groups in agreement would give."""
     quantile = loaded("scipy.special").chdtri(groups - 1, 1 - Settings.confidence ** (1 / count))
     return float(quantile) / (groups - 1)

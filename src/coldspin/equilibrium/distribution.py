@@ -21,8 +21,8 @@ _MAX_LISTED_VALUES = 2**31
 
 
 class _Sums(NamedTuple):
-    """Of some states: their lowest energy and, with weights exp(-x) for x = (E - lowest) / T, the
-    total weight, the mean and variance of x, and the means of the products of 1 and the bits."""
+    """Sums over some states: their lowest energy and, with weights exp(-x) for x = (E - lowest) /
+    T, the total weight, x's mean and variance, and the mean products of 1 and the bits."""
 
     lowest: float
     weight: float
@@ -167,7 +167,7 @@ def distribution(
     workers: int | None = None,
     progress: bool = False,
 ) -> Distribution:
-    """The exact Boltzmann distribution of up to 36 free variables, in constant memory."""
+    """Compute the exact Boltzmann distribution of up to 36 free variables, in constant memory."""
     temperature = positive_number("temperature", temperature)
     with open_session("distribution", problem, clamp, workers, progress) as session:
         check_enumerable(session.instance, "The exact distribution", "Use sample or log_partition")

@@ -54,24 +54,24 @@ def none_found() -> InputError:
 
 
 class Goal(ABC, Generic[T]):
-    """What the states are for."""
+    """The result that states are gathered for, and the test of whether they suffice."""
 
     reserve: float
     """Rough seconds to make the result at one temperature."""
     least_reads: int
     correlation: float
-    """What a chain's draws should number, and how much each may be like the one before."""
+    """Chains should give `least_reads` draws, each with at most this correlation with the last."""
     most_bytes = 2**29
-    """Of the states that chains keep."""
+    """The most memory that the chains' draws may take."""
 
     @abstractmethod
     def reads(self, inflation: float) -> float:
-        """How many should do, if their mean varies so many times as much as independent ones'."""
+        """Return how many reads should suffice if their mean's variance is inflated this much."""
 
     @abstractmethod
     def judge(self, stop: Stop, inflation: float) -> tuple[T, float, str | None, bool]:
-        """The result, its effective sample size, why it cannot be trusted, and whether it is as
-        precise as is wanted."""
+        """Return the result, its effective sample size, why it cannot be trusted, and whether it is
+        as precise as is wanted."""
 
 
 class Verdict(NamedTuple, Generic[T]):
@@ -92,7 +92,7 @@ class Verdict(NamedTuple, Generic[T]):
 def quality_of(
     verdict: Verdict[Any] | None, session: Session, seed: int, exact_ess: float
 ) -> dict[str, Any]:
-    """The fields that results share. An exact result has no verdict."""
+    """Return the fields that results share. An exact result has no verdict."""
     return {
         "exact": verdict is None,
         "ess": float(verdict.ess if verdict else exact_ess),
@@ -105,7 +105,7 @@ def quality_of(
 
 
 class Gathering(Generic[T]):
-    """`verdicts` has the best so far at each of the falling temperatures."""
+    """The rounds at some falling temperatures. `verdicts` has the best so far at each."""
 
     def __init__(self, rounds: Rounds, temperatures: Array, goal: Goal[T]) -> None:
         self._rounds, self._temperatures, self._goal = rounds, temperatures, goal
@@ -143,7 +143,7 @@ class Gathering(Generic[T]):
         return (verdict := self.verdicts[k]) is not None and verdict.is_final
 
     def _room(self) -> float:
-        """The work that is left."""
+        """Return the work that may still be done, in rough seconds on one thread."""
         rounds = self._rounds
         if rounds.session.budget.time_limit is None:
             return self._allowed - rounds.work
@@ -195,15 +195,15 @@ class Gathering(Generic[T]):
         return reads * self._rounds.session.instance.n * costs.JUDGED_VALUE
 
     def _chain_cost(self, blocks: int) -> float:
-        """Of starting chains at every temperature, and judging them once."""
+        """Return the cost of starting chains at every temperature and judging them once."""
         judging = self._judging(blocks * LANES * Settings.least_draws)
         return len(self._temperatures) * (
             self._rounds.cost(blocks, 4 * Settings.first_steps) + judging
         )
 
     def _by_chains(self, ladder: Ladder, trial: float, may_stay: bool) -> bool:
-        """Each round measures how slowly the chains move, and spaces the next one's draws. Return
-        False if they give up at the end of their trial."""
+        """Run rounds of chains, each of which measures how slowly they move and spaces the next
+        one's draws. Return False if they give up at the end of their trial."""
         rounds, n = self._rounds, self._rounds.session.instance.n
         end, chains = rounds.work + trial, Chains(rounds, ladder, self._chain_blocks)
         # Some states break a constraint, and the others must then do without repeats.
@@ -253,11 +253,11 @@ class Gathering(Generic[T]):
                     return True
 
     def _is_spaced(self, k: int) -> bool:
-        """Whether more steps between a chain's draws would gain little."""
+        """Return whether more steps between a chain's draws would gain little."""
         return bool((v := self._latest[k]) and not v.failures and v.diagnosis.inflation < 2)
 
     def _next_plan(self, k: int, draws: int, gap: int, wanted: int) -> tuple[int, int]:
-        """A number of draws, and the steps between them."""
+        """Return the next round's number of draws, and the steps between them."""
         if (verdict := self._latest[k]) is None or verdict.diagnosis.inflation > draws / 2:
             return draws, 4 * gap
         inflation = verdict.diagnosis.inflation
@@ -270,7 +270,7 @@ class Gathering(Generic[T]):
     def _weigh(
         self, some: list[int], ladder: Ladder, modes: Modes, blocks: int, sweeps: int
     ) -> bool:
-        """One round. Return whether the modes that need anneals of their own have changed."""
+        """Run one round. Return whether the modes that need anneals of their own have changed."""
         rounds, changed = self._rounds, False
         settling = max(int(sweeps * min(Settings.settling, 1 / len(some))), 1)
         affordable = rounds.seconds_left / rounds.seconds(rounds.cost(blocks, 1)) / len(some)

@@ -47,7 +47,7 @@ class Guide:
         self._rounds, self._plan = rounds, plan
 
     def __call__(self, temperatures: Array, blocks: int, cost: float) -> Iterator[Stop]:
-        """Half of the cost goes into tables, and half into at least so many blocks of states."""
+        """Yield each stop. Half the cost goes to tables, and half to `blocks` or more of states."""
         rounds, plan, n, groups = (
             self._rounds,
             self._plan,
@@ -77,7 +77,7 @@ class Guide:
 
 
 def guided_if_better(rounds: Rounds, ladder: Ladder, plan: Elimination | None) -> Ladder:
-    """The ladder with a guide, if a short trial at its last temperature favours that."""
+    """Return the ladder with a guide, if a short trial at its last temperature favours that."""
     if plan is None or not rounds.kind.is_constrained or ladder.starts is not None:
         return ladder
     size = rounds.first_blocks(ladder), Settings.trial * ladder.first_sweeps

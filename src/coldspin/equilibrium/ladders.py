@@ -52,14 +52,13 @@ class Ladder(NamedTuple):
         return max(len(self.rungs), Settings.least_sweeps)
 
     def at(self, places: Array) -> Array:
-        """The points at some places, which count rungs."""
+        """Return the beta and penalty at each place, interpolating between rung numbers."""
         numbers = np.arange(len(self.rungs))
         return np.stack([np.interp(places, numbers, side) for side in self.rungs.T], axis=1)
 
     def lingering(self) -> "Ladder":
-        """With more rungs, ever closer, toward its one stop. The last traces of a tilt still shift
-        the weights of whole modes, which takes the replicas far longer to follow than all the rest.
-        """
+        """Return this ladder with more rungs, ever closer, toward its one stop. The last traces of
+        a tilt shift the weights of whole modes, which the replicas are very slow to follow."""
         count, last = int(Settings.lingering * len(self.rungs)), self.rungs[-1, 0]
         gaps = np.geomspace(Settings.first_trace, Settings.last_trace, count) - Settings.last_trace
         betas, numbers = last * (1 - gaps[gaps > 1e-9]), np.arange(len(self.rungs))
@@ -75,7 +74,7 @@ def climb(
     starts: Starts | None,
     is_late: Callable[[], bool],
 ) -> tuple[Array, list[int]]:
-    """Rungs between which the weights of a small population spread equally, and the stops."""
+    """Return rungs between which a small population's weights spread equally, and the stops."""
     rungs, stops, haste, flat = [np.zeros(2)], list[int](), 1.0, 0
     for target in betas:
         while True:
@@ -125,7 +124,7 @@ def climb(
 
 
 def _slopes(kind: Kind, pilot: Walkers, starts: Starts | None, last_beta: float) -> Array:
-    """[start, replica]: by how much a log-weight falls as beta rises, but for a constant."""
+    """Return how fast log-weights fall as beta rises, up to a constant, as [start, replica]."""
     scores = (pilot.scores - pilot.scores.min()).astype(np.float64)
     if starts is None:
         return scores[None]

@@ -58,7 +58,7 @@ class Marginals:
     failures: tuple[str, ...] = ()
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with "variable", "value", "probability" and "stderr"."""
+        """Return a pandas DataFrame with "variable", "value", "probability" and "stderr"."""
         rows = [
             (label, *row)
             for label, values in self.values.items()
@@ -77,7 +77,7 @@ class Marginals:
 
 
 class _Counting(Goal[Estimate]):
-    """Its result has the values of all the variables end to end."""
+    """The goal of estimating marginals. Its result has all the variables' values end to end."""
 
     correlation = Settings.correlation
 
@@ -136,7 +136,7 @@ def marginals(
     workers: int | None = None,
     progress: bool = False,
 ) -> Any:
-    """The probability of each value of each variable, given the clamp and the constraints.
+    """Return the probability of each value of each variable, given the clamp and constraints.
 
     Args:
         problem: The energy.
@@ -196,8 +196,7 @@ def marginals(
 
 
 class _Labelling:
-    """From figures for the values that the free variables can take, arrays over all the values of
-    each label."""
+    """A map from figures for the free variables' possible values to an array for each label."""
 
     def __init__(self, session: Session) -> None:
         problem, free = session.problem, Space(session.instance).domains

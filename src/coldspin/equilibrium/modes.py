@@ -50,17 +50,17 @@ _TOO_MANY = "there are more narrow modes than can be weighed"
 
 
 class Scouts(NamedTuple):
-    """Their states, and their mean energies of late. One that is infeasible has none."""
+    """The scouts' states and recent mean energies. An infeasible scout's energy is infinite."""
 
     states: Array
     energies: Array
     are_stray: Array
-    """Whether each has found a branch or a feasible region that is unlike the population's."""
+    """Whether each scout has found a branch or a feasible region unlike the population's."""
 
 
 class Modes:
-    """`starts` has fair draws and the modes that have been found. `doubt` says why an estimate
-    cannot be trusted, if anything does."""
+    """The search for missed modes. `starts` has fair draws and the modes that have been found.
+    `doubt` says why an estimate cannot be trusted, if anything does."""
 
     def __init__(self, rounds: Rounds, looks: bool = True) -> None:
         self._rounds, self._domains = rounds, rounds.kind.domains
@@ -86,7 +86,7 @@ class Modes:
         return rounds.seconds(rounds.cost(1, 4 * Settings.sweeps)) < rounds.seconds_left
 
     def check(self, stop: Stop, ladder: Ladder) -> None:
-        """Any state bounds Z from below."""
+        """Set `doubt` if the weight of the lowest state seen exceeds the estimate of Z."""
         bound, (value, stderr) = -self._lowest / ladder.temperatures[-1], stop.log_z
         if self.doubt != _TOO_MANY:
             self.doubt = (
@@ -94,7 +94,7 @@ class Modes:
             )
 
     def review(self, stop: Stop, ladder: Ladder) -> bool:
-        """Look beyond the ladder's last stop, and return whether the starts have changed."""
+        """Look for modes that the last stop has missed, and return whether the starts changed."""
         changed = False
         # While most groups are far from equilibrium, any scout would seem to have found a mode.
         logs = stop.group_logs[stop.is_alive]
@@ -114,16 +114,16 @@ class Modes:
         return changed
 
     def cold_starts(self, reads: Array, ladder: Ladder) -> Array:
-        """The scout that stays lowest, and any that have found feasible regions of their own."""
+        """Return the scout that stays lowest, and any in a branch or region of their own."""
         if not self._has_time:
             return reads[:1]
         states, energies, are_stray = self._scouted(reads, ladder)
         return states[np.append(energies.argmin(), np.flatnonzero(are_stray))]
 
     def _dwelt(self, states: Array, ladder: Ladder) -> tuple[Array, Array]:
-        """The states after some sweeps, and their mean energies of late.
+        """Return the states after some sweeps, and their recent mean energies.
 
-        They cannot leave the feasible states, and one that has not reached those has no energy.
+        A feasible state stays feasible, and one that is still infeasible gets an infinite energy.
         """
         rounds, kind = self._rounds, self._rounds.kind
         point = np.array([ladder.rungs[-1, 0], HARD * kind.is_constrained])
@@ -201,7 +201,7 @@ class Modes:
         return changed
 
     def _dismiss(self, reads: Array, stop: Stop) -> bool:
-        """Modes that have been weighed and found light only take effort from the rest."""
+        """Drop the modes if all proved light, as they only waste effort. Return whether it did."""
         if self.starts is None or stop.log_z.stderr > 1:
             return False
         chances = self.starts.centres.log_chances(stop.draws(8 * len(reads))[0], self._domains)
@@ -212,7 +212,7 @@ class Modes:
 
 
 def _low_energy(stop: Stop, ladder: Ladder) -> float:
-    """The energy below which a mode is out of the population's reach."""
+    """Return the energy below which a mode is out of the population's reach."""
     energies = stop.energies[stop.is_alive]
     if len(energies) < Settings.least_groups:
         return np.inf
@@ -222,7 +222,7 @@ def _low_energy(stop: Stop, ladder: Ladder) -> float:
 
 
 def _evenly_from(stop: Stop, generator: np.random.Generator) -> Array:
-    """Reads of the groups that have a feasible state, one from each in turn, or else of any."""
+    """Return reads from each group in turn: from those with a feasible state, if any has one."""
     groups = np.flatnonzero(stop.is_alive) if stop.is_alive.any() else np.arange(stop.groups)
     picks = np.resize(generator.permutation(stop.size), Settings.reads // len(groups))
     reads = np.stack([stop.states(group)[picks] for group in groups.tolist()], axis=1)

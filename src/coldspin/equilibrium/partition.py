@@ -80,8 +80,8 @@ def log_partition(
     workers: int | None = None,
     progress: bool = False,
 ) -> LogPartition:
-    """The natural logarithm of Z, the sum of exp(-energy / T) over the feasible states that keep
-    the clamp.
+    """Return the natural logarithm of Z, the sum of exp(-energy / T) over the feasible states that
+    keep the clamp.
 
     Args:
         problem: The energy.
@@ -138,9 +138,9 @@ def log_partition(
 
 
 class _Estimator:
-    """The plain path starts from fair draws. Learnt machines need one that starts from units like
-    their samples, but that can miss a mode. A miss lowers an estimate, so this tilted path is used
-    only if it keeps a wide lead over the plain one."""
+    """An estimator of ln Z, whose plain path starts from fair draws. Learnt machines need a tilted
+    path, from units like their samples, but that can miss a mode. A miss lowers an estimate, so the
+    tilted path is used only if it keeps a wide lead over the plain one."""
 
     def __init__(self, rounds: Rounds, temperatures: Array, tolerance: float) -> None:
         self._rounds, self._temperatures, self._tolerance = rounds, temperatures, tolerance
@@ -148,7 +148,7 @@ class _Estimator:
         self.failures: list[tuple[str, ...]] = [()] * len(temperatures)
 
     def work(self, some: list[int], starts: Starts | None, plan: Elimination | None) -> None:
-        """At these of the temperatures."""
+        """Estimate ln Z at the temperatures whose indices are in `some`."""
         rounds, began = self._rounds, self._rounds.work
         plain = rounds.ladder(self._temperatures[some], starts)
         plain = leader = guided_if_better(rounds, plain, plan)
@@ -201,7 +201,7 @@ class _Estimator:
             blocks, sweeps = (2 * blocks, 2 * sweeps) if wider else (blocks, 4 * sweeps)
 
     def _tilted(self, plain: Ladder, stop: Stop) -> Ladder:
-        """Every group counts alike, as the heaviest alone would give a start that is too narrow."""
+        """Return a ladder tilted toward all groups alike: the heaviest alone is too narrow."""
         each = max(Settings.fitted_reads // stop.groups, 1)
         reads = np.concatenate([stop.states(group)[:each] for group in range(stop.groups)])
         tilts = Tilts.fitted(reads, self._rounds.kind.domains)

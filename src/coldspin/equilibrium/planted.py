@@ -30,7 +30,7 @@ def planted_states(instance: Instance) -> list[PartialState]:
 
 
 def _of_couplings(model: Polynomial) -> list[PartialState]:
-    """The signs of the leading eigenvectors, where those are not small, and their opposites."""
+    """Return the leading eigenvectors' signs, where those are not small, and their opposites."""
     from scipy.sparse import coo_array  # Slow to import.
 
     (ends, weights), n = model.of_degree(2), model.n
@@ -85,7 +85,7 @@ def _of_graph(graph: Graph) -> list[PartialState]:
 
 
 def _followed(graph: Graph, root: int, rises: bool) -> dict[int, int]:
-    """Push a node up or down, and so in turn all that it depends on."""
+    """Return the values of variables that push a node up or down, by following its operands."""
     domains, values, waiting, seen = graph.domains, dict[int, int](), [(root, rises)], {root}
     while waiting and len(seen) < Settings.most_nodes:
         node, rises = waiting.pop()

@@ -66,11 +66,11 @@ class Rounds:
         most = min(Settings.most_bytes // self.kind.block_bytes, Settings.most_blocks)
         self.most_blocks = max(most, Settings.least_blocks)
         self.work, self.reserve, self.note = 0.0, 0.0, ""
-        """A rough cost on one thread of what has been done, which does not depend on timing, and
-        the seconds to leave for what comes after."""
+        """`work` is the rough cost so far on one thread, which does not depend on timing. `reserve`
+        is the seconds to leave for what comes after."""
         self._pace, self._debt = Pace(1 / workers.count), 0.0
         self.sweep_cost = self.kind.block_seconds
-        """Of a block, with its share of cluster moves."""
+        """The rough cost of sweeping one block, with its share of cluster moves."""
         if self.kind.cluster_seconds is not None:
             self.sweep_cost *= 1 + Settings.cluster_effort
 
@@ -79,7 +79,7 @@ class Rounds:
         return self.session.budget.seconds_left - self.reserve
 
     def seconds(self, cost: float) -> float:
-        """How long such work would take at the pace so far."""
+        """Return how long work of this cost would take at the pace so far."""
         return cost * self._pace.seconds
 
     def cost(self, blocks: int, sweeps: float) -> float:
@@ -96,7 +96,7 @@ class Rounds:
 
     @contextmanager
     def sharing_time(self, parts: float, after: float = 0.0) -> Iterator[None]:
-        """For the first of so many equal tasks, which needs some seconds `after` this."""
+        """Limit the body to one of `parts` equal shares of the time left, less `after` seconds."""
         kept, left = self.reserve, self.seconds_left
         self.reserve += max(left, 0) * (1 - 1 / parts) + after if math.isfinite(left) else 0
         yield
@@ -110,7 +110,7 @@ class Rounds:
     def _population(
         self, groups: int, blocks: int, last_beta: float, starts: Starts | None
     ) -> tuple[Walkers, Weights]:
-        """Each start has so many blocks, and all the groups."""
+        """Return new replicas and weights, with `blocks` blocks and `groups` groups per start."""
         tilts, domains = None if starts is None else starts.tilts, self.kind.domains
         logs = np.array([log_count(domains)]) if tilts is None else tilts.log_totals(domains)
         replicas = self.kind.new(len(logs) * blocks, last_beta, tilts)
@@ -119,7 +119,7 @@ class Rounds:
         return replicas, weights
 
     def ladder(self, temperatures: Array, starts: Starts | None = None) -> Ladder:
-        """For falling temperatures, or for one if there are starts."""
+        """Choose a ladder for falling temperatures, or for a single one if there are starts."""
         with np.errstate(over="ignore"):
             betas = np.clip(self.kind.unit / temperatures, 1e-250, 1e250)
         sweeps = self.seconds_left / self.seconds(self.kind.block_seconds)
@@ -138,7 +138,7 @@ class Rounds:
         return Ladder(rungs, places, temperatures, starts)
 
     def move(self, replicas: Walkers, points: Array, logs: Array, clusters: bool = True) -> None:
-        """A sweep at each point, in pieces, and cluster moves in proportion."""
+        """Sweep once at each point, in short pieces, with cluster moves in proportion."""
         kind, blocks = self.kind, replicas.size // LANES
         piece = max(int(Settings.piece_seconds / replicas.sweep_seconds), 1)
         period = math.inf
@@ -155,7 +155,7 @@ class Rounds:
                 replicas.temper(some, logs)
 
     def run(self, ladder: Ladder, blocks: int, sweeps: int, settling: int = 0) -> Iterator[Stop]:
-        """One anneal, with `settling` sweeps at equal weights before each stop.
+        """Run one anneal, with `settling` sweeps at equal weights before each stop.
 
         It takes longer strides if it would otherwise run out of time.
         """
@@ -202,7 +202,7 @@ class Rounds:
         log_scale: float,
         rows: Callable[[int], Array],
     ) -> Stop:
-        """From the log-weight, the score and the violation of each read."""
+        """Build a stop from the log-weight, the score and the violation of each read."""
         (logs, scores, violations), kind = reads, self.kind
         counts = (violations.reshape(logs.shape) == 0) & (logs > -1e20)
         scores = scores.reshape(logs.shape)
@@ -220,7 +220,7 @@ class Rounds:
     def _pooled(
         self, starts: Starts, replicas: Walkers, weights: Weights, blocks: int
     ) -> tuple[Walkers, Weights]:
-        """A population in which each group has its reads from all the starts, by weight."""
+        """Return a population in which each group draws its reads from all starts, by weight."""
         states = replicas.rows(0, replicas.size)
         logs = weights.logs.reshape(len(starts.tilts.pulls), Settings.groups, -1)
         chances = (

@@ -64,13 +64,13 @@ class Samples:
     variables: Labels | None = field(default=None, repr=False)
 
     def value(self, expression: Any) -> Array:
-        """An expression's value, with a row for each draw. A category is worth its number."""
+        """Return an expression's value, one row per draw. A category is worth its number."""
         if self.variables is None or (layout := self.variables.layout) is None:
             raise InputError("value needs a problem from Problem.from_expression. Use states.")
         return value_of(as_expression(expression), layout, self.states)
 
     def mean(self, observable: Any = None) -> Estimate:
-        """The average of an observable, and its standard error.
+        """Return the average of an observable, and its standard error.
 
         Args:
             observable: An expression, an array with a row for each draw, or a function that makes
@@ -102,7 +102,7 @@ class Samples:
         return self.mean(deviations**2 * (count / (count - 1) if count > 1 else math.nan))
 
     def to_frame(self) -> Any:
-        """A pandas DataFrame with a row for each draw: its variables, "objective" and "energy"."""
+        """Return a pandas DataFrame with a row per draw: its variables, "objective", "energy"."""
         figures = {"objective": self.objectives, "energy": self.energies}
         return frame_of_states(self.states, self.variables or Labels(self.labels), **figures)
 
@@ -116,7 +116,7 @@ class Samples:
 
 
 Draws = Callable[[], tuple[Array, Array | None]]
-"""Gives states and their groups, once."""
+"""A function that returns states and their groups. It may be called only once."""
 
 
 class _Drawing(Goal[Draws]):

@@ -36,7 +36,7 @@ def checked_starts(given: Any, session: Session, temperatures: int = 1) -> Start
 
 
 def pooled_log_weights(logs: Array, cells: Array) -> Array:
-    """From weights [start, group, read] that estimate Z for each start, ones that do so together.
+    """Turn log-weights [start, group, read] that estimate Z per start into a joint estimate.
 
     An anneal sees only the modes that it reaches. So the states are split into a cell for each
     start, and each cell is shared among the starts as their reads visit and weigh it. The shares
@@ -56,7 +56,7 @@ def pooled_log_weights(logs: Array, cells: Array) -> Array:
 
 
 def _of_other_groups(values: Array) -> Array:
-    """[start, group, cell]: the sum over the other groups, with the largest cut down.
+    """Sum [start, group, cell] values over the other groups, with the largest capped.
 
     One lucky read must not win a cell for a start whose other groups never get there.
     """

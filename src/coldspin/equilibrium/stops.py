@@ -36,10 +36,9 @@ def agree(a: Estimate, b: Estimate, errors: float = 3.0, slack: float = Settings
 
 
 class Stop:
-    """`logs[group, read]` are log-weights, whose mean exponential times exp(`log_scale`) is Z.
-    `excess` has the energies above `lowest`, and `rows(group)` the states, for as long as the
-    round stands at this stop.
-    """
+    """A round's weighted reads at one temperature. `logs[group, read]` are log-weights, whose mean
+    exponential times exp(`log_scale`) is Z. `excess` has the energies above `lowest`, and
+    `rows(group)` the states, for as long as the round stands at this stop."""
 
     is_chains = False
 
@@ -57,7 +56,7 @@ class Stop:
         top = logs.max(axis=1)
         self.group_logs = top + np.log(np.exp(logs - top[:, None]).mean(axis=1))
         self.is_alive = self.group_logs > NO_WEIGHT / 2
-        """For each group, whether it has a feasible state."""
+        """Whether each group has a feasible state."""
         self.shares = np.exp(self.group_logs - self.group_logs.max())
         self.shares /= self.shares.sum()
 
@@ -83,16 +82,16 @@ class Stop:
 
     @cached_property
     def energies(self) -> Array:
-        """Above `lowest`, of the states that `states` gives."""
+        """The energies, less `lowest`, of the states that `states` returns."""
         picks = self._picks
         return self._excess if picks is None else np.take_along_axis(self._excess, picks, 1)
 
     def states(self, group: int) -> Array:
-        """With equal weights."""
+        """Return a group's states, resampled to equal weights."""
         return self._rows(group) if self._picks is None else self._rows(group)[self._picks[group]]
 
     def draws(self, count: int) -> tuple[Array, Array]:
-        """States in random order, and the group of each. None comes twice without need."""
+        """Return states in random order, and the group of each. None comes twice without need."""
         generator, states, groups = self._generator, None, np.empty(count, np.int64)
         counts = copy_counts(self.group_logs, count, generator)
         for group, places in enumerate(
@@ -109,8 +108,8 @@ class Stop:
 
 
 class ChainStop(Stop):
-    """Each group is a Markov chain, so Z is unknown. Its states last: they are rows of `pool`, at
-    random `places[group, draw]`."""
+    """A stop whose groups are Markov chains, so Z is unknown. Its states outlast the round: they
+    are rows of `pool`, at random `places[group, draw]`."""
 
     is_chains = True
 
@@ -119,7 +118,7 @@ class ChainStop(Stop):
         self._pool, self._places = pool, places
 
     def draws(self, count: int) -> tuple[Array, Array]:
-        """With no copy, where the pool's first rows will do."""
+        """Return states and their groups, with no copy if the pool's first rows will do."""
         if self._logs.any() or not len(self._pool) / 2 < count <= len(self._pool):
             return super().draws(count)
         return self._pool[:count], np.argsort(self._places, axis=None)[:count] // self.size

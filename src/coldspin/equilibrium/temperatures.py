@@ -34,7 +34,7 @@ def checked_temperatures(given: Any, takes_zero: bool = False) -> Array:
 
 
 def falling(given: Array, instance: Instance) -> tuple[Array, Array]:
-    """The distinct temperatures, with a stand-in for zero, and the place of each given one."""
+    """Return the distinct temperatures, falling, with zero replaced, and each given one's place."""
     flat = given.ravel()
     if (flat == 0).any():
         flat = np.where(
@@ -45,7 +45,7 @@ def falling(given: Array, instance: Instance) -> tuple[Array, Array]:
 
 
 def _frozen(instance: Instance) -> float:
-    """A temperature at which only the lowest states have any weight."""
+    """Return a temperature at which only the lowest states have any weight."""
     if instance.box:
         return 1e-200
     entropy = float(np.log(Space(instance).domains.sizes).sum()) + Settings.margin

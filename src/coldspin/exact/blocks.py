@@ -12,7 +12,7 @@ _ROW_BITS = [1 << bit for bit in range(BLOCK_BITS) if 1 << bit >= WIDTH]
 
 
 def block_terms(model: Formula) -> BlockTerms:
-    """Of a model in int64."""
+    """Lay out the terms of an int64 model for the enumeration kernels."""
     spin = model.vartype == "spin"
     groups = model.over_literals() or [Terms.constant(np.zeros(1, np.int64))]
     units = [1 << (group.units >> 1).astype(np.int64) for group in groups]

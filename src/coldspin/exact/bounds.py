@@ -7,7 +7,7 @@ from ..arrays import chunks
 
 
 def termwise_bound(instance: Instance) -> int | None:
-    """The energy if every term could take its lowest value at once. Real sums prove nothing."""
+    """Return the energy if every term took its lowest value, or None for inexact real sums."""
     if (graph := instance.graph) is not None:
         return int(graph.form_bounds(np.array([graph.objective]))[0][0]) if graph.is_whole else None
     if (model := instance.terms).dtype.kind == "f":

@@ -1,4 +1,4 @@
-"""The tables that meet as each variable is eliminated, and the three things done with them."""
+"""The buckets of variable elimination, with their forward pass, backward pass and draws."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -54,7 +54,7 @@ class Bucket:
         self.message = Table(tuple(scope), np.empty(0))
 
     def _with_small_ones_added(self) -> list[Table]:
-        """Each table takes a pass over all the cells, however small it is."""
+        """Return the tables with the small ones added up, as each costs a pass over all cells."""
         first, *others = sorted(self.tables, key=lambda table: len(table.logs))
         while others:
             turns = sorted({*first.turns, *others[0].turns})
@@ -75,11 +75,11 @@ class Bucket:
         return strides
 
     def add(self, table: Table) -> None:
-        """One more, over some of the same variables."""
+        """Add a table over some of the bucket's variables."""
         self._terms.append((table, self._strides_of(table.turns[1:])))
 
     def _pieces(self, first: int, end: int, power: float) -> Iterator[tuple[slice, Array, Array]]:
-        """Runs of these cells of the message, their log-weights and each value's share."""
+        """Yield runs of the message's cells, with their log-weights and each value's share."""
         offsets = np.empty(self._run, np.uint32)
         for start in range(first, end, self._piece):
             stop = min(start + self._piece, end)
@@ -117,7 +117,7 @@ class Bucket:
         beliefs = [np.zeros(len(table.logs)) for table in targets]
 
         def work(part: tuple[int, int]) -> list[Array]:
-            """The parts differ in the first variable. A table without it needs a sum for each."""
+            """Sum one range of the first variable. A table without it needs a sum per part."""
             sums = [
                 np.zeros(len(shared)) if part[0] and not own[0] else shared
                 for shared, own in zip(beliefs, strides, strict=True)

@@ -45,7 +45,7 @@ def check_enumerable(instance: Instance, what: str, alternative: str) -> None:
 
 
 def keeps_digits(instance: Instance, temperature: float, cancelling: bool) -> bool:
-    """Whether sums of log-weights in float64 keep the terms that matter at this temperature.
+    """Return whether float64 sums of log-weights keep the terms that matter at a temperature.
 
     A huge cost only gives its states no weight. A huge gain, or any huge term if terms are
     `cancelling`, is shared by the likely states and would swamp the rest.
@@ -64,13 +64,13 @@ def no_feasible_state() -> InputError:
 
 
 def exponents(excess: Any, temperature: float) -> Array:
-    """-excess / T, where infinities stand for weights of zero."""
+    """Return -excess / T, where infinities stand for weights of zero."""
     with np.errstate(over="ignore"):
         return np.asarray(excess, np.float64) / -temperature
 
 
 class Chunks:
-    """A chunk is `size` states, named by the number of its first. A graph's last may be fewer."""
+    """The states in chunks of `size`, named by their first number. A graph's last may be short."""
 
     def __init__(
         self,
@@ -103,6 +103,6 @@ class Chunks:
         return self.energies(first).excess()
 
     def map(self, work: Callable[[int], R], firsts: list[int] | None = None) -> Iterator[R]:
-        """`work(first)` for these chunks, or for all."""
+        """Yield `work(first)` for the chunks in `firsts`, or for all."""
         every = range(0, self.count, self.size)
         return self._session.map(work, firsts or every, self.size * self.state_seconds)

@@ -17,7 +17,7 @@ from .factors import Factors, factors_of
 from .ordering import MAX_WIDTH, Order, best_order, is_wide_lattice
 
 MAX_KEPT_ENTRIES = 2**28
-"""Draws and marginals keep every table."""
+"""The most table entries for draws and marginals, which keep every table."""
 
 # So many draws at a time stay in the cache.
 _DRAWS = 2**12
@@ -29,13 +29,13 @@ class Elimination:
         reuse_freed_memory()
         self._turns = np.argsort(order.variables).tolist()
         self.sizes: list[int] = factors.sizes[order.variables].tolist()
-        """Of the variables, by their turn."""
+        """The number of values of each variable, in elimination order."""
 
     @classmethod
     def plan(
         cls, session: Session, temperatures: Array, most_seconds: float, passes: float = 1
     ) -> "Elimination | None":
-        """With an order that may or may not take `most_seconds` for so many passes."""
+        """Plan an elimination, or return None. The `passes` may still exceed `most_seconds`."""
         instance, model = session.instance, session.instance.formula
         if not 0 < passes * instance.n * costs.ELIMINATED_UNIT < most_seconds:
             return None
@@ -55,7 +55,7 @@ class Elimination:
         return None if order is None else cls(session, factors, order)
 
     def tables(self, temperature: float) -> list[list[Table]]:
-        """Those that begin with each variable, by its turn, and last those that have none."""
+        """Return the tables grouped by their first variable's turn, with the constants last."""
         found: list[list[Table]] = [[] for _ in range(len(self.sizes) + 1)]
         for scope, energies in self.factors.tables.items():
             turns = [self._turns[variable] for variable in scope]
@@ -84,7 +84,7 @@ class Elimination:
         return np.array([at(temperature) for temperature in temperatures])
 
     def marginals(self, temperature: float) -> list[Array]:
-        """Probabilities flow back along the messages, so each table is visited once more."""
+        """Return each variable's marginals, by one backward pass along the messages."""
         buckets, found = list(self._forward(self.tables(temperature))), []
         messages = {id(bucket.message) for bucket in buckets}
         while buckets:
@@ -110,7 +110,7 @@ class Elimination:
         return np.zeros((len(self.sizes), count), np.uint8 if max(self.sizes) <= 256 else np.uint32)
 
     def states(self, values: Array) -> Array:
-        """From the numbers [turn, draw] of the values that were kept."""
+        """Return the states for `values[turn, draw]`, which index each variable's kept values."""
         instance, domains = self.session.instance, Space(self.session.instance).domains
         largest = max(-domains.lower.min(), domains.upper.max())
         dtype = np.int8 if domains.dtype == np.int8 else np.int16 if largest < 2**14 else np.int32

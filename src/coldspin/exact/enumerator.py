@@ -23,7 +23,7 @@ __all__ = ["BLOCK_SIZE", "INFEASIBLE", "Energies", "Enumerator", "scan_seconds"]
 
 
 class Energies(NamedTuple):
-    """Of some states: the sum of limb * 2**exponent, wherever `feasible` is None or True."""
+    """Energies as sums of limb * 2**exponent, valid wherever `feasible` is None or True."""
 
     limbs: Sequence[Array]
     exponents: Sequence[int]
@@ -37,14 +37,14 @@ class Energies(NamedTuple):
         return cls([model.evaluate(bits) for model in models], exponents)
 
     def values(self, dtype: Any) -> Array:
-        """Of the feasible states, each rounded at most once."""
+        """Return the energies of the feasible states, each rounded at most once."""
         limbs = [limb if self.feasible is None else limb[self.feasible] for limb in self.limbs]
         if len(limbs) > 1 or dtype == np.dtype(object):
             return exact_sum(limbs, self.exponents, dtype)
         return np.ldexp(limbs[0], self.exponents[0]) if self.exponents[0] else limbs[0]
 
     def excess(self) -> tuple[Any, Array]:
-        """The exact lowest energy, and each state's excess over it, infinite if it is infeasible.
+        """Return the exact lowest energy and each state's excess over it (inf if infeasible).
 
         The limbs are subtracted first, so a huge term that two states share takes no digits away.
         """
@@ -74,14 +74,14 @@ def _minima(fixed: Any, first: int, end: int) -> Array:
 
 
 class Enumerator:
-    """Limbs that add up to less than `resolution` are left out."""
+    """A source of every state's energy. It omits limbs that add up to less than `resolution`."""
 
     def __init__(self, instance: Instance, resolution: float = 0.0) -> None:
         self._instance, self.n, self.exponents = instance, instance.n, [0]
         count = int(instance.count)
         self.size, self.blocks = min(count, BLOCK_SIZE), max(count >> BLOCK_BITS, 1)
         self.state_seconds = costs.EVALUATED_STATE
-        """Of weighing a state, on one thread."""
+        """The rough cost of weighing one state on one thread."""
         if instance.formula is None:
             return
         rows = instance.constraints and instance.constraints.rows
@@ -94,7 +94,7 @@ class Enumerator:
         wanted = 1 + sum(math.ldexp(size, limbs[0][1]) >= resolution for size in sizes[1:])
         self._models, self.exponents = map(list, zip(*limbs[:wanted], strict=True))
         self.slack = int(sum(sizes[1:wanted])) + 2 * (wanted > 1)
-        """More than the later limbs can add to the first, if there are any."""
+        """A bound on what the later limbs can add to the first, or zero if there are none."""
         self.state_seconds = wanted * (costs.WEIGHED_STATE + scan_seconds(instance))
 
     @cached_property
@@ -108,7 +108,7 @@ class Enumerator:
         return (blocks[:, None] * BLOCK_SIZE + np.arange(self.size)).ravel()
 
     def of_states(self, states: Array) -> Energies:
-        """For a black box or a graph. Only the feasible states are evaluated."""
+        """Return the energies of a black box or a graph, evaluating only the feasible states."""
         judge, model = self._instance.judge, self._instance.model
         feasible = np.ones(len(states), bool) if judge is None else judge.distances(states) == 0
         values = model.evaluate(states if judge is None else states[feasible])
@@ -122,8 +122,8 @@ class Enumerator:
         return Energies([limb], [0], feasible)
 
     def energies(self, blocks: Array) -> Energies:
-        """Of the states of these blocks. Where the terms are known, the first limb of a state
-        that breaks k rows is `INFEASIBLE` + k."""
+        """Return the energies of these blocks' states. Where the terms are known, the first limb of
+        a state that breaks k rows is `INFEASIBLE` + k."""
         instance, constraints = self._instance, self._instance.constraints
         if instance.formula is None:
             return self.of_states(self.bits(self.numbers(blocks)))
@@ -138,7 +138,7 @@ class Enumerator:
         )
 
     def minima(self, first: int, end: int, workers: Workers) -> Array:
-        """The least first limb in each of a range of blocks, which is far quicker to find."""
+        """Return the least first limb in each of a range of blocks, far faster than `energies`."""
         fixed, seconds = (self._terms[0], self._rows), self.size * scan_seconds(self._instance)
         if isinstance(workers, Remote) and self.blocks * seconds > workers.latency:
             tasks = [(first + a, first + b) for a, b in even_ranges(end - first, workers.count)]
@@ -156,7 +156,7 @@ class Enumerator:
 
 
 def scan_seconds(instance: Instance) -> float:
-    """Of finding the least energy, for each state."""
+    """Return the rough cost per state of finding the least energy."""
     if (graph := instance.graph) is not None:
         return costs.GRAPH_ENTRY * (graph.n + graph.num_terms + graph.forms.size)
     rows = 0 if instance.constraints is None else len(instance.constraints.rows.lower)

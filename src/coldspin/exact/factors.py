@@ -65,8 +65,8 @@ class Factors:
         step: Callable[[int, Array], Array],
         price: Callable[[Array], Array],
     ) -> None:
-        """`step(k, running)` gives the running value after each value of variable k, in a last
-        axis. It starts at zero, and `price` turns the last one into an energy."""
+        """Add a chain of tables over a running value, from zero. `step(k, running)` gives it after
+        each value of variable k, in a last axis, and `price` turns the last one into an energy."""
         scope: list[int] = []
         running: Array = np.zeros((), np.int64)
         for k, variable in enumerate(variables):
@@ -138,7 +138,7 @@ class Factors:
 
 
 def factors_of(instance: Instance) -> Factors | None:
-    """None for a black box, a permutation, or anything else that makes no small tables."""
+    """Return the instance as small tables, or None if it has none, as with a permutation."""
     try:
         if instance.graph is not None:
             factors = _of_graph(instance.graph)

@@ -58,7 +58,7 @@ class Meeting:
         self._mean, self.is_complete = len(lists[0]) * len(lists[1]) // self.classes, True
 
     def solutions(self, residues: range) -> Array:
-        """Those of some classes, as rows of bits."""
+        """Return the solutions in some classes of residues, as rows of bits."""
         room = Settings.room * self._mean + 2
         table = Table(
             np.empty(Settings.room * self._mean, np.uint32),

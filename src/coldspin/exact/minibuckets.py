@@ -26,8 +26,8 @@ Scope = tuple[int, ...]
 def _split(
     scopes: list[Scope], sizes: list[int], most_cells: float
 ) -> list[tuple[list[int], set[int]]]:
-    """The places of the tables in each part, and its variables. The largest go first, each into
-    the part that it enlarges least."""
+    """Split a bucket, and return each part's table places and variables. The largest tables go
+    first, each into the part that it enlarges least."""
     parts: list[tuple[list[int], set[int]]] = []
     for place in sorted(range(len(scopes)), key=lambda place: -len(scopes[place])):
         growths = []
@@ -54,7 +54,7 @@ def _total_cells(tables: list[list[Table]], sizes: list[int], most_cells: float)
 
 
 class MiniBuckets:
-    """All the buckets together add up about `cells` at most, unless the tables themselves do."""
+    """Buckets split to sum about `cells` cells at most, unless the tables alone have more."""
 
     def __init__(self, plan: Elimination, temperature: float, cells: float) -> None:
         self._plan, self._workers, sizes = plan, plan.session.budget.workers, plan.sizes
@@ -72,7 +72,7 @@ class MiniBuckets:
                 tables[min(bucket.message.turns, default=-1)].append(bucket.message)
             self._buckets.append(parts)
         self.bound = constant_of(tables)
-        """On ln Z, from above."""
+        """An upper bound on ln Z."""
 
     def _match(self, parts: list[Bucket]) -> None:
         """Shift weight among the parts until they agree on the variables that they share."""

@@ -40,11 +40,11 @@ Graph = list[set[int]]
 class Order(NamedTuple):
     variables: list[int]
     scopes: list[set[int]]
-    """Of the table that each leaves."""
+    """The variables of the table that each elimination leaves."""
     cells: float
-    """The combinations that it adds up."""
+    """The number of combinations that the elimination adds up."""
     entries: float
-    """The total size of the tables that it leaves."""
+    """The total size of the tables that the elimination leaves."""
     width: float
 
     @property
@@ -55,7 +55,7 @@ class Order(NamedTuple):
 
 
 def _follow(graph: Graph, bits: list[float], variables: Iterable[int], most: float) -> Order | None:
-    """Eliminate from `graph`. None if a table grows wider than `most`."""
+    """Eliminate the variables from `graph`. Return None if a table grows wider than `most`."""
     done, cells, entries, widest = [], 0.0, 0.0, 0.0
     for variable in variables:
         around = graph[variable]
@@ -71,7 +71,7 @@ def _follow(graph: Graph, bits: list[float], variables: Iterable[int], most: flo
 
 
 def _greedily(graph: Graph) -> Iterator[int]:
-    """The variable that adds the fewest links or, in a large graph, has the fewest neighbours."""
+    """Yield variables by fewest added links or, in a large graph, by fewest neighbours."""
 
     def cost(variable: int) -> tuple[int, int]:
         around = graph[variable]
@@ -102,8 +102,8 @@ def _adjacency(n: int, links: Array) -> Any:
 
 
 def is_wide_lattice(n: int, links: Array) -> bool:
-    """Whether a large graph is nearly regular, has no thin parts and no narrow front. It would take
-    a second to fail to find an order for that."""
+    """Return whether a large graph is nearly regular, with no thin parts and no narrow front. It
+    would take a second to fail to find an order for that."""
     from scipy.sparse import csgraph  # Slow to import.
 
     degrees = np.bincount(links.ravel(), minlength=n)
@@ -121,8 +121,8 @@ def best_order(
     most_seconds: float,
     passes: float,
 ) -> Order | None:
-    """The cheapest of a greedy order, the given one and a sweeping front, which suits grids. More
-    fronts are annealed for as long as that may pay, or bring the order within `most_seconds`."""
+    """Return the cheapest of a greedy order, the given one and a sweeping front, which suits grids.
+    More fronts are annealed while that may pay, or bring the order within `most_seconds`."""
     from scipy.sparse import csgraph  # Slow to import.
 
     n, bits = len(sizes), np.log2(sizes).tolist()
@@ -161,8 +161,8 @@ def best_order(
 
 
 def _fronts(matrix: Any, known: list[int]) -> Iterator[list[int]]:
-    """Orders that sweep across the largest component, along eigenvectors of its Laplacian. The
-    other components keep the `known` order."""
+    """Yield orders that sweep across the largest component, along eigenvectors of its Laplacian.
+    The other components keep the `known` order."""
     from scipy.sparse import csgraph, linalg
 
     parts = csgraph.connected_components(matrix, directed=False)[1]

@@ -19,8 +19,8 @@ _RESIDUE = 1e-15
 
 
 class Round(NamedTuple):
-    """Of `n` units, `kept` remain. Removed unit `units[k]` is set if `rules[k, j]`, where j has
-    the bits of `inputs[k]`."""
+    """One round of removals, after which `kept` of the `n` units remain. Removed unit `units[k]` is
+    set if `rules[k, j]`, where j has the bits of `inputs[k]`."""
 
     n: int
     kept: Array
@@ -29,7 +29,7 @@ class Round(NamedTuple):
     rules: Array
 
     def expand(self, words: Array) -> Array:
-        """Packed states of the kept units, as those of all."""
+        """Expand packed states of the kept units into states of all the units."""
         whole = np.zeros((len(words), self.n), np.uint64)
         whole[:, self.kept] = words
         options = [np.where(rule, ~np.uint64(0), np.uint64(0)) for rule in self.rules.T]
@@ -43,7 +43,7 @@ class Round(NamedTuple):
 
 
 def fixed(model: Polynomial, units: Array, values: Array) -> tuple[Polynomial, Round]:
-    """The model with some units held at these bits."""
+    """Return the model with some units held at these bits, and the round that restores them."""
     bits, free = np.zeros(model.n, np.int8), np.ones(model.n, bool)
     bits[units], free[units] = values, False
     kept = np.flatnonzero(free)
@@ -107,7 +107,7 @@ def without_thin(model: Polynomial, least: int) -> tuple[Polynomial, Round] | No
 
 
 def _coefficients(tables: Array) -> Array:
-    """Each row of values over the subsets, as the coefficients of the products of their bits."""
+    """Turn each row of values over the subsets into coefficients of products of their bits."""
     scales = np.abs(tables).max(axis=1, keepdims=True)
     for slot in range(SLOTS):
         halves = tables.reshape(len(tables), -1, 2, 2**slot)

@@ -28,7 +28,7 @@ Task = Literal["sum", "draws", "marginals"]
 
 
 class Routes:
-    """For a task at each of some temperatures. `exact` is the user's wish."""
+    """The choice of a route for one task at some temperatures. `exact` is the user's wish."""
 
     def __init__(self, session: Session, exact: object, temperatures: Array, task: Task) -> None:
         self._session, self._temperatures, self._task = session, temperatures, task
@@ -39,10 +39,10 @@ class Routes:
             allowed = session.budget.seconds_left / 2
         self._allowed = max(Settings.most if self._wanted else allowed, Settings.not_worth_planning)
         self.elimination: Elimination | None = None
-        """One that proves too wide to carry out can still guide an estimate."""
+        """The planned elimination, which can guide an estimate even if it is too wide to run."""
 
     def exact(self) -> Enumeration | Elimination | None:
-        """The cheapest route, or None for an estimate."""
+        """Return the cheapest exact route, or None for an estimate."""
         instance, enumeration = self._session.instance, None
         if instance.box and self._wanted is False:
             raise InputError("Only the exact route is open to a black box. Leave exact out.")

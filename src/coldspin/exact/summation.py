@@ -23,7 +23,7 @@ _FEW_UNITS = 12
 
 
 def _independent_set(pairs: Polynomial, barred: Array, most_left: int) -> Array | None:
-    """Units with no term in common, least connected first. None if too many others are left."""
+    """Return units that share no term, least connected first, or None if too many others remain."""
     ends = pairs.of_degree(2).units
     if len(ends) > most_left * pairs.n:
         return None
@@ -42,7 +42,7 @@ def _independent_set(pairs: Polynomial, barred: Array, most_left: int) -> Array 
 
 
 class Enumeration:
-    """With the `summed` units at 0, setting one adds its bias and its weights to the set others."""
+    """An enumeration that sums out the `summed` units, whose fields depend only on the others."""
 
     def __init__(self, session: Session, temperatures: Array, summed: Array) -> None:
         instance = session.instance
@@ -89,7 +89,7 @@ class Enumeration:
             self._weights[places] = couplings[rows]
 
     def _log_weights(self, first: int, excess: Array, temperature: float) -> Array:
-        """For each state of a chunk, with the other units summed out."""
+        """Return the log-weight of each state of a chunk, with the other units summed out."""
         logs, chunks = exponents(excess, temperature), self._chunks
         if len(self._summed) == 0:
             return logs
@@ -116,7 +116,7 @@ class Enumeration:
             return np.log(np.exp(logs).sum())
 
     def _chunk_sums(self, temperatures: Array) -> tuple[float, Array]:
-        """The lowest energy, and [chunk, temperature] the log-weights with energies above it."""
+        """Return the lowest energy, and each [chunk, temperature] log-weight relative to it."""
 
         def of_chunk(first: int) -> tuple[float, list[Array]]:
             lowest, excess = self._chunks.excess(first)
@@ -153,7 +153,7 @@ class Enumeration:
         return [own / own.sum() for own in np.split(totals, slots[1:])[:-1]]
 
     def _set_weights(self, first: int, weights: Array, temperature: float) -> Array:
-        """For each bit, the weight of the states of a chunk in which it is set."""
+        """Return, for each bit, the weight of the states of a chunk in which it is set."""
         from scipy.special import expit  # Slow to import.
 
         # The chunk is a matrix whose column fixes the lowest bits, and whose row the others.

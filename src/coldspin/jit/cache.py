@@ -41,7 +41,7 @@ _BUILD = fingerprint(PACKAGE, only_kernels=True), *_VERSIONS
 
 
 def _folders() -> list[Path]:
-    """All are read, and the first that allows it is written."""
+    """Return the cache folders. All are read, and the first writable one is written."""
     user = AppDirs(appname="numba", appauthor=False).user_cache_dir
     usual = [_HOME, Path(user, "coldspin")]
     if not config.CACHE_DIR:
@@ -68,7 +68,7 @@ def _checksum(name: str, payload: bytes) -> bytes:
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """What a dispatcher asks before it compiles, and tells afterwards."""
+    """The disk cache that a dispatcher reads before it compiles, and writes afterwards."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._title = function.__name__

@@ -58,7 +58,7 @@ _PASSES = (
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """It skips the passes over single functions, which only prune reference counts."""
+    """A code library that skips the per-function passes, which only prune reference counts."""
 
     def add_ir_module(self, module: Any) -> None:
         self._final_module.link_in(binding.parse_assembly(str(module)))
@@ -80,8 +80,6 @@ def _manager(*last: type) -> Any:
 
 
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    """Compiles a kernel."""
-
     def define_pipelines(self) -> list[Any]:
         state = self.state
         state.typingctx = _remembering(state.typingctx)
@@ -92,7 +90,7 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
 
 @cache
 def _typed(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """The compiler's state once it knows the type of every variable."""
+    """Return the compiler's state once it knows the type of every variable."""
     flags, target = compiler.Flags(), registry.cpu_target
     flags.error_model, flags.nrt, flags.forceinline = "numpy", False, True
     contexts = _remembering(target.typing_context), target.target_context
@@ -107,7 +105,7 @@ def _typed(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
 
 @cache
 def _lowered(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, list[Any]]:
-    """Its description, and the libraries that hold it and all that it calls."""
+    """Return a helper's description, and the libraries that hold it and all that it calls."""
     state = _typed(function, arguments)
     context, library = state.targetctx, _Unoptimised(state.targetctx.codegen(), function.__name__)
     description = funcdesc.PythonFunctionDescriptor.from_specialized_function(

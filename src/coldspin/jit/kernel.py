@@ -35,7 +35,7 @@ class _Listener(event.Listener):  # type: ignore[misc]
 
 @contextmanager
 def _compiling() -> Iterator[None]:
-    """Ctrl-C waits for Numba's next pass. Raised in a callback from LLVM, it would be lost."""
+    """Compile off the clock, holding Ctrl-C until Numba's next pass: LLVM callbacks lose it."""
     with (
         off_the_clock(),
         uncollected(),
@@ -67,7 +67,7 @@ class Kernel(Generic[P, R]):
         return self.dispatcher(*args, **kwargs)
 
     def apply(self, *groups: Iterable[Any]) -> R:
-        """Call it with arguments that travel in groups."""
+        """Call the kernel with the items of these groups as its arguments."""
         call: Callable[..., R] = self
         return call(*chain.from_iterable(groups))
 

@@ -10,5 +10,5 @@ from .kernel import inlined
 
 @inlined
 def span(starts: Array, row: Any) -> range:
-    """The range is unsigned, which spares each index a test for a negative number."""
+    """Return a row's range of entries, unsigned to spare each index a test for a negative."""
     return range(np.uint64(starts[np.uint64(row)]), np.uint64(starts[np.uint64(row + 1)]))

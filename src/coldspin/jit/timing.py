@@ -9,19 +9,19 @@ from contextlib import contextmanager
 class _Ledger(threading.local):
     seconds = 0.0
     frozen: float | None = None
-    """While the thread compiles: the time, less its compilation, at which it began."""
+    """The time, less earlier compilation, at which this thread began to compile, or None."""
 
 
 _compilation = _Ledger()
 
 
 def compilation_seconds() -> float:
-    """Time that this thread has spent compiling kernels or loading them from the cache."""
+    """Return the time this thread has spent compiling kernels or loading them from the cache."""
     return _compilation.seconds
 
 
 def compilation_meter() -> Callable[[], float]:
-    """Tells any thread how long this one has compiled, even while it still does."""
+    """Return a function that tells any thread how long this one has compiled, even mid-way."""
     own = vars(_compilation)
     return lambda: time.perf_counter() - at if (at := own.get("frozen")) else own.get("seconds", 0)
 

@@ -11,7 +11,7 @@ _GROWTH, _DECAY, _SLOW_DECAY = 1.1, 0.96, 0.9995
 _LEAST = 0.1
 
 COPIES_PER_SWEEP = 32
-"""Keeping the best state means a copy of it, which a large problem cannot afford at every move."""
+"""The most copies of a best state per sweep. A large problem cannot afford one at every move."""
 
 
 @inlined

@@ -19,7 +19,7 @@ _ONE = np.uint64(1)
 
 
 class Circuit(NamedTuple):
-    """Before unit i is visited, its gates are run and its taps are added to its field.
+    """The gates to run before each unit is visited, and the taps to add to its field.
 
     A gate is a row (slot, a, b), and a tap is a row (a, b) with a weight. With `parity` the product
     is the exclusive or of bits, which is how spins multiply; otherwise it is their conjunction.

@@ -1,4 +1,4 @@
-"""How loosely the units of a pairwise energy hang together."""
+"""Breadth-first searches that measure how loosely a pairwise energy's units are connected."""
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from ...jit.kernel import Kernel
 def survey(
     starts: Array, neighbours: Array, few: int, unseen: Array, queue: Array
 ) -> tuple[int, int, int]:
-    """The number of units with `few` neighbours or fewer, the size of the least component, and the
-    most steps from the first unit of a component to another.
+    """Return the number of units with at most `few` neighbours, the size of the smallest component,
+    and the most steps from the first unit of a component to another.
 
     `unseen` starts as ones, and `queue` has room for one more than the units.
     """

@@ -14,7 +14,7 @@ _ONE = np.uint64(1)
 
 
 class Incidence(NamedTuple):
-    """The entries of unit i are 2 * term + the value of the unit that the term's count counts."""
+    """Each unit's long terms. An entry is 2 * term + the unit's value that the term counts."""
 
     starts: Array
     entries: Array
@@ -37,7 +37,7 @@ def clear_counts(incidence: Incidence | None, counts: Array) -> None:
 
 @inlined
 def long_field(incidence: Incidence | None, counts: Array, unit: Any, bit: int) -> int:
-    """What the long terms add to the energy if the unit, now at `bit`, goes from 0 to 1."""
+    """Return what the long terms add to the energy if the unit, now `bit`, goes from 0 to 1."""
     field = 0
     if incidence is not None:
         for k in _entries(incidence, unit):

@@ -36,7 +36,7 @@ class Wiring(NamedTuple):
     levels: Array
     lower: Array
     upper: Array
-    """With `lower`, the bounds of each node and each row, by slot."""
+    """`lower` and `upper` bound each node and each row, by slot."""
     n: int
     objective: int
     drifts: bool
@@ -130,7 +130,7 @@ def undo(journal: Journal, memory: Array) -> None:
 def assign(
     wiring: Wiring, journal: Journal, memory: Array, penalties: Array, node: Any, value: float
 ) -> float:
-    """Set a node and update its forms, whose readers then wait. Return the added penalty."""
+    """Set a node, update its forms and queue their readers. Return the added penalty."""
     change, added = value - memory[node], 0.0
     _write(journal, memory, node, value)
     for use in span(wiring.use_starts, node):
@@ -154,7 +154,7 @@ def assign(
 
 @inlined
 def propagate(wiring: Wiring, journal: Journal, memory: Array, penalties: Array) -> float:
-    """Recompute the operations that wait. Return the added penalty."""
+    """Recompute the queued operations. Return the added penalty."""
     added = 0.0
     for depth in range(len(journal.waiting)):
         for place in range(wiring.levels[depth], wiring.levels[depth] + journal.waiting[depth]):

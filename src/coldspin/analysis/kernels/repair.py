@@ -15,7 +15,7 @@ _MOST_CANDIDATES = 64
 
 @inlined
 def _change(linear: Linear, sums: Array, unit: int, sign: int) -> float:
-    """What a flip would add to the distance from the feasible region."""
+    """Return what a flip would add to the distance from the feasible region."""
     change = 0.0
     for k in range(linear.unit_starts[unit], linear.unit_starts[unit + 1]):
         row = linear.unit_rows[k]
@@ -28,7 +28,7 @@ def _change(linear: Linear, sums: Array, unit: int, sign: int) -> float:
 def _choose(
     linear: Linear, state: Array, sums: Array, barred: Array, row: int, seed: Any
 ) -> tuple[Any, int]:
-    """A unit whose flip eases a broken row and does the least harm to the others, or -1."""
+    """Return a unit whose flip eases a broken row and does the least harm to the others, or -1."""
     first, size = linear.row_starts[row], linear.row_starts[row + 1] - linear.row_starts[row]
     chosen, least, ties, over = -1, 0.0, 0, sums[row] > linear.upper[row]
     # A long row is sampled at random, and read in order only if that finds nothing.

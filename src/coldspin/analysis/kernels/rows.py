@@ -24,7 +24,7 @@ class Rows(NamedTuple):
 
 @Kernel
 def count_entries(pairs: Array, starts: Array) -> None:
-    """Set the starts of the rows, which are zero."""
+    """Fill in `starts`, which must be all zero, with the place where each row begins."""
     for k in range(len(pairs)):
         starts[pairs[k, 0] + 1] += 1
         starts[pairs[k, 1] + 1] += 1

@@ -14,10 +14,10 @@ def tabulate(
     parts: tuple[Array, Array, Array, Array, Array],
     entries: Array,
 ) -> None:
-    """A part is a node times a coefficient, or whether a row is broken. It is added to the table
-    at its place in `entries`, in which the last variable changes fastest.
+    """Add each part to its table in `entries`, in which the last variable changes fastest.
 
-    `needs` has the nodes that each part depends on, in rising order, so variables come first.
+    A part is a node times a coefficient, or whether a row is broken. `needs` has the nodes that it
+    depends on, in rising order, so variables come first.
     """
     roots, coefficients, places, starts, needs = parts
     for part in range(len(roots)):

@@ -19,8 +19,8 @@ _ONE = np.uint64(1)
 
 
 class Bonds(NamedTuple):
-    """Each link is listed for its later end. Its strength is what it costs when it is not met, and
-    is positive if it prefers equal values.
+    """The links between variables, each listed at its later end. A link's strength is its cost when
+    it is not met, and is positive if it prefers equal values.
 
     `fields` are such links to a set bit that never moves. For Potts variables they are infinite or
     zero, and hold whatever the value.
@@ -116,7 +116,7 @@ def flip_clusters(
     end_block: int,
     forest: Forest,
 ) -> None:
-    """Of bits, whose energy has these `weights` on the links. `step` is beta, a key and a count."""
+    """Flip clusters of bits whose links have these `weights`. `step` is beta, a key and a count."""
     beta, key, number = step
     for block in range(first_block, end_block):
         words = states[block]
@@ -143,7 +143,7 @@ def recolour_clusters(
     end_block: int,
     forest: Forest,
 ) -> None:
-    """Of Potts variables. A cluster's fate is a rotation of the values."""
+    """Rotate the values of each cluster of Potts variables by a random amount."""
     beta, key, number = step
     for block in range(first_block, end_block):
         values = states[block]

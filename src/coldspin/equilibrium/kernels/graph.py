@@ -25,7 +25,7 @@ _FURTHEST = 2.0**30
 
 
 class Pairs(NamedTuple):
-    """More energy, which needs no nodes: weights[k] * x[v] * x[neighbours[k]], listed both ways."""
+    """Energy terms that need no nodes: weights[k] * x[v] * x[neighbours[k]], listed both ways."""
 
     starts: Array
     neighbours: Array
@@ -111,7 +111,7 @@ def pair_field(pairs: Pairs, memory: Array, variable: Any) -> Vector:
 
 @inlined
 def violation(wiring: Wiring, scales: Array, slot: Any, totals: Vector) -> Vector:
-    """A whole number of steps, which is zero only if the row holds."""
+    """Return a row's violation in whole steps, which is zero only if the row holds."""
     over, under = totals - wiring.upper[slot], wiring.lower[slot] - totals
     excess = select(below(over, under), under, over)
     steps = excess * scales[slot - wiring.objective]
@@ -153,7 +153,7 @@ def _write(work: Workspace, slot: Any, old: Vector, new: Vector) -> None:
 
 @inlined
 def assign(wiring: Wiring, work: Workspace, node: Any, new: Vector) -> Vector:
-    """Set a node and update its forms, whose readers then wait. Return the objective's change."""
+    """Set a node, update its forms and queue their readers. Return the objective's change."""
     old = get(work.memory, node)
     change, added = new - old, 0.0
     _write(work, node, old, new)
@@ -174,7 +174,7 @@ def assign(wiring: Wiring, work: Workspace, node: Any, new: Vector) -> Vector:
 
 @inlined
 def propagate(wiring: Wiring, work: Workspace) -> Vector:
-    """Recompute the operations that wait. Return the objective's change."""
+    """Recompute the queued operations. Return the objective's change."""
     added = splat(0, np.float64, LANES)
     for depth in range(len(work.waiting)):
         for place in range(wiring.levels[depth], wiring.levels[depth] + work.waiting[depth]):
@@ -198,7 +198,7 @@ def added_violation(wiring: Wiring, scales: Array, work: Workspace) -> Vector:
 
 @inlined
 def settle(work: Workspace, accepted: Any) -> None:
-    """Undo the move in the other lanes, and begin the next."""
+    """Undo the move in the lanes that did not accept it, and begin the next."""
     for k in range(work.counts[LENGTH]):
         slot = work.slots[k]
         put(work.memory, slot, select(accepted, get(work.memory, slot), get(work.olds, k)))

@@ -52,7 +52,7 @@ class Fellows(NamedTuple):
 
 
 class Model(NamedTuple):
-    """`scales` has the steps of violation in one unit of each row, counting rows from 1."""
+    """A graph and its moves. `scales` has the violation steps per unit of each row, from row 1."""
 
     wiring: Wiring
     pairs: Pairs
@@ -86,7 +86,7 @@ def _uniform(generator: Generator) -> tuple[Generator, Vector]:
 def _other_values(
     model: Model, memory: Array, variable: Any, seed: Any, generator: Generator
 ) -> tuple[Any, Generator, Vector]:
-    """An integer's may be out of its range."""
+    """Propose another value of a variable in each lane. An integer's may be out of its range."""
     low, high = model.wiring.lower[variable], model.wiring.upper[variable]
     kind, old = model.movers.kinds[variable], get(memory, variable)
     if kind <= SPIN or high - low == 1:
@@ -199,8 +199,8 @@ def temper_graph(
     picked: Array,
     news: Array,
 ) -> None:
-    """`states` is [block, variable, lane]. `totals` has each replica's energy, violation and
-    log-weight, of which only the last is read."""
+    """Reweight and sweep some blocks of `states`, which is [block, variable, lane]. `totals` gets
+    each replica's energy, violation and log-weight, of which only the last is read."""
     wiring, pairs, scales, movers, fellows = model
     memory, points, zeros = work.memory, walk.points, splat(0, np.float64, LANES)
     for block in range(first_block, end_block):

@@ -25,7 +25,7 @@ class Settings:
 
 
 def balanced_model(instance: Instance) -> tuple[Model, Graph]:
-    """The graph lacks the pairs of bits, which the kernel adds up more quickly by themselves."""
+    """Return the model and its graph, less the pairs of bits, which are quicker to sum apart."""
     from scipy.sparse import coo_array  # Slow to import.
 
     n, graph, ends, weights = instance.n, instance.graph, np.empty((0, 2), int), np.empty(0)
@@ -64,7 +64,7 @@ def _graph_of_bits(instance: Instance) -> Graph:
 
 
 def _fellows(graph: Graph) -> Fellows:
-    """The variables of each row and of each long sum, such as a count that is squared."""
+    """Return the variables of each row and of each long sum, such as a count that is squared."""
     long = np.flatnonzero(graph.forms.lengths[: graph.objective] > 2)
     forms = graph.forms.taken(np.append(graph.rows, long))
     if (needs := needs_of(graph, forms)) is None:

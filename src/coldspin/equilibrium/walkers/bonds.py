@@ -16,9 +16,8 @@ def _listed(ends: Array, strengths: Array, fields: Array) -> Bonds:
 
 
 def bonds_of_bits(network: Network) -> tuple[Bonds, Array] | None:
-    """With the network's weight at each place. None unless some state meets every link, as in a
-    ferromagnet or a bipartite antiferromagnet. Elsewhere clusters span everything, and are no use.
-    """
+    """Return the bonds and the network's weight on each, or None unless some state meets all links.
+    Ferromagnets and bipartite antiferromagnets qualify. Elsewhere clusters span everything."""
     from scipy.sparse import coo_array, csgraph  # Slow to import.
 
     n, (starts, neighbours, weights, _) = network.n, network.rows
@@ -39,8 +38,8 @@ def bonds_of_bits(network: Network) -> tuple[Bonds, Array] | None:
 
 
 def bonds_of_graph(graph: Graph) -> Bonds | None:
-    """Of the terms that reward equal values. A variable in any other term holds its cluster still,
-    so None if that is true of most."""
+    """Return the bonds of the terms that reward equal values, or None if most of their variables
+    are also in another term, which holds a cluster still."""
     if (tables := tables_of(graph)) is None:
         return None
     (ends, prices), domains = tables.potts, graph.domains

@@ -20,14 +20,14 @@ HARD = 1e30
 
 
 class Walkers(ABC):
-    """They start at the point (0, 0), in states drawn from the `Tilts` or else uniformly. The tilts
-    fade linearly and are gone at `last_beta`. Several rows share the blocks evenly, in order."""
+    """Replicas that start at the point (0, 0), in states drawn from the `Tilts` or else uniformly.
+    The tilts fade linearly until `last_beta`. Their rows share the blocks evenly, in order."""
 
     size: int
     sweep_seconds: float
     point: Array
     log_scale: float
-    """What all weights share."""
+    """The logarithm of the factor that all the weights share."""
 
     @abstractmethod
     def temper(self, points: Array, log_weights: Array) -> None:
@@ -35,7 +35,7 @@ class Walkers(ABC):
 
     @abstractmethod
     def move_clusters(self, moves: int = 1, sweeps: int = 0) -> None:
-        """With about so many sweeps after each. The kind must have bonds, and no tilt be left."""
+        """Make cluster moves, about `sweeps` sweeps apart. There must be bonds, and no tilt."""
 
     @property
     @abstractmethod
@@ -48,7 +48,7 @@ class Walkers(ABC):
 
     @abstractmethod
     def rows(self, first: int, end: int) -> Array:
-        """The states of a range of replicas."""
+        """Return the states of a range of replicas."""
 
     @abstractmethod
     def load(self, states: Array) -> None:
@@ -91,4 +91,4 @@ class Kind(ABC):
 
     @abstractmethod
     def new(self, blocks: int, last_beta: float, tilts: Tilts | None) -> Walkers:
-        """So many blocks of 64."""
+        """Return `blocks` blocks of 64 new replicas."""

@@ -85,7 +85,7 @@ class TemperedReplicas(LaneReplicas, Walkers):
             self._offer_mirror_image(self._mirror)
 
     def _offer_mirror_image(self, weights: Array) -> None:
-        """A Gibbs step that flips all units. It joins the two modes that a weak field leaves."""
+        """Try a Gibbs step that flips all units, to join the two modes that a weak field leaves."""
         states, units = self._chains.states, np.flatnonzero(weights).astype(np.uint32)
         over_set = np.zeros(self.size, np.int64)
         add_terms(units[:, None], weights[units], False, states, over_set)

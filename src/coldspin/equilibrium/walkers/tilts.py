@@ -16,13 +16,12 @@ _ORDER_PULLS = np.linspace(0.05, 25, 500)
 
 
 def log_count(domains: Domains) -> float:
-    """The logarithm of the number of states."""
     orders = sum(math.lgamma(len(free) + 1) for free, _ in domains.orders)
     return float(np.log(domains.sizes[domains.permutations < 0]).sum()) + orders
 
 
 def closeness(states: Array, anchors: Array, domains: Domains) -> Array:
-    """1 for a variable at its anchor and 0 elsewhere. An integer loses 1 with each step away."""
+    """Return 1 for a variable at its anchor and else 0. An integer loses 1 per step away."""
     if not (is_integer := domains.kinds == Kind.INTEGER).any():
         return states == anchors.astype(states.dtype)
     return np.where(is_integer, 1 - np.abs(states - anchors), states == anchors)
@@ -39,7 +38,7 @@ class Tilts(NamedTuple):
         return Tilts(*map(np.concatenate, zip(self, other, strict=True)))
 
     def log_totals(self, domains: Domains) -> Array:
-        """The logarithm of the sum of each row's weights, over all states."""
+        """Return the logarithm of the sum of each row's weights, over all states."""
         with np.errstate(divide="ignore"):
             each = np.logaddexp(self.pulls, np.log(domains.sizes - 1))
         ints = domains.kinds == Kind.INTEGER
@@ -56,7 +55,7 @@ class Tilts(NamedTuple):
         return totals
 
     def log_chances(self, states: Array, domains: Domains) -> Array:
-        """[state, row]"""
+        """Return the log-probability of each state under each row, as [state, row]."""
         if (self.anchors == self.anchors[0]).all():
             sums = closeness(states, self.anchors[0], domains) @ self.pulls.T
         else:
@@ -68,7 +67,6 @@ class Tilts(NamedTuple):
     def drawn(
         self, row: int, domains: Domains, generator: np.random.Generator, count: int
     ) -> Array:
-        """States from one row's distribution."""
         anchors, pulls, shape = self.anchors[row], self.pulls[row], (count, len(domains.sizes))
         # Any other value, and then the anchor with its own probability.
         steps = generator.integers(1, np.maximum(domains.sizes, 2), shape)
@@ -84,7 +82,7 @@ class Tilts(NamedTuple):
 
     @classmethod
     def fitted(cls, states: Array, domains: Domains) -> "Tilts":
-        """One row, like these states. An anchor is the commonest of the first few values, and that
+        """Fit one row to these states. An anchor is the commonest of the first few values, and that
         of an integer is its median."""
         trials = states[:_TRIED_ANCHORS]
         shares = np.array([(states == trial).mean(axis=0) for trial in trials])
@@ -104,7 +102,7 @@ class Tilts(NamedTuple):
 
 
 def _side_weights(anchors: Array, pulls: Array, lower: Array, upper: Array) -> Array:
-    """The weights of the values below an integer's anchor and of the rest, if it weighs 1."""
+    """Return the weight below an integer's anchor and that of the rest, if the anchor weighs 1."""
     pulls = np.where(pulls == 0, 1e-100, pulls)
     sums = np.expm1(-pulls * np.array([anchors - lower, upper - anchors + 1])) / np.expm1(-pulls)
     sums[0] *= np.exp(-pulls)
@@ -123,15 +121,15 @@ def _drawn_integers(
 
 
 def _log_weights_by_held(n: int, pulled: int, pull: Array | float) -> Array:
-    """Each pulled variable weighs 1 anywhere, and exp(pull) - 1 more at its anchor. So a draw holds
-    some k of them there and shuffles the rest. The last axis has the log-weight of each k."""
+    """Return the log-weight, along the last axis, of holding k pulled variables at their anchors
+    and shuffling the rest. Each weighs 1 anywhere, and exp(pull) - 1 more at its anchor."""
     logs, k = np.append(0, np.log(np.arange(1, n + 1)).cumsum()), np.arange(pulled + 1)
     extra = np.log(np.expm1(np.maximum(pull, 1e-100)))[..., None]
     return logs[pulled] - logs[k] - logs[pulled - k] + logs[n - k] + k * extra
 
 
 def _order_pull(n: int, pulled: int, missed: float) -> float:
-    """The pull at which about so many of the pulled variables are off their anchors."""
+    """Return the pull at which about `missed` of the pulled variables are off their anchors."""
     logs = _log_weights_by_held(n, pulled, _ORDER_PULLS)
     chances, k = np.exp(logs - np.logaddexp.reduce(logs, axis=1)[:, None]), np.arange(pulled + 1)
     misses = chances @ ((pulled - k) * (1 - 1 / np.maximum(n - k, 1)))

@@ -21,8 +21,8 @@ BLOCK_SIZE = 1 << BLOCK_BITS
 
 
 class BlockTerms(NamedTuple):
-    """Terms in row order, with a value for each lane. Of a term's units beyond the block, there is
-    a mask, and another of those that a product of literals wants set."""
+    """Terms in row order, with a value for each lane. `outer_masks` has a term's units beyond the
+    block, and `outer_wanted` those that a product of literals wants set."""
 
     row_starts: Array
     outer_masks: Array
@@ -43,7 +43,7 @@ class BlockRows(NamedTuple):
 
 @inlined
 def _is_odd(bits: int) -> int:
-    """The parity of the number of ones in up to 32 bits."""
+    """Return the parity of the number of ones in up to 32 bits."""
     bits ^= bits >> 16
     bits ^= bits >> 8
     bits ^= bits >> 4
@@ -65,7 +65,7 @@ def _gather(terms: BlockTerms, block: int, table: Array) -> None:
 
 @inlined
 def _butterfly(without: Vector, within: Vector, spin: bool) -> tuple[Vector, Vector]:
-    """From the terms without and with a unit, the energies at its two values."""
+    """Return the energies at a unit's two values, from the terms without and with it."""
     return (without + within, without - within) if spin else (without, without + within)
 
 

@@ -35,8 +35,8 @@ def _slot(table: Table, total: np.uint64) -> np.uint64:
 def meet(
     left: Half, right: Half, target: np.uint64, residue: np.uint64, table: Table
 ) -> tuple[int, bool]:
-    """Find the left sums of one class that a right sum brings to the target. It returns how many,
-    and whether the table had room for all."""
+    """Find the left sums of one class that a right sum brings to the target. Return how many, and
+    whether the table had room for all."""
     mask, filled, found, is_whole = np.uint64(len(left.starts) - 2), 1, 0, True
     for k in range(len(table.heads)):
         table.heads[k] = 0

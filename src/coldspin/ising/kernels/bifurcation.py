@@ -38,7 +38,7 @@ class Particles(NamedTuple):
 
 @inlined
 def forces(particles: Particles, temperature: float) -> tuple[np.float32, np.float32]:
-    """What to multiply the pushes and the positions by."""
+    """Return the factors that multiply the pushes and the positions."""
     pull = temperature * particles.stiffness
     softening = _STIFFEST / max(pull, _STIFFEST)
     return np.float32(softening), np.float32(pull * softening)
@@ -53,7 +53,7 @@ def move(push: Vector, pull: Any, x: Vector, velocity: Vector) -> tuple[Vector, 
 
 @inlined
 def flip_limits(gains: Vector, pull: Any, x: Vector, velocity: Vector, bits: Any) -> Vector:
-    """`move` takes a unit to the other side if its flip's energy change is below this."""
+    """Return the energy change below which `move` takes a unit to the other side."""
     needed = x * pull - (x * (1 / _STEP) + velocity) * (1 / _STEP)
     needed = select(bits, 0 - needed, needed)
     unbounded = below(_STRONGEST_PUSH**2, needed * needed)

@@ -38,7 +38,7 @@ def colour_units(rows: Rows, in_order: bool, keys: Array, marks: Array) -> None:
 @Kernel
 def renumber(rows: Rows, keys: Array, places: Array, ends: Array, out: Rows) -> int:
     """Turn the sorted keys into units, find their `places` and the `ends` of the colours, and copy
-    the rows in that order. It returns the last colour."""
+    the rows in that order. Return the last colour."""
     at, colour = np.uint64(0), 0
     for place in range(len(keys)):
         key, colour = keys[place], keys[place] >> COLOUR_AT

@@ -11,7 +11,7 @@ _WIDTH = 8
 
 @Kernel
 def copy_lanes(states: Array, n: int, sources: Array, targets: Array) -> None:
-    """Rows of `states` must have room for seven words beyond the `n` units."""
+    """Copy source lanes over target lanes. Rows of `states` need seven spare words after `n`."""
     for k in range(len(sources)):
         source, target = states[sources[k] // LANES], states[targets[k] // LANES]
         taken, given = sources[k] % LANES, targets[k] % LANES

@@ -43,12 +43,12 @@ from .lanes import Units, prepare, sweep_planned, tile_by_threshold
 from .slots import GROUP, Slots
 
 MOST_GROUPS = 32
-"""In a tile. Their changes add up within five more planes."""
+"""The most groups in a tile, so that their changes add up within five more planes."""
 
 Count = tuple[Vector, Vector, Vector, Vector]
-"""The ones, twos and fours, and the top plane."""
+"""A count's planes of ones, twos and fours, and its top plane."""
 Sums = tuple[Vector, ...]
-"""The changes in half steps, but for the middle planes: four below those, and six above."""
+"""The planes of the changes in half steps: four below the middle planes, and six above."""
 Dice = tuple[tuple[Generator, Generator], int, float]
 """Two generators, the next lane that is picked, and its draw."""
 
@@ -96,7 +96,7 @@ def _count(slots: Slots, words: Array, group: Any, depth: int, scratch: Array) -
 
 @inlined
 def _decide_pick(odds: Odds, odd: Any, lane: int, draw: float, depth: int, scratch: Array) -> None:
-    """Its count and the flips are in memory."""
+    """Decide a picked lane's flip. Its count and the flips are in `scratch`."""
     word, bit, level = np.uint64(lane >> 6), np.uint64(lane & 63), np.int64(0)
     for digit in range(depth + 3):
         level |= np.int64(scratch[np.uint64(_COUNT + digit * GROUP) + word] >> bit & _ONE) << digit
@@ -108,7 +108,6 @@ def _decide_pick(odds: Odds, odd: Any, lane: int, draw: float, depth: int, scrat
 def _decide(
     dice: Dice, odds: Odds, odd: Any, count: Count, depth: int, scratch: Array
 ) -> tuple[Dice, Vector]:
-    """The flips of a group."""
     (generators, lane, draw), (ones, twos, fours, top) = dice, count
     planes, spare = (ones, twos, fours, load(scratch, _MIDDLE, GROUP)), after(scratch, _SPARE)
     (first, second), flips = accept_by_digits(generators, odds, odd, planes, spare)
@@ -128,7 +127,7 @@ def _decide(
 def _add_changes(
     sums: Sums, odd: Any, count: Count, flips: Vector, depth: int, scratch: Array
 ) -> Sums:
-    """Every lane adds a top plane's worth besides its change, which keeps the sums positive."""
+    """Add the flips' changes to the sums, plus a top plane's worth to keep those positive."""
     (halves, s1, s2, s4, t1, t2, t4, t8, t16, t32), (ones, twos, fours, top) = sums, count
     halves, carry = halves ^ (flips & -odd), halves & flips & -odd
     s1, carry = add(s1, ones & flips, carry)
@@ -147,7 +146,7 @@ def _add_changes(
 
 @inlined
 def _total(sums: Sums, depth: int, scratch: Array) -> Vector:
-    """Over the units of a group, for each lane."""
+    """Return each lane's sum over the units of a group."""
     halves, s1, s2, s4, t1, t2, t4, t8, t16, t32 = sums
     store(scratch, _SUMS, join(join(halves, s1), join(s2, s4)))
     store(scratch, _MIDDLE_SUMS + depth * GROUP, join(join(t1, t2), join(t4, t8)))
@@ -199,7 +198,7 @@ def _(
     setting: tuple[Rule, float, Odds],
     thresholds: Array,
 ) -> Vector:
-    """Sweeps that are too hot for the digits go by thresholds."""
+    """Sweep a tile by counts, or by thresholds if it is too hot for the digits."""
     (rule, temperature, odds), (number, (first, end)), (rows, _) = setting, tile, problem
     if odds.levels <= LEVELS and rule.damping * temperature < slots.step / 2:
         return _sweep_tile(slots, number, words, generator, odds, retyped(thresholds, np.uint64))

@@ -79,7 +79,7 @@ def _sum_as(weights: Array, base: int, entries: Array, first: int, end: int) -> 
 
 @inlined
 def _caught_up(panels: Panels, base: int, logs: Logs, slot: int, panel: int) -> Vector:
-    """What the flips that a panel has not seen add to its fields."""
+    """Return what the flips that a panel has not seen add to its fields."""
     (data, width, batch), total = panels, splat(0, np.int32, LANES)
     for row in range(2 * slot, 2 * slot + 2):
         entries, last, total = logs.entries[row], logs.marks[row, -1], 0 - total

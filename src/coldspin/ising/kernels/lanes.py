@@ -46,7 +46,7 @@ from ...replicas.kernels.team import (
 )
 
 Units = tuple[int, int]
-"""The first and the end."""
+"""A range of units, as its first and its end."""
 
 # Unsigned indices spare Numba's test for negative ones.
 _ONE = np.uint64(1)
@@ -54,7 +54,7 @@ _ONE = np.uint64(1)
 
 @inlined
 def field_of(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype: Any) -> Vector:
-    """Partial sums may wrap around: only the total has to fit `dtype`."""
+    """Return a unit's field in each lane. Only the total, not partial sums, must fit `dtype`."""
     starts, neighbours, weights, biases = rows
     even, odd = splat(biases[unit], dtype, LANES), splat(0, dtype, LANES)
     k, end = np.uint64(starts[unit]), starts[unit + _ONE]
@@ -67,7 +67,7 @@ def field_of(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype
 
 @inlined
 def set_word(rows: Rows, words: Array, unit: Any, word: Any) -> None:
-    """Other forms of the `rows` may keep more than the words."""
+    """Set a unit's word. Variants for other forms of `rows` may update more than the words."""
     words[unit] = word
 
 
@@ -87,8 +87,8 @@ def tile_by_threshold(
     dtype: Any,
     total_dtype: Any,
 ) -> Vector:
-    """For up to 64 units. Their changes wrap around in `total_dtype`, and a sum of the high bits
-    says how often, which is cheaper than widening each."""
+    """Sweep up to 64 units, and return each lane's change in energy. The changes wrap around in
+    `total_dtype`, and a sum of the high bits says how often, which is cheaper than widening."""
     total = high = splat(0, total_dtype, LANES)
     for unit in range(np.uint64(units[0]), np.uint64(units[1])):
         deltas = _deltas(rows, circuit, words, unit, dtype)
@@ -123,7 +123,7 @@ def _tile_by_table(
     setting: Setting,
     batch: int,
 ) -> Vector:
-    """The changes of `batch` units add up within int8, which saves widening each."""
+    """Sweep a tile by table. `batch` units' changes add up within int8, which saves widening."""
     (rule, temperature, table), dice, room = setting, new_dice(generator), batch
     change, recent = splat(0, np.int16, LANES), splat(0, np.int8, LANES)
     for unit in range(np.uint64(units[0]), np.uint64(units[1])):
@@ -178,7 +178,7 @@ def _tally(chains: Chains, best_lanes: Array, block: int, team: Team) -> int:
 
 @inlined
 def prepare(plan: Any, rule: Rule, temperature: float, scratch: Array) -> Any:
-    """The table for the `Setting` of a sweep."""
+    """Return the table for the `Setting` of a sweep."""
     return make_table(rule, temperature, scratch)
 
 

@@ -1,4 +1,4 @@
-"""The chapter's deterministic annealing, s = tanh(l / T) unit by unit, for 64 reads at once."""
+"""Deterministic mean-field annealing, s = tanh(l / T) unit by unit, for 64 reads at once."""
 
 from typing import Any, NamedTuple
 
@@ -33,7 +33,7 @@ class Means(NamedTuple):
 
 @inlined
 def tanh(x: Vector) -> Vector:
-    """Lambert's continued fraction at x / 2, then the doubling formula; within 4e-7."""
+    """Return tanh(x) within 4e-7, by Lambert's continued fraction at x / 2 and then doubling."""
     half = clip(x, 9.0) * 0.5
     square = half * half
     p = half * (((square + 378.0) * square + 17325.0) * square + 135135.0)

@@ -63,7 +63,7 @@ def fill_planes(rows: Rows, planes: Planes) -> None:
 
 @inlined
 def _count(planes: Planes, cells: Array, unit: Any, first: Any, end: Any) -> Vector:
-    """Over some cells, in the two halves of each lane."""
+    """Count a unit's steps over some cells, in the two halves of each lane."""
     total, bits = splat(0, np.int32, LANES), planes.bits[unit]
     while first < end:
         counts = splat(0, np.uint8, _BYTES)
@@ -78,7 +78,7 @@ def _count(planes: Planes, cells: Array, unit: Any, first: Any, end: Any) -> Vec
 
 @variant_of(field_of, Planes)
 def _(planes: Planes, circuit: None, words: Array, unit: Any, dtype: Any) -> Vector:
-    """The cell of the latest flips comes last, so that the others need not wait for those."""
+    """Count a unit's field. The latest flips' cell comes last, so the others need not wait."""
     cells, count = retyped(words, np.uint32), np.uint64(planes.bits.shape[1])
     turn = (np.uint64(unit) + _CELL - _ONE) // _CELL
     total = _count(planes, cells, unit, turn, count) + _count(

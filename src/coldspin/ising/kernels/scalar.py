@@ -109,7 +109,7 @@ def _fill_picks(generator: Generator, count: int, picks: Array) -> Generator:
 
 @inlined
 def _below(pick: np.uint32, end: Any) -> Any:
-    """A uniform uint32 as a number below `end`."""
+    """Map a uniform uint32 to a number below `end`."""
     return (pick * np.uint64(end)) >> np.uint64(32)
 
 

@@ -9,7 +9,7 @@ from ...arrays import Array
 from ...jit.kernel import Kernel
 
 GROUP = 8
-"""Units of one colour class whose words fill a vector."""
+"""The number of units in a group, which are of one colour class and fill a vector."""
 
 
 class Slots(NamedTuple):
@@ -30,7 +30,7 @@ class Slots(NamedTuple):
     neighbours: Array
     signs: Array
     tiles: Array
-    """The first group of each tile, with an end."""
+    """The first group of each tile, and then the number of groups."""
     depths: Array
     """How many more planes than four each tile's counts need."""
 

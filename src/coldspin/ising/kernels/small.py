@@ -11,7 +11,7 @@ from ...jit.simd.acceptance import Rule, fill_thresholds
 from ...jit.simd.random import scalar_seed, seeded
 
 BATCH = 8
-"""Vectors of thresholds that are drawn together."""
+"""The number of vectors of thresholds that are drawn together."""
 
 
 @Kernel

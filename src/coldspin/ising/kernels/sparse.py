@@ -55,8 +55,8 @@ def _sweep_tile(
     thresholds: Array,
     scratch: Array,
 ) -> int:
-    """It returns the change in energy. Flips wait in a queue until their class ends, and meanwhile
-    their rows come from memory."""
+    """Sweep a tile, and return the change in energy. Flips wait in a queue until their class ends,
+    while their rows are prefetched."""
     (copies, own), change, queued, at, pending = fields, 0, _QUEUE, first, _ALL
     while True:
         classes = below(0, load(opens, at, LANES)) if at < end else _ALL

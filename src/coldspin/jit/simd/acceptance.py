@@ -16,7 +16,7 @@ from .random import Generator, draw_bytes, draw_words
 from .vectors import Vector, below, convert, equal, interleave, load, rarely, select, store, view
 
 TILE = 64
-"""Units whose thresholds are drawn together, so that they stay in the first-level cache."""
+"""The number of units whose thresholds are drawn together, to stay in the first-level cache."""
 
 Dice = tuple[Generator, Vector, np.uint64]
 """A generator, a spare random byte for each lane, and the mask of those that have been used."""
@@ -46,7 +46,7 @@ Setting = tuple[Rule, float, Any]
 
 @inlined
 def minus_log(x: Vector, shift: int) -> Vector:
-    """-ln(x / 2**shift) for positive float32, within 4e-6."""
+    """Return -ln(x / 2**shift) for positive float32, within 4e-6."""
     bits = view(x, np.int32) - (_ROOT_HALF_BITS + (shift << 23))
     f = view((bits & 0x7FFFFF) + _ROOT_HALF_BITS, np.float32) - 1.0
     # The minimax fit of -ln(1 + f) / f for 1 + f between sqrt(1/2) and sqrt(2).
@@ -57,7 +57,7 @@ def minus_log(x: Vector, shift: int) -> Vector:
 
 @inlined
 def _thresholds(bits: Vector, rule: Rule, temperature: float) -> Vector:
-    """Thresholds from uniform uint32; smaller bits give a higher threshold."""
+    """Turn uniform uint32 into thresholds; smaller bits give a higher threshold."""
     odd = view((bits >> 1) | 1, np.int32)
     uniform = convert(odd, np.float32)
     if rule.gibbs:
@@ -90,7 +90,7 @@ def suits_table(rule: Rule, temperature: float) -> bool:
 
 @inlined
 def make_table(rule: Rule, temperature: float, scratch: Array) -> tuple[Vector, Vector]:
-    """The high and low bytes of 2**16 times the probability of refusing a delta of 0 to 15."""
+    """Return the high and low bytes of 2**16 times the chance of refusing deltas 0 to 15."""
     factor = math.exp(-1.0 / temperature)
     power = 65536.0
     scaled = power * math.exp(-rule.damping)
@@ -112,7 +112,7 @@ def new_dice(generator: Generator) -> Dice:
 def _extended(
     generator: Generator, rule: Rule, temperature: float, high: Vector, low: Vector
 ) -> tuple[Generator, Vector]:
-    """Thresholds from draws that are extended, not replaced, which keeps the chances exact."""
+    """Make thresholds by extending the draws, not replacing them, so the chances stay exact."""
     generator, more = draw_words(generator)
     leading = view(convert(view(interleave(low, high), np.int16), np.int32), np.uint32)
     return generator, _thresholds(((leading ^ 0xFFFF) << 16) | (more >> 16), rule, temperature)
@@ -122,7 +122,7 @@ def _extended(
 def accept_by_table(
     dice: Dice, rule: Rule, temperature: float, table: tuple[Vector, Vector], deltas: Vector
 ) -> tuple[Dice, np.uint64]:
-    """The mask of the accepted int8 deltas. Eight random bits settle most, and sixteen nearly all.
+    """Return the mask of accepted int8 deltas. Eight random bits settle most, 16 nearly all.
 
     A low byte is kept until it has had a say.
     """

@@ -15,7 +15,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def read(_: Any, array: Any, index: Any) -> Any:
-    """An int64, and with it all that its writer had written before."""
+    """Read an int64 atomically, so that all its writer's earlier writes are visible too."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load_atomic(_address(context, builder, signature, args), "acquire", 8)
@@ -45,7 +45,7 @@ def advance(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def pause(_: Any) -> Any:
-    """In a loop that waits: leave the core to its other hardware thread."""
+    """Leave the core to its other hardware thread, from within a loop that waits."""
 
     def lower(_: Any, builder: Any, *__: Any) -> None:
         if builder.module.triple.startswith("x86"):

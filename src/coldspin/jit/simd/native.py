@@ -24,7 +24,7 @@ from .vectors import (
 
 @operation
 def add_where(_: Any, mask: Any, total: Any, value: Any) -> Any:
-    """`total`, plus a scalar `value` in the lanes of the mask."""
+    """Return `total`, plus a scalar `value` in the lanes of the mask."""
     size = total.dtype.bitwidth
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -54,7 +54,7 @@ def add_where(_: Any, mask: Any, total: Any, value: Any) -> Any:
 
 @operation
 def majority(_: Any, first: Any, second: Any, third: Any) -> Any:
-    """The bits that two or more of three vectors of eight words have."""
+    """Return the bits that are set in two or more of three vectors of eight words."""
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         a, b, c = args
@@ -77,7 +77,7 @@ _BYTE_SHUFFLES = (
 
 @operation
 def lookup(_: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, for a table of 16 bytes and 64 byte lanes. A negative one gives 0."""
+    """Return `table[indices]` for a 16-byte table and 64 byte lanes. A negative index gives 0."""
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries, picks = args

@@ -20,7 +20,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 @inlined
 def _scramble(x: Any) -> Any:
-    """SplitMix64's output function, for a scalar or a vector."""
+    """Apply SplitMix64's output function to a scalar or a vector."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return x ^ (x >> np.uint64(31))
@@ -39,13 +39,13 @@ def seeded(key: np.uint64, stream: int, sweep: int) -> Generator:
 
 
 def key_from_stream(key: np.uint64, first: int) -> np.uint64:
-    """A key whose streams are those of `key` from number `first` on."""
+    """Return a key whose streams are those of `key` from number `first` on."""
     return np.uint64((int(key) + first * int(_GOLDEN)) % 2**64)
 
 
 @inlined
 def draw_bytes(generator: Generator) -> tuple[Generator, Vector]:
-    """The advanced generator, and 64 lanes of uniform uint8."""
+    """Return the advanced generator, and 64 lanes of uniform uint8."""
     x, y = generator
     mixed = y - x
     return (y * _MULTIPLIER, (mixed << 27) | (mixed >> 37)), view(x, np.uint8)
@@ -53,7 +53,7 @@ def draw_bytes(generator: Generator) -> tuple[Generator, Vector]:
 
 @inlined
 def draw_words(generator: Generator) -> tuple[Generator, Vector]:
-    """The advanced generator, and 64 lanes of uniform uint32."""
+    """Return the advanced generator, and 64 lanes of uniform uint32."""
     generator, a = draw_bytes(generator)
     generator, b = draw_bytes(generator)
     generator, c = draw_bytes(generator)
@@ -63,6 +63,6 @@ def draw_words(generator: Generator) -> tuple[Generator, Vector]:
 
 @inlined
 def draw(seed: Any, end: Any) -> tuple[Any, Any]:
-    """The advanced state of a 64-bit congruential generator, and a number below `end`."""
+    """Return a 64-bit congruential generator's next state, and a number below `end`."""
     seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return seed, np.int64(((seed >> np.uint64(32)) * np.uint64(end)) >> np.uint64(32))

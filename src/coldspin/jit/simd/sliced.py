@@ -19,9 +19,9 @@ from .random import Generator, draw_bytes
 from .vectors import Vector, below, convert, join, load, repeated, retyped, splat, store, view
 
 WORDS = 8
-"""In a plane."""
+"""The number of words in a plane."""
 LEVELS = 16
-"""Higher ones must have chances too small for the digits."""
+"""The number of levels in the table. Higher ones must have chances too small for the digits."""
 
 _DIGITS = 12
 _PICKED = 2.0**-_DIGITS
@@ -32,17 +32,17 @@ _CHANCES, _WHOLE, _ODD = 64, 96, 128
 
 
 class Odds(NamedTuple):
-    """Of one temperature. `levels` have digits; past LEVELS, it is too hot for this rule."""
+    """The chances at one temperature. `levels` of them have digits; more than LEVELS is too hot."""
 
     table: Array
     levels: int
     ratio: float
-    """Of the chances of two levels in a row."""
+    """The ratio of a level's chance to that of the level below."""
 
 
 @inlined
 def add(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
-    """The sum of three planes, and the carry."""
+    """Return the sum of three planes, and the carry."""
     total = a ^ b ^ c
     return total, majority(a, b, c)
 
@@ -73,7 +73,7 @@ def new_odds(rule: Rule, temperature: float, step: int, scratch: Array) -> Odds:
 
 @inlined
 def _tabulate(ones: Vector, twos: Vector, functions: Array) -> None:
-    """The sixteen functions of two planes. Bit k of a function's number is its value at k."""
+    """Store the sixteen Boolean functions of two planes. Bit k of a number is its value at k."""
     of_ones = join(join(ones & 0, ones ^ -1), join(ones, ones | -1))
     both, clear = repeated(ones & twos, 4), repeated((ones ^ -1) & twos, 4)
     low = of_ones & repeated(twos ^ -1, 4)
@@ -103,7 +103,7 @@ def _compare(
     functions: Array,
     fours: int,
 ) -> tuple[tuple[Generator, Generator], Vector]:
-    """From the last digit to the first. Two generators take turns, as one would be too slow."""
+    """Compare random digits with the chances', last first. Two generators alternate, for speed."""
     accepted = splat(0, np.uint64, WORDS)
     for digit in range(_DIGITS):
         generator, bits = draw_bytes(dice[0])
@@ -120,7 +120,7 @@ def accept_by_digits(
     planes: tuple[Vector, ...],
     functions: Array,
 ) -> tuple[tuple[Generator, Generator], Vector]:
-    """Which of the levels from 0 to 15 in four planes pass."""
+    """Return which lanes accept their flips, given levels from 0 to 15 in four planes."""
     _tabulate(planes[0], planes[1], functions)
     if odds.levels <= 4:
         dice, accepted = _compare(dice, odds, odd, planes, functions, 1)
@@ -133,7 +133,7 @@ def accept_by_digits(
 
 @inlined
 def draw_pick(generator: Generator, scratch: Array) -> tuple[Generator, Any, float]:
-    """How many lanes come before the next that is picked, and a uniform draw for that one."""
+    """Return how many lanes come before the next picked one, and a uniform draw for it."""
     generator, bits = draw_bytes(generator)
     uniform = convert(view(view(bits, np.uint32) >> 1 | 1, np.int32), np.float32)
     numbers = retyped(scratch, np.float32)

@@ -15,7 +15,7 @@ _ROUNDER = 1.5 * 2**52
 
 @inlined
 def exp_of_minus(x: Vector) -> Vector:
-    """exp(-x) for x >= 0. Beyond 700 it stays at exp(-700)."""
+    """Return exp(-x) for x >= 0. Beyond 700 it stays at exp(-700)."""
     x = select(below(x, 700.0), x, 700.0)
     shifted = x * _LOG2_E + _ROUNDER
     halvings = shifted - _ROUNDER
@@ -28,7 +28,7 @@ def exp_of_minus(x: Vector) -> Vector:
 
 @inlined
 def log_of_one_plus(x: Vector) -> Vector:
-    """ln(1 + x) for x from 0 to 1, by the series of 2 atanh(x / (2 + x))."""
+    """Return ln(1 + x) for x from 0 to 1, by the series of 2 atanh(x / (2 + x))."""
     z = x / (x + 2.0)
     square = z * z
     series = square * (1 / 31) + 1 / 29

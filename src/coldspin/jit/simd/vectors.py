@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = Any
-"""What annotations call a vector: it exists in compiled code only."""
+"""The annotation for a vector, which exists in compiled code only."""
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -36,7 +36,7 @@ def operation(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def features_of(context: Any) -> list[str]:
-    """The instruction sets that Numba compiles for, such as "+avx2"."""
+    """Return the instruction sets that Numba compiles for, such as "+avx2"."""
     return str(context.codegen().magic_tuple()[2]).split(",")
 
 
@@ -99,7 +99,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vect
 
 @operation
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
-    """`width` elements of a C-contiguous array, from the flat index `start`. Unchecked."""
+    """Load `width` elements of a C-contiguous array from the flat index `start`, unchecked."""
     vector = VectorType(array.dtype, width.literal_value)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -110,7 +110,7 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
 
 @operation
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
-    """The reverse of `load`."""
+    """Store a vector in a C-contiguous array from the flat index `start`, unchecked."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
@@ -120,7 +120,7 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 @operation
 def gather(_: Any, array: Any, indices: Any, start: Any, width: Any) -> Any:
-    """The elements that `width` indices from `start` name. Single loads beat the instruction."""
+    """Load `array[indices[start : start + width]]`. Single loads beat the gather instruction."""
     vector = VectorType(array.dtype, width.literal_value)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -155,7 +155,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @operation
 def splat(_: Any, value: Any, dtype: Any, width: Any) -> Any:
-    """`value` as `dtype` in each of `width` lanes."""
+    """Return `value` as `dtype` in each of `width` lanes."""
     vector = VectorType(dtype.dtype, width.literal_value)
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -166,7 +166,7 @@ def splat(_: Any, value: Any, dtype: Any, width: Any) -> Any:
 
 @operation
 def lane_numbers(_: Any, width: Any) -> Any:
-    """0, 1, 2 and so on, as uint64."""
+    """Return a vector of 0, 1, 2 and so on, as uint64."""
     vector = VectorType(types.uint64, width.literal_value)
 
     def lower(context: Any, *_: Any) -> Any:
@@ -177,7 +177,7 @@ def lane_numbers(_: Any, width: Any) -> Any:
 
 @operation
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """Each lane of a vector of signed integers as another integer or real type."""
+    """Convert each lane of a vector of signed integers to another integer or real type."""
     result = VectorType(dtype.dtype, vector.width)
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -194,7 +194,7 @@ def convert(_: Any, vector: Any, dtype: Any) -> Any:
 
 @operation
 def view(_: Any, vector: Any, dtype: Any) -> Any:
-    """The same bits, read as lanes of another type."""
+    """Reinterpret a vector's bits as lanes of another type."""
     result = VectorType(dtype.dtype, vector.width * vector.dtype.bitwidth // dtype.dtype.bitwidth)
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -212,7 +212,7 @@ def joined(builder: Any, parts: list[Any]) -> Any:
 
 @operation
 def join(_: Any, first: Any, second: Any) -> Any:
-    """The lanes of `first`, then those of `second`."""
+    """Return the lanes of `first`, then those of `second`."""
     result = VectorType(first.dtype, 2 * first.width)
 
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
@@ -223,7 +223,7 @@ def join(_: Any, first: Any, second: Any) -> Any:
 
 @operation
 def repeated(_: Any, vector: Any, times: Any) -> Any:
-    """A vector joined to itself, some power of two times."""
+    """Return `times` copies of a vector end to end, where `times` is a power of two."""
 
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return joined(builder, [args[0]] * times.literal_value)
@@ -254,19 +254,19 @@ def _comparison(left: Any, right: Any, compare: Callable[..., Any]) -> Any:
 
 @operation
 def below(_: Any, left: Any, right: Any) -> Any:
-    """The mask of the lanes where `left < right`."""
+    """Return the mask of the lanes where `left < right`."""
     return _comparison(left, right, _less)
 
 
 @operation
 def equal(_: Any, left: Any, right: Any) -> Any:
-    """The mask of the lanes where two vectors of integers agree."""
+    """Return the mask of the lanes where two vectors of integers agree."""
     return _comparison(left, right, lambda builder, _, a, b: builder.icmp_signed("==", a, b))
 
 
 @operation
 def flags_below(_: Any, left: Any, right: Any) -> Any:
-    """-1 in the lanes where `left < right`, and else 0. Without AVX-512, masks are slower."""
+    """Return -1 in the lanes where `left < right`, else 0. Without AVX-512, masks are slower."""
     vector: Any = _common_type(left, right)
     result = VectorType(types.Integer.from_bitwidth(vector.dtype.bitwidth), vector.width)
 
@@ -279,7 +279,7 @@ def flags_below(_: Any, left: Any, right: Any) -> Any:
 
 @operation
 def rarely(_: Any, mask: Any) -> Any:
-    """Whether a mask has a lane, which it seldom does. LLVM moves that branch out of the way."""
+    """Return whether a mask has any lane set, and tell LLVM that it seldom does."""
 
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
         flag = builder.icmp_unsigned("!=", args[0], args[0].type(0))
@@ -292,7 +292,7 @@ def rarely(_: Any, mask: Any) -> Any:
 
 @operation
 def retyped(_: Any, array: Any, dtype: Any) -> Any:
-    """An array's memory as a flat array of another type. Only indexing it makes sense.
+    """View an array's memory as a flat array of another type. Only indexing it makes sense.
 
     One compiled kernel can thus serve data of several types.
     """
@@ -309,7 +309,7 @@ def retyped(_: Any, array: Any, dtype: Any) -> Any:
 
 @operation
 def after(_: Any, array: Any, start: Any) -> Any:
-    """`array[start:]` without its checks. Only indexing it makes sense."""
+    """Return `array[start:]` without its checks. Only indexing it makes sense."""
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         new = context.make_array(array)(context, builder, args[0])
@@ -321,7 +321,7 @@ def after(_: Any, array: Any, start: Any) -> Any:
 
 @operation
 def lowest_bit(_: Any, mask: Any) -> Any:
-    """The first lane of a mask that is not empty."""
+    """Return the first set lane of a mask, which must not be empty."""
 
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.cttz(args[0], cgutils.true_bit)
@@ -337,7 +337,7 @@ def as_flags(builder: Any, mask: Any, width: int) -> Any:
 
 @operation
 def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
-    """`chosen` in the lanes of the mask, and `other` elsewhere."""
+    """Return `chosen` in the lanes of the mask, and `other` elsewhere."""
     vector: Any = _common_type(chosen, other)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -349,7 +349,7 @@ def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @operation
 def clip(_: Any, vector: Any, bound: Any) -> Any:
-    """Each lane, limited to the range from -bound to bound."""
+    """Limit each lane to the range from -bound to bound."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, high = operands(context, builder, args, signature.args)
@@ -362,8 +362,6 @@ def clip(_: Any, vector: Any, bound: Any) -> Any:
 
 @operation
 def smallest(_: Any, vector: Any) -> Any:
-    """The least value in any lane."""
-
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
         value, half = args[0], vector.width // 2
         while half:
@@ -378,7 +376,7 @@ def smallest(_: Any, vector: Any) -> Any:
 
 @operation
 def interleave(_: Any, first: Any, second: Any) -> Any:
-    """Lanes taken from `first` and `second` in turn."""
+    """Return lanes taken from `first` and `second` in turn."""
     picks = [lane + side for lane in range(first.width) for side in (0, first.width)]
 
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
@@ -389,8 +387,6 @@ def interleave(_: Any, first: Any, second: Any) -> Any:
 
 @operation
 def bit_counts(_: Any, vector: Any) -> Any:
-    """The number of set bits in each lane."""
-
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
         kind, name = args[0].type, f"llvm.ctpop.v{vector.width}i{vector.dtype.bitwidth}"
         count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)

@@ -48,19 +48,19 @@ class Cover(NamedTuple):
     row_columns: Array
     splits: Array
     partners: Array
-    """For each entry of `column_rows` that is such a pair, the other column."""
+    """The other column, for each entry of `column_rows` that is a row of two columns."""
     places: Array
-    """For each entry of `row_columns` that is in a pair, its place in `column_rows`."""
+    """The place in `column_rows` of each entry of `row_columns` that is in a pair."""
     costs: Array
     rates: Array
     """One over each cost, as float32."""
 
 
 class Covers(NamedTuple):
-    """What each search keeps, or one of them."""
+    """The state of one search, or of all with a row for each."""
 
     tallies: Array
-    """For each row: 2^32 times its count of chosen columns, plus the XOR of their numbers."""
+    """Each row's tally: 2^32 times its count of chosen columns, plus the XOR of their numbers."""
     weights: Array
     copies: Array
     """The weights of pairs, in the order of `column_rows`, where a flip finds them in a row."""
@@ -165,7 +165,7 @@ def _weigh(cover: Cover, own: Covers, row: Any, weight: Any) -> Any:
 
 @inlined
 def _least_useful(own: Covers, seed: Any, spare: Array) -> tuple[Any, int]:
-    """The oldest of the chosen columns that lose least for their cost, or -1; and the work done."""
+    """Return the oldest chosen column that loses least for its cost, or -1; and the work done."""
     count, n = size_of(own.chosen), len(own.scores)
     if n <= min(_SCAN_RATIO * count, _MOST_SCANNED):
         least, oldest = splat(_FAR, np.float32, LANES), splat(0, np.int32, LANES)
@@ -198,7 +198,7 @@ def _least_useful(own: Covers, seed: Any, spare: Array) -> tuple[Any, int]:
 
 @inlined
 def _most_useful(cover: Cover, own: Covers, row: Any) -> Any:
-    """The oldest of the row's columns that gain most for their cost, by choice an allowed one."""
+    """Return the row's oldest column that gains most for its cost, preferring an allowed one."""
     found, highest = np.int64(0), -1.0
     for entry in range(np.uint64(cover.row_starts[row]), np.uint64(cover.row_starts[row + 1])):
         column = cover.row_columns[entry]
@@ -220,8 +220,8 @@ def search_covers(
     spare: Array,
     lowest: Array,
 ) -> None:
-    """A step visits about `effort` entries, but the first goes on to a cover. The newest two
-    columns may not be dropped."""
+    """Search for covers. A step visits about `effort` entries, but the first goes on until it has a
+    cover. The newest two columns may not be dropped."""
     for number in range(first_search, end_search):
         own = Covers(
             covers.tallies[number],

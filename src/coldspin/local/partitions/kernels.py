@@ -46,7 +46,7 @@ class Division(NamedTuple):
 def match(
     level: Level, classes: Array, order: Array, most: int, seed: np.uint64, owners: Array
 ) -> int:
-    """Number pairs and single vertices, by heavy edges between small vertices of one class."""
+    """Pair small vertices of one class along heavy edges, and number the pairs and singles."""
     count = 0
     for vertex in order:
         if owners[vertex] >= 0:
@@ -106,8 +106,8 @@ def _keep(own: Division, cut: float) -> None:
 def refine(
     level: Level, own: Division, temperatures: Array, softest: float, seed: np.uint64
 ) -> None:
-    """A sweep proposes as many moves as the boundary has vertices. Breaking a bound by e costs
-    stiffness * T * e^2 and the part's price for each unit. Only the finest level has a `best`."""
+    """Anneal the boundary, with as many proposals per sweep as it has vertices. Breaking a bound by
+    e costs stiffness * T * e^2 and the part's price per unit. Only the finest level has `best`."""
     parts, loads, cut, wrong = own.parts, own.loads, own.numbers[CUT], 0
     for part in range(len(loads)):
         wrong += _excess(level, part, loads[part]) != 0

@@ -10,7 +10,7 @@ from ...jit.simd.acceptance import Rule
 
 
 class Chains(NamedTuple):
-    """One row for each random stream, which is a replica or a block of 64 of them."""
+    """The current and best states, with a row for each stream: a replica or a block of 64."""
 
     states: Array
     energies: Array

@@ -15,7 +15,7 @@ _ONE = np.uint64(1)
 def _adopt(
     rows: Rows, weak: int, kept: Array, waiting: Array, queue: Array, seed: Any
 ) -> tuple[int, Any]:
-    """Flip each cluster of waiting units, and keep it if it lowers the energy; a tie is a coin."""
+    """Flip each cluster of waiting units if that lowers the energy. A coin decides a tie."""
     starts, neighbours, weights, biases = rows
     total, largest = 0, np.uint64(0)
     for root in range(len(biases)):

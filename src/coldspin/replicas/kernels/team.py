@@ -20,7 +20,7 @@ ROW = _FLAG + 16
 
 
 class Team(NamedTuple):
-    """This thread is `member` of `size`. The board is flat, starts at zero and has a row each."""
+    """A thread's place as `member` of `size`, and the flat board: a row each, zero at first."""
 
     member: int
     size: int
@@ -28,7 +28,7 @@ class Team(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """The first unit of each tile, and the first tile of each phase, each with an end.
+    """The first unit of each tile and the first tile of each phase, each followed by the end.
 
     Where there are several phases, the units of one share no weight.
     """
@@ -39,7 +39,7 @@ class Tiling(NamedTuple):
 
 @inlined
 def next_share(team: Team, turn: int, ended: int) -> int:
-    """End a share, unless it is -1, and begin another. It is -1 once all of the turn are done."""
+    """End share `ended`, unless it is -1. Return the next share, or -1 once the turn is done."""
     member, size, board = team
     if size == 1:
         return -1 - ended
@@ -64,7 +64,7 @@ def tiles_of(tiling: Tiling, phase: int, team: Team, share: int) -> range:
 
 @inlined
 def change_at(share: int) -> int:
-    """Where on the board a share adds up its changes to the energies."""
+    """Return where on the board a share adds up its changes to the energies."""
     return share * ROW + _CHANGE
 
 

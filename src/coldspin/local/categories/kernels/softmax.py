@@ -48,8 +48,7 @@ def relax_categories(
     end: int,
     lowest: Array,
 ) -> None:
-    """A variable's shares become the softmax of its mean costs, and it takes the likeliest
-    value."""
+    """Set each variable's shares to the softmax of its mean costs, and take the likeliest."""
     for stream in range(first, end):
         kept, shares = kept_of(replicas, stream), all_shares[stream]
         for step in range(len(sweeps.temperatures)):

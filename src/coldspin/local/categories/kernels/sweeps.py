@@ -16,8 +16,8 @@ from .terms import BROKEN, ENERGY, LISTED, Kept, Terms, add_weight, kept_of, loa
 # A value this many temperatures above the cheapest is rarer than one in 2^32 draws.
 _FROZEN = 23.0
 CALM, DECAYED, SOFTENING = range(LISTED + 1, LISTED + 4)
-"""In `Kept.totals`: the last sweep in which no guided term held, the last in which weights decayed,
-and what the least weights of this replica's constraints are divided by."""
+"""Places in `Kept.totals` for the last sweep in which no guided term held, the last in which
+weights decayed, and the divisor of the least weights of this replica's constraints."""
 
 
 class Guidance(NamedTuple):
@@ -87,7 +87,7 @@ def _set_weight(terms: Terms, kept: Kept, guided: Any, weight: Any) -> None:
 
 @inlined
 def reweigh(terms: Terms, rule: Guidance, kept: Kept, sweep: int, temperature: float) -> None:
-    """The breakout method (Morris, 1993). A greedy search that is feasible goes by true prices."""
+    """Reweigh by breakout (Morris, 1993). A greedy search that is feasible uses true prices."""
     totals, weights, greedy = kept.totals, kept.weights, temperature == 0
     for rank in range(totals[LISTED]):
         guided = kept.listed[rank]
@@ -112,8 +112,8 @@ def reweigh(terms: Terms, rule: Guidance, kept: Kept, sweep: int, temperature: f
 
 @inlined
 def _drawn(costs: Array, odds: Array, old: Any, temperature: float, rule: Rule, draw: float) -> Any:
-    """The next value. Gibbs draws it by its Boltzmann factor. Metropolis proposes one of the others
-    in that way (Liu, 1996), with ties damped, or else domain walls would march in step."""
+    """Return the next value. Gibbs draws it by its Boltzmann factor. Metropolis proposes another
+    value in that way (Liu, 1996), with ties damped, or else domain walls would march in step."""
     least, cheapest = costs[old], old + 0
     for value in range(len(costs)):
         if costs[value] < least:

@@ -15,13 +15,13 @@ from .terms import relist
 WIDTH = 16
 """A vertex's colours are padded to a multiple of this."""
 NEVER = 2**30
-"""Above any vertex's weight of conflicts, and any count of moves."""
+"""A number above any vertex's weight of conflicts, and above any count of moves."""
 
 _ONE = np.uint64(1)
 
 
 class Edges(NamedTuple):
-    """Positive weights, in compressed rows."""
+    """The graph's edges, with positive weights, in compressed rows."""
 
     starts: Array
     neighbours: Array
@@ -30,8 +30,8 @@ class Edges(NamedTuple):
 
 
 class Walks(NamedTuple):
-    """A row for each stream. For each vertex and colour, `costs` has the weight of the neighbours
-    of that colour, and `expiries` the move from which it is allowed again.
+    """The tabu searches, a row per stream. For each vertex and colour, `costs` has the weight of
+    the neighbours of that colour, and `expiries` the move from which it is allowed again.
 
     `troubled` lists the vertices in conflict, and `ranks` says where in it each one is, or -1.
     `counts` has the moves made (-1 before the first), the length of that list, the weight of the
@@ -76,7 +76,7 @@ def _begin(edges: Edges, walk: Walks, width: int) -> None:
 
 @inlined
 def _best_moves(walk: Walks, width: int, ties: Array) -> int:
-    """Put them in `ties` and count them. A move that beats the best state is never tabu."""
+    """Put the best moves in `ties` and count them. One that beats the best state is never tabu."""
     costs, counts, lowest, found = walk.costs, walk.counts, NEVER // 2, 0
     now, record = counts[MOVES], max(counts[LEAST] - counts[_TOTAL], -NEVER)
     for rank in range(counts[_TROUBLED]):
@@ -123,7 +123,7 @@ def _recolour(edges: Edges, walk: Walks, width: int, slot: Any, chance: Any) -> 
 def search_colourings(
     edges: Edges, moves: int, walks: Walks, sweeps: Sweeps, first: int, end: int, scratch: Array
 ) -> None:
-    """Each of the sweeps stands for this many `moves`."""
+    """Run tabu searches, making `moves` moves for each sweep."""
     draws, ties = scratch[:LANES], scratch[LANES:]
     width = -(-edges.colours // WIDTH) * WIDTH
     colours, costs, expiries, troubled, ranks, counts, best = walks

@@ -13,8 +13,8 @@ from ....jit.kernel import inlined
 from ....jit.spans import span
 
 ENERGY, BROKEN, LISTED = range(3)
-"""In `Kept.totals`: the energy, the number of constraints' terms that hold, and the length of
-`Kept.listed`."""
+"""Places in `Kept.totals` for the energy, the number of constraints' terms that hold, and the
+length of `Kept.listed`."""
 
 
 class Terms(NamedTuple):
@@ -42,7 +42,7 @@ class Terms(NamedTuple):
 
 
 class Kept(NamedTuple):
-    """Of one replica, or with a row for each.
+    """The search state of one replica, or of all with a row for each.
 
     `taken` has a flag and `costs` a sum for each slot. `weights` and `ranks` have an entry for each
     guided term, and `listed` names those that hold.
@@ -65,7 +65,7 @@ def kept_of(kept: Kept, s: int) -> Kept:
 
 @inlined
 def relist(listed: Array, ranks: Array, count: int, item: Any, belongs: bool) -> int:
-    """Keep a set as a list and each item's rank in it, or -1. Returns its new length."""
+    """Add or remove an item in a list with ranks (-1 if absent), and return the new length."""
     rank = ranks[item]
     if belongs and rank < 0:
         listed[count], ranks[item] = item, count
@@ -87,7 +87,7 @@ def weight_of(terms: Terms, kept: Kept, term: Any) -> Any:
 
 @inlined
 def _count(terms: Terms, kept: Kept, term: Any, sign: int) -> None:
-    """A term has begun or ceased to hold."""
+    """Update the totals for a term that has begun or ceased to hold."""
     totals, guided = kept.totals, term - terms.first_guided
     totals[ENERGY] += sign * terms.prices[term]
     if guided >= 0:
@@ -97,7 +97,7 @@ def _count(terms: Terms, kept: Kept, term: Any, sign: int) -> None:
 
 @inlined
 def _spread(terms: Terms, kept: Kept, term: Any, weight: Any, spared: Any) -> bool:
-    """Charge each slot of a term whose other slots are all taken. Returns whether it holds."""
+    """Charge each slot of a term whose other slots are all taken. Return whether it holds."""
     missing = -1
     for k in span(terms.starts, term):
         if not kept.taken[terms.members[k]]:
@@ -114,7 +114,7 @@ def _spread(terms: Terms, kept: Kept, term: Any, weight: Any, spared: Any) -> bo
 
 @inlined
 def add_weight(terms: Terms, kept: Kept, term: Any, weight: Any) -> bool:
-    """Add to the costs alone. Returns whether the term holds."""
+    """Add a weight for a term to the costs alone, and return whether the term holds."""
     if not terms.is_potts[term]:
         return _spread(terms, kept, term, weight, -1)
     u, v = terms.members[terms.starts[term]], terms.members[terms.starts[term] + 1]

@@ -42,7 +42,7 @@ class Movers(NamedTuple):
 
 @inlined
 def log_uniform(seed: Any, most: int) -> tuple[Any, int]:
-    """From 1 to `most`. Short steps refine, and long ones explore."""
+    """Draw a step from 1 to `most`, about log-uniformly: short ones refine, long ones explore."""
     seed, bits = draw(seed, math.frexp(float(most))[1] + 1)
     seed, size = draw(seed, min(1 << bits, most))
     return seed, size + 1
@@ -66,7 +66,7 @@ def other_value(
 
 @inlined
 def holder(wiring: Wiring, memory: Array, group: int) -> tuple[int, Any]:
-    """The place of a group's set bit, and that bit; or else the place after the last, and -1."""
+    """Return the place of a group's set bit and that bit, or else the group's size and -1."""
     form = group - len(wiring.use_starts) + 1
     first, size = wiring.starts[form], wiring.starts[form + 1] - wiring.starts[form]
     for place in range(size):
@@ -79,7 +79,7 @@ def holder(wiring: Wiring, memory: Array, group: int) -> tuple[int, Any]:
 def _harm(
     wiring: Wiring, journal: Journal, memory: Array, node: int, step: float, group: int
 ) -> tuple[int, int]:
-    """If a node moved: the rows that would worsen, and the forms that would be mended.
+    """Count the rows that a node's step would worsen, and the forms that it would mend.
 
     The row of its `group` is kept by another move.
     """
@@ -106,7 +106,7 @@ def _choose(
     careful: bool,
     seed: Any,
 ) -> tuple[Any, Any, float]:
-    """A node of a form that can shift it by `change`, or anyhow if that is 0, and its step."""
+    """Return a node that can shift a form by `change` (by anything if 0), and its step."""
     form = slot - len(wiring.use_starts) + 1
     first, size = wiring.starts[form], wiring.starts[form + 1] - wiring.starts[form]
     seed, at = draw(seed, size)

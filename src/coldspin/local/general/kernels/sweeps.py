@@ -49,7 +49,7 @@ _FRESH_SWEEPS = 32
 
 
 class Tallies(NamedTuple):
-    """For each replica: the value of each slot, each row's penalty, and the set of broken rows.
+    """Each replica's slot values, row penalties and set of broken rows.
 
     Rows count from 1. `broken[0]` is the size of the set, and `places` is 0 outside it. `records`
     has, for each link of a chain, recent counts of tries and of successes, and its chance of a try.
@@ -111,8 +111,7 @@ def start_general(wiring: Wiring, rules: Rules, chains: Chains, tallies: Tallies
 def _reorder(
     movers: Movers, memory: Array, variable: int, value: float, seed: Any, changes: Array
 ) -> tuple[Any, int]:
-    """Swap with the holder of `value` or, if that is negative, swap, reverse or rotate at
-    random."""
+    """Swap with the holder of `value` or, if it is negative, randomly swap, reverse or rotate."""
     first, end = movers.spans[variable, 0], movers.spans[variable, 1]
     own = other = first
     for place in range(first, end):
@@ -166,7 +165,7 @@ def _regroup(
 def _next_form(
     wiring: Wiring, journal: Journal, memory: Array, compensates: bool, seed: Any
 ) -> tuple[Any, Any, float, bool]:
-    """The slot that a move should mend next, or -1; the change it needs; and whether it is soft."""
+    """Return the slot to mend next or -1, the change that it needs, and whether it is soft."""
     while journal.counts[WORSENED]:
         seed, pick = draw(seed, journal.counts[WORSENED])
         slot = np.int64(journal.worsened[pick])
@@ -202,8 +201,8 @@ def _try_chain(
     changes: Array,
     records: Array,
 ) -> tuple[Any, bool, float]:
-    """`start` has a variable or else a broken row's slot, and the sums that the move may make up
-    for. Return whether it is accepted, and its least rise in energy that broke nothing."""
+    """Try a chain from `start`: a variable or else a broken row's slot, and how many sums it may
+    make up for. Return whether it is accepted, and its least rise in energy that broke nothing."""
     (variable, slot, spare), before = start, memory[wiring.objective]
     added, released, least, step = 0.0, -1.0, math.inf, 0.0
     change, careful = _shortfall(wiring, memory, max(slot, 0)), False
@@ -273,7 +272,7 @@ def _adapt(
 
 @inlined
 def _review(records: Array) -> None:
-    """Let chains go on to a link about as often as the rest of them pays, beside a new start."""
+    """Set each link's chance by how often chains succeed from there on, relative to new starts."""
     tries = wins = 1e-3
     for link in range(MOST_LINKS):
         tries, wins = tries + records[0, link], wins + records[1, link]

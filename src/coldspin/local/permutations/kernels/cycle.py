@@ -23,7 +23,7 @@ class Cycle(NamedTuple):
     """The cities whose edges have changed, and may now be improved."""
     stacked: Array
     counts: Array
-    """Of the journal and of the stack."""
+    """The lengths of the journal and of the stack."""
 
     @classmethod
     def new(cls, n: int) -> "Cycle":
@@ -33,14 +33,14 @@ class Cycle(NamedTuple):
 
 @inlined
 def beside(cycle: Cycle, city: int, step: int) -> int:
-    """The next city if `step` is 1, and the one before if it is -1."""
+    """Return the next city if `step` is 1, and the one before if it is -1."""
     n, place = len(cycle.order), cycle.places[city] + step
     return cycle.order[np.uint32(place + n * (place < 0) - n * (place == n))]
 
 
 @inlined
 def steps(cycle: Cycle, a: int, b: int, step: int) -> int:
-    """How many of them lead from a to b."""
+    """Return how many steps in the direction `step` lead from a to b."""
     count = (np.int64(cycle.places[b]) - np.int64(cycle.places[a])) * step
     return int(count + len(cycle.order) * (count < 0))
 
@@ -66,7 +66,6 @@ def _reverse(cycle: Cycle, first: Any, length: Any) -> None:
 
 @inlined
 def has_room(cycle: Cycle) -> bool:
-    """Whether the journal can take another move."""
     return bool(cycle.counts[0] + 4 <= len(cycle.journal))
 
 

@@ -1,4 +1,4 @@
-"""Between a state and the permutation of 0, 1, 2 and so on that its free variables hold."""
+"""Conversion between a state and the permutation of 0, 1, 2... that its free variables hold."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ def read(slots: Slots, state: Array, order: Array) -> None:
 
 @inlined
 def write(slots: Slots, order: Array, first: int, state: Array) -> None:
-    """The slots get the items from `order[first]` on, going round."""
+    """Give the slots the items from `order[first]` on, wrapping around."""
     for variable in slots.variables:
         first *= first < len(order)
         state[variable] = slots.values[order[first]]

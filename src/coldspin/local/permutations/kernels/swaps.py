@@ -32,7 +32,7 @@ class Matrices(NamedTuple):
     distance: Array
     halves: int
     linear: Array
-    """A row for each slot, or none."""
+    """The cost of each item in each slot, or an empty array."""
     constant: float
     partners: int
     """How many swaps a sweep tries for each slot, up to 64."""
@@ -40,7 +40,7 @@ class Matrices(NamedTuple):
 
 @inlined
 def _dense_change(given: Matrices, placed: Array, r: int, s: int) -> float:
-    """`placed` has the distances between slots, so that both matrices are read along rows."""
+    """Return a swap's change. `placed` has the distances between slots, to be read along rows."""
     flow, width = given.flow, placed.shape[1]
     a, b = r * width, s * width
     total = (load(flow, a, WIDTH) - load(flow, b, WIDTH)) * (
@@ -57,7 +57,7 @@ def _dense_change(given: Matrices, placed: Array, r: int, s: int) -> float:
 
 @inlined
 def _sparse_change(given: Matrices, order: Array, r: int, s: int) -> float:
-    """The share of slot r in the change."""
+    """Return slot r's share of the change from swapping r and s."""
     n, total, old, new = len(order), 0.0, given.distance[order[r]], given.distance[order[s]]
     for entry in range(given.starts[r], given.starts[r + 1]):
         column = given.columns[entry]
@@ -167,7 +167,7 @@ def _price(given: Matrices, states: Array, changes: Array, order: Array, placed:
 
 
 def memory(given: Matrices) -> tuple[Array, Array]:
-    """For each thread and not for each replica, as it is as large as the matrices."""
+    """Allocate work arrays per thread, not per replica, as they are as large as the matrices."""
     order = np.empty(len(given.distance), np.uint32)
     return order, aligned_zeros(given.flow.shape, given.flow.dtype.type)
 
@@ -177,7 +177,7 @@ def sweep(fixed: Any, chains: Any, piece: Any) -> None:
 
 
 def some_changes(given: Matrices, states: Array) -> Array:
-    """[state, slot, k]: the change of a swap with each of some other slots, evenly spaced."""
+    """Return the changes of swapping each slot with evenly spaced others, as [state, slot, k]."""
     n = len(given.distance)
     changes = np.empty((len(states), n, min(n - 1, 2 * given.partners + 1)))
     _price(given, states, changes, *memory(given))

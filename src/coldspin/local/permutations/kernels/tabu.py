@@ -19,29 +19,29 @@ from .swaps import WIDTH, Matrices, change, energy_of, memory, place, swap
 
 class Tabu(NamedTuple):
     iterations: int
-    """In a sweep."""
+    """The number of tabu moves in a sweep."""
     sweeps: int
-    """In a walk, which starts from the replica's state after some `kicks`, or random swaps."""
+    """The length of a walk, which starts from the replica's state after `kicks` random swaps."""
     kicks: int
     least_tenure: int
     tenures: int
 
 
 class Walks(NamedTuple):
-    """A row for each replica. The replica itself takes only the states that improve on it."""
+    """Each replica's tabu walk, a row each. The replica takes only states that improve on it."""
 
     states: Array
     changes: Array
-    """[r, s] for r < s, and infinite elsewhere."""
+    """The change of swapping slots r and s, at [r, s] for r < s, and infinite elsewhere."""
     until: Array
-    """[slot, item]: the last iteration in which the item may not return there."""
+    """The last iteration in which an item may not return to a slot, at [slot, item]."""
     ages: Array
     """The sweeps since the replica was last moved by other means."""
 
 
 @inlined
 def _choose(changes: Array, until: Array, order: Array, now: int, record: float) -> tuple[int, int]:
-    """The cheapest swap that is allowed, or is cheaper than `record`."""
+    """Return the cheapest swap that is allowed, or is cheaper than `record`."""
     least, u, v, width = np.inf, 0, 0, changes.shape[1]
     for r in range(len(order) - 1):
         first = (r + 1) // WIDTH * WIDTH

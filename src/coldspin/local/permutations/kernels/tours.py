@@ -23,20 +23,20 @@ _ROUNDING = 1e-14
 
 
 class Roads(NamedTuple):
-    """Cities beyond the slots stand for the ends of an open chain. Two of them are tied."""
+    """A tour's distances. Cities past the slots are the ends of an open chain; two are tied."""
 
     slots: Slots
     table: Array
     near: Array
-    """For each city, those that may come next, nearest first."""
+    """The cities that may come after each city, nearest first."""
     lengths: Array
-    """Of the edges in `near`, which are quicker to read here than in a large table."""
+    """The lengths of the edges in `near`, which are quicker to read here than in a large table."""
     symmetric: bool
     constant: float
     moves: int
-    """The Metropolis moves of a sweep, in batches of 64."""
+    """The number of batches of 64 Metropolis moves in a sweep."""
     kicks: int
-    """If not zero, a sweep makes this many in the place of those moves."""
+    """The number of kicks that a sweep makes in place of Metropolis moves, if it is not zero."""
     walk: int
 
 
@@ -98,7 +98,7 @@ def _improve(roads: Roads, cycle: Cycle, t2: int, step: int) -> float:
 
 @inlined
 def _descend(roads: Roads, cycle: Cycle) -> float:
-    """From the cities on the stack, for as long as the journal has room. It returns the gain."""
+    """Improve from the cities on the stack while the journal has room, and return the gain."""
     total = 0.0
     while cycle.counts[1]:
         city = pop(cycle)
@@ -145,8 +145,8 @@ def _wander(roads: Roads, city: int, picks: Array, first: int) -> int:
 
 @inlined
 def _kick(roads: Roads, cycle: Cycle, picks: Array) -> float:
-    """A double bridge, which no 3-opt move can undo, among four cities a short random walk apart
-    (Applegate, Cook and Rohe, 2003). It returns the change in length."""
+    """Make a double bridge, which no 3-opt move can undo, among four cities a short random walk
+    apart (Applegate, Cook and Rohe, 2003). Return the change in length."""
     a = _below(picks[0], len(cycle.order))
     b = _wander(roads, a, picks, 1)
     c = _wander(roads, b, picks, 22)

@@ -29,7 +29,7 @@ class Partitioned(NamedTuple):
     nudge: float
     """The least push, which breaks ties."""
     passes: int
-    """Of a step."""
+    """The number of passes over the rows in a step."""
     first_rise: float
     memory: float
     noise: float
@@ -86,8 +86,8 @@ def _keep_if_feasible(problem: Partitioned, own: Bids, chains: Chains, number: i
 
 @inlined
 def _restart(problem: Partitioned, own: Bids, best: Array, seed: np.uint64) -> None:
-    """Pushes feed on themselves, so a climb leaves nothing that the next could use. The columns of
-    the best state get a discount, so that the next ends near it."""
+    """Reset the prices and the pushes, which feed on themselves and are no use to the next climb.
+    The columns of the best state get a discount, so that the next climb ends near it."""
     seed, luck = draw(seed, 1024)
     discount = problem.loyalty * luck / 1024
     for column in range(len(problem.costs)):

@@ -28,7 +28,7 @@ class Core(NamedTuple):
     walk: int
     """How many moves are made before the search starts afresh."""
     moves: int
-    """Of a step."""
+    """The number of moves in a step."""
 
 
 class Walks(NamedTuple):

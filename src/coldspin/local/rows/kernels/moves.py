@@ -58,7 +58,7 @@ def exchange(tally: Tally, a: Any, b: Any) -> None:
 
 @inlined
 def _crossing(linear: Linear, group: int, line: int) -> int:
-    """The unit of a group on a line, or -1."""
+    """Return the unit of a group on a line, or -1."""
     first, end = linear.group_starts[group], linear.group_starts[group + 1]
     low, size = first, end - first
     while size > 1:
@@ -126,7 +126,7 @@ def _eject(linear: Linear, tally: Tally, state: Array, seed: Any, move: Array) -
 
 @inlined
 def _offset(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, move: Array) -> int:
-    """Flip a unit together with one that makes up for it in a row, by choice one that it breaks."""
+    """Propose a flip with one that makes up for it in a row, preferably a row that it breaks."""
     first, end = linear.unit_starts[unit], linear.unit_starts[unit + 1]
     if first == end:
         return 0
@@ -153,7 +153,7 @@ def _offset(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, mo
 
 @inlined
 def _broken_row(linear: Linear, tally: Tally, move: Array, size: int) -> Any:
-    """One that the latest possible unit of the move is in, or -1."""
+    """Return a broken row of the move's latest unit that is in one, or -1."""
     for back in range(size):
         unit = move[size - 1 - back]
         for k in range(linear.unit_starts[unit], linear.unit_starts[unit + 1]):
@@ -165,7 +165,7 @@ def _broken_row(linear: Linear, tally: Tally, move: Array, size: int) -> Any:
 @inlined
 def chain(linear: Linear, tally: Tally, state: Array, unit: int, seed: Any, move: Array) -> int:
     """Flip a unit, and then others that mend what the last ones broke, as when a path is rerouted.
-    It returns how many there are, or 0 if the chain does not close."""
+    Return how many there are, or 0 if the chain does not close."""
     size, row = 0, np.int64(0)
     while unit >= 0 and size < _LONGEST_CHAIN:
         move[size], size = unit, size + 1

@@ -160,7 +160,7 @@ def _scan(
     """Look through a unit's neighbours for one to flip with it, each with its own threshold.
     Their weights lie in a row, so this tries a hundred pairs in the time of one random pair.
 
-    It returns the threshold of the pair that it puts in `move`, or minus infinity.
+    Return the threshold of the pair that it puts in `move`, or minus infinity.
     """
     state, fields, group = replica.state, replica.fields, linear.groups[unit]
     first, size = np.int64(rows.starts[unit]), np.int64(rows.starts[unit + 1] - rows.starts[unit])

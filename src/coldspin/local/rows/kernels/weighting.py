@@ -30,7 +30,7 @@ class Rules(NamedTuple):
     cheap: Array
     """The value of each unit that tends to lower the energy, or -1 for a unit with no terms."""
     is_linear: bool
-    """If not, cheap values are a guess, and every other sample is of all units."""
+    """Whether the energy is linear. If not, `cheap` is a guess, and half the samples ignore it."""
     per_energy: float
     """One over a typical change in energy."""
     effort: int
@@ -39,22 +39,22 @@ class Rules(NamedTuple):
     tenure: int
     spread: int
     growth: float
-    """Of the step in weight, at each local minimum. It makes old weights fade."""
+    """The factor by which the weight step grows at each local minimum, so old weights fade."""
     pressure: float
     """The share by which the weight of the energy grows at a feasible local minimum."""
     spell: int
-    """Some problems do better if it only grows by a step, so the two take turns of these moves."""
+    """The moves between switches from `pressure` to growth by a step, which suits some problems."""
 
 
 class Weights(NamedTuple):
-    """What each search keeps, or one of them."""
+    """The state of one search, or of all with a row for each."""
 
     fields: Array
     counts: Array
     sums: Array
     weights: Array
     gains: Array
-    """By how much a flip would lower the weighted excess of all rows."""
+    """The amount by which each unit's flip would lower the weighted excess of all rows."""
     until: Array
     """The time up to which each unit is tabu."""
     broken: Array
@@ -144,7 +144,7 @@ def _choose(
     rows: int,
     with_dear: bool,
 ) -> tuple[Any, Any, float, int]:
-    """The best flip that eases one of some broken rows, or that of a dear unit; and the work."""
+    """Return the best flip among some broken rows and dear units, its score, and the work done."""
     found, highest, work, broken = np.int64(-1), -np.inf, 0, size_of(own.broken)
     pressure, rows = own.numbers[PRESSURE] * rules.per_energy, min(rows, broken)
     for turn in range(rows + with_dear):
@@ -195,7 +195,7 @@ def search_weighted(
     end_search: int,
     lowest: Array,
 ) -> None:
-    """A step visits about `rules.effort` entries."""
+    """Run some weighted searches. A step visits about `rules.effort` entries."""
     per_flip = 16 + (len(matrix) // 16 if len(matrix) else len(rows.weights) // len(rows.biases))
     for number in range(first_search, end_search):
         own = Weights(
