@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..replicas.resampling import Weights
 from .starts import Starts
 from .stops import Stop
-from .walkers.paths import HARD, Kind, Walkers
+from .walkers.paths import HARD, WalkerKind, Walkers
 from .walkers.tilts import closeness
 
 
@@ -67,7 +67,7 @@ class Ladder(NamedTuple):
 
 
 def climb(
-    kind: Kind,
+    kind: WalkerKind,
     pilot: Walkers,
     weights: Weights,
     betas: Array,
@@ -123,7 +123,7 @@ def climb(
     return np.array(rungs), stops
 
 
-def _slopes(kind: Kind, pilot: Walkers, starts: Starts | None, last_beta: float) -> Array:
+def _slopes(kind: WalkerKind, pilot: Walkers, starts: Starts | None, last_beta: float) -> Array:
     """Return how fast log-weights fall as beta rises, up to a constant, as [start, replica]."""
     scores = (pilot.scores - pilot.scores.min()).astype(np.float64)
     if starts is None:

@@ -20,7 +20,7 @@ from .ladders import Ladder, climb
 from .starts import Starts, pooled_log_weights
 from .stops import NO_WEIGHT, Stop
 from .walkers.balanced import GraphKind
-from .walkers.paths import Kind, Walkers
+from .walkers.paths import WalkerKind, Walkers
 from .walkers.tempered import BitKind
 from .walkers.tilts import log_count
 
@@ -62,7 +62,7 @@ class Rounds:
         workers = session.budget.workers
         setup = Setup(instance, self.generator, workers, tolerance=lambda: tolerance)
         is_plain = instance.formula is not None and instance.constraints is None
-        self.kind: Kind = BitKind(setup) if is_plain else GraphKind(setup)
+        self.kind: WalkerKind = BitKind(setup) if is_plain else GraphKind(setup)
         most = min(Settings.most_bytes // self.kind.block_bytes, Settings.most_blocks)
         self.most_blocks = max(most, Settings.least_blocks)
         self.work, self.reserve, self.note = 0.0, 0.0, ""

@@ -18,7 +18,7 @@ _PARTS = 4
 _SMALL = 16
 
 
-class Table:
+class Factor:
     """Log-weights over variables that are named by their turn. The first to go changes slowest."""
 
     __slots__ = "belief", "logs", "turns"
@@ -36,7 +36,7 @@ def _padded(count: int) -> int:
 class Bucket:
     """Tables that all begin with the variable `turn`. Summing it out leaves `message`."""
 
-    def __init__(self, turn: int, tables: list[Table], sizes: Sequence[int]) -> None:
+    def __init__(self, turn: int, tables: list[Factor], sizes: Sequence[int]) -> None:
         self.turn, self.tables, self._sizes = turn, tables, sizes
         scope = sorted({other for table in tables for other in table.turns[1:]})
         self._axes = {other: axis for axis, other in enumerate(scope)}
@@ -48,12 +48,12 @@ class Bucket:
         self._shape, self.count = np.array(shape, np.int64), math.prod(shape)
         self._piece = max(_PIECE // (sizes[turn] * self._run), 1) * self._run
         self._seconds = self.count * sizes[turn] * costs.TABLE_CELL
-        self._terms: list[tuple[Table, Array]] = []
+        self._terms: list[tuple[Factor, Array]] = []
         for table in self._with_small_ones_added() if self.count > self._piece else tables:
             self.add(table)
-        self.message = Table(tuple(scope), np.empty(0))
+        self.message = Factor(tuple(scope), np.empty(0))
 
-    def _with_small_ones_added(self) -> list[Table]:
+    def _with_small_ones_added(self) -> list[Factor]:
         """Return the tables with the small ones added up, as each costs a pass over all cells."""
         first, *others = sorted(self.tables, key=lambda table: len(table.logs))
         while others:
@@ -64,7 +64,7 @@ class Bucket:
                 table.logs.reshape([self._sizes[t] if t in table.turns else 1 for t in turns])
                 for table in (first, others.pop(0))
             )
-            first = Table(tuple(turns), (a + b).ravel())
+            first = Factor(tuple(turns), (a + b).ravel())
         return [first, *others]
 
     def _strides_of(self, turns: Sequence[int]) -> Array:
@@ -74,7 +74,7 @@ class Bucket:
             stride *= self._sizes[other]
         return strides
 
-    def add(self, table: Table) -> None:
+    def add(self, table: Factor) -> None:
         """Add a table over some of the bucket's variables."""
         self._terms.append((table, self._strides_of(table.turns[1:])))
 
@@ -105,7 +105,7 @@ class Bucket:
         workers.share(-(-self.count // self._piece), self._seconds, work)
 
     def backward(
-        self, workers: Workers, belief: Array, targets: Sequence[Table], power: float = 1
+        self, workers: Workers, belief: Array, targets: Sequence[Factor], power: float = 1
     ) -> Array:
         """From the probability of each cell of the message, set the beliefs of tables over some
         of the same variables, and return the probability of each value."""
@@ -142,7 +142,7 @@ class Bucket:
         return first[-1]
 
     def _look_up(
-        self, table: Table, strides: Array, values: Array, some: slice, sums: Array
+        self, table: Factor, strides: Array, values: Array, some: slice, sums: Array
     ) -> None:
         places = np.empty(some.stop - some.start, np.uint32)
         scope = np.array(self.message.turns, np.int64)

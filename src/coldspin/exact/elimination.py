@@ -11,7 +11,7 @@ from .. import costs
 from ..analysis.space import Space
 from ..arrays import Array, reuse_freed_memory
 from ..runtime.session import Session
-from .buckets import Bucket, Table, draw_values
+from .buckets import Bucket, Factor, draw_values
 from .chunks import exponents, keeps_digits, no_feasible_state
 from .factors import Factors, factors_of
 from .ordering import MAX_WIDTH, Order, best_order, is_wide_lattice
@@ -54,17 +54,17 @@ class Elimination:
         order = best_order(session, factors.sizes, factors.tables, most_seconds, passes)
         return None if order is None else cls(session, factors, order)
 
-    def tables(self, temperature: float) -> list[list[Table]]:
+    def tables(self, temperature: float) -> list[list[Factor]]:
         """Return the tables grouped by their first variable's turn, with the constants last."""
-        found: list[list[Table]] = [[] for _ in range(len(self.sizes) + 1)]
+        found: list[list[Factor]] = [[] for _ in range(len(self.sizes) + 1)]
         for scope, energies in self.factors.tables.items():
             turns = [self._turns[variable] for variable in scope]
             axes = sorted(range(len(turns)), key=turns.__getitem__)
             logs = exponents(energies.transpose(axes).ravel(), temperature)
-            found[min(turns, default=-1)].append(Table(tuple(sorted(turns)), logs))
+            found[min(turns, default=-1)].append(Factor(tuple(sorted(turns)), logs))
         return found
 
-    def _forward(self, tables: list[list[Table]]) -> Iterator[Bucket]:
+    def _forward(self, tables: list[list[Factor]]) -> Iterator[Bucket]:
         n, done = len(self.sizes), 0
         for turn in range(n):
             bucket, tables[turn] = Bucket(turn, tables[turn], self.sizes), []
@@ -121,7 +121,7 @@ class Elimination:
         return np.ascontiguousarray(numbers.T)
 
 
-def constant_of(tables: list[list[Table]]) -> float:
+def constant_of(tables: list[list[Factor]]) -> float:
     return math.fsum(table.logs.item() for table in tables[-1])
 
 

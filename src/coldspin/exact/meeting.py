@@ -8,7 +8,7 @@ import numpy as np
 from .. import costs
 from ..arrays import Array, numbered_bits
 from ..problem.constraints import Inequalities
-from .kernels.meeting import Half, Table, meet
+from .kernels.meeting import Half, HashTable, meet
 
 
 class Settings:
@@ -60,7 +60,7 @@ class Meeting:
     def solutions(self, residues: range) -> Array:
         """Return the solutions in some classes of residues, as rows of bits."""
         room = Settings.room * self._mean + 2
-        table = Table(
+        table = HashTable(
             np.empty(Settings.room * self._mean, np.uint32),
             np.empty((room, 3), np.uint32),
             np.empty(room, np.uint64),

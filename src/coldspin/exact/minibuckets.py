@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array
-from .buckets import Bucket, Table, draw_values
+from .buckets import Bucket, Factor, draw_values
 from .elimination import Elimination, batches, constant_of
 
 # A probability that underflows must not be taken for an impossible one.
@@ -43,7 +43,7 @@ def _split(
     return parts or [([], set())]
 
 
-def _total_cells(tables: list[list[Table]], sizes: list[int], most_cells: float) -> int:
+def _total_cells(tables: list[list[Factor]], sizes: list[int], most_cells: float) -> int:
     scopes, total = [[table.turns for table in own] for own in tables], 0
     for turn in range(len(sizes)):
         for _, joint in _split(scopes[turn], sizes, most_cells):
@@ -78,7 +78,7 @@ class MiniBuckets:
         """Shift weight among the parts until they agree on the variables that they share."""
         turns = parts[0].turn, *sorted(set.intersection(*(set(p.message.turns) for p in parts)))
         cells, power = math.prod(self._plan.sizes[turn] for turn in turns), len(parts)
-        shifts, beliefs = [Table(turns, np.zeros(cells)) for _ in parts], []
+        shifts, beliefs = [Factor(turns, np.zeros(cells)) for _ in parts], []
         for bucket, shift in zip(parts, shifts, strict=True):
             bucket.forward(self._workers, power)
             if (top := bucket.message.logs.max()) == -math.inf:

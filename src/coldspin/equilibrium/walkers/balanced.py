@@ -11,14 +11,14 @@ from ..kernels.graph import STAMP, Workspace
 from ..kernels.metropolis import MOST_CHANGES, Walk, temper_graph
 from .balanced_model import balanced_model
 from .bonds import bonds_of_graph
-from .paths import Kind, Walkers
+from .paths import WalkerKind, Walkers
 from .tilts import Tilts
 
 # The relative error of a sum that is kept up to date in float64.
 _DRIFT = 1e-15
 
 
-class GraphKind(Kind):
+class GraphKind(WalkerKind):
     unit, offset = 1.0, 0.0
 
     def __init__(self, setup: Setup) -> None:

@@ -59,7 +59,7 @@ class Walkers(ABC):
         """Put some replicas in the states of others."""
 
 
-class Kind(ABC):
+class WalkerKind(ABC):
     """How an instance is tempered. An energy is `offset + unit * score`."""
 
     domains: Domains

@@ -12,11 +12,11 @@ from ...replicas.dispatch import Scratch
 from ..kernels.clusters import flip_clusters
 from ..kernels.tempering import Path, temper_lanes
 from .bonds import bonds_of_bits
-from .paths import Kind, Walkers
+from .paths import WalkerKind, Walkers
 from .tilts import Tilts
 
 
-class BitKind(Kind):
+class BitKind(WalkerKind):
     def __init__(self, setup: Setup) -> None:
         self.domains, network = Space(setup.instance).domains, setup.network
         self.unit, self.offset = network.quantum, network.offset

@@ -17,7 +17,7 @@ class Half(NamedTuple):
     starts: Array
 
 
-class Table(NamedTuple):
+class HashTable(NamedTuple):
     """Chains of the sums of one half, and the four places in the lists of each match."""
 
     heads: Array
@@ -27,13 +27,13 @@ class Table(NamedTuple):
 
 
 @inlined
-def _slot(table: Table, total: np.uint64) -> np.uint64:
+def _slot(table: HashTable, total: np.uint64) -> np.uint64:
     return np.uint64((total >> np.uint64(40)) & np.uint64(len(table.heads) - 1))
 
 
 @Kernel
 def meet(
-    left: Half, right: Half, target: np.uint64, residue: np.uint64, table: Table
+    left: Half, right: Half, target: np.uint64, residue: np.uint64, table: HashTable
 ) -> tuple[int, bool]:
     """Find the left sums of one class that a right sum brings to the target. Return how many, and
     whether the table had room for all."""
