@@ -1,4 +1,4 @@
-"""The tables that meet as each variable is eliminated, and the three things done with them."""
+"""The buckets of variable elimination, with their forward pass, backward pass and draws."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _PARTS = 4
 _SMALL = 16
 
 
-class Table:
+class Factor:
     """Log-weights over variables that are named by their turn. The first to go changes slowest."""
 
     __slots__ = "belief", "logs", "turns"
@@ -36,7 +36,7 @@ def _padded(count: int) -> int:
 class Bucket:
     """Tables that all begin with the variable `turn`. Summing it out leaves `message`."""
 
-    def __init__(self, turn: int, tables: list[Table], sizes: Sequence[int]) -> None:
+    def __init__(self, turn: int, tables: list[Factor], sizes: Sequence[int]) -> None:
         self.turn, self.tables, self._sizes = turn, tables, sizes
         scope = sorted({other for table in tables for other in table.turns[1:]})
         self._axes = {other: axis for axis, other in enumerate(scope)}
@@ -48,13 +48,13 @@ class Bucket:
         self._shape, self.count = np.array(shape, np.int64), math.prod(shape)
         self._piece = max(_PIECE // (sizes[turn] * self._run), 1) * self._run
         self._seconds = self.count * sizes[turn] * costs.TABLE_CELL
-        self._terms: list[tuple[Table, Array]] = []
+        self._terms: list[tuple[Factor, Array]] = []
         for table in self._with_small_ones_added() if self.count > self._piece else tables:
             self.add(table)
-        self.message = Table(tuple(scope), np.empty(0))
+        self.message = Factor(tuple(scope), np.empty(0))
 
-    def _with_small_ones_added(self) -> list[Table]:
-        """Each table takes a pass over all the cells, however small it is."""
+    def _with_small_ones_added(self) -> list[Factor]:
+        """Return the tables with the small ones added up, as each costs a pass over all cells."""
         first, *others = sorted(self.tables, key=lambda table: len(table.logs))
         while others:
             turns = sorted({*first.turns, *others[0].turns})
@@ -64,7 +64,7 @@ class Bucket:
                 table.logs.reshape([self._sizes[t] if t in table.turns else 1 for t in turns])
                 for table in (first, others.pop(0))
             )
-            first = Table(tuple(turns), (a + b).ravel())
+            first = Factor(tuple(turns), (a + b).ravel())
         return [first, *others]
 
     def _strides_of(self, turns: Sequence[int]) -> Array:
@@ -74,12 +74,12 @@ class Bucket:
             stride *= self._sizes[other]
         return strides
 
-    def add(self, table: Table) -> None:
-        """One more, over some of the same variables."""
+    def add(self, table: Factor) -> None:
+        """Add a table over some of the bucket's variables."""
         self._terms.append((table, self._strides_of(table.turns[1:])))
 
     def _pieces(self, first: int, end: int, power: float) -> Iterator[tuple[slice, Array, Array]]:
-        """Runs of these cells of the message, their log-weights and each value's share."""
+        """Yield runs of the message's cells, with their log-weights and each value's share."""
         offsets = np.empty(self._run, np.uint32)
         for start in range(first, end, self._piece):
             stop = min(start + self._piece, end)
@@ -105,7 +105,7 @@ class Bucket:
         workers.share(-(-self.count // self._piece), self._seconds, work)
 
     def backward(
-        self, workers: Workers, belief: Array, targets: Sequence[Table], power: float = 1
+        self, workers: Workers, belief: Array, targets: Sequence[Factor], power: float = 1
     ) -> Array:
         """From the probability of each cell of the message, set the beliefs of tables over some
         of the same variables, and return the probability of each value."""
@@ -117,7 +117,7 @@ class Bucket:
         beliefs = [np.zeros(len(table.logs)) for table in targets]
 
         def work(part: tuple[int, int]) -> list[Array]:
-            """The parts differ in the first variable. A table without it needs a sum for each."""
+            """Sum one range of the first variable. A table without it needs a sum per part."""
             sums = [
                 np.zeros(len(shared)) if part[0] and not own[0] else shared
                 for shared, own in zip(beliefs, strides, strict=True)
@@ -142,7 +142,7 @@ class Bucket:
         return first[-1]
 
     def _look_up(
-        self, table: Table, strides: Array, values: Array, some: slice, sums: Array
+        self, table: Factor, strides: Array, values: Array, some: slice, sums: Array
     ) -> None:
         places = np.empty(some.stop - some.start, np.uint32)
         scope = np.array(self.message.turns, np.int64)

@@ -1,16 +1,17 @@
 """A set of replicas as a run, in which each replica is one of the reads that the user gets."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from .. import costs
 from ..arrays import Array
 from ..runtime.run import Job, Run
+from ..runtime.state import Names
 from ..runtime.steps import Progress
 from .base import Continuous, Replicas
 
 
 class Reads(Run):
-    saved = "replicas", "_values"
+    saved: ClassVar[Names] = "replicas", "_values"
 
     def __init__(self, job: Job, replicas: Replicas, values: Continuous | None = None) -> None:
         self.job, self.budget, self.replicas, self._values = job, job.budget, replicas, values

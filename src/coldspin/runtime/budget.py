@@ -2,9 +2,10 @@
 
 import math
 from copy import copy
+from typing import ClassVar
 
 from .clock import Clock
-from .state import Stateful
+from .state import Names, Stateful
 from .workers import Workers
 
 
@@ -51,7 +52,7 @@ class Budget(Stateful):
     the machine's load or the number of workers.
     """
 
-    saved = "steps", "fits_clock", "_pace"
+    saved: ClassVar[Names] = "steps", "fits_clock", "_pace"
 
     def __init__(self, time_limit: float | None, clock: Clock, workers: Workers) -> None:
         self.time_limit, self.clock, self.workers = time_limit, clock, workers

@@ -2,8 +2,8 @@
 
 A run is made of legs, each one search by the user's method. After a break, the leg goes on from
 its latest snapshot. If this call plans another search, one that does a fixed amount of work starts
-again, and one that is fitted to the clock gives way to a new leg, which has the saved states and the
-time that is left.
+again, and one that is fitted to the clock gives way to a new leg, which has the saved states and
+the time that is left.
 """
 
 import math

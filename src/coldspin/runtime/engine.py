@@ -1,12 +1,13 @@
 """What the scheduler needs of an engine, and what it tells a subsolver about one."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from ..analysis.recovery.reformulation import Reformulation
 from ..arrays import Array
 from .budget import Budget
 from .run import Run
+from .state import Names
 from .steps import Stepper
 
 
@@ -48,7 +49,7 @@ class Features(NamedTuple):
 class Engine(Run):
     """The states of one form of a problem and the kernels that move them, for subsolvers to use."""
 
-    saved = ("features",)
+    saved: ClassVar[Names] = ("features",)
     features = Features()
     carries_on = True
     """Whether it lasts from round to round. If not, each round builds one that fits its time."""

@@ -1,6 +1,8 @@
 """The one rule by which rivals share time: falling behind shrinks a share, and leading mends it."""
 
-from .state import Stateful
+from typing import ClassVar
+
+from .state import Names, Stateful
 
 
 class Settings:
@@ -11,7 +13,7 @@ class Settings:
 class Share(Stateful):
     """The weight of a subsolver, or of a neighbourhood of HiGHS, by its measured progress."""
 
-    saved = ("setbacks",)
+    saved: ClassVar[Names] = ("setbacks",)
 
     def __init__(self) -> None:
         self.setbacks = 0

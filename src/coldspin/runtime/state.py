@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+Names = tuple[str, ...]
 State = dict[str, Any]
 """Named numbers, strings and arrays, which may be nested in lists, tuples and other states."""
 
@@ -14,9 +15,9 @@ class Stateful:
     A class names only its own attributes, and inherits the names of its bases.
     """
 
-    saved: ClassVar[Any] = ()
+    saved: ClassVar[Names] = ()
     """Attributes that `restore` sets. Random generators and stateful objects stay in place."""
-    buffers: ClassVar[tuple[str, ...]] = ()
+    buffers: ClassVar[Names] = ()
     """Arrays, or tuples with arrays, that `restore` fills in place, since kernels hold them."""
 
     def state(self) -> State:

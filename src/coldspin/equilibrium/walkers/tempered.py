@@ -11,11 +11,11 @@ from ...replicas.dispatch import Scratch
 from ..kernels.clusters import flip_clusters
 from ..kernels.tempering import Path, temper_lanes
 from .bonds import bonds_of_bits
-from .paths import Kind, Walkers
+from .paths import WalkerKind, Walkers
 from .tilts import Tilts
 
 
-class BitKind(Kind):
+class BitKind(WalkerKind):
     def __init__(self, setup: Setup) -> None:
         self.domains, network = setup.instance.domains, setup.network
         self.unit, self.offset = network.quantum, network.offset
@@ -84,7 +84,7 @@ class TemperedReplicas(LaneReplicas, Walkers):
             self._offer_mirror_image(self._mirror)
 
     def _offer_mirror_image(self, weights: Array) -> None:
-        """A Gibbs step that flips all units. It joins the two modes that a weak field leaves."""
+        """Try a Gibbs step that flips all units, to join the two modes that a weak field leaves."""
         states, units = self._chains.states, np.flatnonzero(weights).astype(np.uint32)
         over_set = np.zeros(self.size, np.int64)
         add_terms(units[:, None], weights[units], False, states, over_set)
