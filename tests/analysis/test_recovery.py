@@ -16,14 +16,14 @@ from coldspin.analysis.recovery.signs import may_have_penalties
 from coldspin.analysis.recovery.structure import structure_of
 from coldspin.cli import app
 from coldspin.dimod import ColdspinSampler
-from coldspin.search.methods import auto
+from coldspin.search.auto import forms
 
 SEEDS = st.integers(0, 10**6)
 
 
 @pytest.fixture(autouse=True)
 def _no_short_cut(monkeypatch):
-    monkeypatch.setattr(auto, "_is_enumerable", lambda instance, _: instance.n == 0)
+    monkeypatch.setattr(forms, "is_enumerable", lambda instance, _: instance.n == 0)
 
 
 def instance_of(problem):

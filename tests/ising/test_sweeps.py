@@ -53,7 +53,7 @@ def signs_problem(n, degree, largest_field=2, seed=0):
 
 def replicas_of(kind, problem, size, workers=None):
     setup = Setup(Instance(problem.model), np.random.default_rng(1), workers or Workers(1))
-    return kind(setup, random_starts(setup, size))
+    return kind(setup, setup.random_starts(size))
 
 
 def assert_tracked(replicas, problem):

@@ -54,7 +54,7 @@ def planted(n=120, colours=5, degree=13):
 
 def replicas_of(graph, size=4, moves=None):
     setup = Setup(Instance(graph), np.random.default_rng(0), Workers(1), moves or Moves())
-    return CategoryReplicas(setup, random_starts(setup, size))
+    return CategoryReplicas(setup, setup.random_starts(size))
 
 
 def all_states(graph):

@@ -3,7 +3,6 @@
 import itertools
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
@@ -14,24 +13,18 @@ from reference import all_states, random_clauses
 
 import coldspin as cs
 from coldspin.analysis.clamping import subspace_of
-from coldspin.exact.meeting_search import Meet
-from coldspin.local.covering.search import CoverSearches
-from coldspin.local.rows.bidding import BidSearches
-from coldspin.local.rows.core import core_of
-from coldspin.local.rows.knapsacks import CoreSearches
-from coldspin.local.rows.weighting import RowSearches
+from coldspin.analysis.recovery.reformulation import Reformulation
 from coldspin.mip import highs
 from coldspin.mip.conflicts import propagated_conflict
 from coldspin.mip.program import program_of
-from coldspin.runtime.run import Method
-from coldspin.search.methods import auto
+from coldspin.search.auto import forms
 
 SEEDS = st.integers(0, 10**6)
 
 
 @pytest.fixture(autouse=True)
 def _no_short_cut(monkeypatch):
-    monkeypatch.setattr(auto, "_is_enumerable", lambda instance, _: instance.n == 0)
+    monkeypatch.setattr(forms, "is_enumerable", lambda instance, _: instance.n == 0)
 
 
 @pytest.fixture
@@ -44,21 +37,15 @@ def children(monkeypatch):
     return started
 
 
-class Alone(Method):
-    name = "alone"
+def alone(name):
+    class Alone(cs.Auto):
+        subsolvers = tuple(
+            row._replace(forms=lambda forms: [Reformulation(forms.instance, is_exact=True)])
+            for row in cs.Auto.subsolvers
+            if row.name == name
+        )
 
-    def __init__(self, start):
-        self._start = start
-
-    def start(self, job):
-        return self._start(job)
-
-
-def weighting(kind, lower=None):
-    def start(job):
-        return Weighting(partial(kind, lower(job.instance)) if lower else kind, 1).start(job)
-
-    return Alone(start)
+    return Alone()
 
 
 def linear(costs, matrix, lower=None, upper=None):
@@ -84,7 +71,7 @@ def test_covering_finds_the_optimum(seed, kind):
     matrix = np.array([generator.permutation(14) < size for size in generator.integers(2, 5, 16)])
     costs = generator.integers(1, generator.choice([2, 30]), 14)
     problem = linear(costs, matrix, 1) if kind == "cover" else linear(-costs, matrix, upper=1)
-    assert_optimal(problem, weighting(CoverSearches, covering_of))
+    assert_optimal(problem, alone("set covering"))
 
 
 @given(SEEDS)
@@ -95,13 +82,13 @@ def test_weighting_finds_the_optimum_of_any_terms(seed):
     matrix = generator.integers(-3, 4, (3, problem.n))
     sums = matrix @ generator.integers(2, size=problem.n)
     assert_optimal(
-        problem.subject_to(cs.Constraint(matrix, sums - 2, sums + 2)), weighting(RowSearches)
+        problem.subject_to(cs.Constraint(matrix, sums - 2, sums + 2)), alone("constraint weighting")
     )
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_core_search_finds_the_optimum(seed):
-    assert_optimal(knapsack(seed, 18), weighting(CoreSearches, core_of))
+    assert_optimal(knapsack(seed, 18), alone("tabu search of the core"))
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -109,7 +96,7 @@ def test_bidding_finds_the_optimum(seed):
     generator = np.random.default_rng(seed)
     matrix = np.hstack([np.eye(6, dtype=int), generator.random((6, 14)) < 0.4])
     costs = 10 * matrix.sum(axis=0) + generator.integers(5, 20, 20)
-    assert_optimal(linear(costs, matrix, 1, 1), weighting(BidSearches))
+    assert_optimal(linear(costs, matrix, 1, 1), alone("Lagrangian search"))
 
 
 @given(SEEDS, st.integers(8, 17))
@@ -118,7 +105,7 @@ def test_meeting_in_the_middle_is_exact(seed, n):
     matrix = generator.integers(-50, 50, (2, n))
     sums = matrix @ generator.integers(2, size=n) + generator.integers(2)
     result = assert_optimal(
-        linear(generator.integers(-9, 9, n), matrix, sums, sums), Alone(Meet.start)
+        linear(generator.integers(-9, 9, n), matrix, sums, sums), alone("meeting in the middle")
     )
     assert result.proven_optimal == result.feasible != result.proven_infeasible
 

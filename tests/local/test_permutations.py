@@ -71,7 +71,7 @@ def _setup(cost, clamp, gibbs=False):
 
 def _replicas(cost, clamp, size, gibbs=False):
     setup = _setup(cost, clamp, gibbs)
-    return setup.instance.graph, cheapest(setup, size)(setup, random_starts(setup, size))
+    return setup.instance.graph, cheapest(setup, size)(setup, setup.random_starts(size))
 
 
 @pytest.mark.parametrize("name", _models(9))

@@ -15,7 +15,7 @@ from reference import all_states, as_black_box, glass_problem, polynomials, prob
 
 import coldspin as cs
 from coldspin import Constraint, Problem
-from coldspin.search.methods import auto
+from coldspin.search.auto import forms
 
 METHODS = {
     "auto": cs.Auto(),
@@ -32,7 +32,7 @@ SMALL = st.integers(-9, 9)
 
 @pytest.fixture(autouse=True)
 def _no_short_cut(monkeypatch):
-    monkeypatch.setattr(auto, "_is_enumerable", lambda instance, _: instance.n == 0)
+    monkeypatch.setattr(forms, "is_enumerable", lambda instance, _: instance.n == 0)
 
 
 @st.composite

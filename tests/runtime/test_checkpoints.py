@@ -17,10 +17,11 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin import archives
 from coldspin.cli import app
-from coldspin.local.permutations.kernels.swaps import memory
-from coldspin.replicas.reads import Reads
+from coldspin.replicas.population import Population
 from coldspin.runtime import checkpoint
 from coldspin.runtime.clock import Clock
+from coldspin.runtime.steps import Once
+from coldspin.search.auto.table import on_population
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "torus.mc"
 STORED = Path(__file__).parents[1] / "stored" / "checkpoint-1.ckpt"
@@ -86,7 +87,7 @@ def assert_same(a, b):
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(places.Settings, "work_per_copy", 0)
+    monkeypatch.setattr(checkpoint.Settings, "work_per_snapshot", 0)
     return tmp_path / "run.ckpt"
 
 
@@ -135,26 +136,38 @@ def test_any_breaks_leave_the_solutions_as_they_were(path, sweeps, seed):
     assert_same(result, cs.solve(GLASS, cs.Annealing(100), **options))
 
 
-def test_a_stage_that_knows_nothing_of_checkpoints_starts_again(path):
-    def advance(population, mark, _):
-        temperature = 3.0
-        while population.budget.steps_until(mark):
-            temperature *= 0.99 + 0.01 * population.generator.random()
-            yield population.sweep(np.full(1, temperature))
+def test_a_subsolver_that_is_one_step_takes_it_again(path):
+    def start(population, mark, _):
+        def work():
+            temperature = 3.0
+            while population.budget.steps_until(mark):
+                temperature *= 0.99 + 0.01 * population.generator.random()
+                yield population.sweep(np.full(1, temperature))
 
-    class Unaware(cs.Auto):
-        stages = (Stage("unaware", lambda _: 0.5, advance), *cs.Auto.stages)
+        return Once(work)
 
-    broken_off(GLASS, Unaware(), 900, seed=1, checkpoint=path)
-    result, first = carried_on(GLASS, Unaware(), checkpoint=path)
-    assert 128 < first < 300
-    assert_same(result, cs.solve(GLASS, Unaware(), seed=1))
+    class Extended(cs.Auto):
+        subsolvers = (on_population("drift", start, lambda _: 1), *cs.Auto.subsolvers)
+
+    broken_off(GLASS, Extended(), 900, seed=1, checkpoint=path)
+    result, first = carried_on(GLASS, Extended(), checkpoint=path)
+    assert ("drift" in result.stages, 128 < first < 300) == (True, True)
+    assert_same(result, cs.solve(GLASS, Extended(), seed=1))
 
 
-def test_a_bookmark_that_cannot_be_reached_is_done_without(path, monkeypatch):
+def test_the_state_of_another_search_is_done_without(path, monkeypatch):
     broken_off(GLASS, "auto", 1500, seed=1, checkpoint=path)
-    monkeypatch.setattr(cs.Auto, "stages", cs.Auto.stages[::-1])
+    monkeypatch.setattr(cs.Auto, "subsolvers", cs.Auto.subsolvers[::-1])
     assert_same(cs.solve(GLASS, checkpoint=path), cs.solve(GLASS, seed=1))
+
+
+def test_a_fault_in_restoring_is_raised_and_keeps_the_file(path, monkeypatch):
+    broken_off(GLASS, "auto", 1500, seed=1, checkpoint=path)
+    before = path.read_bytes()
+    monkeypatch.setattr(Population, "saved", (*Population.saved, "has_locked_units"))
+    with pytest.raises(KeyError, match="has_locked_units"):
+        cs.solve(GLASS, checkpoint=path)
+    assert path.read_bytes() == before
 
 
 def test_a_killed_process_is_carried_on(tmp_path):
@@ -390,8 +403,15 @@ def test_the_stored_checkpoint_of_version_1_is_carried_on(path):
     assert TORUS.objective(cs.read_state(path, TORUS)) == 420
     other = cs.Problem.from_maxcut([(k, (k + 1) % TORUS.n) for k in range(TORUS.n)])
     refused(path, "another problem", other, time_limit=0.01)
-    for limit in 0.01, 0.06, None:
-        assert cs.solve(TORUS, time_limit=limit, checkpoint=path).objective == 420
+    saved = json.loads(np.load(STORED)["header"].tobytes())
+    shown, first = carried_on(TORUS, "auto", time_limit=0.01, checkpoint=path)
+    assert (shown.objective, shown.seed, first) == (420, saved["call"]["seed"], None)
+    for limit in 0.06, None:
+        shutil.copy(STORED, path)
+        result, first = carried_on(TORUS, "auto", time_limit=limit, checkpoint=path)
+        assert (result.objective, result.seed) == (420, shown.seed)
+        assert result.num_sweeps >= first > shown.num_sweeps > 0
+        assert result.elapsed > saved["elapsed"]
 
 
 def test_the_command_line_carries_on(path):
@@ -404,21 +424,3 @@ def test_the_command_line_carries_on(path):
     assert run("--sweeps", "60").exit_code == 2
     assert "holds the problem" in run("--checkpoint", str(EXAMPLE)).stderr
     assert "--output" in run("--output", str(path)).stderr
-
-
-def test_memory_keeps_what_is_shared_and_parts_what_is_not():
-    def population(first, second):
-        run = Reads.__new__(Reads)
-        vars(run).update(a=first, b=second, bits=np.array([1, 0, 1], np.int8), best=None)
-        return run
-
-    shared, other = [np.arange(3.0)], [np.zeros(3), "more"]
-    for saved, fresh in ((shared, shared), ([], [])), ((shared, other), ([np.ones(3)],) * 2):
-        saved, fresh = population(*saved), population(*fresh)
-        saved.best, kept = (np.uint64(2**63), saved.bits), fresh.bits
-        saved.bits[0] = 0
-        tree, arrays = memory.captured(saved)
-        memory.restore(fresh, json.loads(json.dumps(tree)), arrays)
-        assert repr(vars(fresh)) == repr(vars(saved))
-        assert (fresh.a is fresh.b) == (saved.a is saved.b)
-        assert fresh.best[1] is fresh.bits is kept

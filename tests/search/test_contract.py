@@ -22,7 +22,7 @@ from reference import (
 
 import coldspin as cs
 from coldspin.exact import presolve
-from coldspin.search.methods import auto
+from coldspin.search.auto import forms
 
 METHODS = {
     "auto": "auto",
@@ -47,7 +47,7 @@ PROBLEM = glass_problem(22, gaussian=True)
 def method(request, monkeypatch):
     if request.param != "searching":
         return request.param
-    monkeypatch.setattr(auto, "_is_enumerable", lambda instance, _: instance.n == 0)
+    monkeypatch.setattr(forms, "is_enumerable", lambda instance, _: instance.n == 0)
     monkeypatch.setattr(presolve.Settings, "largest_component", 0)
     return "auto"
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint
 
 import coldspin as cs
-from coldspin.search.methods import auto
+from coldspin.search.auto import forms
 
 METHODS = {
     "auto": "auto",
@@ -32,7 +32,7 @@ from_expression = cs.Problem.from_expression
 def method(request, monkeypatch):
     if request.param != "searching":
         return request.param
-    monkeypatch.setattr(auto, "_is_enumerable", lambda instance, _: instance.n == 0)
+    monkeypatch.setattr(forms, "is_enumerable", lambda instance, _: instance.n == 0)
     return "auto"
 
 

@@ -43,7 +43,7 @@ def _population(job: Job) -> Population:
     return new_population(job, None, None if job.budget.time_limit else sweeps)
 
 
-def _on_population(
+def on_population(
     name: str,
     start: Callable[[Population, float, Features], Stepper],
     share: Callable[[Features], float],
@@ -108,33 +108,33 @@ SUBSOLVERS = (
         when="opening",
         stage="annealing",
     ),
-    _on_population(
+    on_population(
         "iterated local search", iterated.start_kicks, lambda seen: ALL * (seen.kind == "tour")
     ),
-    _on_population(
+    on_population(
         "genetic tabu search", iterated.start_tabu, lambda seen: ALL * (seen.kind == "assignment")
     ),
-    _on_population("tabu search", Head, lambda seen: 6 * (seen.kind == "colouring")),
-    _on_population("annealing", annealing.start, lambda seen: 0.01),
-    _on_population("mean field", bifurcation.start, _bifurcation_share),
-    _on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
-    _on_population(
+    on_population("tabu search", Head, lambda seen: 6 * (seen.kind == "colouring")),
+    on_population("annealing", annealing.start, lambda seen: 0.01),
+    on_population("mean field", bifurcation.start, _bifurcation_share),
+    on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
+    on_population(
         "renormalisation",
         renormalisation.Renormalisation,
         lambda seen: 3 * (seen.mesh and renormalisation.has_time(seen)),
     ),
     # A constrained replica has penalties of its own, so there is no common weight to resample by.
-    _on_population(
+    on_population(
         "population annealing",
         population_annealing.start,
         lambda seen: not seen.constrained and seen.kind != "general",
     ),
-    _on_population(
+    on_population(
         "hub search",
         hubs.start,
         lambda seen: ALL * (seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps),
     ),
-    _on_population("genetic search", memetic.start, _genetic_share),
+    on_population("genetic search", memetic.start, _genetic_share),
     Subsolver(
         "polish",
         _polished,
