@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import coldspin as cs
 from coldspin.analysis.clamping import subspace_of
-from coldspin.mip import solver as companion
+from coldspin.mip import solver
 from coldspin.mip.certificates import safe_bound
 from coldspin.mip.program import program_of
 from coldspin.problem.verdict import Claims, verdict
@@ -76,7 +76,7 @@ def test_a_conflict_that_was_cut_short_says_so(monkeypatch):
     x = cs.integer("x", 30, upper=28)
     problem = cs.Problem.from_expression(0).subject_to(rise=x[1:] >= x[:-1] + 1)
     assert not cs.solve(problem, seed=1).conflict_unfinished
-    monkeypatch.setattr(companion.Settings, "untimed_tries", 3)
+    monkeypatch.setattr(solver.Settings, "untimed_tries", 3)
     result = cs.solve(problem, seed=1)
     assert (result.proven_infeasible, result.conflict_unfinished) == (True, True)
     assert "unfinished" in repr(result)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import coldspin as cs
 from coldspin.cli import app
 from coldspin.search import alternatives
-from coldspin.search.methods import auto
+from coldspin.search.auto import forms
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "torus.mc"
 RANDOM = np.random.default_rng(0)
@@ -72,8 +72,8 @@ CASES = {
 
 @pytest.fixture
 def searching(monkeypatch):
-    for module in auto, alternatives:
-        monkeypatch.setattr(module, "_is_enumerable", lambda instance, _: instance.n == 0)
+    for module in forms, alternatives:
+        monkeypatch.setattr(module, "is_enumerable", lambda instance, _: instance.n == 0)
 
 
 @pytest.mark.parametrize("method", ["auto", "greedy"])

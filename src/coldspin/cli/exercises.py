@@ -1,7 +1,7 @@
 """Small calls of the public interface that reach every kernel between them.
 
 A kernel is compiled for the types that it is called with, so real calls are the one sure way to
-compile it ahead. `tests/test_machines.py` checks that none is missed.
+compile it ahead. `tests/jit/test_other_cpus.py` checks that none is missed.
 """
 
 from collections.abc import Callable

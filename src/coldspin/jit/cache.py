@@ -7,18 +7,18 @@ code depends on, so there is no index, and a checksum binds the content to the n
 
 import hashlib
 import os
-import pickle
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
-from numba.core import caching, compiler, config, serialize
-from numba.misc.appdirs import AppDirs
+from numba import config
+
+from .internals import user_cache_folder
 
 PACKAGE = Path(__file__).parents[1]
 _HOME = PACKAGE / "jit" / "__pycache__"
@@ -42,8 +42,7 @@ _BUILD = fingerprint(PACKAGE, only_kernels=True), *_VERSIONS
 
 def _folders() -> list[Path]:
     """Return the cache folders. All are read, and the first writable one is written."""
-    user = AppDirs(appname="numba", appauthor=False).user_cache_dir
-    usual = [_HOME, Path(user, "coldspin")]
+    usual = [_HOME, Path(user_cache_folder(), "coldspin")]
     if not config.CACHE_DIR:
         return usual
     chosen = Path(config.CACHE_DIR, "coldspin")
@@ -67,36 +66,29 @@ def _checksum(name: str, payload: bytes) -> bytes:
     return hashlib.sha256(name.encode() + payload).hexdigest().encode()
 
 
-class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """The disk cache that a dispatcher reads before it compiles, and writes afterwards."""
+class KernelFiles:
+    """The files of one function, of which there is one for each signature and CPU."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._title = function.__name__
         captured = [cell.cell_contents for cell in function.__closure__ or ()]
         self._function = function.__module__, function.__code__.co_firstlineno, captured
 
-    def _name(self, signature: Any, codegen: Any) -> str:
-        key = _BUILD, self._function, signature, codegen.magic_tuple()  # The last is the CPU.
+    def _name(self, signature: Any, cpu: Any) -> str:
+        key = _BUILD, self._function, signature, cpu
         return f"{self._title}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.nbc"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        name = self._name(signature, context.codegen())
+    def read(self, signature: Any, cpu: Any) -> Iterator[bytes]:
+        """Yield the content of each undamaged copy."""
+        name = self._name(signature, cpu)
         for folder in _folders():
-            # Even a sound file may not load: it can name a class that has since moved.
-            with suppress(OSError, ImportError, AttributeError):
+            with suppress(OSError):
                 checksum, _, payload = (folder / name).read_bytes().partition(b"\n")
                 if checksum == _checksum(name, payload):
-                    stored, parts = pickle.loads(payload)
-                    if stored == signature:  # Two named tuples can print alike.
-                        return compiler.CompileResult._rebuild(context, *parts)
-        return None
+                    yield payload
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # Addresses mean nothing to another process.
-            return
-        name = self._name(signature, compiled.codegen)
-        payload = serialize.dumps((signature, compiled._reduce()))
+    def write(self, signature: Any, cpu: Any, payload: bytes) -> None:
+        name = self._name(signature, cpu)
         for folder in _folders():
             draft = folder / f"{name}.{secrets.token_hex(8)}"
             try:

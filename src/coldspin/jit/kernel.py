@@ -6,20 +6,14 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Generic, ParamSpec, TypeVar
 
-import numba
-from numba.core import event
-
 from ..arrays import uncollected
 from ..signals import postponed_signals
-from .cache import KernelCache
-from .inlining import VARIANTS, Pipeline, register
+from .cache import KernelFiles
+from .internals import VARIANTS, event, new_dispatcher, register
 from .timing import off_the_clock
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-# Kernels allocate nothing, so they do without reference counts, which would slow their loops.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "nogil": True, "no_cfunc_wrapper": True}
 
 
 class _Listener(event.Listener):  # type: ignore[misc]
@@ -55,13 +49,7 @@ class Kernel(Generic[P, R]):
     def dispatcher(self) -> Any:
         """Numba's dispatcher, made late so that importing coldspin stays quick."""
         with _compiling():
-            dispatcher = numba.njit(**_OPTIONS, pipeline_class=Pipeline)(self._function)
-            dispatcher._cache = KernelCache(self._function)
-        dispatcher.compile = _compiling()(dispatcher.compile)
-        dispatcher._compile_for_args = off_the_clock()(dispatcher._compile_for_args)
-        # Numba takes tens of milliseconds over the first argument of a new class.
-        dispatcher.typeof_pyval = off_the_clock()(dispatcher.typeof_pyval)
-        return dispatcher
+            return new_dispatcher(self._function, KernelFiles(self._function), _compiling)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.dispatcher(*args, **kwargs)

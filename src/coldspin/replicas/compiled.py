@@ -2,12 +2,13 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..arrays import Array
 from ..jit.simd.acceptance import Rule
+from ..runtime.state import Names
 from .base import Replicas, Setup
 from .dispatch import HIGHEST, Call
 from .kernels.chains import Chains, Sweeps
@@ -22,7 +23,8 @@ TIE_DAMPING = 0.05
 class KernelReplicas(Replicas):
     """A stream is what one thread sweeps with one sequence of random numbers."""
 
-    saved, buffers = ("_sweeps", "_drawn_key", "_generator"), ("_chains",)
+    saved = "_sweeps", "_drawn_key", "_generator"
+    buffers: ClassVar[Names] = ("_chains",)
 
     def __init__(self, setup: Setup, starts: Array, chains: Chains) -> None:
         super().__init__(setup, starts)

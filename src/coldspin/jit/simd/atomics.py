@@ -4,8 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ..internals import cgutils
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:

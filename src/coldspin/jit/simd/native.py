@@ -7,9 +7,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from ...arrays import LANES
+from ..internals import cgutils
 from .vectors import (
     VectorType,
     as_flags,

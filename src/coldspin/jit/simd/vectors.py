@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from ..internals import cgutils
 
 Vector: TypeAlias = Any
 """The annotation for a vector, which exists in compiled code only."""

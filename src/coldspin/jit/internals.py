@@ -1,29 +1,38 @@
-"""Helpers that are compiled into the kernels that call them.
+"""All that depends on Numba's private parts. Check it before raising the bound on Numba's version.
 
-Numba would optimise each helper and make machine code of it, for every set of types that inference
-tries on its way. Here a helper is only typed until a kernel needs it, and is then left as plain
-LLVM code for that kernel's optimiser.
+Most of it compiles helpers into the kernels that call them. Numba would optimise each helper
+and make machine code of it, for every set of types that inference tries on its way. Here a helper
+is only typed until a kernel needs it, and is then left as LLVM code for that kernel's optimiser.
 """
 
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from llvmlite import binding
-from numba import types
+from numba import njit, types
 from numba.core import (
+    caching,
     codegen,
     compiler,
     compiler_machinery,
     funcdesc,
     lowering,
     registry,
+    serialize,
     targetconfig,
     typed_passes,
     untyped_passes,
     utils,
 )
+from numba.core import cgutils as cgutils
+from numba.core import event as event
 from numba.extending import lower_builtin, type_callable
+from numba.misc.appdirs import AppDirs
+
+from .timing import off_the_clock
 
 
 class _Remembering:
@@ -152,3 +161,41 @@ def register(function: Callable[..., Any]) -> None:
     infer.pysig = parameters  # type: ignore[attr-defined]
     type_callable(function)(lambda _: infer)
     lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+def user_cache_folder() -> str:
+    return str(AppDirs(appname="numba", appauthor=False).user_cache_dir)
+
+
+class _Cache(caching.NullCache):  # type: ignore[misc]
+    """What a dispatcher reads before it compiles, and writes afterwards."""
+
+    def __init__(self, files: Any) -> None:
+        self._files = files
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        for payload in self._files.read(signature, context.codegen().magic_tuple()):
+            # Even a sound file may not load: it can name a class that has since moved.
+            with suppress(ImportError, AttributeError):
+                stored, parts = pickle.loads(payload)
+                if stored == signature:  # Two named tuples can print alike.
+                    return compiler.CompileResult._rebuild(context, *parts)
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:  # Addresses mean nothing to another process.
+            payload = serialize.dumps((signature, compiled._reduce()))
+            self._files.write(signature, compiled.codegen.magic_tuple(), payload)
+
+
+def new_dispatcher(function: Callable[..., Any], files: Any, compiling: Callable[[], Any]) -> Any:
+    """Make a dispatcher that keeps its code in `files`, and compiles within that context."""
+    # Kernels allocate nothing, so they do without reference counts, which would slow their loops.
+    options = {"error_model": "numpy", "_nrt": False, "nogil": True, "no_cfunc_wrapper": True}
+    dispatcher = njit(**options, pipeline_class=Pipeline)(function)
+    dispatcher._cache, dispatcher.compile = _Cache(files), compiling()(dispatcher.compile)
+    dispatcher._compile_for_args = off_the_clock()(dispatcher._compile_for_args)
+    # Numba takes tens of milliseconds over the first argument of a new class.
+    dispatcher.typeof_pyval = off_the_clock()(dispatcher.typeof_pyval)
+    return dispatcher
