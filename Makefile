@@ -28,7 +28,7 @@ docs: .venv/has-dev
 	$(BIN)/mkdocs build --strict --quiet
 
 bench: .venv/has-bench
-	$(BIN)/python -m benchmarks "$(or $(DATA),$(error Name a folder: make bench DATA=path))"
+	$(BIN)/python -m benchmarks "$(or $(DATA),$(error Name a folder: make bench DATA=path))" --write
 
 .venv/has-base: pyproject.toml
 	$(PYTHON) -m venv .venv

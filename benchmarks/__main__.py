@@ -1,11 +1,14 @@
-"""Print the tables of docs/benchmarks.md."""
+"""Measure tables, and write those that docs/benchmarks.md shows into it."""
 
 import argparse
 import os
 import platform
+import re
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+
+from llvmlite.binding import get_host_cpu_features
 
 os.environ["OPENBLAS_NUM_THREADS"] = str(os.cpu_count())
 # One worker means one thread for the peers too. OpenMP reads this when they are imported, and so
@@ -14,6 +17,7 @@ import_module("coldspin")
 os.environ["OMP_NUM_THREADS"] = "1"
 
 from . import (  # noqa: E402
+    ablation,
     annealing,
     categories,
     constraints,
@@ -33,7 +37,9 @@ from . import (  # noqa: E402
 )
 from .instances import Instances  # noqa: E402
 
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 TABLES = {
+    "ablation": ablation.ablation,
     "groups": search.groups,
     "minute": search.minute,
     "equal-time": equal_time.equal_time,
@@ -100,22 +106,52 @@ TABLES = {
 }
 
 
+def _slot(name: str) -> re.Pattern:
+    """Match a section's heading and text, and then its table with the line on its machine."""
+    return re.compile(
+        rf"(^### {name}\n(?:[^|#].*\n|\n)*)(?:\|.*\n)+(?:\nMeasured .*\n)?", re.MULTILINE
+    )
+
+
+def _machine() -> str:
+    features = get_host_cpu_features()
+    vectors = (
+        "AVX-512"
+        if features.get("avx512f")
+        else "AVX2"
+        if features.get("avx2")
+        else platform.machine()
+    )
+    return f"Measured on {os.cpu_count()} cores with {os.environ.get('NUMBA_CPU_NAME', vectors)}."
+
+
 def main() -> None:
+    shown = [name for name in TABLES if _slot(name).search(PAGE.read_text())]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of problems; see docs/benchmarks.md")
-    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES, help="tables to print")
+    parser.add_argument(
+        "--only", nargs="+", choices=TABLES, default=shown, help="tables to measure"
+    )
     parser.add_argument("--format", help="of the files, where there is no reference.csv")
+    parser.add_argument("--write", action="store_true", help="put the tables in the manual too")
     arguments = parser.parse_args()
     instances = Instances(arguments.data, arguments.format)
     packages = "numba", "numpy", "dwave-samplers", "dimod", "openjij", "scikit-learn", "distributed"
-    versions = ", ".join(f"{name} {version(name)}" for name in packages)
-    print(f"Python {platform.python_version()}, {versions}; {os.cpu_count()} cores")
+    print(f"Python {platform.python_version()}", *(f"{k} {version(k)}" for k in packages), sep=", ")
     for name in arguments.only:
         print(f"\n## {name}\n")
-        for number, row in enumerate(TABLES[name](instances)):
-            print("| " + " | ".join(map(str, row)) + " |", flush=True)
-            if number == 0:
-                print("|" + " --- |" * len(row))
+        table = ""
+        for row in TABLES[name](instances):
+            lines = (
+                "| "
+                + " | ".join(map(str, row))
+                + " |\n"
+                + ("|" + " --- |" * len(row) + "\n") * (not table)
+            )
+            print(lines, end="", flush=True)
+            table += lines
+        if arguments.write and (slot := _slot(name).search(page := PAGE.read_text())):
+            PAGE.write_text(f"{page[: slot.end(1)]}{table}\n{_machine()}\n{page[slot.end() :]}")
 
 
 if __name__ == "__main__":  # Worker processes import this module too.

@@ -1,18 +1,21 @@
 """Every family of problems under "auto", whole and with each subsolver left out in turn."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
+from unittest.mock import patch
 
 import dimod
 import numpy as np
 
 import coldspin as cs
+from coldspin.runtime.engine import Subsolver
 
 from . import family_problems as problems
 from .instances import Instances, lattice, palubeckis, random_products, spin_glass
 from .modelling import DAYS, PEOPLE, SHIFTS, roster
 
-SECONDS, SEEDS = 2, range(5)
+SECONDS, SEEDS = 2, range(4)
 
 _GRAPHS = {
     "random cut": "G55",
@@ -81,8 +84,54 @@ def families(instances: Instances) -> dict[str, Callable[[], cs.Problem]]:
     }
 
 
-def energies(problem: cs.Problem, method: cs.Auto) -> tuple[np.ndarray, set[str]]:
-    """The energy for each seed, which is infinite if infeasible, and all stages that worked."""
-    results = [cs.solve(problem, method, time_limit=SECONDS, seed=seed) for seed in SEEDS]
-    found = np.array([r.energy if r.feasible else np.inf for r in results], float)
-    return found, {stage for result in results for stage in result.stages}
+def _energies(problem: cs.Problem, rows: list[Subsolver]) -> np.ndarray:
+    """Return the energy for each seed, which is infinite if infeasible."""
+    with patch.object(cs.Auto, "subsolvers", rows):
+        results = [cs.solve(problem, time_limit=SECONDS, seed=seed) for seed in SEEDS]
+    return np.array([r.energy if r.feasible else np.inf for r in results], float)
+
+
+def _watched(row: Subsolver, worked: set[str]) -> Subsolver:
+    field = "engine" if row.when == "beside" else "start"
+    return row._replace(
+        **{field: lambda *given: worked.add(row.name) or getattr(row, field)(*given)}
+    )
+
+
+def _gain(whole: np.ndarray, without: np.ndarray) -> float:
+    """Return the percent by which the mean energy rises, or 0 if within two standard errors."""
+    if more := np.isinf(without).sum() - np.isinf(whole).sum():
+        return more * np.inf
+    whole, without = whole[whole < np.inf], without[without < np.inf]
+    if len(whole) < 2:
+        return 0
+    rise, error = (
+        without.mean() - whole.mean(),
+        np.sqrt((whole.var(ddof=1) + without.var(ddof=1)) / len(whole)),
+    )
+    return 100 * rise / max(abs(whole.mean()), 1) * (abs(rise) > 2 * error + 1e-9)
+
+
+def _listed(gains: dict[str, float], sign: int) -> str:
+    chosen = sorted((-sign * gain, family) for family, gain in gains.items() if sign * gain > 0)
+    return ", ".join(
+        f"{family} ({'feasibility' if size == -np.inf else f'{-size:.2g}%'})"
+        for size, family in chosen
+    )
+
+
+def ablation(instances: Instances) -> Iterator[tuple]:
+    yield "subsolver", "works on", "worse without it", "better without it"
+    # The opening is no search of its own: it finds the features that the other rows go by.
+    rows = cs.Auto.subsolvers
+    gains = {row.name: {} for row in rows if row.when != "opening"}
+    for family, make in families(instances).items():
+        problem, worked = make(), set()
+        whole = _energies(problem, [_watched(row, worked) for row in rows])
+        print(family, whole.tolist(), file=sys.stderr)
+        for name in filter(worked.__contains__, gains):
+            without = _energies(problem, [row for row in rows if row.name != name])
+            gains[name][family] = _gain(whole, without)
+            print("    without", name, without.tolist(), file=sys.stderr)
+    for name, own in gains.items():
+        yield name, len(own), _listed(own, 1), _listed(own, -1)
