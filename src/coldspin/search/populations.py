@@ -7,6 +7,7 @@ from ..replicas.base import Moves
 from ..replicas.cooling import rounding_tolerance
 from ..replicas.population import Population
 from ..runtime.run import Job
+from ..schedule import Tabulated
 from .kinds import cheapest, default_size, new_replicas, setup_of
 from .probe import probe
 from .temperatures import automatic_schedule
@@ -20,6 +21,8 @@ class Settings:
     ample_dense_sweeps = 16_000
     # General replicas share nothing, so each needs far more.
     lone_sweeps_per_unit = 400
+    # Of a typical penalty: the range in which covers freeze. An untimed run has these sweeps.
+    cover_temperatures, cover_sweeps = (0.2, 0.11), 5000
 
 
 def new_population(job: Job, size: int | None, sweeps: int | None) -> Population:
@@ -40,4 +43,17 @@ def new_population(job: Job, size: int | None, sweeps: int | None) -> Population
         size = max(default_size(job, setup, timed, int(per_worker)), job.num_reads or 0)
     population = Population(job, setup, new_replicas(job, setup, size), cooling, cheapest)
     population.open_budget(sweeps, timed)
+    return population
+
+
+def cover_population(job: Job) -> Population:
+    """Build one for a cover with the least penalties. Flips are rare, so it has few reads."""
+    sizes, timed = np.abs(job.instance.terms.groups[-1].coefficients), bool(job.budget.time_limit)
+    cooling = Tabulated(
+        np.geomspace(*np.quantile(sizes, [0.75, 0.25]) * Settings.cover_temperatures)
+    )
+    setup = setup_of(job, tolerance=lambda: rounding_tolerance(cooling))
+    replicas = new_replicas(job, setup, job.budget.workers.count if timed else 2)
+    population = Population(job, setup, replicas, cooling, cheapest)
+    population.open_budget(Settings.cover_sweeps, timed)
     return population

@@ -16,7 +16,7 @@ from ...replicas.dispatch import HIGHEST, Call, Piece
 from ...runtime.budget import Budget
 from ...runtime.engine import Engine, Features
 from ...runtime.run import Job
-from ...runtime.steps import Series, Stepper
+from ...runtime.steps import Stepper, Until
 from ..weighted import WeightedSearches, chains_at, count_searches, effort_for
 from .kernels import weighting
 
@@ -111,7 +111,11 @@ class CoreRowSearches(Engine):
         return self._is_spent
 
     def turn(self, mark: float, seen: Features) -> Stepper:
-        return Series() if self._core is None else self._core[1].turn(mark, seen)
+        return (
+            Until(lambda: True, lambda: iter(()))
+            if self._core is None
+            else self._core[1].turn(mark, seen)
+        )
 
     def states(self) -> Array:
         if self._core is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...analysis.recovery.reformulation import Reformulation
+from ...analysis.recovery.soft_cover import with_least_penalties
 from ...exact.meeting_search import Meet
 from ...exact.scan import Scan
 from ...ising import bifurcation, cycling, hubs, renormalisation
@@ -20,7 +21,7 @@ from ...replicas.population import Population
 from ...runtime.engine import Features, Subsolver
 from ...runtime.run import Job
 from ...runtime.steps import Stepper
-from ..populations import new_population
+from ..populations import cover_population, new_population
 from . import opening
 from .forms import Forms
 
@@ -67,6 +68,10 @@ def _polished(forms: Forms) -> list[Reformulation]:
     return [form for form in forms.annealed if form is forms.whole]
 
 
+def _soft_covers(forms: Forms) -> list[Reformulation]:
+    return [forms.cover.then(with_least_penalties(forms.cover.instance))] if forms.cover else []
+
+
 def _knapsacks(forms: Forms) -> list[Reformulation]:
     rows = forms.rows
     return (
@@ -96,6 +101,9 @@ SUBSOLVERS = (
         stage="constraint weighting",
     ),
     Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),
+    Subsolver(
+        "annealing with the least penalties", _soft_covers, cover_population, annealing.start
+    ),
     Subsolver("multilevel partitioning", lambda forms: [forms.partition], Partitions),
     Subsolver("tabu search of the core", _knapsacks, CoreSearches),
     Subsolver("Lagrangian search", _set_partitions, BidSearches),
