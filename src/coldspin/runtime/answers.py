@@ -19,7 +19,7 @@ from .session import Session
 
 
 def allowance_of(session: Session, calls: Any, known: Any) -> Allowance:
-    """From `solve`'s arguments. Known states that the clamp rules out are dropped."""
+    """Check `solve`'s arguments for a black box. Drop known states that the clamp rules out."""
     problem, subspace = session.problem, session.subspace
     for name, given in ("max_evaluations", calls), ("known", known):
         if given is not None and not session.instance.box:
@@ -54,7 +54,7 @@ def allowance_of(session: Session, calls: Any, known: Any) -> Allowance:
 
 
 def _translated(known: Evaluations, variables: Labels) -> Any:
-    """Its states by label and value, as the variables may have been declared in another order."""
+    """Return the states by label, as the variables may have been declared in another order."""
     before = known.variables
     if before is variables or not len(known):
         return known.states if len(known) else np.empty((0, len(variables)), np.int8)
@@ -70,7 +70,7 @@ def evaluations_of(session: Session, job: Job) -> Evaluations | None:
 
 
 class Asked(Run):
-    """The reads are the best states that the function has been asked about."""
+    """A run whose reads are the best states that the function has been asked about."""
 
     def __init__(self, job: Job) -> None:
         self.job, self.start_energy = job, float(job.oracle.best_energy)
@@ -87,7 +87,7 @@ class Asked(Run):
 
 
 def attach_result(error: Exception, result: Result | None) -> None:
-    """An exception from a black box's run gets the best so far as its `result`."""
+    """Give an exception from a black box's run the best so far as its `result`."""
     if result is not None and not hasattr(error, "result"):
         with suppress(AttributeError):  # An exception may be frozen.
             error.result = result  # type: ignore[attr-defined]

@@ -45,8 +45,8 @@ class Pace(Stateful):
 
 
 class Budget(Stateful):
-    """Effort is counted in seconds if the run `fits_clock`, and otherwise in steps such as sweeps.
-    A mark is a point on that scale.
+    """A run's effort: in seconds if it `fits_clock`, and otherwise in steps such as sweeps. A mark
+    is a point on that scale.
 
     Without a time limit, pieces depend on the job alone, so a run stops at the same step whatever
     the machine's load or the number of workers.
@@ -61,7 +61,7 @@ class Budget(Stateful):
         self.open(1.0, 1, None)
 
     def leg(self, time_limit: float | None, workers: Workers | None = None) -> "Budget":
-        """A new budget with the same pauses, and a clock of its own that shows the same time."""
+        """Return a new budget with the same pauses, and its own clock that shows the same time."""
         leg = Budget(time_limit, copy(self.clock), workers or self.workers)
         leg.pauses, leg.pause_steps = self.pauses, self.pause_steps
         return leg
@@ -86,13 +86,13 @@ class Budget(Stateful):
         self._lap = self.clock.elapsed
 
     def allow_some_work(self) -> None:
-        """After preparation, which may have used up a short limit."""
+        """Grant a little time after preparation, which may have used up a short limit."""
         if self.fits_clock:
             grace = min(Settings.grace_share * self.clock.elapsed, Settings.most_grace)
             self._deadline = max(self._deadline, self.clock.elapsed + grace)
 
     def keep_pieces_short(self) -> None:
-        """For an untimed run that may end after any piece, which an executor must not change."""
+        """Keep an executor from lengthening pieces, for an untimed run that any piece may end."""
         self._short_pieces = not self.fits_clock
 
     @property
@@ -104,7 +104,7 @@ class Budget(Stateful):
         return self._pace.seconds
 
     def end_early(self) -> None:
-        """The run has nothing to gain from the rest of its time."""
+        """Stop fitting to the clock, as the run has nothing to gain from the rest of its time."""
         self.fits_clock = False
 
     @property
@@ -112,7 +112,7 @@ class Budget(Stateful):
         return self._deadline - self.clock.elapsed
 
     def has_spent(self, share: float) -> bool:
-        """Whether this share of the time limit is gone. For steps that may be very slow."""
+        """Tell whether this share of the time limit is gone, for steps that may be very slow."""
         return self.time_limit is not None and self.clock.elapsed >= share * self.time_limit
 
     @property
@@ -139,7 +139,7 @@ class Budget(Stateful):
 
     @property
     def least_steps(self) -> int:
-        """How many are worth a trip to an executor. Only a timed run may depend on that."""
+        """The steps that are worth a trip to an executor. Only a timed run may depend on that."""
         return int(self._latency / 2 / self.per_step) if self.fits_clock else 0
 
     @property
@@ -176,7 +176,7 @@ class Budget(Stateful):
 
     @property
     def fraction(self) -> float | None:
-        """How much is done, if that can be told."""
+        """The share of the run that is done, if that can be told."""
         by_steps = [self.steps / self.total_steps] if self.total_steps else []
         by_time = [self.clock.elapsed / self.time_limit] if self.time_limit else []
         return max(by_steps + by_time, default=None)

@@ -64,13 +64,13 @@ class Leg(NamedTuple):
     goes_on: bool = False
     """Whether its trace goes on from the earlier one, rather than going over it again."""
     ended: StopReason | None = None
-    """Why the run is over, if it only shows what was saved."""
+    """The reason that the run is over, if this leg only shows what was saved."""
     can_prove: bool = True
-    """False if it relies on answers that the function might no longer give."""
+    """Whether proofs count: not if they rest on answers that the function might no longer give."""
 
 
 class _Shown(Run, Method):
-    """What was saved, for a call that has no searching left to do."""
+    """A run that shows what was saved, for a call that has no searching left to do."""
 
     name = "checkpoint"
 
@@ -94,7 +94,7 @@ class _Shown(Run, Method):
 
 
 def check_problem(saved: Saved, problem: Problem, path: Path) -> bool:
-    """Refuse another problem's file. It returns whether the digests vouch for this one.
+    """Refuse another problem's file, and return whether the digests vouch for this one.
 
     They cannot if the release differs, or a black box's code. The best state's energy then decides.
     """
@@ -140,7 +140,7 @@ def best_state(path: Path, problem: Problem) -> Array:
 def call_of(
     session: Session, method: Method, reads: int | None, solutions: int | None, distance: int
 ) -> dict[str, Any]:
-    """The arguments of `solve` that a later call has to repeat, beside the seed."""
+    """Return the arguments of `solve` that a later call has to repeat, beside the seed."""
     subspace, columns = session.subspace, np.sort(session.subspace.clamped)
     state = subspace.to_states(subspace.to_bits(np.ones((1, session.problem.n), np.int8)))[0]
     clamps = list(zip(columns.tolist(), state[columns].tolist(), strict=True))
@@ -152,7 +152,7 @@ class Checkpoint:
     def __init__(
         self, path: Path, problem: Problem, session: Session, call: dict[str, Any], seed: int | None
     ) -> None:
-        """`problem` is as the user gave it. A `seed` of None is the saved one."""
+        """Read any saved run. `problem` is the user's own. A `seed` of None is the saved one."""
         self._path, self._session, self._problem = path, session, problem
         self._saved = saved = read_saved(path, problem) if path.exists() else None
         self._digest, self._warned = problem_digest(problem), False
@@ -169,7 +169,7 @@ class Checkpoint:
             self._saved = self._checked(saved)
 
     def _checked(self, saved: Saved) -> Saved:
-        """The saved run without whatever cannot be vouched for."""
+        """Check a saved run, and return it without whatever cannot be vouched for."""
         is_same = self._digest in saved.digests or check_problem(saved, self._problem, self._path)
         self._check_call(saved)
         self._can_prove = bool(saved.leg.get("can_prove", True))
@@ -244,7 +244,7 @@ class Checkpoint:
         yield self._leg_of(job, method, budget)._replace(goes_on=number > 0)
 
     def _starts_digest(self, job: Job, limits: Any) -> str | None:
-        """A run that carries on has no use for other start states, so they are refused."""
+        """Return the start states' digest. Refuse other ones, which a resumed run cannot use."""
         given = None if job.starts is None else digest(job.starts)
         if (saved := self._saved) is None:
             return given
@@ -268,7 +268,7 @@ class Checkpoint:
         return Leg(job, method, snapshot, earlier, can_prove=self._can_prove)
 
     def _with_answers(self, job: Job, saved: Saved, repeats: bool) -> Job:
-        """A black box is never asked again about what the file has."""
+        """Give the job the saved answers, so that a black box is never asked for them again."""
         if not job.instance.box:
             return job
         answers, given = None, job.allowance
@@ -283,7 +283,7 @@ class Checkpoint:
         )
 
     def _ending(self, saved: Saved, job: Job) -> StopReason | None:
-        """Why the saved run is over for this call too, if it is."""
+        """Return why the saved run is over for this call too, if it is."""
         limit, reason, target = (
             self._session.budget.time_limit,
             saved.standing.stop_reason,
@@ -308,7 +308,7 @@ class Checkpoint:
         return self._session.subspace.to_bits(states)
 
     def _starts(self, job: Job, earlier: Standing) -> Array:
-        """The best state takes the last read's place, unless it is among them."""
+        """Return the saved reads, with the best state in place of the last if it is missing."""
         best, reads = earlier.best[:1], earlier.reads
         if not (reads == best).all(axis=1).any():
             reads = np.concatenate([best, reads[:-1]])
@@ -339,7 +339,7 @@ class Checkpoint:
         return fits_clock * max(Settings.most_values // max(self._problem.n, 1), 1)
 
     def save(self, standing: Standing, job: Job, began: float) -> None:
-        """The run `began` to gather its standing at this time."""
+        """Write the file, or warn once. The run `began` to gather its standing at this time."""
         whole, budget, leg = self._session.budget, self._budget, self._leg
         if budget is not None:
             leg |= {"fits_clock": budget.fits_clock, "seconds": budget.clock.elapsed}

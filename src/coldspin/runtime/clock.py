@@ -10,13 +10,13 @@ def _now() -> float:
 
 
 class Spacing:
-    """When a chore is next due, so that it takes a small share of the time."""
+    """A timer for a recurring chore, which keeps it to a small share of the time."""
 
     def __init__(self, work_per_chore: float, least_seconds: float = 0.0, due: float = 0.0) -> None:
         self._ratio, self._least, self.due, self._seconds = work_per_chore, least_seconds, due, 0.0
 
     def record(self, began: float, ended: float) -> None:
-        """It goes by the quicker of the last two, as the first or a stalled one may take long."""
+        """Set `due` by the quicker of the last two chores, as a first or stalled one is slow."""
         seconds, self._seconds = min(self._seconds, ended - began), ended - began
         self.due = ended + max(self._least, self._ratio * seconds)
 

@@ -24,10 +24,10 @@ class Features(NamedTuple):
     """Whether the pool has the solution of the linear relaxation."""
     n: int = 0
     turns: int = 0
-    """How many turns have been taken on the engine since it was built."""
+    """The number of turns that have been taken on the engine since it was built."""
     sweeps: int = 0
     seconds: float = 0.0
-    """The length of the round, or at its start that of the turn, as `sweeps` and in seconds."""
+    """The time that was left of the turn when this phase began, as `sweeps` and in seconds."""
     kind: str = ""
     """The name of the kind of replica."""
     constrained: bool = False
@@ -72,15 +72,15 @@ class Subsolver(NamedTuple):
 
     name: str
     forms: Callable[[Any], Iterable[Reformulation | None]]
-    """Picks those of the job's forms that it works on."""
+    """A function that picks those of the job's forms that the subsolver works on."""
     engine: Callable[..., Any]
-    """Builds its engine from a job on one form. Rows with the same builder share the engine."""
+    """A builder of its engine from a job on one form. Rows with the same one share the engine."""
     start: Callable[[Any, float, Features], Stepper] = lambda engine, *plan: engine.turn(*plan)
-    """Sets the engine to work until a mark of its budget."""
+    """A function that sets the engine to work until a mark of its budget."""
     share: Callable[[Features], float] = lambda seen: 1
     """Its claim on the engine's time against the other rows, before any progress is measured."""
     when: Literal["first", "opening", "rounds", "last", "beside"] = "rounds"
-    """An exact search goes first, an opening precedes the rounds of each new engine, a polish goes
-    last, and HiGHS works beside them all."""
+    """The phase in which it works. An exact search goes first, an opening precedes the rounds of
+    each new engine, a polish goes last, and HiGHS works beside them all."""
     stage: str | None = None
     """What `result.stages` calls it, if that is not its name."""

@@ -18,7 +18,7 @@ _SCALING_SECONDS = 15.0
 
 
 class _Threads(Remote):
-    """They share this process's memory, so nothing needs pickling."""
+    """A pool of threads, which share this process's memory, so that nothing needs pickling."""
 
     def _supply(self, tokens: list[str]) -> dict[str, bytes]:
         hold(dict(self._known.values()), lambda value: value)
@@ -41,7 +41,7 @@ class _Dask(Remote):
         return bytes(cloudpickle.dumps(value, protocol=4))
 
     def _find_places(self) -> None:
-        """A worker's address for each idle thread, or for each thread if none is idle."""
+        """List a worker's address for each idle thread, or for each thread if none is idle."""
         threads, busy = self._executor.nthreads(), self._executor.processing()
         idle = {place: count - len(busy.get(place, ())) for place, count in threads.items()}
         self._places = _in_turns(idle) or _in_turns(threads)
@@ -95,7 +95,7 @@ class _Dask(Remote):
         return self._submit_to(self._seats[seat], task) if seat in self._seats else None
 
     def _is_orphan(self, number: int) -> bool:
-        """Dask does not give a task to a new worker if the one that it prefers is gone."""
+        """Tell whether a task's preferred worker is gone. Dask would not give it to a new one."""
         places = self._places
         return bool(places) and places[number % len(places)] not in self._executor.nthreads()
 
@@ -108,7 +108,7 @@ class _Dask(Remote):
 
 
 class _Opaque:
-    """Dask would search plain arguments for futures, and rebuild their tuples."""
+    """A task that hides its arguments. Dask would search them for futures and rebuild tuples."""
 
     def __init__(self, task: Callable[[], Any]) -> None:
         self._task, self.__name__ = task, "coldspin"
@@ -118,7 +118,7 @@ class _Opaque:
 
 
 def _may_grow(cluster: Any) -> bool:
-    """A client made from an address has no cluster to ask."""
+    """Tell whether a cluster may gain workers. A client made from an address has none to ask."""
     return cluster is None or bool(getattr(cluster, "_adaptive", True) or cluster.plan)
 
 

@@ -25,12 +25,12 @@ _MOST_DEPTH = 12
 
 @cache
 def build() -> str:
-    """Of coldspin's source, on which the inner memory of a search depends."""
+    """Return a digest of coldspin's source, on which the saved state of a search depends."""
     return fingerprint(PACKAGE)
 
 
 def digest(*values: Any) -> str:
-    """Of the data that the values hold. It is the same in every process."""
+    """Return a digest of the data that the values hold. It is the same in every process."""
     hashed = hashlib.sha256()
     for chunk in _chunks(values, 0, None):
         hashed.update(chunk)
@@ -38,14 +38,14 @@ def digest(*values: Any) -> str:
 
 
 def problem_digest(problem: Problem) -> str:
-    """For a black box, it covers the function's code and the data that this refers to."""
+    """Digest a problem. For a black box, that covers the function's code and the data it uses."""
     names = problem.variables.names
     labels = [names[k] for k in range(0, len(names), len(names) // _SAMPLED_LABELS + 1)]
     return digest(problem.model, problem.vartype, problem.goal, tuple(problem.constraints), labels)
 
 
 def _chunks(value: Any, depth: int, seen: dict[int, Any] | None) -> Iterator[Any]:
-    """`seen` is None outside a user's function. Within one, there may be any object, and cycles."""
+    """Yield bytes to hash. `seen` is set within a user's function, which may hold any cycle."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | bytes | int | float | range | None):
@@ -69,7 +69,7 @@ def _chunks(value: Any, depth: int, seen: dict[int, Any] | None) -> Iterator[Any
 
 
 def _contents(value: Any) -> Any:
-    """Of containers and coldspin's own values; otherwise None."""
+    """Return the items of a container or of one of coldspin's own values, and otherwise None."""
     if isinstance(value, tuple | list):
         return value
     if isinstance(value, set | frozenset):
@@ -87,7 +87,7 @@ def _contents(value: Any) -> Any:
 
 
 def _references(value: Any) -> Any:
-    """What a function's answers may depend on."""
+    """Return what a value refers to that a function's answers may depend on."""
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names
     if isinstance(value, FunctionType):

@@ -7,6 +7,6 @@ from ..jit.timing import off_the_clock
 
 
 def loaded(module: str) -> Any:
-    """Like the compilation of a kernel, the first import does not count against a time limit."""
+    """Import a module. Like compiling a kernel, that does not count against a time limit."""
     with off_the_clock():
         return importlib.import_module(module)

@@ -33,7 +33,7 @@ class Settings:
 
 
 class Findings(NamedTuple):
-    """What a search has to show. Rows rank by the constraints that they break, then by energy."""
+    """What a search has to show. Rows rank by their distance from feasibility, then by energy."""
 
     rows: Array
     """The best state so far, and then some current ones."""
@@ -45,21 +45,21 @@ class Findings(NamedTuple):
 
 class Errand(NamedTuple):
     seconds: float
-    """How long to stay."""
+    """The seconds that the visit should last."""
     number: int | None
-    """For the island to found if the worker has none free, or None if there are enough."""
+    """The number of an island to found if the worker has none free, or None if there are enough."""
     time_limit: float
-    """Of that island."""
+    """The time limit of a newly founded island."""
     best: Array | None
     members: Array | None
     origin: int
-    """The island that those come from."""
+    """The number of the island that `members` come from."""
 
 
 class Report(NamedTuple):
     number: int
     findings: Findings | None
-    """None if there is nothing new."""
+    """The island's latest findings, or None if there is nothing new."""
     compilation: float
     """The seconds that it has spent compiling so far."""
     is_over: bool
@@ -76,7 +76,7 @@ class Harbour:
     method: Method
     emigrants: int
     reads: int
-    """How many rows an island reports on the way, and how many at its end."""
+    """The rows that an island reports at its end. On the way it reports `emigrants` of them."""
     threads: int = 1
     islands: list["_Island"] = field(default_factory=list)
 
@@ -86,7 +86,7 @@ class Harbour:
 
 
 def visit(fixed: Any, errand: Errand | None) -> Report | None:
-    """It serves whichever island is free, so an executor need not keep a task to one worker."""
+    """Visit whichever island is free, so that an executor need not keep a task to one worker."""
     harbour: Harbour = fixed[0]
     if errand is None:
         return None
@@ -191,7 +191,7 @@ class _Island:
             return findings(run.states(), harbour.reads)
 
     def _attend(self, run: Run) -> bool:
-        """Take in the mail, and rest if visits have stopped. It returns whether to go on."""
+        """Take in the mail, and rest if visits have stopped. Return whether to go on."""
         with self._changed:
             mail, self._mail = self._mail, None
             if not self.has_visitor and time.perf_counter() > self.left_at + Settings.lease:

@@ -36,7 +36,7 @@ class Watchers(NamedTuple):
     checkpoint: Checkpoint | None = None
     solutions: Solutions | None = None
     sequel: Callable[[bool], Method] | None = None
-    """Looks for more solutions afterwards. It is told whether to take all the time left."""
+    """A builder of the later search for more solutions, told whether to take all the time left."""
     looks: bool = False
     """Whether states on the way may be solutions."""
 
@@ -52,7 +52,7 @@ class Loop:
         self._checked_energy, self._called, self._looks = math.inf, 0, Spacing(_WORK_PER_LOOK)
 
     def result(self) -> Result:
-        """Run to the end."""
+        """Run the search to its end, and return the result."""
         legs: Iterable[Leg] = [Leg(self._job, self._method)]
         if self._checkpoint is not None:
             legs = self._checkpoint.legs(self._job, self._method)
@@ -114,7 +114,7 @@ class Loop:
             yield from stepper.step()
 
     def _look_further(self, run: Run, reason: StopReason) -> StopReason:
-        """For more solutions, in the time that the search has left."""
+        """Look for more solutions, in the time that the search has left."""
         outcome, whole = self._outcome, self._session.budget
         if self._watchers.sequel is None:
             return reason
@@ -155,14 +155,14 @@ class Loop:
         return "target"
 
     def _fraction(self, budget: Budget) -> float | None:
-        """Only the session's clock covers all the legs of a run."""
+        """Return the share that is done. Only the session's clock covers all the legs of a run."""
         done, oracle = self._session.budget.fraction, self._outcome.oracle
         if not budget.fits_clock and budget.fraction is not None:
             done = max(done or 0, budget.fraction)
         return max(done or 0, oracle.calls / oracle.most_calls) or done if oracle else done
 
     def _look(self, budget: Budget, run: Run) -> None:
-        """Only a timed run may choose its moments by the clock."""
+        """Offer the states as solutions if due. Only a timed run may go by the clock."""
         began = self._clock.elapsed
         if budget.is_paused or (budget.time_limit is not None and began >= self._looks.due):
             assert self._solutions is not None
@@ -170,7 +170,7 @@ class Loop:
             self._looks.record(began, self._clock.elapsed)
 
     def _hear(self, rows: Array, energies: Array) -> None:
-        """A black box has answered. One piece of its work may take hours."""
+        """Take in a black box's answers, and save if due. One piece of its work may take hours."""
         if self._solutions is not None:
             self._solutions.offer(rows, energies)
         self._save_if_due()
@@ -194,7 +194,7 @@ class Loop:
         return isinstance(answer, bool | np.bool_ | int) and bool(answer)
 
     def _meets_target(self, run: Run) -> bool:
-        """The kernels' energy says when to look; the user's coefficients decide."""
+        """Tell whether the user's coefficients meet the target. The kernels say when to look."""
         target, energy = self._watchers.target, self._outcome.recorder.best_energy
         if target is None or energy >= self._checked_energy or self._is_far(energy, run):
             return False
@@ -205,7 +205,7 @@ class Loop:
         return bool(shortfall <= allowed and not best.broken.item())
 
     def _is_far(self, energy: float, run: Run) -> bool:
-        """From the target, by more than the rounding that a plain formula's kernels state."""
+        """Tell whether an energy misses the target by more than a plain formula's kernels round."""
         job = self._job
         is_plain = job.instance.formula is not None and not job.instance.is_constrained
         wanted = job.target_energy
@@ -228,7 +228,7 @@ class Loop:
             checkpoint.save(outcome.standing(checkpoint.most_reads, result), outcome.leg.job, began)
 
     def _so_far(self, reason: StopReason) -> Result | None:
-        """A black box may stop a run before its method has reads, or be unable to score them."""
+        """Return the result so far. A black box may stop before it has reads, or fail on them."""
         outcome = self._outcome
         if outcome.oracle and outcome.oracle.has_only_failed:
             return None

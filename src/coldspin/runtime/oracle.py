@@ -51,11 +51,11 @@ class Allowance(NamedTuple):
     spent: int = 0
     """The calls that earlier legs of the run have made."""
     listener: Callable[[Array, Array], None] | None = None
-    """It is told of each answer."""
+    """A function that is told of each answer."""
 
 
 def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float, BaseException | None]:
-    """The answers, their seconds, and any exception, which must not lose the answers before it."""
+    """Return the answers, their seconds, and any exception, which must not lose earlier answers."""
     box, energies, failure, began = fixed[0], [], None, time.perf_counter()
     try:
         if box.user.vectorized:
@@ -69,9 +69,9 @@ def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float, BaseException 
 
 
 class Oracle(Stateful):
-    """It never asks about an infeasible state, nor twice about a recent one, and keeps the best.
+    """A scorer of states that keeps the best. One evaluation may be slow, so each can be the last.
 
-    One evaluation may be slow, so each can be the last.
+    It never asks about an infeasible state, nor twice about a recent one.
     """
 
     saved = "calls", "best", "_best_score", "generator", "_planned", "_failure"
@@ -94,7 +94,7 @@ class Oracle(Stateful):
         self.calls, self.most_calls = allowance.spent, allowance.calls or math.inf
         self._planned = self.most_calls
         self.remembers = not self.is_vectorized or self._remote is not None or any(allowance[:3])
-        """A vectorised function is quicker than the memory, unless its calls are counted."""
+        """Whether answers are kept. That only slows a vectorised function, unless calls count."""
         self._memory: dict[bytes, Any] = {}
         self._failure: str | None = None
         self._listener, self._prepaid = allowance.listener, dict[bytes, Any]()
@@ -123,7 +123,7 @@ class Oracle(Stateful):
         return InputError(f"{first}The function gave no finite value for any state that was tried.")
 
     def _noted(self, rows: Array, energies: Any) -> Any:
-        """The energies with every kind of failure as infinity."""
+        """Note the first failure, and return the energies with every kind of it as infinity."""
         is_array = isinstance(energies, np.ndarray) and energies.dtype != object
         if np.isfinite(energies).all() if is_array else all(map(math.isfinite, energies)):
             return energies
@@ -140,7 +140,7 @@ class Oracle(Stateful):
 
     @property
     def parallel_calls(self) -> int:
-        """How many states are best asked about together."""
+        """The number of states that are best asked about together."""
         return 1 if self._remote is None else self._remote.count
 
     def plan(self, calls: int) -> None:
@@ -148,7 +148,7 @@ class Oracle(Stateful):
         self._planned = min(self._planned, max(calls, Settings.least_plan))
 
     def is_done(self, share: float = 1) -> bool:
-        """Whether the target is met, or this share of the time limit or of the calls is spent."""
+        """Tell whether the target is met, or this share of the time or of the calls is spent."""
         return (
             self.best_energy <= self._target
             or self.calls
@@ -160,12 +160,12 @@ class Oracle(Stateful):
         return row.tobytes() in self._memory
 
     def restore(self, state: State) -> None:
-        """Skip ahead, and so remember the prepaid answers that the run had by then."""
+        """Restore the state, and remember the prepaid answers that the run had by then."""
         super().restore(state)
         self._memory.update(islice(self._prepaid.items(), self._first_paid + self.calls))
 
     def answers(self, with_prepaid: bool = False) -> Answers:
-        """All that it remembers, oldest first."""
+        """Return all the answers that it remembers, oldest first."""
         memory = self._prepaid | self._memory if with_prepaid else self._memory
         rows = np.frombuffer(b"".join(memory), self.space.dtype)
         energies = answers_of(list(memory.values()))
@@ -178,14 +178,14 @@ class Oracle(Stateful):
             self.space.repair(bits, self.generator, most, flipped)
 
     def ranks(self, rows: Array) -> Array:
-        """0 for each feasible state, and above `UNSCORED` for the others."""
+        """Return 0 for each feasible state, and a score above `UNSCORED` for the others."""
         if not self._instance.is_constrained:
             return np.zeros(len(rows))
         distances = self._instance.distances(rows)
         return np.where(distances > 0, UNSCORED * (1 + np.minimum(distances, 1e6)), 0)
 
     def score(self, bits: Array) -> float:
-        """The energy or the rank of one state, if the oracle neither takes rows nor is done."""
+        """Return one state's energy or rank. The oracle must neither take rows nor be done."""
         assert self._box is not None
         score = self.ranks(bits[None]).item() if self._instance.is_constrained else 0
         is_new = False
@@ -205,7 +205,7 @@ class Oracle(Stateful):
         return score
 
     def scores(self, rows: Array) -> Array:
-        """Of all rows or, once the oracle is done, of the first ones."""
+        """Return the scores of all rows or, once the oracle is done, of the first ones."""
         if not self.remembers:
             return self._score_batch(rows)
         found: list[Any] = []
@@ -238,7 +238,7 @@ class Oracle(Stateful):
         self._memory.setdefault(self.best.tobytes(), self._best_score)
 
     def affordable(self, rows: Array) -> Array:
-        """These rows, with the best state in place of those that there are no calls left for."""
+        """Put the best state in place of the rows that no calls are left for, and return them."""
         if (left := self.calls_left) == math.inf:
             return rows
         # A best state that is infeasible has not been asked about.
@@ -247,7 +247,7 @@ class Oracle(Stateful):
         return rows
 
     def energies(self, rows: Array, remote: Remote | None = None) -> Array:
-        """Of all rows, feasible or not."""
+        """Return the energies of all rows, feasible or not."""
         if not self.remembers:
             self.calls += len(rows)
             found = self._noted(rows, self._model.evaluate(rows))
@@ -262,7 +262,7 @@ class Oracle(Stateful):
         return answers_of(energies)
 
     def _make_room(self) -> None:
-        """The older half goes, but for the best."""
+        """Forget the older half of a full memory, but for the best state."""
         if len(self._memory) > self._room:
             older, best = self._memory, self.best.tobytes()
             self._memory = {best: older[best]} if best in older else {}
@@ -314,5 +314,5 @@ def _as_scores(energies: Array) -> Array:
 
 
 def as_energy(score: Any) -> float:
-    """A score in the problem's units, with infinity for the infeasible."""
+    """Convert a score to the problem's units, with infinity for the infeasible."""
     return float(score) if score < UNSCORED else math.inf

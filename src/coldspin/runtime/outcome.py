@@ -34,14 +34,14 @@ class Scored(NamedTuple):
 
 
 class Outcome:
-    """Of one leg of a run, with what that was given from before a break."""
+    """The findings of one leg of a run, together with those from before a break."""
 
     def __init__(self, session: Session, leg: Leg, seed: int, solutions: Solutions | None) -> None:
         self._session, self._problem, self._subspace = session, session.problem, session.subspace
         self.leg, self._seed, self._solutions = leg, seed, solutions
         self.oracle = leg.job.oracle if leg.job.instance.box else None
         self.run: Run | None = None
-        """None until the method has started."""
+        """The method's run, or None until it has started."""
         self.sequels: list[str] = []
         """The names of the searches for solutions that have followed the method's."""
         goes_on = leg.goes_on and leg.earlier
@@ -56,7 +56,7 @@ class Outcome:
         return Scored(states, energies, self._problem.infeasibility(states))
 
     def _bests(self, run: Run) -> Array:
-        """The run's best state, and that from before a break."""
+        """Return the run's best state, and that from before a break."""
         best, earlier = run.best()[None], self.leg.earlier
         if earlier is None:
             return best
@@ -73,7 +73,7 @@ class Outcome:
         return facts if self.leg.can_prove else facts | Claims()._asdict()
 
     def gather_solutions(self, run: Run, is_last: bool = False) -> None:
-        """A black box's answers are offered as they come, but for those that were known."""
+        """Offer the run's states, or a black box's answers, which include those known before."""
         assert self._solutions is not None
         self._recall_solutions(is_last)
         if self.oracle:
@@ -82,14 +82,14 @@ class Outcome:
             self._solutions.offer(np.concatenate([run.best()[None], run.states()]))
 
     def _recall_solutions(self, is_last: bool) -> None:
-        """Those from before a break. An untimed run has to find them again by itself."""
+        """Offer the solutions from before a break. An untimed run has to find them again first."""
         earlier, is_timed = self.leg.earlier, self._session.budget.time_limit is not None
         if self._solutions and earlier and (is_last or (is_timed and not self.oracle)):
             bits = self._subspace.to_bits(earlier.best)
             self._solutions.offer(bits, self.scored(bits.copy()).energies)
 
     def _best_so_far(self) -> tuple[Array, float | None]:
-        """One row or none, and its energy. A black box is not called for it."""
+        """Return the best state as one row or none, and its energy, without calling a black box."""
         if self.oracle is None:
             assert self.run is not None
             best = self._best(self.run)
@@ -101,7 +101,7 @@ class Outcome:
         return (states, energy) if energy < math.inf else (states[:0], None)
 
     def standing(self, most_reads: int, result: Result | None) -> Standing:
-        """On the way, or with the `result` at the end."""
+        """Return what a checkpoint keeps of the run: on the way, or of the `result` at the end."""
         run, to_states, means = self.run, self._subspace.to_states, None
         best, energy = (result.state[None], result.energy) if result else self._best_so_far()
         reads = best[:0]
@@ -124,7 +124,7 @@ class Outcome:
         )
 
     def _rows(self, run: Run) -> tuple[Scored, Array]:
-        """The reads or the solutions, best first, and the number of each."""
+        """Return the reads or the solutions, best first, and the number of each."""
         if (solutions := self._solutions) is None:
             reads = self.scored(run.states())
             return reads.taken(order := reads.order), order

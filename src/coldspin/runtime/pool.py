@@ -10,7 +10,7 @@ from ..problem.verdict import Conflict
 from .state import Stateful
 
 Rank = tuple[float, float]
-"""How far a state is from feasible, and its energy."""
+"""A state's distance from feasibility, and its energy."""
 
 UNRANKED: Rank = math.inf, math.inf
 

@@ -10,7 +10,7 @@ from typing import Any
 from ..jit.kernel import on_first_compilation
 
 Report = Callable[[float | None, float, str], None]
-"""Takes the fraction done (None if unknown), the seconds elapsed and a note."""
+"""A function of the fraction done (None if unknown), the seconds elapsed and a note."""
 
 _COMPILING = "Compiling kernels for this CPU. This takes some seconds, and later runs reuse them."
 # Jupyter drops a kernel's messages if they come too fast.
@@ -20,7 +20,7 @@ _CELL_WIDTH = 20
 
 @contextmanager
 def show_progress(title: str) -> Iterator[Report]:
-    """A bar in a terminal or a notebook. A log gets plain lines, at growing intervals."""
+    """Show a bar in a terminal or a notebook. A log gets plain lines, at growing intervals."""
     if _in_notebook():
         cell = _CellReport(title)
         try:
@@ -52,7 +52,7 @@ def show_progress(title: str) -> Iterator[Report]:
 
 
 def _in_notebook() -> bool:
-    """Importing ipykernel does not make a kernel, and Spyder's cannot redraw what it has shown."""
+    """Look for a live kernel, as importing ipykernel makes none. Spyder's cannot redraw output."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     return hasattr(shell, "kernel") and "spyder_kernels" not in sys.modules
 

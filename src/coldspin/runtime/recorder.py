@@ -1,4 +1,4 @@
-"""Collects a trace of bounded size from a run of any length."""
+"""The recording of a trace of bounded size from a run of any length."""
 
 import math
 
@@ -26,7 +26,7 @@ class Recorder(Stateful):
 
     @classmethod
     def after(cls, points: Array) -> "Recorder":
-        """One that goes on from these `points` of an earlier one."""
+        """Return a recorder that goes on from these `points` of an earlier one."""
         recorder = cls(math.inf)
         sweep, _, recorder.temperature, recorder.energy, recorder.best_energy = points.T[
             -1
@@ -63,13 +63,13 @@ class Recorder(Stateful):
         self.energy = float(steps.energies[-1])
 
     def points(self, time: float) -> Array:
-        """A row for each field of `Trace`. The last column is the present."""
+        """Return a row for each field of `Trace`. The last column is the present."""
         points = self._points[:, : self._count]
         last = np.array([self.sweep, time, self.temperature, self.energy, self.best_energy])
         return np.column_stack([points[:, points[0] < self.sweep], last])
 
     def trace(self, time: float, exact: float, rounding: float) -> Trace:
-        """The history. Energies within the kernels' `rounding` of the `exact` result read as it."""
+        """Return the history. Energies within `rounding` of the `exact` result read as that."""
         points = self.points(time)
         points[3:][np.abs(points[3:] - exact) <= rounding] = exact
         return Trace(points[0].astype(np.int64), *points[1:])

@@ -53,7 +53,7 @@ def forget(tokens: list[str]) -> None:
 
 
 def waiting_for_compiler(is_so: bool) -> AbstractContextManager[None]:
-    """Stops this thread's clocks, if the wait inside is for workers to start or compile."""
+    """Stop this thread's clocks, if the wait inside is for workers to start or compile."""
     return off_the_clock() if is_so else nullcontext()
 
 
@@ -69,7 +69,7 @@ def run_task(
 
 
 class Remote(Workers):
-    """`count` tasks run at a time. Light work between them stays on local threads."""
+    """Workers on an executor, `count` tasks at a time. Light work stays on local threads."""
 
     def __init__(self, executor: Any, count: int, clock: Clock, limit: float | None) -> None:
         super().__init__(count, threads=min(count, thread_count(None)))
@@ -89,7 +89,7 @@ class Remote(Workers):
         return [self._known.setdefault(id(v), (secrets.token_hex(), v))[0] for v in fixed]
 
     def is_ready(self, function: Callable[..., Any], fixed: Sequence[Any], trial: Any) -> bool:
-        """Whether the executor has room, and has run the `trial` task on each worker."""
+        """Tell whether the executor has room, and has run the `trial` task on each worker."""
         tokens = self._tokens(fixed)
         if not self._failed and (function, *tokens) not in self._tried:
             self._try_out(function, tokens, trial)
@@ -103,8 +103,8 @@ class Remote(Workers):
         arguments: Any,
         resend: bool,
     ) -> Any:
-        """The future of one task, on the seat's own worker if the executor allows, or None if no
-        worker is free for the seat. After an answer of `NotHeld`, the next task must `resend`."""
+        """Submit a task, to the seat's own worker if the executor allows. Return its future, or
+        None if no worker is free. After an answer of `NotHeld`, the next task must `resend`."""
         tokens = self._tokens(fixed)
         values = self._supply(tokens) if resend else {}
         return self._submit_at(seat, partial(run_task, function, tokens, values, arguments))
@@ -113,7 +113,7 @@ class Remote(Workers):
         return self._submit(seat, task)
 
     def lost_seats(self) -> list[int]:
-        """Those whose workers have gone since it was last asked."""
+        """Return the seats whose workers have gone since the last call."""
         return []
 
     def run(
@@ -124,7 +124,7 @@ class Remote(Workers):
         trial: tuple[Any, ...],
         brief: bool = True,
     ) -> list[Any]:
-        """`function(fixed, *task)` for each task. Each of `fixed` goes to a worker once.
+        """Return `function(fixed, *task)` for each task. Each of `fixed` goes to a worker once.
 
         `trial` is a task with nothing to do, which makes a worker compile. A timed run does not
         wait long for `brief` tasks, and does its own work while the executor is busy.
@@ -147,7 +147,7 @@ class Remote(Workers):
         return done
 
     def _due(self, now: float, brief: bool) -> float:
-        """When to give up on the executor."""
+        """Return the time at which to give up on the executor."""
         if (limit := self._limit) is None:
             return math.inf
         if brief:
@@ -171,7 +171,7 @@ class Remote(Workers):
         self._tried.add((function, *tokens))
 
     def _is_free(self) -> bool:
-        """Whether empty tasks come back promptly. Only then can a wait be put down to compiling."""
+        """Tell whether empty tasks return promptly. Only then can a wait be due to compiling."""
         if not all(future.done() for future in self._roll_call):
             return False
         starting, patience = self._prepare()
@@ -185,7 +185,7 @@ class Remote(Workers):
         return True
 
     def _prepare(self) -> tuple[bool, float]:
-        """Whether a wait now would be for workers to start, and how long it may last."""
+        """Tell whether a wait now would be for workers to start, and how long it may last."""
         queued = getattr(self._executor, "_pending_work_items", None)  # A process pool has these.
         if queued is not None and len(queued) < self._executor._max_workers:
             return True, math.inf
@@ -226,14 +226,14 @@ class Remote(Workers):
         return pickle.dumps(value, protocol=4)
 
     def _supply(self, tokens: list[str]) -> dict[str, bytes]:
-        """The values to send along with tasks."""
+        """Return the pickled values to send along with tasks."""
         return self._pickled(tokens)
 
     def _submit(self, number: int, task: Callable[[], Any]) -> Any:
         return self._executor.submit(task)
 
     def _wait(self, future: Any, seconds: float) -> bool:
-        """Whether it is done, after a short wait at most."""
+        """Wait briefly for a future, and tell whether it is done."""
         with suppress(TimeoutError, concurrent.futures.CancelledError):
             future.exception(min(max(seconds, 1e-3), _POLL_SECONDS))
         return bool(future.done())

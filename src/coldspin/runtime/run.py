@@ -30,7 +30,7 @@ def checked_seed(seed: object) -> int:
 
 
 def derived_seed(seed: int, number: int) -> int:
-    """For another search within the same run."""
+    """Return the seed of another search within the same run."""
     return int(np.random.SeedSequence([seed, number]).generate_state(1, np.uint64)[0])
 
 
@@ -58,7 +58,7 @@ class Job:
     seed: int
     target_energy: float | None
     returned: Instance | None = None
-    """What the reads are expanded to at the end, if `instance` is only its core."""
+    """The instance that the reads are lifted to at the end, if `instance` is only a form of it."""
     allowance: Allowance = Allowance()  # noqa: RUF009
     pool: Pool | None = None
     """What all subsolvers have found, if this job is one of theirs."""
@@ -101,29 +101,29 @@ class Run(Stateful, ABC):
     proven_optimal: bool = False
     proven_infeasible: bool = False
     bound: float | None = None
-    """No feasible state has a lower energy."""
+    """An energy that no feasible state goes below."""
     conflict: Sequence[int] = ()
     """The numbers of a few constraints that cannot all hold."""
     conflict_unfinished: bool = False
     schedule: Schedule | None = None
     stages: Sequence[str] = ()
-    """What a run of several stages has done so far."""
+    """The names of the reformulations and searches that have taken part, for `result.stages`."""
 
     @abstractmethod
     def states(self) -> Array:
-        """The current state of each read, in a new array."""
+        """Return the current state of each read, in a new array."""
 
     @abstractmethod
     def best(self) -> Array:
-        """The best state seen so far, in a new array."""
+        """Return the best state seen so far, in a new array."""
 
     @property
     def layout(self) -> list[Any]:
-        """What must be equal in another run for its saved state to fit this one."""
+        """The facts that must be equal in another run for its saved state to fit this one."""
         return [type(self).__name__]
 
     def means(self) -> Array | None:
-        """The continuous value of each unit of each read, from -1 to 1, if the method has them."""
+        """Return each read's continuous values, from -1 to 1 for bits, if the method has them."""
         return None
 
     def close(self) -> None:

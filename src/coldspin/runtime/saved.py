@@ -27,7 +27,7 @@ class SavedState(NamedTuple):
     layout: list[Any]
     states: list[State]
     seconds: float = 0.0
-    """How far the search's clock had run when it broke off."""
+    """The time on the search's clock when it broke off."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Standing:
     best: Array
     """The best state, and then any others that are wanted for `num_solutions`."""
     energy: float | None
-    """That of the best state."""
+    """The energy of the best state."""
     reads: Array
     means: Array | None
     points: Array
@@ -50,7 +50,7 @@ class Standing:
 @dataclass(frozen=True)
 class Saved:
     problem: dict[str, Any]
-    """Its size, vartype and sense."""
+    """The problem's size, vartype and sense."""
     digests: list[str]
     build: str
     call: dict[str, Any]
@@ -58,11 +58,11 @@ class Saved:
     time_limit: float | None
     elapsed: float
     leg: dict[str, Any]
-    """About the search that was under way."""
+    """The digests, limits and progress of the search that was under way."""
     standing: Standing
     snapshot: SavedState | None
     questions: Array
-    """The states that a black box has been asked about, and its energies."""
+    """The states that a black box has been asked about. `answers` has their energies."""
     answers: list[float]
     calls: int
 
@@ -104,7 +104,7 @@ def write_saved(saved: Saved, path: Path) -> None:
 
 
 def read_saved(path: Path, problem: Problem) -> Saved:
-    """Its states fit the problem, though they may be another's of the same size."""
+    """Read a checkpoint. Its states fit the problem, but may be another's of the same size."""
 
     def parse(header: Any, arrays: dict[str, Array]) -> Saved:
         if (its := header["problem"]) != outline(problem):

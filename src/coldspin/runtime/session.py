@@ -29,7 +29,7 @@ class Session:
     budget: Budget
     bar: Report | None
     so_far: Callable[[], object] = lambda: None
-    """Makes the result that Ctrl-C gives."""
+    """A function that makes the result that Ctrl-C gives."""
 
     @property
     def instance(self) -> Instance:
@@ -45,7 +45,7 @@ class Session:
         self.bar = None
 
     def map(self, work: Callable[[T], R], items: Sequence[T], seconds: float) -> Iterator[R]:
-        """`work` on all threads, in order, with progress. An item takes about `seconds`."""
+        """Yield `work` of each item in order, on all threads. An item takes about `seconds`."""
         yield work(items[0])  # This thread compiles the kernels, which stops the clock.
         workers = self.budget.workers
         size = max(int(Settings.piece_seconds / seconds), 1) * workers.count
@@ -67,7 +67,7 @@ def open_session(
     executor: Any = None,
     takes_graphs: bool = False,
 ) -> Iterator[Session]:
-    """Ctrl-C at any point inside stops the workers and raises `Interrupted`."""
+    """Open a session. Ctrl-C at any point inside stops the workers and raises `Interrupted`."""
     clock, problem, session = Clock(), checked_problem(problem), None
     if time_limit is not None:
         time_limit = positive_number("time_limit", time_limit)

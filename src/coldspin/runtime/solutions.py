@@ -19,7 +19,7 @@ class Settings:
 
 
 class Solutions(Stateful):
-    """Each is the best state that differs from all earlier ones in `distance` variables or more.
+    """The best states, each of which differs from all better ones in `distance` variables or more.
 
     If flipping every variable never changes the energy, a state is as near to another as it is to
     that one's mirror image. States are rows as methods hold them.
@@ -37,7 +37,7 @@ class Solutions(Stateful):
         self._rows = np.empty((0, instance.n), self._ends.dtype)
         self._energies, self._chosen = np.empty(0, np.int64), np.empty(0, np.intp)
         self.bar, self._tolerance = math.inf, 0.0
-        """A state has to be below this energy to be of any use."""
+        """`bar` is the energy that a state has to be below to be of any use."""
         two_valued = not domains or ((domains.sizes == 2).all() and not domains.orders)
         self._may_mirror = bool(two_valued and instance.n and not len(subspace.clamped))
         if self._may_mirror and not self._is_box:
@@ -65,7 +65,7 @@ class Solutions(Stateful):
         return self._rows[self._chosen]
 
     def offer(self, rows: Array, energies: Array | None = None) -> None:
-        """`energies` are the user's own."""
+        """Keep the rows that are good enough. Any `energies` must be the user's own."""
         if energies is not None and not (len(rows) and energies.min() < self.bar):
             return
         known = len(self._rows)
@@ -92,14 +92,14 @@ class Solutions(Stateful):
         return self._problem.infeasibility(self._to_states(rows.copy())) == 0
 
     def _keys(self, rows: Array) -> Array:
-        """Rows of words, which are equal where the states are."""
+        """Return rows of words, which are equal where the states are."""
         octets = np.packbits(rows, axis=1) if self._is_bits else rows.view(np.uint8)
         words = np.zeros((len(rows), octets.shape[1] // 8 + 1), np.uint64)
         words.view(np.uint8)[:, : octets.shape[1]] = octets
         return words
 
     def _twins(self, rows: Array, energies: Array) -> Array | None:
-        """The first of each row and its mirror image, or None if the two count apart."""
+        """Return the first index of each row or its mirror image, or None if they count apart."""
         if not self._may_mirror:
             return None
         turned = np.where(rows[:, :1] == rows[0, 0], rows, self._ends - rows)
@@ -110,7 +110,7 @@ class Solutions(Stateful):
         return np.sort(firsts) if self._may_mirror and not unproven else None
 
     def _distinct(self, rows: Array, energies: Array) -> tuple[Array, Array]:
-        """The places of the chosen rows, and of all that are kept."""
+        """Return the indices of the chosen rows, and of all that are kept."""
         kept = np.arange(min(2 * self.count, len(rows)))
         if len(kept) == 2 * self.count:
             self.bar = energies[kept[-1:]].item()
@@ -139,10 +139,10 @@ class Solutions(Stateful):
 
 
 def _joined(keys: Array) -> Array:
-    """Each row as one value that sorts."""
+    """Return each row as one value that sorts."""
     return (keys if keys.shape[1] == 1 else keys.view(f"V{keys[0].nbytes}"))[:, 0]
 
 
 def _firsts(keys: Array) -> Array:
-    """The places of the rows that differ from all earlier ones."""
+    """Return the indices of the rows that differ from all earlier ones."""
     return np.sort(np.unique(_joined(keys), True)[1]) if len(keys) else np.empty(0, np.intp)

@@ -60,7 +60,7 @@ class Stepper(Stateful, ABC):
 
 
 class Until(Stepper):
-    """Progress whose state lies elsewhere, as in an engine."""
+    """A stepper that repeats a step until it is done. Its state lies elsewhere, as in an engine."""
 
     def __init__(self, is_done: Callable[[], object], step: Callable[[], Work]) -> None:
         self._is_done, self._step = is_done, step
@@ -74,7 +74,7 @@ class Until(Stepper):
 
 
 class Once(Until):
-    """A single step."""
+    """A stepper that takes a single step."""
 
     saved = ("_is_taken",)
 

@@ -26,7 +26,7 @@ _OPENMP_THREADS = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
 
 @cache
 def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
-    """The cores that a container may keep busy. joblib knows too, but takes 0.1 s to import."""
+    """Return the cores that a container may keep busy. joblib knows, but takes 0.1 s to import."""
     for files in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
         with suppress(OSError, ValueError):
             quota, period = map(int, " ".join((cgroup / f).read_text() for f in files).split())
@@ -36,7 +36,7 @@ def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
 
 
 def thread_count(workers: object) -> int:
-    """The user's number of workers, or else the cores that this process may use."""
+    """Return the user's number of workers, or else the cores that this process may use."""
     if workers is not None:
         return whole_number("workers", workers, 1, MAX_WORKERS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -81,7 +81,7 @@ class Workers:
             future.result()
 
     def map(self, work: Callable[[T], R], items: Sequence[T], seconds: float) -> list[R]:
-        """The results of `work` on each item, in order. One item takes about `seconds`."""
+        """Return the results of `work` on each item, in order. One takes about `seconds`."""
         results: dict[int, list[R]] = {}
 
         def part(worker: int, first: int, end: int) -> None:

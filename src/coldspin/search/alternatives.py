@@ -24,8 +24,8 @@ class Settings:
 def for_solutions(
     solutions: Solutions, job: Job, method: Method, watchers: Watchers
 ) -> tuple[Job, Method, Watchers]:
-    """Enumeration lists enough states to be exact. Any other search is followed by excursions,
-    unless that would cost a black box's calls."""
+    """Arrange a run to find several solutions. Enumeration lists enough states to be exact. Any
+    other search is followed by excursions, unless that would cost a black box's calls."""
     instance, limit = job.instance, job.budget.time_limit
     watchers = watchers._replace(solutions=solutions)
     if instance.box:
@@ -51,7 +51,7 @@ def for_solutions(
 
 
 def _states_needed(solutions: Solutions, job: Job) -> int:
-    """Each solution and its mirror image may rule out every state near them."""
+    """Count the states to list: each solution and its mirror image may rule out all near them."""
     instance = job.instance
     values = int(instance.domains.sizes.max(initial=1))
     changes = range(min(solutions.distance, instance.n + 1, 64))

@@ -31,7 +31,7 @@ class Settings:
     least_sweeps, largest_share = 24, 1 / 12
     # The coldest has these sweeps. Each stays at its peak for this share of its own, up to these.
     shortest, held_share, most_held = 6, 1 / 3, 16
-    # Judging states costs about this many sweeps. So an excursion stops for it only a few times,
+    # Scoring states costs about this many sweeps. So an excursion stops for it only a few times,
     # or as often as yields this many values.
     stop_sweeps, least_stops, stop_values = 20, 3, 2**18
     # How much a rung's past gains still count after each of its excursions, and the share of
@@ -45,7 +45,7 @@ class Settings:
 
 
 def _gain(before: Array, after: Array, unit: float) -> float:
-    """By how much the solutions' energies fell. One more solution is worth a `unit`."""
+    """Return by how much the solutions' energies fell. One more solution is worth a `unit`."""
     both = min(len(before), len(after))
     fall = float((before[:both] - after[:both]).sum()) + unit * (len(after) - len(before))
     return max(fall, 0.0)

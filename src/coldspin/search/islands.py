@@ -46,7 +46,7 @@ class Settings:
 
 
 class Islands(Method):
-    """Another method, for a timed run on an executor."""
+    """A method that runs another on every worker of an executor, under a time limit."""
 
     name = "islands"
 
@@ -92,11 +92,11 @@ class _Archipelago(Run):
         self._pool, self._starts = Pool(job.instance, 1), starts
         self.start_energy = energy_of(self._pool.offer(starts))
         self._findings: dict[int, Findings] = {}
-        """The latest of each island, in the order in which they came."""
+        """The latest findings of each island, in the order in which they came."""
         self._heard: dict[int, float] = {}
-        """When each island that is at work last reported."""
+        """The time of the last report of each island that is at work."""
         self._visits: dict[int, tuple[Any, bool]] = {}
-        """For each seat, the future of its visit, and whether that may found an island."""
+        """The future of each seat's visit, and whether that may found an island."""
         self._done: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
         self._numbers, self._lacking = count(), set[int]()
         self._compilation = self._waited = 0.0
@@ -105,7 +105,7 @@ class _Archipelago(Run):
 
     @property
     def _seconds_left(self) -> float:
-        """With the wait for the compiler that has yet to be made up for."""
+        """The seconds left, plus the wait for the compiler that has yet to be made up for."""
         return self._budget.seconds_left + self._compilation - self._waited
 
     def close(self) -> None:

@@ -72,7 +72,7 @@ def default_size(job: Job, setup: Setup, timed: bool, per_worker: int = _TIMED_S
 
 
 def new_replicas(job: Job, setup: Setup, size: int, stirred: bool = False) -> Replicas:
-    """At the job's start states. If `stirred`, units with no terms start at random all the same."""
+    """Build replicas at the job's starts. If `stirred`, units with no terms start at random."""
     if job.starts is None:
         return cheapest(setup, size)(setup, setup.random_starts(size))
     starts, instance = job.starts[np.arange(size) % len(job.starts)], job.instance

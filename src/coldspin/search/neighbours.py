@@ -17,7 +17,7 @@ _REACH = 8
 
 
 def _radius(instance: Instance) -> int:
-    """The most bits to flip at a time."""
+    """Return the most bits to flip at a time."""
     n, radius = instance.n, 1
     furthest, most = (n, _MOST_CONSTRAINED) if instance.constraints else (2, _MOST_PAIRED)
     while radius < furthest and _count_flips(n, radius + 1) <= most:
@@ -39,7 +39,7 @@ def _flips(n: int, radius: int) -> Array:
 
 
 def count_neighbours(instance: Instance) -> int:
-    """At most."""
+    """Return an upper bound on the number of rows that `neighbours` gives."""
     if instance.is_bits:
         return _count_flips(instance.n, _radius(instance))
     domains = instance.domains
@@ -48,7 +48,7 @@ def count_neighbours(instance: Instance) -> int:
 
 
 def neighbours(instance: Instance, state: Array) -> Array:
-    """A few bits flip, a variable takes another value, or two places of a permutation swap."""
+    """List the states in which a few bits flip, a value changes, or two items of an order swap."""
     if instance.is_bits:
         return state ^ _flips(instance.n, _radius(instance))
     domains, steps = instance.domains, np.arange(-_REACH, _REACH + 1)

@@ -23,7 +23,7 @@ class Settings:
 
 
 def new_population(job: Job, size: int | None, sweeps: int | None) -> Population:
-    """Build one whose whole effort is so many `sweeps`, or else the time limit."""
+    """Build a population whose whole effort is so many `sweeps`, or else the time limit."""
     gaps, timed = probe(job.instance), sweeps is None
     cooling, is_locked = automatic_schedule(gaps), len(gaps.paired) > 0
     moves = Moves(pairs=is_locked or None, loose=True)

@@ -40,9 +40,9 @@ class Gaps:
 
     every: Array
     contested: Array
-    """Of the units on which two minima disagree, the hard ones, each by its cheaper side."""
+    """The gaps of the hard units, on which two minima disagree, each by its cheaper side."""
     paired: Array
-    """Of flips in pairs, if many contested units can only move that way; otherwise empty."""
+    """The gaps of flips in pairs if many contested units can only move that way, or else none."""
     unit: float = 1.0
 
 
@@ -84,7 +84,7 @@ def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
 
 
 def _gaps_between(states: Array, deltas: Array, fallback: float) -> tuple[Gaps, Array]:
-    """The single-flip gaps of two minima, or else the `fallback`; and the contested units."""
+    """Return two minima's single-flip gaps, or else the `fallback`, and the contested units."""
     every, none = _thinned(deltas[deltas > 0], Settings.most_gaps).astype(np.float64), np.empty(0)
     if len(every) == 0:
         return Gaps(np.array([fallback], np.float64), none, none), np.empty(0, np.intp)
@@ -111,7 +111,7 @@ def _pair_gaps(
     pairs: int,
     share: float,
 ) -> Array:
-    """Of about so many `pairs`, if this `share` of the units are locked.
+    """Return the gaps among about so many `pairs`, if this `share` of the units are locked.
 
     `states` and `deltas` hold several minima end to end, and `places` points into them.
     """

@@ -154,7 +154,7 @@ def _method(method: object) -> Method:
 def _starts(
     problem: Problem, subspace: Subspace, given: Any, num_reads: int | None
 ) -> tuple[Array, int | None]:
-    """The start states as rows of bits, and the number of reads that goes with them."""
+    """Return the start states as methods hold them, and the number of reads that goes with them."""
     states = read_states(
         given, problem.variables, problem.vartype, "initial_states", subspace.clamped
     )

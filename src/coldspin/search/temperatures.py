@@ -48,7 +48,7 @@ def automatic_schedule(gaps: Gaps) -> Tabulated:
 
 
 def _density(gaps: Array, bins: int) -> Array:
-    """The share of the sweeps for each bin of ln T, counted from the cold end of a gap of 1."""
+    """Return the sweeps' share for each bin of ln T, counted from the cold end of a gap of 1."""
     places = np.minimum((np.log(gaps) / Settings.bin_width).astype(np.intp), bins - 1)
     window = np.ones(round(math.log(Settings.hot / Settings.cold) / Settings.bin_width))
     active = np.convolve(np.bincount(places, minlength=bins), window) ** Settings.power

@@ -29,7 +29,7 @@ def method_for_function(job: Job) -> Method:
 
 
 def _affordable_calls(job: Job) -> float:
-    """Under a time limit the function is called once or twice, to see whether it is slow."""
+    """Estimate the calls that a run can make. A timed one makes one or two to see their speed."""
     oracle, clock, limit = job.oracle, job.budget.clock, job.budget.time_limit
     # A vectorised function may take no longer for many rows than for one.
     if limit is None or oracle.most_calls <= Settings.most_calls or oracle.is_vectorized:

@@ -33,7 +33,7 @@ _VALUE_BYTES = 8
 @strict_settings
 @dataclass(frozen=True)
 class MeanField(Method):
-    """Each unit holds a value from -1 to 1, which leaves zero as the temperature falls.
+    """An anneal in which each unit's value, from -1 to 1, leaves zero as the temperature falls.
 
     `result.means` has the last values, and each row of `result.states` their signs, polished.
 

@@ -16,7 +16,7 @@ _LARGEST_BATCH = 1000
 @strict_settings
 @dataclass(frozen=True)
 class Surrogate(Method):
-    """For a black box whose calls are costly: fit a model to its answers, and anneal that to choose
+    """A search of a costly black box, which fits a model to its answers and anneals that to choose
     each next state. It makes 300 calls if nothing limits it. The reads are the best states.
 
     Args:
