@@ -37,7 +37,7 @@ class Colouring:
 
     @classmethod
     def of(cls, network: Network, apart: Array | None = None) -> "Colouring":
-        """The units that are set `apart` get classes of their own."""
+        """Renumber a network by colour. Units that are set `apart` get classes of their own."""
         rows, n = network.rows, network.n
         if not (n and network.is_plain):
             return cls.none(network)
@@ -56,7 +56,7 @@ class Colouring:
         return cls(network, np.unique(ends[: colours + 1]), order, places)
 
     def inward(self, values: Array) -> Array:
-        """Values for each original unit, along the last axis, in the new order."""
+        """Put values for each original unit, along the last axis, in the new order."""
         return values if self.order is None else values.take(self.order, axis=-1)
 
     def outward(self, values: Array) -> Array:
@@ -69,12 +69,12 @@ class Colouring:
         return self.order is not None and self.network.n >= least
 
     def tiles(self, size: int) -> tuple[Array, Array]:
-        """The first unit of each tile of up to `size`, and the first tile of each phase. Both end
-        with their total. If there are several phases, each is a class."""
+        """Return the first unit of each tile of up to `size`, and the first tile of each phase.
+        Both end with their total. If there are several phases, each is a class."""
         return cut(self.classes if self.is_shared else np.array([0, self.network.n]), size)
 
 
 def cut(bounds: Array, size: int) -> tuple[Array, Array]:
-    """The bounds of pieces of up to `size`, and the places among them of the given bounds."""
+    """Cut ranges into pieces of up to `size`. Return the new bounds, and where the old ones are."""
     parts = [np.arange(*ends, size) for ends in pairwise(bounds.tolist())]
     return np.concatenate([*parts, bounds[-1:]]), np.cumsum([0, *map(len, parts)])

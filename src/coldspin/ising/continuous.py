@@ -22,7 +22,7 @@ class _BitValues(Continuous):
         return self._replicas.sweep(temperatures, self._call)
 
     def _signs(self) -> Array:
-        """The replicas' spins as [stream, unit, lane]."""
+        """Return the replicas' spins as [stream, unit, lane]."""
         replicas = self._replicas
         spare = replicas.streams * replicas.lanes - replicas.size
         rows = np.pad(2 * replicas.colouring.inward(replicas.states()) - 1, ((0, spare), (0, 0)))
@@ -61,7 +61,7 @@ class Oscillators(_BitValues):
         self._call = self._replicas.bifurcation_call(Particles(self._motion, gains, stiffness))
 
     def copy(self, sources: Array, targets: Array, factors: Array) -> None:
-        """A copy's positions and velocities get two `factors`, or it would never part."""
+        """Copy replicas, and scale positions and velocities by `factors` so that copies part."""
         replicas, motion = self._replicas, self._replicas.by_unit(self._motion)
         streams, lanes = np.divmod([sources, targets], replicas.lanes)
         motion[streams[1], :, :, lanes[1]] = motion[streams[0], :, :, lanes[0]] * factors[:, None]

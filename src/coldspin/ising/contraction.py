@@ -19,8 +19,8 @@ class Contraction:
         self._couplings, self._fields = weights[once].astype(np.int64), network.centres
 
     def of(self, states: Array) -> tuple[Instance, Array]:
-        """For up to 64 states: the energy of flipping blocks of the first, where a set bit is a
-        flip, and the block of each unit."""
+        """Contract the network by up to 64 states. Return the energy of flipping blocks of the
+        first state, where a set bit is a flip, and the block of each unit."""
         network, (first, second) = self._network, self._pairs
         blocks, queue = np.full(network.n, -1), np.empty(network.n, np.int64)
         kinds = np.ascontiguousarray(pack(states ^ states[0])[0])

@@ -33,7 +33,7 @@ def _cooling(population: Population, begin: float, end: float, sweeps: int) -> C
 
 
 class Cycles(Stepper):
-    """All members start as the best, and pass their gains round a ring. A step is one cycle."""
+    """Reheats of the best state, whose gains the members pass round a ring. A step is one cycle."""
 
     saved = "_began", "_took", "is_done"
     is_done = False

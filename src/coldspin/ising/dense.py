@@ -27,7 +27,7 @@ _STILL = Particles(np.empty((0, 0), np.float32), np.empty(0, np.float32), 0.0)
 
 
 def _width(network: Network) -> int:
-    """The bytes of a weight."""
+    """Return the number of bytes that a weight takes."""
     largest = Settings.least_sum * network.max_weight
     return 1 if largest < 2**7 else 2 if largest < 2**15 else 4
 
@@ -56,7 +56,7 @@ class DenseReplicas(ScalarReplicas):
         return size * costs.panel_sweep(setup.network.n, _width(setup.network))
 
     def load(self, states: Array, scores: Array | None = None) -> None:
-        """The fields follow from a log of the set bits."""
+        """Load the states, and work out their fields from a log of the set bits."""
         chains, n, biases = self._chains, self.n, self.network.rows.biases
         chains.states[:, :n], self._fields[:, :n] = states, biases
         nothing = Sweeps(np.empty(0), 0, np.uint64(0), self._rule)

@@ -19,7 +19,7 @@ def move(
 
 
 def descended(network: Network, starts: Array, sweeps: int) -> tuple[Array, Array]:
-    """The states after some sweeps, and the energy change of flipping each of their units."""
+    """Return the states after some sweeps, and the energy change of flipping each unit."""
     states, fields = np.zeros(starts.shape, np.int8), np.tile(network.rows.biases, (len(starts), 1))
     move(network, starts, sweeps, (states, fields, np.zeros(len(starts), np.int64)))
     fields *= 1 - 2 * states

@@ -25,7 +25,7 @@ _SPARE = 2**62
 
 
 def field_bytes(network: Network, tiles: Array) -> Array:
-    """The size of the integers that each tile's fields need."""
+    """Return the size of the integers that each tile's fields need."""
     reach, widest = np.maximum.reduceat(network.reach, tiles), network.rows.weights.itemsize
     return np.where(reach < 2**7, 1, np.where(reach < 2**15, 2, widest)).astype(np.uint8)
 
@@ -38,12 +38,12 @@ def block_seconds(network: Network) -> float:
 
 
 class LaneReplicas(BitReplicas):
-    """All lanes visit the same unit at once, so they take neither random order nor constraints."""
+    """Replicas whose lanes all visit one unit at once, so without random order or constraints."""
 
     lanes, buffers = LANES, ("_best_lanes",)
 
     def __init__(self, setup: Setup, starts: Array, words: Array | None = None) -> None:
-        """`words` are the packed start states, of which `starts` then gives only the shape.
+        """Start from `starts`, or from packed `words`, of which `starts` gives only the shape.
 
         The units then keep their numbers, for a subclass that works on the words itself.
         """
@@ -58,14 +58,14 @@ class LaneReplicas(BitReplicas):
         self._start(pack(starts) if words is None else words)
 
     def _words(self, network: Network) -> int:
-        """How many a block needs."""
+        """Return the number of words that a block needs."""
         return network.n + (0 if network.products is None else network.products.slots)
 
     def _colour(self, network: Network) -> Colouring | None:
         return Colouring.of(network)
 
     def _lay_out(self) -> tuple[Any, Tiling, Any]:
-        """What gives the kernels their fields, the tiles, and the plan for sweeping one."""
+        """Return the source of the kernels' fields, the tiles, and the plan for sweeping one."""
         tiling = Tiling(*self.colouring.tiles(TILE))
         reaches = np.maximum.reduceat(self.network.reach, tiling.tiles[:-1]).clip(1)
         return self.network.rows, tiling, reaches
@@ -127,11 +127,11 @@ class LaneReplicas(BitReplicas):
 
     @property
     def signals(self) -> int:
-        """How many values a replica has: its units, and the partial products of long terms."""
+        """The number of values in a replica: its units, and partial products of long terms."""
         return int(self._chains.states.shape[1])
 
     def mean_field_call(self, means: Means) -> Call:
-        """The kernel that relaxes these values, whose signs the bits then follow."""
+        """Return the kernel that relaxes these values, whose signs the bits then follow."""
         network, (values, centres, *rest) = self.network, means
         problem = network.rows, network.circuit, network.reach, centres
         return Call(_relax, problem, (self._chains, self._best_lanes, (values, *rest)))

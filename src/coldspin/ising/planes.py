@@ -44,7 +44,7 @@ class PlaneReplicas(LaneReplicas):
         return costs.plane_sweep(network.n) if suits else math.inf
 
     def load(self, states: Array, scores: Array | None = None) -> None:
-        """The cells have to follow the words."""
+        """Load the states and ignore their scores, since the cells have to be rebuilt too."""
         super().load(states)
 
     def copy(self, sources: Array, targets: Array) -> None:

@@ -83,7 +83,7 @@ class Renormalisation(Stepper):
         self._population, self._mark, self._seen = population, mark, seen
         self._clusters, self._contraction = Clusters(population), Contraction(population.network)
         self._began, self._variety, self._took, self._to_go = 0.0, 0.0, 0.0, 0
-        """The generations left for these members, or -1 until they agree."""
+        """`_to_go` counts the generations left for these members, or is -1 until they agree."""
         self._breeders, self._guest = np.empty(0, np.intp), population.incumbent
         lanes = np.tile(self._guest[1], (LANES, 1))
         threads = min(population.budget.workers.count, population.replicas.size)

@@ -1,4 +1,4 @@
-"""What the kinds of replica share whose states are bits over a `Network`."""
+"""The base of the kinds of replica whose states are bits over a `Network`."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class BitReplicas(KernelReplicas):
         energies: Array,
         colouring: Colouring | None = None,
     ) -> None:
-        """With a `colouring`, the kernels and `network` number the units as it does."""
+        """Set up the chains. The kernels and `network` number the units as any `colouring` does."""
         best = np.zeros((len(states), starts.shape[1]), states.dtype), np.full(len(states), HIGHEST)
         super().__init__(setup, starts, Chains(states, energies, *best))
         self.colouring = colouring or Colouring.none(setup.network)
@@ -48,15 +48,15 @@ class BitReplicas(KernelReplicas):
         return max(int(self.sweep_seconds / self.streams / (phases + 2) / costs.TEAM_SHARE), 1)
 
     def new_motion(self) -> Array:
-        """Room for positions and velocities, laid out as the kernel wants."""
+        """Allocate positions and velocities, laid out as the kernel wants."""
         return aligned_zeros((self.streams, self.n, 2, self.lanes), np.float32)
 
     def by_unit(self, motion: Array) -> Array:
-        """A view of it as [stream, unit, position or velocity, lane]."""
+        """Return a view of `motion` as [stream, unit, position or velocity, lane]."""
         return motion
 
     def bifurcation_call(self, particles: Particles) -> Call:
-        """The kernel that moves these particles, whose signs the bits then follow."""
+        """Return the kernel that moves these particles, whose signs the bits then follow."""
         raise NotImplementedError
 
     @property

@@ -28,13 +28,13 @@ def _dense_field_type(network: Network) -> type:
 
 
 def _flip_seconds(network: Network) -> tuple[float, float]:
-    """By visiting the neighbours, and by adding a whole row of a matrix."""
+    """Estimate a flip's seconds by visiting the neighbours, and by adding a row of a matrix."""
     dense = costs.dense_flip(network.n, np.dtype(_dense_field_type(network)).itemsize)
     return costs.sparse_flip(network.n, len(network.rows.weights)), dense
 
 
 def is_dense(network: Network) -> bool:
-    """Whether a matrix is clearly cheaper, since it takes more memory."""
+    """Tell whether a matrix is quicker by a clear margin, which has to pay for its memory."""
     sparse, dense = _flip_seconds(network)
     return 2 * dense < sparse
 
@@ -45,7 +45,7 @@ def replica_seconds(network: Network) -> float:
 
 
 def sweeps_plainly(setup: Setup) -> bool:
-    """Whether a search flips single units in turn, on a pairwise problem that fits int32."""
+    """Tell whether a search flips single units in turn, on a pairwise problem that fits int32."""
     instance, moves = setup.instance, setup.moves
     if instance.formula is None or instance.constraints or moves.at_random or moves.pairs:
         return False
@@ -53,7 +53,7 @@ def sweeps_plainly(setup: Setup) -> bool:
 
 
 def _matrix(network: Network) -> Array:
-    """The weights as rows of whole vectors."""
+    """Return the weights as a matrix whose rows are padded to whole vectors."""
     starts, neighbours, weights, _ = network.rows
     dtype = _dense_field_type(network)
     if dtype is np.int16 and np.abs(weights).max(initial=0) < 2**7:
@@ -81,7 +81,7 @@ class ScalarReplicas(BitReplicas):
         return None
 
     def _allocate(self) -> tuple[Array, Array]:
-        """The matrix of weights, which may be empty, and room for the fields."""
+        """Return the matrix of weights, which may be empty, and room for the fields."""
         network, dtype = self.network, self.network.rows.weights.dtype
         if not self._wants_matrix():
             return np.empty((0, 0), dtype), np.empty((self.size, self.n), dtype)
@@ -108,7 +108,7 @@ class ScalarReplicas(BitReplicas):
         super().restore(state)
 
     def _keep_best(self) -> None:
-        """For a subclass that sets the states and their energies itself."""
+        """Update the best states, for a subclass that sets the states and energies itself."""
         states, energies, best_states, best_energies = self._chains
         better = energies[:, 0] < best_energies
         best_states[better], best_energies[better] = states[better, : self.n], energies[better, 0]
@@ -129,7 +129,7 @@ class ScalarReplicas(BitReplicas):
         return self._deltas()
 
     def _deltas(self) -> Array:
-        """The energy change of flipping each unit of each replica."""
+        """Return the energy change of flipping each unit of each replica."""
         if (incidence := self.network.incidence) is None:
             return self._fields[:, : self.n] * (1 - 2 * self._chains.states[:, : self.n])
         deltas = np.empty((self.size, self.n), np.int64)

@@ -30,8 +30,8 @@ class Small:
 
     @classmethod
     def of(cls, linear: Array, quadratic: Array, spin: bool, sweeps: int) -> "Small | None":
-        """None unless it suits. `quadratic` is the rows, columns and weights of distinct pairs,
-        and `sweeps` counts all reads."""
+        """Build the problem, or return None if it does not suit. `quadratic` is the rows, columns
+        and weights of distinct pairs, and `sweeps` counts all reads."""
         n, (rows, columns, weights) = len(linear), quadratic
         if n > LANES or n * sweeps > Settings.most_visits:
             return None
@@ -46,14 +46,14 @@ class Small:
         return cls(matrix / 4, biases / 2 + matrix.sum(axis=1) / 4, least / 2)
 
     def temperatures(self, count: int) -> Array:
-        """Geometric, from the typical size of the strongest field."""
+        """Return temperatures that fall geometrically from the strongest field's typical size."""
         strongest = math.sqrt((np.square(self.matrix).sum(axis=1) + np.square(self.biases)).max())
         coldest = self.least * Settings.frozen
         rate = math.log(strongest / coldest) / max(count - 1, 1)
         return coldest * np.exp(np.arange(count - 1.0, -1, -1) * rate)
 
     def anneal(self, temperatures: Array, gibbs: bool, reads: int, seed: int) -> Array:
-        """The end spins of each read."""
+        """Anneal each read, and return the spins that it ends with."""
         states, rule = np.empty((reads, len(self.biases)), np.int8), Rule(gibbs, TIE_DAMPING)
         scratch = np.empty(len(self.biases)), np.empty(BATCH * LANES, np.float32)
         anneal_small(

@@ -44,7 +44,7 @@ class SparseReplicas(ScalarReplicas):
         return size * costs.class_sweep(setup.network.n, len(setup.network.rows.weights))
 
     def load(self, states: Array, scores: Array | None = None) -> None:
-        """Only the units that change take time."""
+        """Load the states by flips, so that only the units that change take time."""
         own = self._chains.states, self._fields, self._chains.energies.ravel()
 
         def work(_: int, first: int, end: int) -> None:
@@ -57,7 +57,7 @@ class SparseReplicas(ScalarReplicas):
         self._keep_best()
 
     def _join_fields(self) -> None:
-        """For the kernels that know one copy of the fields only."""
+        """Add up the copies of the fields, for the kernels that know only one."""
         if self._copies > 1:
             copies = self._fields.reshape(self.size, self._copies, -1)
             copies[:, 0], copies[:, 1:] = copies.sum(axis=1, dtype=np.int32), 0

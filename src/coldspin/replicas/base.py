@@ -36,10 +36,10 @@ class Setup:
     workers: Workers
     moves: Moves = Moves()  # noqa: RUF009
     tolerance: Callable[[], float] = lambda: 0.0
-    """How far rounding may move a field. Only kinds that round ask, as it may take a probe."""
+    """A function for how far rounding may move a field. Only kinds that round ask: it may probe."""
     purpose: Literal["search", "probe", "tanh", "few", "look"] = "search"
-    """A "probe" is brief, "tanh" needs the chapter's mean field, "few" cannot pay for spare lanes,
-    and a "look" never sweeps."""
+    """What the replicas are for. A "probe" is brief, "tanh" needs the chapter's mean field, "few"
+    cannot pay for spare lanes, and a "look" never sweeps."""
     oracle: Oracle | None = None
 
     @cached_property
@@ -48,7 +48,7 @@ class Setup:
 
     @cached_property
     def kinds(self) -> dict[int, type["Replicas"]]:
-        """The cheapest for each size that has been asked about."""
+        """The cheapest kind for each size that has been asked about."""
         return {}
 
     def random_starts(self, size: int) -> Array:
@@ -63,10 +63,10 @@ class Setup:
 
 
 class Replicas(Stateful, ABC):
-    """Scores are energies in the kind's own units. Infeasible states score above all others."""
+    """States and their scores: energies in the kind's own units, and highest if infeasible."""
 
     name = "bits"
-    """For a stage that suits one kind only."""
+    """The name of the kind, by which a subsolver that suits only one kind recognises it."""
     is_loose = False
     """Whether each replica has penalties of its own for high prices, as for constraints."""
     unit = 1.0
@@ -74,9 +74,9 @@ class Replicas(Stateful, ABC):
     default_sweeps, trial_sweeps = 1000, 256
     """The length of an untimed anneal, and of the first short one of a timed run."""
     team = 1
-    """How many threads could share one stream."""
+    """The number of threads that could share one stream."""
     quiet_sweeps = 1
-    """How many sweeps at a temperature of zero must change nothing to show a local minimum."""
+    """The number of sweeps at zero temperature that must change nothing to show a local minimum."""
 
     def __init__(self, setup: Setup, starts: Array) -> None:
         self.size, self.n = starts.shape
@@ -86,11 +86,11 @@ class Replicas(Stateful, ABC):
     @classmethod
     @abstractmethod
     def cost(cls, setup: Setup, size: int) -> float:
-        """Rough seconds for a sweep of this many on one thread; infinite if it does not suit."""
+        """Estimate the seconds of a sweep of this many on one thread, or infinity if unsuited."""
 
     @classmethod
     def default_size(cls, setup: Setup, timed: int | None) -> int:
-        """How many a run has. In a timed one, each worker can afford `timed` single replicas."""
+        """Return how many a run has. In a timed one, a worker can afford `timed` single ones."""
         return 16 if timed is None else timed * setup.workers.count
 
     @abstractmethod
@@ -99,25 +99,25 @@ class Replicas(Stateful, ABC):
 
     @abstractmethod
     def states(self, count: int | None = None) -> Array:
-        """The bits of each replica, or of the first `count`, in a new array."""
+        """Return the state of each replica, or of the first `count`, in a new array."""
 
     @property
     @abstractmethod
     def scores(self) -> Array:
-        """Of each replica, in a new array."""
+        """The score of each replica, in a new array."""
 
     @property
     @abstractmethod
     def best_score(self) -> Any:
-        """That of `best`."""
+        """The score of the state that `best` returns."""
 
     @abstractmethod
     def best(self) -> Array:
-        """The bits of the best state that any replica has had, in a new array."""
+        """Return the best state that any replica has had, in a new array."""
 
     @abstractmethod
     def energy_of(self, score: Any) -> float:
-        """In the problem's units, with infinity for the infeasible."""
+        """Convert a score to the problem's units, with infinity for the infeasible."""
 
     @property
     def best_energy(self) -> float:
@@ -125,7 +125,7 @@ class Replicas(Stateful, ABC):
 
     @property
     def is_feasible(self) -> bool:
-        """Whether all replicas are."""
+        """Whether all replicas are feasible."""
         return self.energy_of(self.scores.max()) < math.inf
 
     @abstractmethod
@@ -139,7 +139,7 @@ class Replicas(Stateful, ABC):
         self.load(states)
 
     def cross(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
-        """Children that have their father's values where the bits of `from_father` are set."""
+        """Return children with their father's values where the bits of `from_father` are set."""
         return mothers ^ ((mothers ^ fathers) & from_father)
 
     def escape_costs(self) -> Array:

@@ -1,4 +1,4 @@
-"""What the kinds of replica share whose sweeps are Numba kernels."""
+"""The base of the kinds of replica whose sweeps are Numba kernels."""
 
 import math
 from abc import abstractmethod
@@ -21,7 +21,7 @@ TIE_DAMPING = 0.05
 
 
 class KernelReplicas(Replicas):
-    """A stream is what one thread sweeps with one sequence of random numbers."""
+    """Replicas in streams. One thread sweeps a stream with one sequence of random numbers."""
 
     saved = "_sweeps", "_drawn_key", "_generator"
     buffers: ClassVar[Names] = ("_chains",)
@@ -40,7 +40,7 @@ class KernelReplicas(Replicas):
 
     @abstractmethod
     def _energies(self, scores: Array) -> Array:
-        """`energy_of` for an array."""
+        """Apply `energy_of` to an array."""
 
     @property
     def _key(self) -> np.uint64:
@@ -52,11 +52,11 @@ class KernelReplicas(Replicas):
         return self._chains.best_energies.min().item()
 
     def _scaled(self, temperatures: Array) -> Array:
-        """In the units of the scores."""
+        """Convert temperatures to the units of the scores."""
         return np.array(temperatures, float)
 
     def sweep(self, temperatures: Array, call: Call | None = None) -> Array:
-        """A `call` takes the place of the flips."""
+        """Sweep once at each temperature, by flips or by the `call` that replaces them."""
         scaled = self._scaled(temperatures)
         call, sweeps = call or self._flips, Sweeps(scaled, self._sweeps, self._key, self._rule)
         call = call._replace(worst=math.inf if self._chains.energies.dtype == float else HIGHEST)

@@ -34,7 +34,7 @@ class Settings:
 
 
 def checked_length(sweeps: Any, schedule: Any, hold: int) -> tuple[int | None, Schedule | None]:
-    """The number of sweeps, if the user's settings fix it, and the schedule as a `Schedule`."""
+    """Return the number of sweeps, if the settings fix it, and the schedule as a `Schedule`."""
     if sweeps is not None:
         sweeps = whole_number("num_sweeps", sweeps, 0, MAX_SWEEPS)
         if sweeps % hold:
@@ -54,13 +54,13 @@ def checked_length(sweeps: Any, schedule: Any, hold: int) -> tuple[int | None, S
 
 
 def rounding_tolerance(schedule: Schedule, count: int | None = None) -> float:
-    """How far a field may be off: far below the working temperatures, and below the last one."""
+    """Return how far a field may be off: far below the working temperatures, and below the last."""
     temperatures = np.sort(schedule.at(np.linspace(0, 1, 64), 1000 if count is None else count))
     return float(min(temperatures[0], Settings.rounding_share * temperatures[6]))
 
 
 def is_open(schedule: Schedule | None) -> bool:
-    """Whether the schedule may need automatic temperatures."""
+    """Tell whether the schedule may need automatic temperatures."""
     if isinstance(schedule, Geometric | Linear):
         return schedule.start is None or schedule.stop is None
     return schedule is None
@@ -69,7 +69,7 @@ def is_open(schedule: Schedule | None) -> bool:
 def fill_in(
     schedule: Schedule | None, count: int | None, automatic: Callable[[], Schedule]
 ) -> tuple[Schedule, int | None]:
-    """The schedule with its ends chosen, and its number of temperatures if that follows."""
+    """Return the schedule with its ends chosen, and its number of temperatures if that follows."""
     if schedule is None:
         return automatic(), count
     if not isinstance(schedule, Geometric | Linear):
@@ -88,7 +88,7 @@ def fill_in(
 
 
 def _with_ratio(schedule: Geometric, fall: float, automatic: Callable[[], Schedule]) -> Geometric:
-    """`fall` is the last temperature over the first."""
+    """Choose the open ends, given that the last temperature is `fall` times the first."""
     if schedule.start is None and schedule.stop is not None:
         start = schedule.stop / fall if fall else math.inf
         if start == math.inf:
@@ -101,7 +101,7 @@ def _with_ratio(schedule: Geometric, fall: float, automatic: Callable[[], Schedu
 
 
 def part_of(schedule: Schedule, times: Sequence[float], fractions: Sequence[float]) -> Tabulated:
-    """A schedule that reaches these fractions of another at these shares of its own length."""
+    """Return a schedule that reaches these fractions of another at these shares of its length."""
     return Tabulated(schedule.at(np.interp(np.linspace(0, 1, 201), times, fractions), 2))
 
 
@@ -131,20 +131,20 @@ class Cooling(Stateful):
         return fraction * (1 - share) + share
 
     def take(self, sweeps: int) -> Array:
-        """The next temperatures, one for each of up to `sweeps` sweeps."""
+        """Return the next temperatures, one for each of up to `sweeps` sweeps."""
         first = self._done
         self._done += min(sweeps, self.remaining)
         numbers = np.arange(first, self._done) // self._hold
         return self._schedule.at(self._fractions(numbers), self._count)
 
     def take_until(self, mark: float | None, budget: Budget, most: int = MAX_SWEEPS) -> Array:
-        """The next piece's temperatures. A timed run spreads the rest up to `mark` first."""
+        """Return the next piece's temperatures. A timed run first fits the rest to `mark`."""
         if budget.fits_clock and mark is not None:
             self.refit(budget.steps_until(mark))
         return self.take(min(budget.piece, most))
 
     def pieces(self, sweeps: int, mark: float | None, budget: Budget) -> Iterator[Array]:
-        """The temperatures of the next `sweeps`, or of as many as remain, a piece at a time."""
+        """Yield the temperatures of the next `sweeps`, or of all that remain, a piece at a time."""
         while sweeps and self.remaining:
             temperatures = self.take_until(mark, budget, sweeps)
             sweeps -= len(temperatures)

@@ -25,7 +25,7 @@ class Settings:
 
 
 def from_father(kind: str, count: int, n: int, generator: np.random.Generator) -> Array:
-    """A row of bits for each child, which are set where it takes after its father."""
+    """Draw a row of bits for each child, which are set where it takes after its father."""
     if kind not in ("one-point", "two-point"):
         return random_bits(generator, count, n)
     cuts = generator.integers(n + 1, size=(2, count, 1))
@@ -35,7 +35,7 @@ def from_father(kind: str, count: int, n: int, generator: np.random.Generator) -
 
 
 def _is_sparse(network: Network, weak: int) -> bool:
-    """Whether some weights are above `weak`, but not too many."""
+    """Tell whether some weights are above `weak`, but not too many."""
     strong, most = 0, Settings.most_links * network.n
     for weights in chunks(network.rows.weights):
         strong += int(np.count_nonzero(np.abs(weights) > weak))
@@ -45,8 +45,6 @@ def _is_sparse(network: Network, weak: int) -> bool:
 
 
 class Clusters:
-    """Cluster crossover for one population."""
-
     def __init__(self, population: Population) -> None:
         self._population, self.applies = population, population.job.instance.formula is not None
         self.is_exact = self.symmetric = self.helps = False
@@ -55,7 +53,7 @@ class Clusters:
         network = population.network
         constrained = population.job.instance.constraints is not None
         self.is_exact = network.products is None and not constrained
-        """Whether the scores that it works out are true. It sees only the pairwise terms."""
+        """Whether the scores from crossover are true. Its kernel sees only the pairwise terms."""
         weights = None if constrained else network.mirror_weights()
         most = Settings.nearly_symmetric * network.reach.sum()
         self.symmetric = weights is not None and bool(np.abs(weights).sum() <= most)
@@ -65,7 +63,7 @@ class Clusters:
         """Whether states may differ in separate clusters, and the kernel can find them."""
 
     def aligned(self, others: Array, states: Array) -> Array:
-        """The others, each mirrored if that costs nothing and brings it nearer to its state."""
+        """Mirror each of the others if that costs nothing and brings it nearer to its state."""
         if not self.symmetric:
             return others
         far = 2 * np.count_nonzero(others != states, axis=1) > states.shape[1]
@@ -74,7 +72,7 @@ class Clusters:
     def merge(
         self, kept: Members, offered: Array, mirrored: bool = False
     ) -> Generator[Progress, None, int]:
-        """In place, for as long as there is time. It returns the total of the largest clusters."""
+        """Cross into `kept` while there is time. Return the total size of the largest clusters."""
         population, budget, sizes = self._population, self._population.budget, np.zeros(0)
         given = population.network, self._weak, kept, offered, mirrored, population.generator
         pieces = cross_clusters(*given, budget.workers)

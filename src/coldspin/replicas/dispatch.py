@@ -32,7 +32,7 @@ class Scratch(NamedTuple):
 
 
 def _teams(size: int) -> list[Team]:
-    """A team as each of its members sees it."""
+    """Return a new team as each of its members sees it."""
     board = aligned_zeros((size * ROW,), np.int64)
     return [Team(member, size, board) for member in range(size)]
 
@@ -48,7 +48,7 @@ class Piece(NamedTuple):
 
 
 class Call(NamedTuple):
-    """`function(fixed, streams, piece)`. Each array in `streams` has a row for each stream."""
+    """A call of `function(fixed, streams, piece)`. Arrays in `streams` have a row per stream."""
 
     function: Callable[[Any, Any, Piece], None]
     fixed: Sequence[Any]
@@ -56,10 +56,10 @@ class Call(NamedTuple):
     worst: float = HIGHEST
     """A score above all others, which also gives their type."""
     largest_team: int = 1
-    """How many threads can usefully share one stream."""
+    """The number of threads that can usefully share one stream."""
 
     def compile(self, sweeps: Sweeps) -> None:
-        """On this thread, whose clock then stands still."""
+        """Compile the kernel on this thread, whose clock then stands still."""
         nothing = (
             sweeps._replace(temperatures=np.empty(0)),
             0,
@@ -120,7 +120,7 @@ class Call(NamedTuple):
 def _sweep_copies(
     fixed: Any, function: Any, streams: Any, sweeps: Sweeps, worst: float
 ) -> tuple[list[Array], Array]:
-    """Copies keep a retried task right, and what arrives over a network may be read-only."""
+    """Sweep copies, which keep a retried task right. What comes over a network may be read-only."""
     streams, sweeps = _mapped(aligned_copy, (streams, sweeps))
     arrays, lowest = list(_arrays(streams)), np.full(len(sweeps.temperatures), worst)
     function(fixed, streams, Piece(sweeps, 0, len(arrays[0]), Scratch.new(), lowest))

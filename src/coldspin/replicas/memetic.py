@@ -22,7 +22,7 @@ class Breeding(NamedTuple):
     reheat: tuple[float, float]
     """The range of fractions of the schedule at which a mutation starts."""
     generations: int
-    """How many a run should have, if it can afford the least sweeps for each."""
+    """The number of generations to aim for, if the run can afford the least sweeps for each."""
     least_sweeps: int
     mutate: Callable[[Population, int, float], Stepper] = anneal
 
@@ -49,7 +49,7 @@ class Settings:
 
 
 def is_clustered(population: Population) -> Generator[Progress, None, bool]:
-    """Return whether the members differ in many small clusters."""
+    """Tell whether the members differ in many small clusters."""
     replicas, clusters = population.replicas, Clusters(population)
     pairs = min(Settings.tested_pairs, replicas.size // 2)
     if not clusters.helps or not pairs:

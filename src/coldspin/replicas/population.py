@@ -27,7 +27,7 @@ class Settings:
 
 
 Chooser = Callable[[Setup, int], type[Replicas]]
-"""Picks the kind of replica for a number of them."""
+"""A function that picks the kind of replica for a number of them."""
 
 
 class Members(NamedTuple):
@@ -36,7 +36,7 @@ class Members(NamedTuple):
 
 
 class Population(Reads, Engine):
-    """The reads are the best members, and always include the best state seen."""
+    """An engine whose reads are its best members, and always include the best state seen."""
 
     saved, carries_on = ("generator", "_best", "_parents"), False
 
@@ -115,7 +115,7 @@ class Population(Reads, Engine):
         self._scorer.load(rows[np.arange(self._scorer.size) % len(rows)])
         states, scores = self._scorer.states()[: len(rows)], self._scorer.scores[: len(rows)]
         self.note(Members(states[:1], scores[:1]))
-        # Members that came earlier in an epoch would be far behind the parents.
+        # Members that came before breeding began would be far behind the parents.
         self._immigrants = None if self._parents is None else Members(states[1:], scores[1:])
 
     @cached_property

@@ -10,7 +10,7 @@ from ..runtime.state import Stateful
 
 
 def copy_counts(log_weights: Array, total: int, generator: np.random.Generator) -> Array:
-    """How many of `total` places each member of each row gets."""
+    """Draw how many of `total` copies each member of each row gets."""
     cumulative = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True)).cumsum(axis=-1)
     shifts = generator.random((*log_weights.shape[:-1], 1))
     bounds = np.minimum(cumulative / cumulative[..., -1:] * total + shifts, total)
@@ -43,7 +43,7 @@ class Weights(Stateful):
         return np.log(weights.mean(axis=1)) + top
 
     def resample(self, least_efficiency: float = math.inf) -> None:
-        """Within each group, replace light replicas by copies of heavy ones.
+        """Replace light replicas by copies of heavy ones, within each group.
 
         That loses variety, so it waits until the effective sample size falls below this share.
         """

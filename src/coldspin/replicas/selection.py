@@ -15,7 +15,7 @@ from .cooling import Cooling
 from .population import Population
 
 Breeder = Callable[[Array, Array, float], None]
-"""Copies some replicas over others. It is told what share of the run is done."""
+"""A function that copies some replicas over others, given the share of the run that is done."""
 
 
 class Settings:

@@ -1,4 +1,4 @@
-"""What the kinds of replica share whose states are the values of a graph's variables."""
+"""The base of the kinds of replica whose states are the values of a graph's variables."""
 
 import math
 from abc import abstractmethod
@@ -14,7 +14,7 @@ from .kernels.chains import Chains
 
 
 class ValueReplicas(KernelReplicas):
-    """States are int32, and scores are the energies themselves, or above `UNSCORED` if infeasible.
+    """Replicas with int32 states, whose scores are energies, or above `UNSCORED` if infeasible.
 
     A replica that is infeasible for the moment is represented by the best state that it has seen.
     A kind allocates what it keeps, and then calls this constructor, which loads the start states.
@@ -31,8 +31,7 @@ class ValueReplicas(KernelReplicas):
 
     @abstractmethod
     def _start(self) -> None:
-        """Work out `_chains.energies` and all that is kept from `_chains.states`, and keep the
-        best."""
+        """Work out `_chains.energies` and all else from `_chains.states`, and keep the best."""
 
     def load(self, states: Array, scores: Array | None = None) -> None:
         self._chains.states[:, : self.n] = states

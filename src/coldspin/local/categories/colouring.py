@@ -35,8 +35,8 @@ def _overlaps(parents: Array, colours: int) -> Array:
 
 
 def cross_partitions(parents: Array, colours: int, generator: np.random.Generator) -> Array:
-    """The two parents in turn give the child their largest class of vertices that it still lacks.
-    What is left takes random colours."""
+    """Make a child, to which the two parents in turn give their largest class of the vertices that
+    it still lacks. What is left takes random colours."""
     overlaps, turns = _overlaps(parents, colours), np.full((2, colours), colours)
     sizes = np.array([overlaps.sum(axis=1), overlaps.sum(axis=0)]) + generator.random((2, colours))
     for turn in range(colours):

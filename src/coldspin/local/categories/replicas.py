@@ -32,7 +32,7 @@ class Settings:
 
 
 class CategoryReplicas(ValueReplicas):
-    """Its `name` is "colouring" if all that counts is that some pairs of variables differ."""
+    """Replicas of tables, whose `name` is "colouring" if all that counts is that pairs differ."""
 
     name, buffers = "categories", ("_kept",)
 
@@ -77,7 +77,7 @@ class CategoryReplicas(ValueReplicas):
         return size * costs.category_sweep(n, slots, float(visits), len(lowered.least))
 
     def numbers(self, states: Array) -> Array:
-        """With each variable's values counted from zero."""
+        """Return the states with each variable's values counted from zero."""
         return (states - self.units.lower) // self.units.steps
 
     def _start(self) -> None:
@@ -94,12 +94,12 @@ class CategoryReplicas(ValueReplicas):
         return self._kept.totals[:, LISTED if self.is_loose else BROKEN] > 0
 
     def copy(self, sources: Array, targets: Array) -> None:
-        """Far quicker than loading them, which visits every term."""
+        """Copy all that is kept, which is far quicker than loading: that visits every term."""
         for array in *self._kept, self._chains.states, self._chains.energies:
             array[targets] = array[sources]
 
     def escape_costs(self) -> Array:
-        """Without the guided terms, which weights get past, unless many priced ones must hold."""
+        """Return gaps without guided terms, which weights pass, unless many priced ones hold."""
         terms, kept = self.terms, self._kept
         if terms.first_hard == 0:
             return np.full(kept.values.shape, self._least.min(initial=2**60) * self.units.quantum)
@@ -142,7 +142,7 @@ class Shares(Continuous):
         return self._categories.sweep(temperatures, self._categories.softmax_call(self._shares))
 
     def means(self) -> Array:
-        """The mean value of each variable."""
+        """Return the mean value of each variable."""
         terms, units = self._categories.terms, self._categories.units
         numbers = np.add.reduceat(self._shares * self._numbers, terms.slots[:-1], axis=1)
         return units.lower + units.steps * numbers

@@ -45,7 +45,7 @@ class Colourings(Stateful):
         self._call.compile(Sweeps.cold(0, 0, key))
 
     def start(self, colours: Array, spreads: Array) -> None:
-        """The random part of each search's tenures is below its entry in `spreads`."""
+        """Restart each search. The random part of its tenures is below its entry in `spreads`."""
         walks = self._walks
         walks.colours[:], walks.counts[:, MOVES], walks.counts[:, SPREAD] = colours, -1, spreads
 
@@ -55,18 +55,18 @@ class Colourings(Stateful):
         self._call.run(sweeps, len(self._walks.best), seconds, self._workers)
 
     def best(self) -> tuple[Array, Array]:
-        """Of each search since its start: the best colours, and numbers that rank them."""
+        """Return each search's best colours since its start, and numbers that rank them."""
         return self._walks.best.copy(), self._walks.counts[:, LEAST].copy()
 
     def from_states(self, states: Array) -> Array:
         return self._replicas.numbers(states)
 
     def conflicts(self, colours: Array) -> Array:
-        """Whether each edge has one."""
+        """Tell for each edge whether its ends have the same colour."""
         return colours[self._ends[0]] == colours[self._ends[1]]
 
     def scored(self, colours: Array) -> tuple[Array, float]:
-        """The state of one colouring, and its score."""
+        """Return the state of one colouring, and its score."""
         terms, units, conflicts = (
             self._replicas.terms,
             self._replicas.units,

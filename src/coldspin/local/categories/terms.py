@@ -22,7 +22,7 @@ class Settings:
 
 
 class Categories(NamedTuple):
-    """A sum of prices stands for an energy of `offset + quantum * sum`. For each guided term,
+    """Priced terms, whose sum stands for an energy of `offset + quantum * sum`. For a guided term,
     `least` is more than one move can gain from it, and `most` outweighs all that it should."""
 
     terms: Terms
@@ -94,7 +94,7 @@ def _listed(tables: Tables, is_whole: bool) -> Categories | None:
 
 
 def _least_heavy(prices: Array) -> float:
-    """The price above the highest wide gap among the sizes of all, or infinity."""
+    """Return the price above the highest wide gap among the sizes of all, or infinity."""
     levels = np.unique(np.abs(prices[np.isfinite(prices) & (prices != 0)]))
     above = levels[1:][levels[1:] > Settings.heavy_ratio * levels[:-1]]
     # A gap far down, among a few tiny entries, says nothing about the rest.

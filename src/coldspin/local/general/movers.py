@@ -18,7 +18,7 @@ def movers_of(graph: Graph) -> Movers:
 
 
 def _groups(graph: Graph) -> Array:
-    """Each such row is a category in disguise. A bit has one at most."""
+    """Give each bit at most one row that allows one set bit. It is a category in disguise."""
     rows, domains = graph.forms.taken(graph.rows), graph.domains
     free_bits = np.append(
         (domains.kinds == Kind.BINARY) & (domains.sizes == 2), np.zeros(len(graph.ops), bool)

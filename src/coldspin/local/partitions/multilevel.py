@@ -27,18 +27,18 @@ class Settings:
 
 class Cycle(NamedTuple):
     parents: list[Array]
-    """No edge that one of them cuts is contracted, and the search starts from the first."""
+    """The partitions whose cut edges are never contracted. The search starts from the first."""
     sweeps: int
     heat: float
     """The first temperature of a level, over its median weight."""
     coarsest: int
-    """Coarsening ends at this many vertices."""
+    """The number of vertices at which coarsening ends."""
     seed: int
 
 
 class Cut(NamedTuple):
     weight: float
-    """Infinite if the parts break their bounds."""
+    """The weight of the cut edges, or infinity if the parts break their bounds."""
     parts: Array
 
 

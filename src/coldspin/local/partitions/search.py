@@ -90,7 +90,7 @@ class Partitions(Engine):
         )
 
     def _admit(self, cut: Cut) -> None:
-        """A full pool gives up the most similar of the cuts that are no better."""
+        """Add a cut. A full pool gives up the most similar of the cuts that are no better."""
         cuts, edges = self._cuts, self._problem.edges.tocoo()
         worse = [k for k, other in enumerate(cuts) if other.weight >= cut.weight]
         if len(cuts) < Settings.size:

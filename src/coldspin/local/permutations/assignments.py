@@ -84,7 +84,7 @@ class AssignmentReplicas(PermutationReplicas):
         return Call(tabu.sweep, (given, rules), (self._chains, walks))
 
     def iterate(self, temperatures: Array) -> Array:
-        """Tabu search has no use for the temperatures."""
+        """Sweep by tabu search, which has no use for the temperatures."""
         return self.sweep(temperatures, self._walks)
 
     def escape_costs(self) -> Array:
@@ -99,8 +99,8 @@ class AssignmentReplicas(PermutationReplicas):
         return gaps
 
     def cross(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
-        """A slot has its father's item unless the mother's slots hold that. The slots that are left
-        share the items that are left, so all that the parents agree on stays."""
+        """Give a slot its father's item unless the mother's slots hold that. The slots that are
+        left share the items that are left, so all that the parents agree on stays."""
         rows, taken = np.arange(len(mothers))[:, None], from_father != 0
         used = np.zeros(mothers.shape, bool)
         used[rows, mothers] = ~taken

@@ -1,4 +1,4 @@
-"""What the kinds of replica share whose state is one permutation."""
+"""The base of the kinds of replica whose state is one permutation."""
 
 from abc import abstractmethod
 
@@ -12,11 +12,11 @@ from .kernels.slots import Slots
 
 
 class PermutationReplicas(ValueReplicas):
-    """Their kernels read the states afresh in each piece, and keep nothing else for a sweep."""
+    """Replicas whose kernels read the states afresh in each piece, and keep no more for a sweep."""
 
     @abstractmethod
     def iterate(self, temperatures: Array) -> Array:
-        """Like `sweep`, and about as long, but by iterated local search."""
+        """Improve the states by iterated local search, in about the time that `sweep` takes."""
 
     def _start(self) -> None:
         call, domains = self._flips, self.domains

@@ -67,14 +67,14 @@ class TourReplicas(PermutationReplicas):
         return self.sweep(temperatures, self._kicks)
 
     def escape_costs(self) -> Array:
-        """What a city pays for going to a further neighbour. That needs no descent."""
+        """Return what a city pays for going to a further neighbour. That needs no descent."""
         lengths, gaps = self._roads.lengths, np.zeros((self.size, self.n))
         variables = self._roads.slots.variables
         gaps[:, variables] = (lengths[:, -2] - lengths[:, 0])[: len(variables)]
         return gaps
 
     def cross(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
-        """The cities at the father's places are visited in his order (Syswerda, 1991)."""
+        """Visit the cities at the father's places in his order (Syswerda, 1991)."""
         slots, children = self._roads.slots.variables, mothers.copy()
         ranks = np.empty(self.n, np.intp)
         for child, father, taken in zip(children, fathers, from_father, strict=True):
@@ -108,8 +108,8 @@ def _roads(instance: Instance) -> Roads:
 
 
 def _neighbours(table: Array, count: int) -> Array:
-    """Nearest first. A city is preferred unless one that is already chosen is nearer to it, as in
-    a relative neighbourhood graph (Toussaint, 1980)."""
+    """List each city's neighbours, nearest first. A city is preferred unless one that is already
+    chosen is nearer to it, as in a relative neighbourhood graph (Toussaint, 1980)."""
     near, block = np.empty((len(table), count), np.uint32), 2**15 // len(table) + 1
     for first in range(0, len(table), block):
         rows = table[first : first + block].copy()

@@ -24,8 +24,8 @@ class Settings:
 
 
 class Knapsack(NamedTuple):
-    """Over the `units` of the core: values'x <= bounds, where the last row is the score less the
-    `offset`. Other bits are as in `base`."""
+    """The rows values'x <= bounds over the `units` of the core, where the last row is the score
+    less the `offset`. Other bits are as in `base`."""
 
     values: Array
     bounds: Array
@@ -37,7 +37,7 @@ class Knapsack(NamedTuple):
 
 
 def is_knapsack(instance: Instance, limit: float | None) -> bool:
-    """And whether there is time for its relaxation."""
+    """Tell whether the energy is linear under a few long rows, with time for its relaxation."""
     if limit is not None and instance.n > Settings.units_per_second * limit:
         return False
     if instance.constraints is None or instance.formula is None or instance.formula.degree != 1:
@@ -54,7 +54,7 @@ def is_knapsack(instance: Instance, limit: float | None) -> bool:
 
 @cached_view
 def core_of(instance: Instance) -> Knapsack | None:
-    """None if the relaxation has no solution."""
+    """Solve the relaxation and return its core, or None if it has no solution."""
     with off_the_clock():  # Like loading a kernel, this slow import happens once.
         from scipy.optimize import linprog
     assert instance.constraints is not None
@@ -93,8 +93,8 @@ def core_of(instance: Instance) -> Knapsack | None:
 
 
 def greedy_state(instance: Instance) -> Array:
-    """The bits that gain most for their share of the rows, for as long as all fit. With few rows
-    and very many bits, no search gets as near in the same time."""
+    """Set the bits that gain most for their share of the rows, for as long as all fit. With few
+    rows and very many bits, no search gets as near in the same time."""
     state, model = np.zeros(instance.n, np.int8), instance.formula
     if instance.constraints is None or model is None or model.degree != 1:
         return state

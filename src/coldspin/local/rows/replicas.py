@@ -30,7 +30,7 @@ class Settings:
 
 
 class ConstrainedReplicas(ScalarReplicas):
-    """A replica that is infeasible for the moment is represented by the best state it has seen."""
+    """Replicas under rows. One that is infeasible for now shows the best state that it has seen."""
 
     buffers = "_fields", "_counts", "_kept"
     quiet_sweeps = 32  # Moves are drawn at random.
@@ -107,7 +107,7 @@ class ConstrainedReplicas(ScalarReplicas):
         return np.where(infeasible, self._chains.best_states, super().states())[:count]
 
     def escape_costs(self) -> Array:
-        """A unit's cost is that of the cheapest move that it took part in."""
+        """Descend, and return the cost of the cheapest move that each unit then takes part in."""
 
         def descend(sweeps: int, key: int) -> None:
             todo = Sweeps(np.zeros(sweeps), 0, np.uint64(key), self._rule)
