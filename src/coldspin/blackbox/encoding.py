@@ -21,7 +21,7 @@ class Settings:
 
 
 class Encoding:
-    """The features of a variable have a total variance of about 1 over random states.
+    """A map from states to features, which have a total variance of about 1 for each variable.
 
     `owners` has the variable of each of the first features, which interact. The rest only add up.
     """
@@ -68,7 +68,7 @@ def _curves(lower: Array, upper: Array, columns: Array, degree: int, rows: Array
 
 
 def _order(columns: Array, rows: Array) -> Array:
-    """Each item's place and its neighbours. A function may read a permutation either way round."""
+    """Encode each item's place and neighbours, as a function may read a permutation either way."""
     length, each, parts = len(columns), np.arange(len(rows))[:, None], []
     inverse, places = rows[:, columns].argsort(axis=1), np.arange(length)
     for order in inverse, inverse.argsort(axis=1):

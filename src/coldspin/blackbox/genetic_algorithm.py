@@ -74,7 +74,7 @@ class Generations(Run):
         yield Progress(np.zeros(1), lowest, self._oracle.best_energy)
 
     def _rank(self, newcomers: Array, kept: int) -> None:
-        """Newcomers that there was no time to score rank last."""
+        """Rank the newcomers with the best `kept` members. Those left unscored come last."""
         for member in newcomers:
             self._oracle.repair(member)
         scores = self._oracle.scores(newcomers)

@@ -43,8 +43,8 @@ class Draw(NamedTuple):
 
 
 class Regression(Stateful):
-    """Of values with a mean of 0 and a variance of 1. Features with one of the `owners` interact
-    with those of other owners."""
+    """A model of values with a mean of 0 and a variance of 1. Features that have one of the
+    `owners` interact with those of other owners."""
 
     saved = (
         "_shares",
@@ -69,12 +69,12 @@ class Regression(Stateful):
         self._first_slabs, self._slabs, self._spread = np.empty(0), np.empty(0), 1.0
 
     def _terms_of(self, features: Array) -> Array:
-        """[term, row]"""
+        """Return the values of the linear terms and of the pairs, as [term, row]."""
         columns = np.ascontiguousarray(features.T)
         return np.vstack([columns, columns[self._pairs[0]] * columns[self._pairs[1]]])
 
     def _nearness(self, features: Array, others: Array) -> Array:
-        """The wide remainder's kernel. The narrow one's is its fourth power."""
+        """Return the wide remainder's kernel. The narrow one's is its fourth power."""
         first, second = features * self._stretch, others * self._stretch
         found = first @ second.T - (first * first).sum(axis=1)[:, None] / 2
         found -= (second * second).sum(axis=1) / 2
@@ -111,8 +111,8 @@ class Regression(Stateful):
         self._weigh_terms(terms @ duals.astype(np.float32), learnt.clip(1e-6, 1 - 1e-4))
 
     def _weigh_terms(self, pulls: Array, learnt: Array) -> None:
-        """By what the data and the other terms say of each. `pulls` are the terms' means over
-        their priors' deviations, and `learnt` the shares of their variances that are gone."""
+        """Update each term's prior from the data and the other terms. `pulls` are the terms' means
+        over their priors' deviations, and `learnt` the shares of their variances that are gone."""
         kinds, variances, slab = self._kinds, self._variances, self._slabs[self._kinds]
         precision, centre = learnt / (1 - learnt) / variances, pulls / learnt * self._roots
         kept = slab * precision / (1 + slab * precision)
@@ -131,7 +131,7 @@ class Regression(Stateful):
         self._relevance = Settings.even_share + (1 - Settings.even_share) * matters / matters.mean()
 
     def draw(self, generator: np.random.Generator, spread: float) -> Draw:
-        """A function from the posterior, with its distance from the mean times `spread`."""
+        """Draw a function from the posterior, with its distance from the mean times `spread`."""
         prior = spread * generator.standard_normal(len(self._roots), np.float32)
         duals = (self._duals - self._inverse @ (prior @ self._terms)).astype(np.float32)
         weights = self._roots * (prior + self._terms @ duals)
@@ -145,7 +145,7 @@ class Regression(Stateful):
         return quadratic + (1 + self._remainder(features, self._known)) @ draw.duals
 
     def predict(self, features: Array) -> tuple[Array, Array]:
-        """The means of the values at these rows, and their covariances."""
+        """Return the means of the values at these rows, and their covariances."""
         terms, noise = self._terms_of(features) * self._roots[:, None], self._scales[2]
         own = terms.T @ terms + self._remainder(features, features) + noise * np.eye(len(features))
         shared = (terms.T @ self._terms + self._remainder(features, self._known)).astype(float) + 1

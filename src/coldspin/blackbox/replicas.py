@@ -20,7 +20,7 @@ class Settings:
 
 
 class FunctionReplicas(Replicas):
-    """The oracle may cut a sweep short."""
+    """Replicas that an oracle scores. The oracle may cut a sweep short."""
 
     saved = "_states", "_scores", "_oracle", "_generator"
     default_sweeps, trial_sweeps = 250, 16
@@ -37,12 +37,12 @@ class FunctionReplicas(Replicas):
 
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
-        """A sweep may be slow and its cost is unknown, so a piece of work is a single one."""
+        """Return a whole second, so that a piece is one sweep: its cost is unknown."""
         return 1.0 if setup.instance.box else math.inf
 
     @classmethod
     def default_size(cls, setup: Setup, timed: int | None) -> int:
-        """Under a time limit, costly evaluations do more in one long read than in several."""
+        """Choose one read for a timed plain function, as costly calls do more in a long one."""
         assert setup.instance.box is not None
         return 64 if setup.instance.box.user.vectorized else 4 if timed is None else 1
 
@@ -93,7 +93,7 @@ class FunctionReplicas(Replicas):
         return as_energy(self._scores.min())
 
     def _thresholds(self, uniform: Array) -> Array:
-        """As in the kernels, a flip is made if its energy change is below T times its threshold."""
+        """Return thresholds as in the kernels: a flip is made if it costs less than T times one."""
         x = -np.log1p(-uniform)
         if self._moves.gibbs:
             return x + np.log(np.maximum(uniform, math.ulp(0)))

@@ -116,7 +116,7 @@ class Modelled(Asked):
         return states[_most_improving(values.min() - means, covariances * doubt**2, count)]
 
     def _anneal(self, elite: Array, draw: Draw) -> tuple[Array, Array]:
-        """Every feasible state that population annealing of `draw` visits, and its value."""
+        """Anneal a population on `draw`. Return each feasible state it visits, and its value."""
         generator, oracle, spread = self._generator, self.job.oracle, 0.0
         members = np.vstack([elite, self._members])
         seen, means = members, self._model.values(self._encoding(members), draw)
@@ -154,7 +154,7 @@ def _standardised(energies: Array) -> Array:
 
 
 def _most_improving(gains: Array, covariances: Array, count: int) -> list[int]:
-    """By expected improvement. Each choice makes the values of states like it less uncertain."""
+    """Choose by expected improvement. Each choice makes the values of similar states surer."""
     chosen: list[int] = []
     for _ in range(min(count, len(gains))):
         variances = np.maximum(covariances.diagonal(), 1e-8)

@@ -26,7 +26,7 @@ class Settings:
 
 
 def low_states(rounds: Rounds) -> tuple[Array, Array]:
-    """Up to a block of states from different valleys, and a state in each branch of a graph."""
+    """Return up to a block of states from different valleys, and one in each branch of a graph."""
     instance, search = rounds.session.instance, _Search(rounds)
     left = search.seconds / rounds.seconds(rounds.kind.block_seconds)
     sweeps = min(Settings.most_seconds / rounds.kind.block_seconds, left)
@@ -44,8 +44,8 @@ def low_states(rounds: Rounds) -> tuple[Array, Array]:
 
 
 def _varied(states: Array, instance: Instance) -> Array:
-    """The best block. States of one energy are often images of each other, so each comes once
-    before any comes again."""
+    """Return the best block of distinct states. Those of one energy are often images of each other,
+    so each energy comes once before any comes again."""
     states = np.array(list({state.tobytes(): state for state in states}.values()))
     seen, keys = Counter[tuple[float, float]](), []
     for rank in instance.ranks(states):
@@ -55,7 +55,7 @@ def _varied(states: Array, instance: Instance) -> Array:
 
 
 class _Search:
-    """Each run does a fixed amount of work, unless their share of a time limit ends first."""
+    """A series of searches, each of which does fixed work unless their share of the time ends."""
 
     def __init__(self, rounds: Rounds) -> None:
         self._rounds, self._clock = rounds, Clock()
@@ -66,7 +66,7 @@ class _Search:
         return self._clock.elapsed < self.seconds
 
     def run(self, instance: Instance, method: Method, reads: int | None = None) -> Array:
-        """The best state, and then the reads."""
+        """Run a method, and return its best state followed by its reads."""
         session, seed = self._rounds.session, int(self._rounds.generator.integers(2**62))
         budget = Budget(None, Clock(), session.budget.workers)
         run, stepper = method.start(Job(instance, budget, reads, LANES, None, seed, None))

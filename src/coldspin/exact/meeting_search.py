@@ -35,7 +35,7 @@ def suits_meeting(instance: Instance, limit: float | None) -> bool:
 
 
 class Meet(Engine):
-    """A step is a class of sums."""
+    """An engine that lists the solutions of the equalities. A step is a class of sums."""
 
     saved, start_energy = ("_done", "_pool", "proven_optimal"), math.inf
 

@@ -25,7 +25,7 @@ class Settings:
 
 
 def _may_shrink(whole: Instance) -> bool:
-    """A quick look at the network, which a search needs anyway."""
+    """Tell whether presolve may pay, by a quick look at the network that a search needs anyway."""
     settled, thin, least_component = whole.network.looseness(SLOTS)
     return (
         max(settled, thin) > Settings.least_share * whole.n

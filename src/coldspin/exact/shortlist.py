@@ -44,7 +44,7 @@ class Shortlist(Stateful):
         return (least < self._bar[0]) | ((least == self._bar[0]) & (numbers < self._bar[1]))
 
     def scan(self, first: int, end: int, workers: Workers) -> Array:
-        """Take in a range of blocks whose terms are known. Return each one's least first limb."""
+        """Scan a range of blocks whose terms are known. Return each one's least first limb."""
         minima, size = self._enumerator.minima(first, end, workers), self._enumerator.size
         # The best block sets a bar that few of the others pass.
         self._look_into(first + (best := np.array([minima.argmin()])))

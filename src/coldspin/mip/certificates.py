@@ -14,7 +14,7 @@ _ERROR = 1e-13
 
 
 def safe_bound(program: Program, multipliers: Array) -> float:
-    """No state that keeps the program's rows has a lower energy than this."""
+    """Return an energy that no state which keeps the program's rows can go below."""
     sides = np.where(multipliers > 0, program.floors, program.ceilings)
     is_used = np.isfinite(sides) & np.isfinite(multipliers)
     multipliers, sides = np.where(is_used, multipliers, 0), np.where(is_used, sides, 0)
@@ -29,7 +29,7 @@ def safe_bound(program: Program, multipliers: Array) -> float:
 
 
 def refutes(program: Program, ray: Array | None, rows: Array | None = None) -> bool:
-    """Whether a Farkas ray shows that no state keeps these rows, or all of them."""
+    """Tell whether a Farkas ray shows that no state keeps these `rows`, by default all."""
     if ray is None:
         return False
     if rows is not None:

@@ -16,7 +16,7 @@ class Settings:
 
 
 def propagated_conflict(program: Program, has_time: Callable[[int], bool]) -> Conflict | None:
-    """Each row of a conflict is tried without, while `has_time` allows a try of that number."""
+    """Find a conflict, and try it without each row while `has_time` allows a try of that number."""
     if (rows := _blamed(program, np.arange(len(program.floors)))) is None:
         return None
     for number, row in enumerate(rows if len(rows) > 1 else ()):

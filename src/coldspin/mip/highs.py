@@ -26,7 +26,7 @@ _JOIN_SECONDS = 0.02
 
 
 class Task(NamedTuple):
-    """The program with all but the `free` columns held at their values in `base`."""
+    """A program to solve, with all but the `free` columns held at their values in `base`."""
 
     program: Program
     seconds: float
@@ -35,29 +35,29 @@ class Task(NamedTuple):
     base: Array | None = None
     start: Array | None = None
     cutoff: float = np.inf
-    """Only energies below this are of interest."""
+    """The energy below which solutions are of interest."""
     suspects: Array | None = None
-    """Given these rows of an infeasible program, the task is to find few that cannot all hold."""
+    """Rows of an infeasible program. If given, the task is to find few that cannot all hold."""
     seed: int = 0
 
 
 class Answer(NamedTuple):
     is_solved: bool | None = None
-    """None while the task goes on."""
+    """Whether the task was solved, or None while it goes on."""
     values: Array | None = None
     bound: float = -np.inf
-    """On the task's energy: its cutoff if nothing is below that."""
+    """A lower bound on the task's energy, which is its cutoff if nothing is below that."""
     prices: Array | None = None
     """The reduced costs of a relaxed task."""
     multipliers: Array | None = None
-    """The duals of its rows or, if it is infeasible, a ray. They let the answer be checked."""
+    """The duals of a relaxed task's rows, or a ray if it is infeasible, to check the answer by."""
     conflict: Array | None = None
     error: str | None = None
     seconds: float = 0.0
 
 
 class Highs:
-    """It does one task at a time, and puts each answer in `answers` with the task's tag."""
+    """A process that does one task at a time, and puts each answer in `answers` with its tag."""
 
     def __init__(self, answers: "queue.SimpleQueue[tuple[Any, Answer]]") -> None:
         self._answers, self._thread = answers, threading.Thread()
@@ -76,7 +76,7 @@ class Highs:
         )
 
     def submit(self, tag: Any, make: Callable[[], Task]) -> None:
-        """The task is made on another thread, as that takes time too."""
+        """Make a task and send it, on another thread, since making it takes time too."""
         self._thread = threading.Thread(target=self._talk, args=(tag, make), daemon=True)
         self._thread.start()
 
@@ -112,7 +112,7 @@ class Highs:
 
 
 def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
-    """What the child needs, and how to turn its answer into one about the whole program."""
+    """Return the request for the child, and a map from its answer to one on the whole program."""
     program, free = task.program, slice(None) if task.free is None else task.free
     held = np.zeros(len(program.costs)) if task.base is None else task.base.copy()
     held[free] = 0

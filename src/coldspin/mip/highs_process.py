@@ -46,7 +46,7 @@ def _loaded(task: dict[str, Any]) -> Any:
 
 
 def _ray(solver: Any, task: dict[str, Any]) -> Any:
-    """The multipliers that show a relaxation to be infeasible, if HiGHS has them."""
+    """Return the multipliers that show a relaxation to be infeasible, if HiGHS has them."""
     _, exists, ray = (None, False, None) if task["whole"].any() else solver.getDualRay()
     return np.array(ray) if exists else None
 
@@ -85,8 +85,8 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
 
 
 def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
-    """The relaxation of a program with far more columns than rows (Bixby et al., 1992). Costly
-    slacks meet the rows at first, and columns join when their reduced cost is negative."""
+    """Solve the relaxation of a program with far more columns than rows (Bixby et al., 1992).
+    Costly slacks meet the rows at first, and columns join when their reduced cost is negative."""
     costs, lower, (starts, columns, values) = task["costs"], task["lower"], task["matrix"]
     count, numbers = len(starts) - 1, np.arange(len(starts) - 1, dtype=np.int32)
     owners, order = np.repeat(numbers, np.diff(starts)), np.argsort(columns, kind="stable")
@@ -145,8 +145,8 @@ def _deadline(task: dict[str, Any]) -> float:
 
 
 def _narrow(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
-    """A deletion filter (Chinneck and Dravnieks, 1991) on halves, quarters and so on of the
-    suspect rows of an infeasible program. A row stays if the rest may be feasible without it."""
+    """Run a deletion filter (Chinneck and Dravnieks, 1991) on halves, quarters and so on of an
+    infeasible program's suspect rows. A row stays if the rest may be feasible without it."""
     solver, rows = _loaded(task), task["suspects"].astype(np.int32)
     deadline, size, is_finished = _deadline(task), len(rows), task["is_faithful"]
     while size > 1 and task["is_faithful"]:

@@ -21,11 +21,11 @@ class Settings:
 
 
 class Outlook(NamedTuple):
-    """What is known of the columns in doubt. Without a relaxation, it equals the incumbent."""
+    """What is known of the columns in doubt. The incumbent stands in for a missing relaxation."""
 
     matrix: Any
     incumbent: Array
-    """Above the lower bounds, as is the relaxation."""
+    """The incumbent's values less the lower bounds. The relaxation is measured likewise."""
     relaxation: Array
     prices: Array
     """The sizes of the reduced costs."""
@@ -40,7 +40,7 @@ class Outlook(NamedTuple):
 
 
 def core(seen: Outlook) -> Array:
-    """Columns of small reduced cost (Balas and Zemel, 1980). The rest follow the relaxation."""
+    """Put columns of low reduced cost first (Balas and Zemel, 1980). The rest stay as relaxed."""
     matrix, order = seen.matrix, seen.prices.copy()
     # The shortest column of each row fills the gaps that the others leave in an equality.
     if matrix.shape[1] > Settings.wide * matrix.shape[0] and np.ptp(np.bincount(matrix.indices)):
@@ -53,13 +53,13 @@ def core(seen: Outlook) -> Array:
 
 
 def induced(seen: Outlook) -> Array:
-    """First those on which incumbent and relaxation differ (Danna, Rothberg and Le Pape, 2005)."""
+    """Put first those where incumbent and relaxation differ (Danna, Rothberg and Le Pape, 2005)."""
     noise = seen.generator.lognormal(0, Settings.noise, len(seen.prices))
     return np.where(np.abs(seen.incumbent - seen.relaxation) > 1e-6, -1, seen.prices) * noise
 
 
 def _distances(seen: Outlook) -> tuple[Array, Array]:
-    """Of the rows and the columns from a random column, by short rows and cheap columns."""
+    """Find how far rows and columns are from a random column, by short rows and cheap columns."""
     matrix, generator = seen.matrix, seen.generator
     usual = np.median(seen.prices) or 1.0
     tolls = np.where(seen.incumbent > 0, 1, Settings.detour * (1 + seen.prices / usual))
@@ -80,7 +80,7 @@ def nearby(seen: Outlook) -> Array:
 
 
 def enclosed(seen: Outlook) -> Array:
-    """Columns all of whose rows are near, such as those of a few machines and their jobs."""
+    """Put first the columns whose rows are all near, as those of a few machines and their jobs."""
     farthest, matrix = np.zeros(len(seen.prices)), seen.matrix
     np.maximum.at(farthest, matrix.indices, _distances(seen)[0][owners_of(matrix)])
     return farthest

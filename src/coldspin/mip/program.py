@@ -32,10 +32,10 @@ class Settings:
 
 
 class Program(NamedTuple):
-    """Minimise offset + costs'x, with lower <= x <= upper and floors <= matrix x <= ceilings.
+    """A mixed-integer program that minimises offset + costs'x.
 
-    The first `n` columns are the instance's variables, and the first rows are its rows. A further
-    column stands for each of the `products` of literals.
+    It has lower <= x <= upper and floors <= matrix x <= ceilings. The first `n` columns and the
+    first rows are the instance's. A further column stands for each of the `products` of literals.
     """
 
     n: int
@@ -48,7 +48,7 @@ class Program(NamedTuple):
     ceilings: Array
     products: tuple[Terms, ...]
     is_complete: bool
-    """If not, it has no objective and may lack rows, so it tells only about feasibility."""
+    """Whether it has the objective and all rows. If not, it tells only about feasibility."""
 
     def extended(self, state: Array) -> Array:
         truths = (state[literals >> 1] ^ literals & 1 for literals, _ in self.products)
@@ -80,7 +80,7 @@ class Program(NamedTuple):
 
 @cached_view
 def program_of(instance: Instance) -> Program | None:
-    """None if there are no linear rows, or too many."""
+    """Return the instance as a program, or None if it has no linear rows or too many entries."""
     if (graph := instance.graph) is not None:
         return _of_graph(graph)
     if instance.constraints is None or not instance.n:
@@ -119,7 +119,7 @@ def program_of(instance: Instance) -> Program | None:
 
 
 def _literal_terms(instance: Instance) -> tuple[Terms, ...] | None:
-    """The energy as products of literals, if they are few enough."""
+    """Return the energy as products of literals, if they are few enough."""
     model = instance.formula
     if model is None or model.dtype == object or (model.vartype == "spin" and model.degree > 2):
         return None
@@ -130,7 +130,7 @@ def _literal_terms(instance: Instance) -> tuple[Terms, ...] | None:
 
 
 def _linking_rows(literals: Array, costly: Array, first: int, columns: int) -> list[Any]:
-    """A costly product is at least 1 if all its literals hold, and any other at most each."""
+    """Bound a costly product below by 1 if all its literals hold, and any other above by each."""
     owns, degree = first + np.arange(len(literals)), literals.shape[1]
     each = literals[~costly].reshape(-1, 1), np.repeat(owns[~costly], degree)
     found = []
@@ -146,7 +146,7 @@ def _linking_rows(literals: Array, costly: Array, first: int, columns: int) -> l
 
 
 def _of_graph(graph: Graph) -> Program | None:
-    """Rows that are not linear are left empty."""
+    """Return a graph's program, in which rows that are not linear are left empty."""
     n, domains = graph.n, graph.domains
     forms = graph.forms.taken(np.append(graph.objective, graph.rows))
     is_linear = forms.totals(forms.nodes >= n) == 0
@@ -182,7 +182,7 @@ def _of_graph(graph: Graph) -> Program | None:
 
 
 def _factors(rows: Forms) -> tuple[Array, Array]:
-    """A factor for each row, and whether that makes it whole. Otherwise it centres the row on 1.
+    """Return a factor for each row, and whether it makes the row whole or only centres it on 1.
 
     HiGHS drops entries below 1e-9, so a row's units must not reach it.
     """

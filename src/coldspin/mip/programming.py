@@ -33,7 +33,7 @@ class _Errand(NamedTuple):
     kind: Kind
     began: float
     energy: float
-    """That of the best state when it began."""
+    """The energy of the best state when the errand began."""
     part: Subproblem | None
 
 
@@ -45,7 +45,7 @@ class Programming:
     """
 
     def __init__(self, program: Program, rows: int, limit: float, seed: int) -> None:
-        """The first `rows` rows may be blamed for infeasibility."""
+        """Plan the work on a program, whose first `rows` rows may be blamed for infeasibility."""
         self._program, self.limit, self._clock = program, limit, Clock()
         self._generator, self._step = np.random.default_rng(seed), program.step
         self._answers: queue.SimpleQueue[tuple[_Errand, Answer]] = queue.SimpleQueue()
@@ -60,7 +60,7 @@ class Programming:
         """Whether `conflict` is the last one that HiGHS has sent."""
 
     def bound(self, energy: float) -> float:
-        """The lower bound that can be vouched for, given the best feasible state's energy.
+        """Return the lower bound that can be vouched for, given the best feasible energy.
 
         It is that energy if no state is lower, and infinite if no state is feasible.
         """
@@ -77,7 +77,7 @@ class Programming:
         )
 
     def is_useful(self, energy: float) -> bool:
-        """Whether it has more to do, given the energy of the best feasible state."""
+        """Tell whether HiGHS has more to do, given the energy of the best feasible state."""
         if self._has_failed or (energy < math.inf and not self._program.is_complete):
             return False
         if self._claimed == math.inf:
@@ -124,7 +124,7 @@ class Programming:
         solver.submit(errand, part.make if part else lambda: task)
 
     def collect(self, wait: float = 0.0) -> Iterator[Array]:
-        """The states that have come in, after up to `wait` seconds for the first answer."""
+        """Yield the states that have come in, after up to `wait` seconds for the first answer."""
         program = self._program
         with suppress(queue.Empty):
             while True:
@@ -182,7 +182,7 @@ class Programming:
         self._claimed = max(self._claimed, self._proven)
 
     def _rounded(self, bound: float, is_safe: bool) -> float:
-        """A bound less its possible error, raised to the next energy that a state can have."""
+        """Lower a bound by its possible error, and raise it to the next energy a state can have."""
         if bound == math.inf or not self._program.is_complete:
             return bound if bound == math.inf else -math.inf
         bound, offset = bound if is_safe else bound - self._error(bound), self._program.offset

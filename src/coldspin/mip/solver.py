@@ -47,7 +47,7 @@ class LinearSolver:
             )
             self._highs = Programming(task, self._rows, limit, job.seed)
         self.rank, self.stages = UNRANKED, list[str]()
-        """The last improvement that it made, and what it has done."""
+        """The rank of HiGHS's last improvement, and what `result.stages` should say of it."""
 
     def propagate(self) -> None:
         """Look for a conflict by propagation: once, and only while nothing is feasible."""
@@ -60,7 +60,7 @@ class LinearSolver:
             self.close()
 
     def _has_time(self, tries: int) -> bool:
-        """An untimed run counts its tries at a smaller conflict, so that it can be repeated."""
+        """Tell whether to try for a smaller conflict. An untimed run counts, to be repeatable."""
         is_timed = self._budget.time_limit is not None
         return self._budget.seconds_left > 0 if is_timed else tries < Settings.untimed_tries
 

@@ -47,7 +47,7 @@ class Subproblem(NamedTuple):
     neighbourhood: Neighbourhood
     make: Callable[[], Task]
     is_all: bool
-    """It has all the columns that reduced costs leave in doubt, so its bound is the whole's."""
+    """Whether it has all columns that reduced costs leave in doubt, so that it bounds the whole."""
 
 
 class Subproblems:
@@ -59,7 +59,7 @@ class Subproblems:
         )
         self._has_core = False
         self.relaxation: tuple[Array, Array] | None = None
-        """Its values and reduced costs."""
+        """The values and the reduced costs of the linear relaxation."""
 
     def follow(self, values: Array, prices: Array) -> None:
         self.relaxation = values, prices
@@ -68,7 +68,7 @@ class Subproblems:
             each.size = Settings.first_size + split * Settings.per_split[each.order is not core]
 
     def next(self, whole: Task) -> Subproblem | None:
-        """A part of a task, if there is a relaxation or a start to go by."""
+        """Return a part of a task, if there is a relaxation or a start to go by."""
         if (chosen := self._choose(whole.start is not None)) is None:
             return None
         program, chosen.is_busy = self._program, True
