@@ -63,8 +63,8 @@ def knapsack(seed, n, scale=1):
 def assert_keeps_energies(problem, form):
     """On the feasible states among some random ones, there and back."""
     instance, generator = form.instance, np.random.default_rng(0)
-    if instance.graph:
-        states = instance.graph.domains.random(generator, 50)
+    if not instance.is_bits:
+        states = instance.domains.random(generator, 50)
     else:
         states = (generator.random((2000, instance.n)) < 0.25).astype(np.int8)
         states = states[instance.constraints.distances(states) == 0]
@@ -120,7 +120,8 @@ def test_independent_sets_and_vertex_covers_are_covers(mirrored):
     degrees = np.diag((edges + edges.T).sum(axis=0))
     problem = shuffled(2 * edges + (np.eye(16) - 2 * degrees if mirrored else -np.eye(16)))
     result = cs.solve(problem, seed=0)
-    assert {f"{edges.sum()} at-most-one pairs", "set covering"} <= set(result.stages)
+    assert {f"{edges.sum()} at-most-one pairs", "a set cover"} <= set(result.stages)
+    assert_keeps_energies(problem, structure_of(instance_of(problem)).cover)
     assert result.energy == min(all_energies(problem))
 
 

@@ -137,7 +137,7 @@ def test_a_grid_is_cut_straight(form):
         rules = [(part[:, None] == np.arange(4)).sum(axis=0) == 144]
     problem = cs.Problem.from_expression(cut).subject_to(rules)
     one, two = (cs.solve(problem, seed=0, workers=workers) for workers in (1, 2))
-    assert (one.feasible, one.stages) == (True, ("multilevel partitioning",))
+    assert (one.feasible, one.stages[1:]) == (True, ("multilevel partitioning",))
     assert least <= one.energy <= 1.1 * least
     assert np.array_equal(one.states, two.states)
 

@@ -152,8 +152,10 @@ def test_hubs_are_searched_and_their_energies_kept(simulated_time):
 
 def test_selection_beats_independent_reads_when_sweeps_are_few():
     problem = glass_problem(4000, degree=10)
-    result = cs.solve(problem, seed=1)
-    assert result.energy < cs.solve(problem, cs.Annealing(result.num_sweeps), seed=1).energy
+    # One plain anneal in ten reaches the optimum too, so a single seed would prove nothing.
+    results = [cs.solve(problem, seed=seed) for seed in range(1, 5)]
+    plain = [cs.solve(problem, cs.Annealing(r.num_sweeps), seed=r.seed).energy for r in results]
+    assert np.mean([r.energy for r in results]) < np.mean(plain)
 
 
 def test_a_target_is_tried_for_in_short_epochs(simulated_time):

@@ -1,11 +1,12 @@
 """A set of replicas as a run, in which each replica is one of the reads that the user gets."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from .. import costs
 from ..arrays import Array
 from ..runtime.run import Job, Run
-from ..runtime.state import Names
+from ..runtime.state import Names, State
 from ..runtime.steps import Progress
 from .base import Continuous, Replicas
 
@@ -16,6 +17,11 @@ class Reads(Run):
     def __init__(self, job: Job, replicas: Replicas, values: Continuous | None = None) -> None:
         self.job, self.budget, self.replicas, self._values = job, job.budget, replicas, values
         self.start_energy, self.rounding = replicas.best_energy, replicas.rounding
+        self.prepare: Callable[[], object] = lambda: None
+
+    def restore(self, state: State) -> None:
+        self.prepare()  # A probe of a black box must find the oracle as it was at the start.
+        super().restore(state)
 
     @property
     def layout(self) -> list[Any]:

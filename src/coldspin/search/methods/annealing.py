@@ -121,4 +121,5 @@ class Annealing(Method):
             )
             return CoolByCalls(reads) if counted else Passes(reads, count, hold, trial)
 
+        reads.prepare = prepare
         return reads, Series() if given == 0 else Series(partial(Once, announce), cool)
