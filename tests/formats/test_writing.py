@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import dimod.serialization.coo
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from reference import all_states
 from typer.testing import CliRunner
@@ -69,6 +69,8 @@ def run(*arguments):
 def test_a_qubo_keeps_every_digit(folder, suffix, terms, maximize):
     constant = {(): 0.1} if suffix in ("qs", "bqm", "json", "lp") else {}
     problem = cs.Problem.from_terms(terms | constant, "binary", maximize)
+    if suffix in ("sparse", "orlib"):  # They refuse a coupling whose half would be rounded.
+        assume(all(2 * (w / 2) == w for key, w in problem.terms.items() if len(key) == 2))
     assert round_trip(problem, folder, f"f.{suffix}").model == problem.model
 
 

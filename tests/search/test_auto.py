@@ -117,11 +117,14 @@ def test_a_contraction_keeps_the_energy_of_flipping_blocks(problem, parents, see
     assert len(set(zip(blocks, *(states ^ states[0]), strict=True))) == instance.n
 
 
-def test_a_mesh_is_renormalised(simulated_time):
-    result = cs.solve(problem := cube(8), time_limit=2, seed=1, workers=1)
-    assert "renormalisation" in result.stages
+def test_renormalising_a_mesh_beats_annealing_for_the_whole_time(simulated_time, monkeypatch):
+    names = "opening", "annealing", "renormalisation"
+    rows = [row for row in cs.Auto.subsolvers if row.name in names]
+    monkeypatch.setattr(cs.Auto, "subsolvers", rows)
+    result = cs.solve(problem := cube(12), time_limit=1, seed=1, workers=1)
+    assert result.stages == ("annealing", "renormalisation")
     assert result.trace.best_energy[-2] == pytest.approx(result.energy)
-    assert result.energy <= cs.solve(problem, cs.Annealing(1000), seed=1).energy + 1e-9
+    assert result.energy < cs.solve(problem, "annealing", time_limit=1, seed=1, workers=1).energy
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -64,7 +64,7 @@ def _open(population: Population, seen: Features) -> Work:
         clustered = not lone and (yield from is_clustered(population))
     # A look at the graph takes as long as some tens of sweeps.
     looks = plain and seen.timed and roomy and not lone
-    population.features = seen._replace(
+    population.features = population.features._replace(
         kind=replicas.name,
         constrained=seen.constrained or replicas.is_loose,
         dense=network is not None and is_dense(network),
