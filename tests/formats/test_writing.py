@@ -205,6 +205,16 @@ def test_a_result_is_a_start_state(tmp_path, name):
         cs.read_state(tmp_path / name, QUBO)
 
 
+def test_a_state_with_a_comma_that_may_separate_thousands_is_refused(tmp_path):
+    lots, path = cs.integer("lots", upper=5000), tmp_path / "state.csv"
+    problem = cs.Problem.from_expression(lots)
+    path.write_text('label,value\nlots,"1,000"\n')
+    with pytest.raises(cs.InputError, match=r"line 2: .*thousands"):
+        cs.read_state(path, problem)
+    path.write_text("label;value\nlots;12,0\n")
+    assert cs.read_state(path, problem).tolist() == [12]
+
+
 def test_convert_output_and_start(tmp_path):
     source, target, saved = (tmp_path / name for name in ("q.csv", "q.txt", "best.json"))
     cs.write(QUBO, source)

@@ -168,4 +168,5 @@ def _from_table(text: Text, categories: dict[str, dict[str, Hashable]]) -> list[
             )
         elif pairs:
             raise error_at(line, f"expected 'label, value', but found {shown(cells)}.")
+    table.check_decimals()
     return pairs
