@@ -13,8 +13,8 @@ from .errors import InputError
 from .expression.expression import Expression, as_expression
 from .expression.graph import value_of
 from .problem.display import as_html, lines_of
+from .problem.frames import frame_of_states, frame_of_values, series_of_values
 from .problem.labels import Labels
-from .problem.tabulation import frame_of_states, frame_of_values, series_of_values
 from .schedule import Schedule
 
 StopReason = Literal[

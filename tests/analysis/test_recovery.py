@@ -11,9 +11,9 @@ from reference import all_energies, glass_problem
 from typer.testing import CliRunner
 
 import coldspin as cs
-from coldspin.analysis.clamping import subspace_of
 from coldspin.analysis.recovery.signs import may_have_penalties
 from coldspin.analysis.recovery.structure import structure_of
+from coldspin.analysis.subspace import subspace_of
 from coldspin.cli import app
 from coldspin.dimod import ColdspinSampler
 from coldspin.search.auto import forms

@@ -12,8 +12,8 @@ from reference import assert_distributed
 
 import coldspin as cs
 from coldspin import Problem
-from coldspin.analysis.clamping import subspace_of
 from coldspin.analysis.space import Space
+from coldspin.analysis.subspace import subspace_of
 from coldspin.blackbox.regression import Regression
 from coldspin.runtime import oracle
 

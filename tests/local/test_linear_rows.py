@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from reference import all_states, random_clauses
 
 import coldspin as cs
-from coldspin.analysis.clamping import subspace_of
 from coldspin.analysis.recovery.reformulation import Reformulation
+from coldspin.analysis.subspace import subspace_of
 from coldspin.mip import highs
 from coldspin.mip.conflicts import propagated_conflict
 from coldspin.mip.program import program_of

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import coldspin as cs
-from coldspin.analysis.clamping import subspace_of
+from coldspin.analysis.subspace import subspace_of
 from coldspin.mip import solver
 from coldspin.mip.certificates import safe_bound
 from coldspin.mip.program import program_of

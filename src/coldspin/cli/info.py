@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..analysis.clamping import subspace_of
 from ..analysis.recovery.signs import may_have_penalties
+from ..analysis.subspace import subspace_of
 from ..expression.domains import Kind
 from ..expression.graph import Graph
 from ..expression.nodes import Op

@@ -17,16 +17,18 @@ from ..exact.routes import Routes
 from ..expression.expression import Expression, as_expression
 from ..expression.graph import value_of
 from ..problem import Problem
+from ..problem.frames import frame_of_states
 from ..problem.labels import Labels
-from ..problem.tabulation import frame_of_states
 from ..runtime.run import MAX_READS, check_reads, checked_seed
 from ..runtime.session import open_session
-from .averages import mean_of
 from .gathering import Gathering, Goal, Verdict, quality_of
 from .rounds import Rounds
 from .starts import checked_starts
 from .stops import Estimate, Stop
 from .temperatures import checked_temperatures, falling
+
+# So many values at a time are turned into float64.
+_BATCH_VALUES = 2**22
 
 
 class Settings:
@@ -86,7 +88,7 @@ class Samples:
                 f"An observable needs a row of numbers for each of the {len(self.states)} draws, "
                 f"not {shown(observable)}."
             )
-        return mean_of(rows, self.groups, self.ess)
+        return _mean_of(rows, self.groups, self.ess)
 
     @property
     def mean_energy(self) -> Estimate:
@@ -232,3 +234,25 @@ def sample(
                 stacklevel=3,
             )
     return drawn
+
+
+def _mean_of(rows: Array, groups: Array | None, ess: float) -> Estimate:
+    """Return the mean row. Its error is the larger of that between the independent groups and that
+    of `ess` independent draws. The first is noisy, and blind if one group has all the rows."""
+    from scipy.sparse import csr_array  # Slow to import.
+
+    count, flat = len(rows), rows.reshape(len(rows), -1)
+    means, variances = np.empty((2, flat.shape[1]))
+    numbers = np.zeros(count, int) if groups is None else np.unique(groups, return_inverse=True)[1]
+    members, step = csr_array((np.ones(count), (numbers, np.arange(count)))), _BATCH_VALUES // count
+    for first in range(0, flat.shape[1], step := max(step, 1)):
+        some = slice(first, first + step)
+        means[some] = flat[:, some].mean(axis=0, dtype=np.float64)
+        deviations = flat[:, some] - means[some]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            variances[some] = (deviations**2).sum(axis=0) / (count - 1) / min(ess, count)
+        if (size := members.shape[0]) > 1:
+            between = ((members @ deviations) ** 2).sum(axis=0) * size / (size - 1) / count**2
+            variances[some] = np.maximum(variances[some], between)
+    value, stderr = (part.reshape(rows.shape[1:]) for part in (means, np.sqrt(variances)))
+    return Estimate(value, stderr) if rows.ndim > 1 else Estimate(value.item(), stderr.item())

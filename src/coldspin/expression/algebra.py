@@ -1,4 +1,4 @@
-"""Matrix products, powers and quotients of expressions."""
+"""Matrix products, running sums, powers, quotients and `where` for expressions."""
 
 import math
 from typing import Any
@@ -9,15 +9,23 @@ from ..arrays import Array
 from ..errors import InputError, WrongType
 from .axes import mismatch, tidy
 from .constants import numbers
-from .expression import Expression, aligned, as_expression, broadcast, joined, operation
+from .expression import Comparison, Expression, aligned, as_expression, broadcast, joined, operation
 from .lookups import lookup
-from .nodes import Op
+from .nodes import Ends, Op
 
 # The powers of a number are a table, with an entry for each value of the exponent.
 _MOST_POWERS = 10**7
 # Running sums are written out up to this many terms, as a linear solver can then take them.
 # Longer ones are written out within runs of this many elements.
 _MOST_SUMMED, _RUN = 3_000_000, 16
+# The least and the most that a whole difference can be where it compares so with zero.
+_ALLOWED = {
+    "<=": (-np.inf, 0),
+    "<": (-np.inf, -1),
+    ">=": (0, np.inf),
+    ">": (1, np.inf),
+    "==": (0, 0),
+}
 
 
 def matmul(left: Any, right: Any) -> Expression:
@@ -142,3 +150,33 @@ def _exponential(base: Expression, exponent: Expression) -> Expression:
     with np.errstate(all="ignore"):
         table: Array = bases[:, None] ** np.arange(least, most + 1)
     return lookup(numbers(table, "A power"), rows.reshape(base.shape), exponent - least)
+
+
+def where(condition: Any, first: Any, second: Any) -> Expression:
+    """Choose as `numpy.where` does, with bounds that know that only one branch is taken."""
+    holds, first, second = broadcast(condition, first, second)
+    lower, upper, whole, _ = holds.range()
+    holds = holds if (whole & (lower >= 0) & (upper <= 1)).all() else holds != 0
+    chosen = holds * first + (1 - holds) * second
+    if not (len(first.forms.nodes) or len(second.forms.nodes)):
+        return chosen
+    test = holds if isinstance(holds, Comparison) else holds >= 1
+    (a, b), (c, d) = _bounds_if(test, first), _bounds_if(~test, second)
+    return chosen.copied(known=(np.minimum(a, c), np.maximum(b, d)))
+
+
+def _bounds_if(test: Comparison, branch: Expression) -> Ends:
+    """Bound a branch where its test holds, as i < 9 bounds i + 1. If never, lower > upper."""
+    difference = test.difference
+    (least, most), (low, high, whole, _) = branch.bounds(), difference.range()
+    if not (whole.all() and branch.range().whole.all()):
+        return least, most
+    if test.sense == "!=":
+        low, high = low + (low == 0), high - (high == 0)
+    else:
+        low = np.maximum(low, _ALLOWED[test.sense][0])
+        high = np.minimum(high, _ALLOWED[test.sense][1])
+    for rest, shift in (branch - difference, (low, high)), (branch + difference, (-high, -low)):
+        lower, upper = rest.bounds()
+        least, most = np.maximum(least, lower + shift[0]), np.minimum(most, upper + shift[1])
+    return np.where(low > high, np.inf, least), np.where(low > high, -np.inf, most)

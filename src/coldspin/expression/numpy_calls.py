@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, WrongType
-from .algebra import cumsum, divide, matmul, power
+from .algebra import cumsum, divide, matmul, power, where
 from .axes import tidy
-from .branches import where
 from .expression import (
     NUMPY_CALLS,
     Expression,

@@ -21,9 +21,8 @@ from ..problem.coefficients import checked
 from ..problem.conjunctions import Conjunctions
 from ..problem.formulation import Rows
 from ..problem.labels import Labels
-from ..problem.objective import Objective
 from ..problem.polynomial import by_degree, check_size
-from ..problem.problem import from_pieces
+from ..problem.problem import Objective, from_pieces
 from .rounding import LargeNumbers
 from .text import Text, check_decoded, error_at
 from .triplets import NUMBER, number

@@ -21,11 +21,10 @@ from .dropout import Dropout
 from .estimator import LEARNING, MOST_EXACT, Estimator, not_negative, optional
 from .exact import exact_size
 from .inference import CHEAP, Inference
-from .masking import GapWeights
+from .masking import GapWeights, measure_trust, pooled_logs
 from .phases import Phases
 from .sweeps import RandomKey
 from .training import Plan, TrainingState
-from .trust import measure_trust, pooled_logs
 from .tuning import TUNING
 from .wiring import Wiring
 

@@ -20,9 +20,8 @@ from ..runtime.clock import Clock
 from .batches import TrainingSet
 from .cells import is_frame
 from .columns import Columns
-from .completion import most_probable
 from .data import Data, first_data, in_fitted_order, later_data
-from .inference import Inference
+from .inference import Inference, most_probable
 from .machine import Machine
 from .optimizer import Optimizer
 from .phases import Phases

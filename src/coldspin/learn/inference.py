@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import LANES, Array
+from .arithmetic import row_keys
 from .exact import enumerate_rows, enumerated_units, exact_size
 from .machine import Machine
-from .posterior import Part, Posterior
-from .sweeps import RandomKey, anneal, opening_odds
+from .posterior import Mixture, Part, Posterior
+from .sweeps import RandomKey, anneal, opening_odds, sweep
 from .tuning import TUNING
 from .wiring import Wiring
 
@@ -112,3 +113,18 @@ def annealed(
     values = np.where(free, key.branch(0).draw(units, odds), rows)
     logs = opening - machine.energy(values) - np.einsum("ij,ij->i", values * free, odds)
     return values, logs + anneal(machine, values, free, odds, np.linspace(0, 1, sweeps + 1), key)
+
+
+def most_probable(machine: Machine, inputs: Array, mixture: Mixture, sampled: bool) -> Array:
+    """Return the heaviest pattern of inputs. Rounding the means could blend two patterns."""
+    values, weights, owners = mixture
+    if sampled and (large := np.isnan(inputs).sum(axis=1)[owners] > 8).any():
+        # Samples of many units never agree until their noise is gone.
+        free, settled = np.isnan(free_rows(machine.wiring, inputs))[owners[large]], values[large]
+        free[:, machine.wiring.categories] = False
+        sweep(machine, settled, free, TUNING.sweeps, None)
+        values[large] = settled
+    bits = machine.wiring.units.rounded(values[:, machine.wiring.inputs])
+    _, firsts, numbers = np.unique(row_keys(bits, owners), return_index=True, return_inverse=True)
+    ranked = firsts[np.lexsort((-np.bincount(numbers, weights), owners[firsts]))]
+    return bits[ranked[np.searchsorted(owners[ranked], np.arange(len(inputs)))]].astype(np.float64)

@@ -10,16 +10,36 @@ from matplotlib.lines import Line2D
 
 from ..arrays import Array
 from ..errors import InputError
+from ..extras import require
 from ..problem import Problem
 from ..problem.polynomial import Terms
 from ..problem.problem import checked_problem
 from ..problem.states import read_states
 from ..result import Result
-from .layout import positions_of
 from .style import BLUE, GREY, ORANGE, SKY, VERMILION, axes, legend_above, plain
 
 _MOST_UNITS, _MOST_LINKS = 20_000, 200_000
 _MOST_LABELLED = 50
+# Springs cost the square of the number of nodes.
+_MOST_ON_SPRINGS = 1000
+
+
+def _positions(problem: Problem, edges: Array, given: Mapping[Any, Any] | None) -> Array:
+    if given is None:
+        networkx = require("networkx")
+        graph = networkx.empty_graph(problem.n)
+        graph.add_edges_from(edges.tolist())
+        if problem.n > _MOST_ON_SPRINGS:
+            found = networkx.circular_layout(graph)
+        elif problem.n > 1 and networkx.is_connected(graph):
+            found = networkx.kamada_kawai_layout(graph)
+        else:
+            found = networkx.spring_layout(graph, seed=0)
+        return np.array([found[unit] for unit in range(problem.n)]).reshape(-1, 2)
+    try:
+        return np.array([given[label] for label in problem.labels], float).reshape(problem.n, 2)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"positions must map every label to (x, y): {error!r}.") from None
 
 
 def _links(problem: Problem) -> Terms:
@@ -92,7 +112,7 @@ def network(
     angles = 2 * np.pi * np.argsort(is_hidden, kind="stable").argsort() / max(n, 1)
     places = np.column_stack([np.sin(angles), np.cos(angles)])
     if positions is not None:
-        places = positions_of(problem, units, positions)
+        places = _positions(problem, units, positions)
     ax, sizes = axes(ax, (6, 6)), np.abs(couplings) / np.abs(couplings).max(initial=1e-300)
     kinds = (
         (couplings < 0, "positive weight", BLUE, "-"),
@@ -121,7 +141,7 @@ def cut(
     sides = read_states(given, problem.variables, problem.vartype, "state") > 0
     if sides.ndim != 1:
         raise InputError(f"cut takes one state, not {len(sides)} rows.")
-    ax, places = axes(ax, (6, 6)), positions_of(problem, units, positions)
+    ax, places = axes(ax, (6, 6)), _positions(problem, units, positions)
     crossing = sides[units[:, 0]] != sides[units[:, 1]]
     sizes = np.abs(weights) / np.abs(weights).max(initial=1e-300)
     kinds = (~crossing, "not cut", GREY, ":"), (crossing, "cut", "black", "-")

@@ -14,13 +14,13 @@ from ..expression import Expression
 from ..expression.forms import Forms
 from ..expression.tolerance import (
     EPSILON,
+    ROUNDING,
     common_denominators,
     is_real,
     rounding_errors,
     row_tolerances,
     settled,
 )
-from .bounds import read_bounds, uncrossed
 from .coefficients import as_array, checked, magnitude, unified
 from .frames import by_row, distinct, is_keyed
 from .labels import Labels
@@ -91,10 +91,10 @@ class Constraint:
         def read(given: Any, absent: float, what: str) -> list[Any]:
             count, what = len(starts) - 1, f"the {what} bound of {title}"
             given = given if self._single else by_row(given, coefficients, count, what)
-            return [settled(bound, smallest) for bound in read_bounds(given, absent, count, what)]
+            return [settled(bound, smallest) for bound in _read_bounds(given, absent, count, what)]
 
         lower, upper = read(lower, -np.inf, "lower"), read(upper, np.inf, "upper")
-        lower = [uncrossed(low, high, title) for low, high in zip(lower, upper, strict=True)]
+        lower = [_uncrossed(low, high, title) for low, high in zip(lower, upper, strict=True)]
         self._rows = Inequalities(
             starts, columns, values, np.array(lower, object), np.array(upper, object)
         )
@@ -311,3 +311,28 @@ def stacked(parts: Sequence[Inequalities]) -> Inequalities:
     lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
     rest = (np.concatenate(arrays) for arrays in list(zip(*parts, strict=True))[1:])
     return Inequalities(np.cumsum(lengths), *rest)
+
+
+def _read_bounds(given: Any, absent: float, count: int, what: str) -> list[Any]:
+    """Read a bound for each row, as Python numbers, so that large integers stay exact."""
+    bounds = [given]
+    if not isinstance(given, int | float | None):
+        array = np.array(given, object)
+        if array.shape not in ((), (1,), (count,)):
+            raise InputError(f"Give {what} as one number, or one for each of its {count} rows.")
+        bounds = array.ravel().tolist()
+    for place, bound in enumerate(bounds):
+        if bound is None or (isinstance(bound, float | np.floating) and bound == absent):
+            bounds[place] = absent
+        elif type(bound) not in (int, float) or not abs(bound) < 1e300:
+            bounds[place] = checked([bound], lambda _: what.capitalize(), "bounds").item()
+    return bounds * count if len(bounds) == 1 else bounds
+
+
+def _uncrossed(lower: float, upper: float, title: str) -> float:
+    """Return the lower bound, or the upper one if only rounding puts it above that."""
+    if lower <= upper:
+        return lower
+    if (lower % 1 or upper % 1) and lower - upper <= min(ROUNDING * abs(upper), 1e-3):
+        return upper
+    raise InputError(f"In {title}, the lower bound {lower} is above the upper bound {upper}.")

@@ -1,9 +1,10 @@
-"""The names of a problem's variables, in column order."""
+"""The names of a problem's variables: those in columns, and those that the others settle."""
 
+import math
 from collections.abc import Hashable, Iterable, Sequence, Sized
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,35 @@ from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
 from ..expression.variables import Layout
-from .eliminated import Eliminated
+
+
+class Eliminated(NamedTuple):
+    """A variable between `lower` and `upper`, which are equal if it is fixed.
+
+    A slack also has a row: row_lower <= coefficient * it + sum of terms <= row_upper. A term
+    is the columns of a product and its weight, and `vartype` is the one that it was written for.
+    """
+
+    lower: float
+    upper: float
+    coefficient: float = 1
+    terms: Sequence[tuple[Sequence[int], float]] = ()
+    row_lower: float = -math.inf
+    row_upper: float = math.inf
+    vartype: str = "binary"
+
+    def value(self, state: Array) -> float:
+        """Return the value nearest to 0 that keeps the row, or else one that breaks it least."""
+
+        def factor(column: int) -> int:
+            if self.vartype == "discrete":
+                return int(state[column])
+            return 1 if state[column] > 0 else -1 if self.vartype == "spin" else 0
+
+        total = sum(weight * math.prod(map(factor, columns)) for columns, weight in self.terms)
+        ends = [(end - total) / self.coefficient for end in (self.row_lower, self.row_upper)]
+        value = min(max(min(max(0, min(ends)), max(ends)), self.lower), self.upper)
+        return int(value) if value % 1 == 0 else value
 
 
 class Labels:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from .formulation import Formulation
 from .frames import by_row
 from .graphs import read_graph
 from .labels import Labels
-from .objective import Objective
 from .polynomial import Polynomial, Terms, Vartype
 from .states import read_states
 from .tables import constant, number_units, read_sum, read_table, read_terms, upper_triangle
@@ -38,6 +37,32 @@ from .tables import constant, number_units, read_sum, read_table, read_terms, up
 Formula = Polynomial | Conjunctions
 Model = Formula | BlackBox | Graph
 """An energy over numbered units. All but a graph read a positive value as a set bit or spin."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The energy itself ("min"), minus the energy ("max"), or a cut of `total_weight` ("cut")."""
+
+    kind: Literal["min", "max", "cut"] = "min"
+    total_weight: float = 0
+
+    @property
+    def maximize(self) -> bool:
+        return self.kind != "min"
+
+    def of(self, energy: Any) -> Any:
+        """Return the objective of an energy or an array of them, exact where the energy is."""
+        if self.kind == "min":
+            return energy
+        if self.kind == "max":
+            return 0 - energy  # Negation would turn 0.0 into -0.0.
+        doubled = self.total_weight - energy
+        return doubled / 2 if np.asarray(doubled).dtype.kind == "f" else doubled // 2
+
+    def energy_of(self, objective: float) -> float:
+        if self.kind == "cut":
+            return self.total_weight - 2 * objective
+        return -objective if self.kind == "max" else objective
 
 
 @dataclass(frozen=True, eq=False, repr=False)

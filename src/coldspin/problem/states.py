@@ -14,10 +14,9 @@ from ..expression.categories import Categorical
 from ..expression.expression import Expression
 from ..expression.variables import Layout
 from .coefficients import as_array
-from .frames import distinct, is_keyed, is_series
+from .frames import distinct, index_of, is_keyed, is_series
 from .labels import Labels
 from .polynomial import Vartype
-from .tabulation import index_of
 
 
 def _as_values(array: Array, vartype: Vartype, name: Callable[[Any], Any], source: str) -> Array:

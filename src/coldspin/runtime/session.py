@@ -5,9 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ..analysis.clamping import subspace_of
 from ..analysis.instance import Instance
-from ..analysis.subspace import Subspace
+from ..analysis.subspace import Subspace, subspace_of
 from ..checks import flag, positive_number
 from ..errors import Interrupted
 from ..problem import Problem

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from fractions import Fraction
 
-from ..eliminated import Eliminated
+from ..labels import Eliminated
 from .model import Model, Name, Number, Row, Sum, exact, plain
 
 _CONTINUOUS = (
