@@ -76,16 +76,8 @@ def _simplified(rows: Inequalities) -> Inequalities:
     )
     values = rows.values // np.where(turned, -factors, factors)[owners]
     rows = Inequalities(rows.starts, rows.units, values, -(-lower // factors), upper // factors)
-    least, most = rows.sums(np.minimum(values, 0)), rows.sums(np.maximum(values, 0))
-    return chosen_rows(rows, (rows.lower > least) | (rows.upper < most))
-
-
-def chosen_rows(rows: Inequalities, wanted: Array) -> Inequalities:
-    entries = wanted[rows.owners]
-    starts = np.append(0, np.cumsum(np.diff(rows.starts)[wanted]))
-    return Inequalities(
-        starts, rows.units[entries], rows.values[entries], rows.lower[wanted], rows.upper[wanted]
-    )
+    least, most = rows.extremes
+    return rows.taken((rows.lower > least) | (rows.upper < most))
 
 
 def disjoint_rows(rows: Inequalities, candidates: Array, n: int) -> Array:
@@ -116,7 +108,7 @@ def _for_kernels(rows: Inequalities, n: int, with_groups: bool) -> Linear:
     groups, counts, soft = groups[1:] - 1, rows.lower[kept[1:]], np.ones(len(lengths), bool)
     soft[kept[1:]] = False
 
-    rows, candidates = chosen_rows(rows, soft), np.flatnonzero((counting & (rows.upper == 1))[soft])
+    rows, candidates = rows.taken(soft), np.flatnonzero((counting & (rows.upper == 1))[soft])
     lengths = np.diff(rows.starts)
     longest_first = candidates[np.argsort(-lengths[candidates], kind="stable")]
     lines = disjoint_rows(rows, longest_first if len(counts) else longest_first[:0], n)

@@ -7,8 +7,8 @@ import scipy
 
 from ..arrays import Array
 from ..problem.constraints import Inequalities
-from .constraints import chosen_rows
 from .instance import Instance
+from .quadratic import matrix_of, pair_rows
 from .views import Remainder, View, cached_view
 
 
@@ -40,7 +40,7 @@ def covering_view(instance: Instance) -> View[Covering]:
         return View(lambda: None)
     rows = instance.constraints.simplified
     sizes, lengths = np.abs(rows.values), np.diff(rows.starts)
-    least, most = rows.sums(np.minimum(rows.values, 0)), rows.sums(np.maximum(rows.values, 0))
+    least, most = rows.extremes
     is_floor = rows.lower > least
     needed = np.where(is_floor, rows.lower - least, most - rows.upper)
     is_clause = rows.sums(sizes < needed[rows.owners]) == 0
@@ -48,7 +48,7 @@ def covering_view(instance: Instance) -> View[Covering]:
     is_odd = (is_floor & (rows.upper < most)) | (lengths == 0) | (needed > most - least)
     fits = (is_clause | is_packing) & ~is_odd
     return View(
-        lambda: _described(instance, chosen_rows(rows, fits), is_floor[fits], is_packing[fits]),
+        lambda: _described(instance, rows.taken(fits), is_floor[fits], is_packing[fits]),
         Remainder(np.flatnonzero(~fits)),
     )
 
@@ -63,14 +63,9 @@ def _described(
         lengths[is_packing] ** 2
     ).sum() > 2 * Settings.most_pairs:
         return None
-    matrix = scipy.sparse.csr_array(
-        (np.ones(len(helps)), rows.units, rows.starts), (len(lengths), n)
-    )
-    pairs = np.column_stack(scipy.sparse.triu(matrix[is_packing].T @ matrix[is_packing], 1).coords)
-    ends = np.ones(pairs.size), pairs.ravel(), 2 * np.arange(len(pairs) + 1)
-    matrix = scipy.sparse.vstack(
-        [matrix[~is_packing], scipy.sparse.csr_array(ends, (len(pairs), n))], "csr"
-    )
+    matrix = matrix_of(rows._replace(values=np.ones(len(helps))), n)
+    pairs = pair_rows(matrix[is_packing].T @ matrix[is_packing])
+    matrix = scipy.sparse.vstack([matrix[~is_packing], pairs], "csr")
     biases = instance.network.rows.biases.astype(np.int64)
     costs = np.where(wanted, biases, -biases)
     # A column that costs nothing is always chosen, and so is the only column of a row.

@@ -84,6 +84,13 @@ def with_entries(matrix: Any, kept: Array) -> Any:
     return scipy.sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
 
 
+def pair_rows(links: Any) -> Any:
+    """Return a matrix with a row of two ones for each entry above the diagonal of `links`."""
+    pairs = np.column_stack(scipy.sparse.triu(links, 1).coords)
+    entries = np.ones(pairs.size), pairs.ravel(), 2 * np.arange(len(pairs) + 1)
+    return scipy.sparse.csr_array(entries, (len(pairs), links.shape[1]))
+
+
 def matrix_of(rows: Inequalities, n: int) -> Any:
     return scipy.sparse.csr_array(
         (rows.values, rows.units, rows.starts), (len(rows.lower), n), copy=True

@@ -54,18 +54,7 @@ class Subspace:
         rows = stacked([part.over_bits() for part in parts]) if parts else None
         if rows is None or self._free is None:
             return rows
-        numbers = np.full(self._problem.n, -1)
-        numbers[self._free] = np.arange(len(self._free))
-        free = numbers[rows.units] >= 0
-        held = rows.sums(rows.values * (self._values[rows.units] > 0))
-        starts = np.append(0, np.cumsum(rows.sums(free.astype(int))))
-        left = Inequalities(
-            starts,
-            numbers[rows.units[free]],
-            rows.values[free],
-            rows.lower - held,
-            rows.upper - held,
-        )
+        left = rows.restricted(self._free, self._values)
         for row in np.flatnonzero(left.out_of_reach & ~rows.out_of_reach)[:1]:
             (name,) = self._problem.constraint_names([row])
             raise InputError(f"The clamp breaks {shown(name)}, whatever the other variables are.")

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ..analysis.constraints import chosen_rows
 from ..analysis.instance import Instance
 from ..arrays import Array
 from ..runtime.budget import Budget
@@ -43,7 +42,7 @@ class Meet(Engine):
         instance, self._pool, self._done = job.instance, Pool(job.instance, job.num_reads or 1), 0
         assert instance.constraints is not None
         rows = instance.constraints.simplified
-        self._meeting = Meeting(chosen_rows(rows, rows.lower == rows.upper), instance.n)
+        self._meeting = Meeting(rows.taken(rows.lower == rows.upper), instance.n)
         self._seconds = meeting_seconds(instance.n) / self._meeting.classes
         self._pool.offer(np.zeros((1, instance.n), np.int8))
         self._pool.offer(self._meeting.solutions(range(1)))  # Compiles on this thread.

@@ -5,8 +5,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from ..checks import shown
-from ..errors import InputError
+from ..expression.variables import named_twice
 from .clauses import HardClauses
 from .constraints import LinearRows
 
@@ -34,7 +33,7 @@ class Accumulated(Sequence[Part]):
         self._names = names or {name for part in earlier for name in part.names}
         for name in (name for part in added for name in part.names):
             if name in self._names:
-                raise InputError(f"2 constraints are named {shown(name)}. Give each its own name.")
+                raise named_twice("constraints", name)
             self._names.add(name)
         chain = earlier._chain if isinstance(earlier, Accumulated) else (None, earlier)
         self._chain: Any = chain, added

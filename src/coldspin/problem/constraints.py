@@ -11,7 +11,7 @@ from ..arrays import Array, row_sums
 from ..checks import shown, strict_keywords
 from ..errors import InputError
 from ..expression import Expression
-from ..expression.forms import Forms
+from ..expression.forms import Forms, gathered
 from ..expression.tolerance import (
     EPSILON,
     ROUNDING,
@@ -25,9 +25,9 @@ from .coefficients import as_array, checked, magnitude, unified
 from .frames import by_row, distinct, is_keyed
 from .labels import Labels
 from .polynomial import Vartype
-from .tables import is_sparse
+from .tables import entries_of, is_sparse
 
-_LARGEST_WHOLE = 2**59
+LARGEST_WHOLE = 2**59
 # Real rows are scaled to whole numbers that add up to about this many bits. Fractions are scaled
 # without loss if their own rounding then stays far below 1.
 _ROW_BITS, _FRACTION_BITS = 56, 44
@@ -51,9 +51,34 @@ class Inequalities(NamedTuple):
         return row_sums(self.starts, values)
 
     @property
+    def extremes(self) -> tuple[Array, Array]:
+        """The least and the most that each row's sum can be."""
+        return self.sums(np.minimum(self.values, 0)), self.sums(np.maximum(self.values, 0))
+
+    @property
     def out_of_reach(self) -> Array:
-        least, most = self.sums(np.minimum(self.values, 0)), self.sums(np.maximum(self.values, 0))
+        least, most = self.extremes
         return (least > self.upper) | (most < self.lower)
+
+    def taken(self, rows: Array) -> "Inequalities":
+        """Return the rows that an array of numbers or a mask picks."""
+        starts, entries = gathered(self.starts, np.arange(len(self.lower))[rows])
+        bounds = self.lower[rows], self.upper[rows]
+        return Inequalities(starts, self.units[entries], self.values[entries], *bounds)
+
+    def restricted(self, free: Array, values: Array) -> "Inequalities":
+        """Fix all units but `free`, whose `values` are 0, and renumber those in that order."""
+        numbers = np.full(len(values), -1)
+        numbers[free] = np.arange(len(free))
+        kept, held = numbers[self.units] >= 0, self.sums(self.values * (values[self.units] > 0))
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        entries = numbers[self.units[kept]], self.values[kept]
+        return Inequalities(starts, *entries, self.lower - held, self.upper - held)
+
+    def from_spins(self) -> "Inequalities":
+        """Restate rows whose values multiply spins over bits, with s = 2x - 1."""
+        totals = self.sums(self.values)
+        return Inequalities(*self[:2], 2 * self.values, self.lower + totals, self.upper + totals)
 
 
 class Constraint:
@@ -112,14 +137,9 @@ class Constraint:
         self._single, self._width = array.ndim == 1, array.shape[-1]
         matrix: Any = array.reshape(1, self._width) if self._single else array
         if is_sparse(matrix):
-            entries = matrix.tocsr(copy=True)
-            entries.sum_duplicates()
-            (rows, columns), values = (entries := entries.tocoo()).coords, entries.data
-        else:
-            rows, columns = np.nonzero(
-                matrix != 0 if matrix.dtype.kind in "biuf" else np.ones(matrix.shape)
-            )
-            values = matrix[rows, columns]
+            matrix = matrix.tocsr(copy=True)
+            matrix.sum_duplicates()
+        (rows, columns), values = entries_of(matrix)
         values = checked(values, lambda k: f"In {title}, entry [{rows[k]}, {columns[k]}]")
         return np.searchsorted(rows, np.arange(matrix.shape[0] + 1)), columns, values
 
@@ -134,7 +154,7 @@ class Constraint:
                 f"{title} has {self._width} coefficients in a row, but the problem has "
                 f"{len(labels)} variables."
             )
-        if rows.values.dtype.kind != "f" and magnitude(rows.values) > _LARGEST_WHOLE:
+        if rows.values.dtype.kind != "f" and magnitude(rows.values) > LARGEST_WHOLE:
             raise InputError(
                 f"The whole coefficients of {title} add up to more than 2^59. Scale it down."
             )
@@ -266,12 +286,7 @@ class LinearRows:
         if self._is_real:
             tamed = rows if self.vartype == "spin" else _tamed(rows, self._tolerances)
             rows = _in_whole_numbers(tamed, self._tolerances)
-        if self.vartype == "spin":
-            totals = rows.sums(rows.values)
-            rows = Inequalities(
-                *rows[:2], 2 * rows.values, rows.lower + totals, rows.upper + totals
-            )
-        return rows
+        return rows.from_spins() if self.vartype == "spin" else rows
 
 
 def _forms(rows: Inequalities) -> Forms:

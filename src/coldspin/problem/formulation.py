@@ -22,13 +22,12 @@ from ..expression.graph import Graph
 from ..expression.nodes import Block, reachable
 from ..expression.tolerance import ROUNDING, settled
 from ..expression.variables import Layout, Variables, named_twice
-from .constraints import Constraint, Inequalities, LinearRows, as_constraints
+from .constraints import LARGEST_WHOLE, Constraint, Inequalities, LinearRows, as_constraints
 from .expansion import expanded
 from .labels import Labels
 from .polynomial import Polynomial
 
 _MOST_NAMED_VARIABLES = 4
-_LARGEST_WHOLE = 2**59
 
 
 class Rows(NamedTuple):
@@ -181,7 +180,7 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     vartype: Any = domains.vartype
     # Whole rows are checked exactly and real ones with a tolerance, so they are kept apart.
     whole = rows.totals(np.rint(rows.values) != rows.values) == 0
-    whole &= rows.totals(np.abs(rows.values)) < _LARGEST_WHOLE
+    whole &= rows.totals(np.abs(rows.values)) < LARGEST_WHOLE
     parts = []
     for alike in True, False:
         if len(some := np.flatnonzero(whole == alike)):

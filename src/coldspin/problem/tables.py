@@ -44,6 +44,15 @@ def constant(value: object, name: str) -> Terms:
     return Terms.constant(checked([value], lambda _: name))
 
 
+def entries_of(array: Any) -> tuple[tuple[Array, ...], Array]:
+    """Return the indices and values of the entries that may not be zero, still unchecked."""
+    if is_sparse(array):
+        entries = array.tocoo()
+        return entries.coords, entries.data
+    indices = np.nonzero(array != 0 if array.dtype.kind in "biuf" else np.ones_like(array, bool))
+    return indices, array[indices]
+
+
 def read_table(given: Any, name: str, degree: int) -> SparseEntries:
     if given is None and degree == 1:
         given = {}
@@ -60,14 +69,7 @@ def read_table(given: Any, name: str, degree: int) -> SparseEntries:
     labels = _frame_labels(given, name) if is_frame(given) else []
     if labels:
         array = array[:, given.columns.get_indexer(given.index)]
-    if is_sparse(array):
-        entries = array.tocoo()
-        indices, values = entries.coords, entries.data
-    else:
-        indices = np.nonzero(
-            array != 0 if array.dtype.kind in "biuf" else np.ones_like(array, bool)
-        )
-        values = array[indices]
+    indices, values = entries_of(array)
     rows, names = np.stack(indices, axis=1), labels or range(size)
     values = checked(values, lambda k: f"{name}[{', '.join(shown(names[i]) for i in rows[k])}]")
     return SparseEntries(name, rows, values, labels, None if labels else size)

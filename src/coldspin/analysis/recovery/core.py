@@ -5,7 +5,6 @@ import numpy as np
 from ...arrays import Array
 from ..constraints import Constraints
 from ..instance import Instance
-from ..quadratic import matrix_of, rows_of
 from .reformulation import Reformulation
 
 
@@ -25,9 +24,8 @@ def as_core(
     if instance.constraints is None or size > Settings.largest_share * n:
         return None
     free, base = np.sort(np.argsort(doubts)[:size]), np.rint(values[:n]).astype(np.int8)
-    base[free], rows = 0, instance.constraints.simplified
-    matrix = matrix_of(rows, n)
-    rows = rows_of(matrix[:, free], rows.lower - matrix @ base, rows.upper - matrix @ base)
+    base[free] = 0
+    rows = instance.constraints.simplified.restricted(free, base)
 
     def lift(states: Array) -> Array:
         whole = np.tile(base, (len(states), 1))

@@ -2,7 +2,6 @@
 then pairwise and its rows are linear."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import scipy
@@ -35,18 +34,15 @@ def in_bits(graph: Graph) -> Reformulation | None:
         order = np.argsort(np.concatenate([numbers for _, numbers in parts]))
         rows = stacked([part.over_bits() for part, _ in parts])
         return Reformulation(
-            Instance(model, Constraints(graph.n, _reordered(rows, order))),
+            Instance(model, Constraints(graph.n, rows.taken(order))),
             lift=lambda bits: (domains.lower + domains.strides * bits).astype(np.int32),
             project=lambda states: (states > 0).astype(np.int8),
             is_exact=True,
         )
     if (domains.kinds != Kind.CATEGORY).any():
         return None
-    return (
-        _one_hot(graph)
-        if (graph.n + len(graph.ops)) * domains.sizes.max() < Settings.most_entries
-        else None
-    )
+    fits = (graph.n + len(graph.ops)) * domains.sizes.max() < Settings.most_entries
+    return _one_hot(graph) if fits else None
 
 
 def constraints_in_bits(graph: Graph) -> Reformulation | None:
@@ -54,13 +50,6 @@ def constraints_in_bits(graph: Graph) -> Reformulation | None:
     factors = np.arange(graph.forms.size) != graph.objective
     form = in_bits(replace(graph, forms=graph.forms.scaled(factors.astype(float))))
     return form and form._replace(has_energy=False)
-
-
-def _reordered(rows: Any, order: Array) -> Any:
-    starts, entries = gathered(rows.starts, order)
-    return rows._make(
-        [starts, rows.units[entries], rows.values[entries], rows.lower[order], rows.upper[order]]
-    )
 
 
 def _one_hot(graph: Graph) -> Reformulation | None:

@@ -1,13 +1,12 @@
 """Constraints recovered from the coefficients of a QUBO in which they are penalties."""
 
 import numpy as np
-import scipy
 
 from ...arrays import Array
 from ...problem.constraints import Inequalities
 from ..constraints import Constraints
 from ..instance import Instance
-from ..quadratic import ROUNDING, Quadratic, owners_of, rows_of, with_entries
+from ..quadratic import ROUNDING, Quadratic, owners_of, pair_rows, rows_of, with_entries
 from .cliques import find_cliques
 from .reformulation import Reformulation, counted
 from .squares import Squares, find_squares
@@ -44,20 +43,11 @@ def as_pairs(energy: Quadratic) -> Reformulation | None:
         constant, linear, _ = energy.mirrored() if mirrored else energy
         gains = -np.maximum(linear[owners_of(couplings)], linear[couplings.indices])
         if (couplings.data >= gains * (1 - ROUNDING)).all():
-            pairs = scipy.sparse.triu(couplings).tocoo()
-            units, ones = np.column_stack(pairs.coords).ravel(), np.ones(pairs.nnz)
-            starts = 2 * np.arange(pairs.nnz + 1)
-            matrix = scipy.sparse.csr_array(
-                (np.ones(len(units)), units, starts), (pairs.nnz, energy.n)
-            )
+            ones = np.ones((pairs := pair_rows(couplings)).shape[0])
             none = with_entries(couplings, np.zeros(couplings.nnz, bool))
-            instance = _instance(Quadratic(constant, linear, none), rows_of(matrix, 0 * ones, ones))
-            found = (counted(pairs.nnz, "at-most-one pair"),)
-            return (
-                Reformulation(instance, found, _mirror, _mirror)
-                if mirrored
-                else Reformulation(instance, found)
-            )
+            instance = _instance(Quadratic(constant, linear, none), rows_of(pairs, 0 * ones, ones))
+            form = Reformulation(instance, (counted(len(ones), "at-most-one pair"),))
+            return form._replace(lift=_mirror, project=_mirror) if mirrored else form
     return None
 
 

@@ -18,7 +18,7 @@ from ...expression.forms import Forms
 from ...expression.tolerance import settled
 from ...expression.variables import MAX_VALUE, labelled
 from ..coefficients import checked
-from ..constraints import Inequalities, LinearRows
+from ..constraints import LARGEST_WHOLE, Inequalities, LinearRows
 from ..formulation import Formulation, Rows
 from ..labels import Labels
 from ..polynomial import Terms, Vartype
@@ -27,8 +27,6 @@ from .logic import comparisons, extremum_rows, indicator_rows, set_rows
 from .model import Extremum, Model, Name, Number, OrderedSet, Row, Sum, plain
 from .precision import OF_SOLVERS, Leeway, allowances
 from .propagation import implied_bounds
-
-_LARGEST_WHOLE = 2**59
 
 
 class Pieces(NamedTuple):
@@ -176,7 +174,7 @@ def _part(named: dict[Name, Row], labels: Labels, vartype: Vartype, leeway: Leew
         forms, ends = Forms(*rows[:3], np.zeros(len(named))), _row_ends(list(named.values()))
         allowed = allowances(forms, np.ones(len(labels)), ends, leeway)
         return LinearRows(len(labels), rows, vartype, tuple(named), allowed)
-    if (sizes := rows.sums(np.abs(rows.values).astype(float))).max() > _LARGEST_WHOLE:
+    if (sizes := rows.sums(np.abs(rows.values).astype(float))).max() > LARGEST_WHOLE:
         raise InputError(
             f"the whole coefficients of constraint {shown(list(named)[sizes.argmax()])} add "
             "up to more than 2^59. Scale it down."

@@ -157,9 +157,7 @@ def _rows_over(part: Part, vartype: Vartype) -> Inequalities:
         rows, own = part.over_bits()._replace(upper=np.full(len(part), np.inf)), "binary"
     if own == vartype:
         return rows
-    totals = rows.sums(rows.values)
     if vartype == "binary":
-        return rows._replace(
-            values=2 * rows.values, lower=rows.lower + totals, upper=rows.upper + totals
-        )
+        return rows.from_spins()
+    totals = rows.sums(rows.values)
     return rows._replace(lower=2 * rows.lower - totals, upper=2 * rows.upper - totals)
