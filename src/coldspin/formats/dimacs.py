@@ -14,12 +14,11 @@ from ..problem import Problem
 from ..problem.clauses import Clauses, HardClauses
 from ..problem.coefficients import checked
 from ..problem.conjunctions import Conjunctions
-from ..problem.polynomial import check_size
 from ..problem.problem import from_formula
 from .output import Output, decimal
 from .rounding import LargeNumbers
-from .text import Text, error_at
-from .triplets import SPARE_CHARACTERS, counts, number
+from .text import Text, error_at, miscounted
+from .triplets import SPARE_CHARACTERS, check_header, counts, number
 
 MAX_LITERALS = 200_000_000
 
@@ -41,10 +40,7 @@ def _header(tokens: list[str], line: int) -> _Header:
     if numbers is None or len(tokens) not in lengths:
         found = shown(" ".join(tokens))
         raise error_at(line, f"expected 'p cnf n m' or 'p wcnf n m [top]', but found {found}.")
-    try:
-        check_size(*numbers)
-    except InputError as error:
-        raise error_at(line, str(error)) from None
+    check_header(numbers[0], numbers[1], line)
     top = number(tokens[4], line) if len(tokens) == 5 else None
     return _Header(numbers[0], numbers[1], kind == "wcnf", top)
 
@@ -92,11 +88,7 @@ class _Formula:
     def problem(self, maximize: bool) -> Problem:
         found = len(self.ends)
         if self.header is not None and found != self.header.clauses:
-            hint = " It may be truncated." if found < self.header.clauses else ""
-            raise InputError(
-                f"the header declares {self.header.clauses} clauses, but the file has {found} that "
-                f"end in 0.{hint}"
-            )
+            raise miscounted(self.header.clauses, "clauses", found, " that end in 0")
         if self.open_since is not None:
             raise error_at(
                 self.open_since, "the last clause does not end in 0. It may be truncated."

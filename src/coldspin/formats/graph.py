@@ -18,7 +18,7 @@ from ..problem.labels import Labels
 from ..problem.polynomial import Terms
 from ..problem.problem import from_edges
 from .rounding import LargeNumbers
-from .text import Text, error_at
+from .text import Text, error_at, miscounted
 from .triplets import (
     CHARACTERS_PER_ENTRY,
     SPARE_CHARACTERS,
@@ -90,8 +90,7 @@ def _graph(text: Text) -> _Graph:
     _, firsts, numbers = np.unique(u * n + v, return_index=True, return_inverse=True)
     # Published files count an edge once or twice, whether they list it one way or both.
     if declared not in (found, len(firsts), 2 * len(firsts)):
-        hint = " It may be truncated." if found < declared else ""
-        raise InputError(f"the header declares {declared} edges, but the file has {found}.{hint}")
+        raise miscounted(declared, "edges", found)
     for k in np.flatnonzero(weights != weights[firsts][numbers])[:1]:
         raise InputError(f"the edge from {u[k] + 1} to {v[k] + 1} is listed with two weights.")
     kept = firsts[u[firsts] != v[firsts]]

@@ -9,7 +9,7 @@ from ..checks import printable, shown
 from ..errors import InputError
 from ..problem.polynomial import check_size
 from .signatures import MATRIX_MARKET
-from .text import Text, error_at
+from .text import Text, error_at, miscounted
 from .triplets import NUMBER, refuse_in_text
 
 _REMARK = re.compile(r"%.*")
@@ -62,6 +62,5 @@ def _check_entries(body: str, words: list[str], first: int) -> int:
         triangle = n * (n - 1) // 2 + n * ("skew-symmetric" not in words)
         declared = n * n if "general" in words else triangle
     if (found := len(re.findall(r"\S *$", body, re.MULTILINE)) - 1) != declared:
-        hint = " It may be truncated." if found < declared else ""
-        raise InputError(f"the header declares {declared} entries, but the file has {found}.{hint}")
+        raise miscounted(declared, "entries", found)
     return sizes.start(1)

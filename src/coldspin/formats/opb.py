@@ -1,6 +1,5 @@
 """OPB, the format of the pseudo-Boolean competition, with products and `~x` anywhere."""
 
-import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -17,14 +16,15 @@ from ..expression.variables import labelled
 from ..problem import Problem
 from ..problem.algebraic import Row, exact, plain
 from ..problem.algebraic.building import linear_parts
+from ..problem.algebraic.model import ends_of
 from ..problem.coefficients import checked
 from ..problem.conjunctions import Conjunctions
 from ..problem.formulation import Rows
 from ..problem.labels import Labels
 from ..problem.polynomial import by_degree, check_size
-from ..problem.problem import Objective, from_pieces
+from ..problem.problem import from_pieces, goal_of
 from .rounding import LargeNumbers
-from .text import Text, check_decoded, error_at
+from .text import Text, check_decoded, error_at, miscounted
 from .triplets import NUMBER, number
 
 _COMMENT = re.compile(r"^[^\S\n]*\*.*", re.MULTILINE)
@@ -63,10 +63,7 @@ class _File:
         if self.sense is None and not self.rows and "constraint" not in self.declared:
             raise InputError("found neither an objective nor a constraint.")
         if (count := self.declared.get("constraint", len(self.rows))) != len(self.rows):
-            hint = " It may be truncated." * (count > len(self.rows))
-            raise InputError(
-                f"the header declares {count} constraints, but the file has {len(self.rows)}.{hint}"
-            )
+            raise miscounted(count, "constraints", len(self.rows))
 
     def _line_of(self, word: str) -> int:
         return self._line + self._statement.count("\n", 0, max(self._statement.find(word), 0))
@@ -96,11 +93,8 @@ class _File:
         self.large.noted(bound, self._line_of(word))
         if name in self.rows:
             raise self._error(first, f"two constraints are named {shown(name)}.")
-        lower, upper = (
-            -math.inf if relation == "<=" else bound,
-            math.inf if relation == ">=" else bound,
-        )
-        self.rows[name], self.lines[name] = (products, lower, upper), self._line_of(first)
+        self.rows[name] = products, *ends_of(relation, bound)
+        self.lines[name] = self._line_of(first)
 
     def _products(self, text: str) -> Products:
         products, known = Products(), self._words
@@ -202,7 +196,7 @@ def _problem(file: _File, maximize: bool) -> Problem:
         pieces = by_degree(literals, lengths, -values if maximize else values)
         energy = Conjunctions.collect(len(labels), pieces)
         model = energy if energy.degree > 2 else energy.over("binary")
-        problem = Problem(model, labels, "binary", Objective("max" if maximize else "min"))
+        problem = Problem(model, labels, "binary", goal_of(maximize))
     else:
         problem = from_pieces(labels, "binary", by_degree(literals >> 1, lengths, values), maximize)
     linear: Any = {name: _linear_row(*row, names) for name, row in file.rows.items()}

@@ -54,11 +54,10 @@ def pairwise(problem: Problem, vartype: Vartype) -> Polynomial:
     return model.over(vartype)
 
 
-def check_floats(energy: Polynomial) -> Polynomial:
+def check_floats(energy: Polynomial) -> None:
     for _, values in energy.groups:
         if any(float(value) != value for value in values[np.abs(values) > 2**53].tolist()):
             raise InputError("it holds float64, which would round the larger integers. Use qs.")
-    return energy
 
 
 def without_constant(energy: Polynomial) -> Polynomial:

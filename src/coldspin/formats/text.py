@@ -36,6 +36,13 @@ def error_at(line: int, cause: str) -> InputError:
     return InputError(f"line {line}: {cause}")
 
 
+def miscounted(declared: int, what: str, found: int, detail: str = "") -> InputError:
+    hint = " It may be truncated." if found < declared else ""
+    return InputError(
+        f"the header declares {declared} {what}, but the file has {found}{detail}.{hint}"
+    )
+
+
 def _count(lines: str) -> int:
     return lines.count("\n") + (lines[-1:] not in ("", "\n"))
 

@@ -14,7 +14,7 @@ from ..problem.coefficients import checked, unified
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms, check_size
 from .rounding import LargeNumbers, is_rounded, refusal
-from .text import Text, error_at
+from .text import Text, error_at, miscounted
 
 NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _COMMENT = re.compile(r"#.*|^[^\S\n]*[cC].*", re.MULTILINE)
@@ -47,7 +47,7 @@ def number(token: str, line: int) -> int | float:
     if abs(value) >= 2**53:  # It is a real number if an exponent stands for some of its digits.
         whole = int(given := Decimal(token))
         return whole if whole == given and int(given.as_tuple().exponent) <= 0 else value
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return int(value) if value.is_integer() else value
 
 
 def refuse_in_text(text: str, first_line: int, where: str) -> None:
@@ -69,6 +69,13 @@ def plain_header(tokens: list[str]) -> Header | None:
     return Header(*numbers)
 
 
+def check_header(n: int, entries: int, line: int) -> None:
+    try:
+        check_size(n, entries)
+    except InputError as error:
+        raise error_at(line, str(error)) from None
+
+
 def read_header(
     text: Text,
     parse: Callable[[list[str]], Header | None] = plain_header,
@@ -88,10 +95,7 @@ def read_header(
             continue
         header = parse(tokens)
         if header is not None:
-            try:
-                check_size(*header)
-            except InputError as error:
-                raise error_at(text.line, str(error)) from None
+            check_header(*header, text.line)
             return header
         complaint = complaint or error_at(
             text.line, f"expected a header with {expected}, but found {shown(line.strip())}."
@@ -132,8 +136,7 @@ def read_entries(
             more = f"at least {found}" if found > header.entries else "mostly comments and blanks"
             raise error_at(text.line, f"{declared} {more}, and goes on.")
     if found != header.entries:
-        hint = " It may be truncated." if found < header.entries else ""
-        raise InputError(f"{declared} {found}.{hint}")
+        raise miscounted(header.entries, "entries", found)
     return Labels(nodes), joined(pieces, text.large)
 
 

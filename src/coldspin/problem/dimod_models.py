@@ -18,6 +18,7 @@ from ..expression.variables import labelled
 from ..extras import require
 from .algebraic import Model, Row, Sum
 from .algebraic.building import Pieces, parts_of
+from .algebraic.model import ends_of
 from .algebraic.precision import OF_DIMOD
 from .coefficients import checked
 from .formulation import Formulation
@@ -89,8 +90,7 @@ def _row(label: Hashable, comparison: Any) -> Row:
     if side.is_soft():
         weight = float(numbers(side.weight(), f"The weight of {title}"))
         penalty = weight, 2 if side.penalty() == "quadratic" else 1
-    lower, upper = -math.inf if sense == "<=" else bound, math.inf if sense == ">=" else bound
-    return Row(label, terms, lower, upper, None, products, penalty)
+    return Row(label, terms, *ends_of(sense, bound), None, products, penalty)
 
 
 def _algebraic(given: Any, objective: Any, rows: list[Row]) -> Model:

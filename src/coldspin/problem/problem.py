@@ -86,7 +86,7 @@ class Problem:
     def from_expression(cls, objective: Any, maximize: bool = False) -> "Problem":
         """Build a problem from one expression, or from a number if only the constraints matter."""
         maximize = flag("maximize", maximize)
-        return FormulatedProblem(Formulation.of(objective, maximize), _goal(maximize))
+        return FormulatedProblem(Formulation.of(objective, maximize), goal_of(maximize))
 
     @classmethod
     @strict_keywords
@@ -173,11 +173,11 @@ class Problem:
             blocks = declared(n)
             nothing = sum(0 * block.codes().sum() for block in blocks)
             return FormulatedProblem(
-                Formulation.of(nothing, False), _goal(maximize), (user, blocks)
+                Formulation.of(nothing, False), goal_of(maximize), (user, blocks)
             )
         n = whole_number("n", n, 0, MAX_VARIABLES)
         user = replace(user, vartype=checked_vartype(vartype))
-        return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
+        return cls(BlackBox(n, user), Labels(range(n)), user.vartype, goal_of(maximize))
 
     @classmethod
     @strict_keywords
@@ -388,7 +388,7 @@ def checked_vartype(given: object) -> Vartype:
     return "spin" if name == "spin" else "binary"
 
 
-def _goal(maximize: bool) -> Objective:
+def goal_of(maximize: bool) -> Objective:
     return Objective("max" if maximize else "min")
 
 
@@ -399,7 +399,7 @@ def _negated(pieces: Iterable[Terms]) -> list[Terms]:
 def from_pieces(labels: Labels, vartype: Vartype, pieces: list[Terms], maximize: bool) -> Problem:
     """Build the problem whose objective is the sum of the pieces."""
     model = Polynomial.collect(len(labels), vartype, _negated(pieces) if maximize else pieces)
-    return Problem(model, labels, vartype, _goal(maximize))
+    return Problem(model, labels, vartype, goal_of(maximize))
 
 
 def from_symmetric(labels: Labels, weights: Terms, biases: list[Terms], maximize: bool) -> Problem:
@@ -419,7 +419,7 @@ def from_formula(soft: Clauses, weights: Array, hard: HardClauses, maximize: boo
     """Build the problem whose objective is the weight of the broken soft clauses."""
     model = Conjunctions.collect(hard.n, soft.when_broken(-weights if maximize else weights))
     labels = Labels(range(1, hard.n + 1))
-    return Problem(model, labels, "binary", _goal(maximize), (hard,) if len(hard) else ())
+    return Problem(model, labels, "binary", goal_of(maximize), (hard,) if len(hard) else ())
 
 
 def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
@@ -438,7 +438,7 @@ def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
 
 def _from_parts(parts: Pieces | Formulation, maximize: bool) -> Problem:
     if isinstance(parts, Formulation):
-        return FormulatedProblem(parts, _goal(maximize))
+        return FormulatedProblem(parts, goal_of(maximize))
     return replace(from_pieces(*parts[:3], maximize), constraints=parts.constraints)
 
 

@@ -27,6 +27,11 @@ def plain(value: Number) -> float:
     return int(value) if rounded.is_integer() and value % 1 == 0 else rounded
 
 
+def ends_of(sense: str, bound: float) -> tuple[float, float]:
+    """Return the bounds of a row with this sense: "<=", ">=" or else an equality."""
+    return -math.inf if sense == "<=" else bound, math.inf if sense == ">=" else bound
+
+
 class Sum(NamedTuple):
     terms: dict[Name, float]
     products: Sequence[tuple[Name, Name, float]]
