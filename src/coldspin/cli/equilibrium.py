@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -31,15 +31,12 @@ Temperatures = Annotated[
 ]
 
 
-def _quality(found: equilibrium.Samples | equilibrium.Marginals, as_json: bool) -> Facts:
-    return {
-        "exact": found.exact,
-        "converged": found.converged,
-        "ess": round(found.ess, 1),
-        "r_hat": round(found.r_hat, 4),
-        "elapsed": found.elapsed if as_json else f"{found.elapsed:.3f} s",
-        "seed": found.seed,
-    }
+def _quality(found: Any, as_json: bool) -> Facts:
+    facts = {"exact": found.exact, "converged": found.converged}
+    if not isinstance(found, equilibrium.LogPartition):
+        facts |= {"ess": round(found.ess, 1), "r_hat": round(found.r_hat, 4)}
+    elapsed = found.elapsed if as_json else f"{found.elapsed:.3f} s"
+    return facts | {"elapsed": elapsed, "seed": found.seed}
 
 
 def _show_each(runs: list[Facts], as_json: bool) -> None:
@@ -163,23 +160,13 @@ def logz(
     compute = partial(equilibrium.log_partition, problem, heat, exact=exact, seed=seed)
     run = partial(compute, time_limit=time_limit, workers=workers, progress=not quiet)
     with even_if_interrupted(run) as found:
-        figures = {
-            "temperature": found.temperature,
-            "value": found.value,
-            "stderr": found.stderr,
-            "log10": found.value / math.log(10),
-        }
         facts: Facts = {}
-        for name, figure in figures.items():
+        for name, label, figure in (
+            ("temperature", "temperature", found.temperature),
+            ("value", "ln Z", found.value),
+            ("stderr", "standard error", found.stderr),
+            ("log10", "log10 Z", found.value / math.log(10)),
+        ):
             text = " ".join(f"{number:.10g}" for number in np.ravel(figure))
-            label = {"value": "ln Z", "stderr": "standard error", "log10": "log10 Z"}.get(
-                name, name
-            )
             facts[name if as_json else label] = np.asarray(figure).tolist() if as_json else text
-        facts |= {
-            "exact": found.exact,
-            "converged": found.converged,
-            "elapsed": found.elapsed if as_json else f"{found.elapsed:.3f} s",
-            "seed": found.seed,
-        }
-        show(facts, as_json)
+        show(facts | _quality(found, as_json), as_json)

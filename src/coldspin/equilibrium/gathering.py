@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -89,6 +90,10 @@ class Verdict(NamedTuple, Generic[T]):
         return self.is_precise and not self.failures
 
 
+Found = Sequence[tuple[T, Verdict[T] | None]]
+"""The result at each temperature, with its verdict unless it is exact."""
+
+
 def quality_of(
     verdict: Verdict[Any] | None, session: Session, seed: int, exact_ess: float
 ) -> dict[str, Any]:
@@ -105,17 +110,26 @@ def quality_of(
 
 
 class Gathering(Generic[T]):
-    """The rounds at some falling temperatures. `verdicts` has the best so far at each."""
+    """The rounds at some falling temperatures. `_verdicts` has the best so far at each."""
 
     def __init__(self, rounds: Rounds, temperatures: Array, goal: Goal[T]) -> None:
         self._rounds, self._temperatures, self._goal = rounds, temperatures, goal
-        self.verdicts: list[Verdict[T] | None] = [None] * len(temperatures)
+        self._verdicts: list[Verdict[T] | None] = [None] * len(temperatures)
         self._latest: list[Verdict[T] | None] = [None] * len(temperatures)
         self._allowed = Settings.work
         rounds.reserve = goal.reserve * len(temperatures)
 
-    def work(self, starts: Starts | None, plan: Elimination | None) -> list[Verdict[T]]:
+    def work(
+        self, starts: Starts | None, plan: Elimination | None, results: Callable[[Found[T]], Any]
+    ) -> Any:
+        """Return what `results` makes of the best at each temperature, as Ctrl-C does too."""
         rounds, every = self._rounds, list(range(len(self._temperatures)))
+
+        def so_far() -> Any:
+            found = [(verdict.result, verdict) for verdict in self._verdicts if verdict]
+            return results(found) if len(found) == len(self._verdicts) else None
+
+        rounds.session.so_far = so_far
         ladder = guided_if_better(rounds, rounds.ladder(self._temperatures, starts), plan)
         blocks = self._blocks_for(1.0)
         self._allowed = max(Settings.work, 40 * rounds.cost(blocks, ladder.first_sweeps))
@@ -130,17 +144,18 @@ class Gathering(Generic[T]):
             # Chains that mix may have all the time if weights could not finish in it.
             trial = min(by_weights, self._room() / 4)
             is_over = self._by_chains(ladder, trial, by_weights > self._room() / 2)
-            every = [k for k in every if not (self._is_final(k) or (is_over and self.verdicts[k]))]
+            every = [k for k in every if not (self._is_final(k) or (is_over and self._verdicts[k]))]
             if 0 < len(every) < len(ladder.stops):
                 ladder = rounds.ladder(self._temperatures[every])
         if every:
             self._by_weights(every, ladder, Modes(rounds, starts is None))
-        if not all(self.verdicts):
+        if not all(self._verdicts):
             raise none_found()
-        return [verdict for verdict in self.verdicts if verdict]
+        rounds.session.so_far = lambda: None  # Draws can be made only once.
+        return so_far()
 
     def _is_final(self, k: int) -> bool:
-        return (verdict := self.verdicts[k]) is not None and verdict.is_final
+        return (verdict := self._verdicts[k]) is not None and verdict.is_final
 
     def _room(self) -> float:
         """Return the work that may still be done, in rough seconds on one thread."""
@@ -179,10 +194,10 @@ class Gathering(Generic[T]):
         is_blind = found.r_hat > Settings.stuck if stop.is_chains else log_z.stderr > 0.5
         ess = 1.0 if is_blind else max(ess, 1.0)
         verdict = Verdict(result, ess, found, log_z, steady, failures, is_precise)
-        best = self.verdicts[k]
+        best = self._verdicts[k]
         # Chains may have done better than the first rounds of weights.
         if best is None or best is before or not failures or (best.failures and ess >= best.ess):
-            self.verdicts[k] = verdict
+            self._verdicts[k] = verdict
         self._latest[k], rounds.note = verdict, f"effective sample size {ess:.0f}"
 
     @property
@@ -293,8 +308,8 @@ class Gathering(Generic[T]):
             if changed:
                 for k in some:
                     self._latest[k] = None
-                    if verdict := self.verdicts[k]:
-                        self.verdicts[k] = verdict._replace(ess=1.0, failures=(UNWEIGHED,))
+                    if verdict := self._verdicts[k]:
+                        self._verdicts[k] = verdict._replace(ess=1.0, failures=(UNWEIGHED,))
                 if len(some) > 1:  # A mode is weighed at one temperature.
                     for done, k in enumerate(some):
                         with rounds.sharing_time(len(some) - done):

@@ -19,10 +19,10 @@ from ..problem import Problem
 from ..runtime.run import checked_seed
 from ..runtime.session import Session, open_session
 from . import stops
-from .gathering import Gathering, Goal, Verdict, quality_of
+from .gathering import Found, Gathering, Goal, quality_of
 from .rounds import Rounds
 from .stops import Estimate, Stop
-from .temperatures import checked_temperatures, falling
+from .temperatures import falling, listed_temperatures
 
 
 class Settings:
@@ -151,15 +151,13 @@ def marginals(
     Returns:
         (Marginals): Or a list of them.
     """
-    given, seed = checked_temperatures(temperature, takes_zero=True), checked_seed(seed)
-    if given.ndim > 1:
-        raise InputError(f"temperature must be a number or a list, not of shape {given.shape}.")
+    given, seed = listed_temperatures(temperature), checked_seed(seed)
     wanted = Settings.tolerance if tolerance is None else positive_number("tolerance", tolerance)
     options = clamp, workers, progress, time_limit
     with open_session("marginals", problem, *options, takes_graphs=True) as session:
         (temperatures, places), labelled = falling(given, session.instance), _Labelling(session)
 
-        def results(made: Sequence[tuple[Estimate, Verdict[Estimate] | None]]) -> Any:
+        def results(made: Found[Estimate]) -> Any:
             each = []
             for heat, place in zip(given.ravel().tolist(), places, strict=True):
                 figures, verdict = made[place]
@@ -173,15 +171,7 @@ def marginals(
             return results([(Estimate(own, 0 * own), None) for own in shares])
         rounds = Rounds(session, temperatures[-1], seed, is_frozen=not given.all())
         gathering = Gathering(rounds, temperatures, _Counting(rounds.kind.domains, wanted))
-
-        def so_far() -> Any:
-            made = [(verdict.result, verdict) for verdict in gathering.verdicts if verdict]
-            return results(made) if len(made) == len(temperatures) else None
-
-        session.so_far = so_far
-        found = results(
-            [(verdict.result, verdict) for verdict in gathering.work(None, routes.elimination)]
-        )
+        found = gathering.work(None, routes.elimination, results)
     for own in found if given.ndim else [found]:
         if not own.converged:
             warnings.warn(

@@ -21,11 +21,11 @@ from ..problem.frames import frame_of_states
 from ..problem.labels import Labels
 from ..runtime.run import MAX_READS, check_reads, checked_seed
 from ..runtime.session import open_session
-from .gathering import Gathering, Goal, Verdict, quality_of
+from .gathering import Found, Gathering, Goal, Verdict, quality_of
 from .rounds import Rounds
 from .starts import checked_starts
 from .stops import Estimate, Stop
-from .temperatures import checked_temperatures, falling
+from .temperatures import falling, listed_temperatures
 
 # So many values at a time are turned into float64.
 _BATCH_VALUES = 2**22
@@ -182,9 +182,7 @@ def sample(
     Returns:
         (Samples): Or a list of them.
     """
-    given = checked_temperatures(temperature, takes_zero=True)
-    if given.ndim > 1:
-        raise InputError(f"temperature must be a number or a list, not of shape {given.shape}.")
+    given = listed_temperatures(temperature)
     count, seed = whole_number("num_samples", num_samples, 1, MAX_READS), checked_seed(seed)
     options = clamp, workers, progress, time_limit
     with open_session("sampling", problem, *options, takes_graphs=True) as session:
@@ -199,7 +197,7 @@ def sample(
             quality = quality_of(verdict, session, seed, count)
             return Samples(*found, heat, **quality, groups=groups, variables=problem.variables)
 
-        def results(made: Sequence[tuple[Draws, Verdict[Draws] | None]]) -> Samples | list[Samples]:
+        def results(made: Found[Draws]) -> Samples | list[Samples]:
             heats = dict(zip(places.tolist(), given.ravel().tolist(), strict=True))
             each = [samples(heats[k], *own) for k, own in enumerate(made)]
             return [each[k] for k in places] if given.ndim else each[0]
@@ -215,15 +213,7 @@ def sample(
             return results([(partial(exactly, heat), None) for heat in temperatures])
         rounds = Rounds(session, temperatures[-1], seed, is_frozen=not given.all())
         gathering = Gathering(rounds, temperatures, _Drawing(count, problem.n))
-
-        def so_far() -> Samples | list[Samples] | None:
-            made = [(verdict.result, verdict) for verdict in gathering.verdicts if verdict]
-            return results(made) if len(made) == len(temperatures) else None
-
-        session.so_far = so_far
-        verdicts = gathering.work(origins, routes.elimination)
-        session.so_far = lambda: None
-        drawn = results([(verdict.result, verdict) for verdict in verdicts])
+        drawn = gathering.work(origins, routes.elimination, results)
     for own in drawn if isinstance(drawn, list) else [drawn]:
         if not own.converged:
             warnings.warn(

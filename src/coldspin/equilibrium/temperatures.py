@@ -32,6 +32,13 @@ def checked_temperatures(given: Any, takes_zero: bool = False) -> Array:
     return array.astype(np.float64)
 
 
+def listed_temperatures(given: Any) -> Array:
+    """Check one temperature or a list of them, where zero is allowed."""
+    if (array := checked_temperatures(given, takes_zero=True)).ndim > 1:
+        raise InputError(f"temperature must be a number or a list, not of shape {array.shape}.")
+    return array
+
+
 def falling(given: Array, instance: Instance) -> tuple[Array, Array]:
     """Return the distinct temperatures, falling, with zero replaced, and each given one's place."""
     flat = given.ravel()
