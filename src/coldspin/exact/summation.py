@@ -40,6 +40,17 @@ def _independent_set(pairs: Polynomial, barred: Array, most_left: int) -> Array 
     return np.setdiff1d(np.arange(pairs.n), np.fromiter(left, np.int64))
 
 
+def softplus_sums(first: Array, second: Array) -> Array:
+    """Sum ln(1 + exp(first[i] + second[j])) over the columns, for each [i, j]."""
+    parts, units = -(-len(second) // WIDTH), second.shape[1]
+    lanes = np.zeros((parts * WIDTH, units), second.dtype)
+    lanes[: len(second)] = second
+    lanes = np.ascontiguousarray(lanes.reshape(parts, WIDTH, units).transpose(0, 2, 1), np.float64)
+    totals = np.zeros((len(first), parts * WIDTH))
+    add_summed_out(lanes, np.ascontiguousarray(first, np.float64), np.empty(WIDTH), totals)
+    return totals[:, : len(second)]
+
+
 class Enumeration:
     """An enumeration that sums out the `summed` units, whose fields depend only on the others."""
 
@@ -89,21 +100,23 @@ class Enumeration:
 
     def _log_weights(self, first: int, excess: Array, temperature: float) -> Array:
         """Return the log-weight of each state of a chunk, with the other units summed out."""
-        logs, chunks = exponents(excess, temperature), self._chunks
+        logs = exponents(excess, temperature)
         if len(self._summed) == 0:
             return logs
-        width = min(chunks.size, 2**_LOW_BITS)
-        padded = max(width, WIDTH)
+        low, high = map(self._fields, self._halves(first))
+        high += self._biases
+        sums = softplus_sums(exponents(high, temperature), exponents(low, temperature))
+        return logs + sums.ravel()
+
+    def _halves(self, first: int) -> tuple[Array, Array]:
+        """Return a chunk as a matrix: the lowest bits of each column, and the rest of each row."""
+        chunks, width = self._chunks, min(self._chunks.size, 2**_LOW_BITS)
+        rows = np.arange(first, first + chunks.size, width)
+        return chunks.bits(np.arange(width)), chunks.bits(rows)
+
+    def _fields(self, bits: Array) -> Array:
         # BLAS would start threads of its own inside ours.
-        low = np.einsum("si,iu->su", chunks.bits(np.arange(padded) % width), self._weights)
-        high = np.einsum(
-            "si,iu->su", chunks.bits(np.arange(first, first + chunks.size, width)), self._weights
-        )
-        low = exponents(low, temperature).reshape(-1, WIDTH, len(self._summed)).transpose(0, 2, 1)
-        totals = np.zeros((len(high), padded))
-        high = exponents(high + self._biases, temperature)
-        add_summed_out(np.ascontiguousarray(low), high, np.empty(WIDTH), totals)
-        return logs + totals[:, :width].ravel()
+        return np.einsum("si,iu->su", bits, self._weights)
 
     def _log_sum(self, first: int, excess: Array, temperature: float) -> Any:
         logs = self._log_weights(first, excess, temperature)
@@ -155,15 +168,13 @@ class Enumeration:
         """Return, for each bit, the weight of the states of a chunk in which it is set."""
         from scipy.special import expit  # Slow to import.
 
-        # The chunk is a matrix whose column fixes the lowest bits, and whose row the others.
-        chunks, grid = self._chunks, weights.reshape(-1, min(len(weights), 2**_LOW_BITS))
-        low = chunks.bits(np.arange(grid.shape[1]))
-        high = chunks.bits(np.arange(first, first + chunks.size, grid.shape[1]))
+        low, high = self._halves(first)
+        grid = weights.reshape(len(high), len(low))
         ones = np.zeros(len(self._visited) + len(self._summed))
         for bits, axis in (low, 0), (high, 1):
             ones[self._visited] += np.einsum("s,si->i", grid.sum(axis=axis), bits)
         if len(self._summed):
-            near, far = (np.einsum("si,iu->su", bits, self._weights) for bits in (low, high))
+            near, far = self._fields(low), self._fields(high)
             for row, fields in zip(grid, far + self._biases, strict=True):
                 chances = expit(exponents(near + fields, temperature))
                 ones[self._summed] += np.einsum("s,su->u", row, chances)

@@ -7,7 +7,7 @@ import scipy.sparse
 from scipy.special import expit
 
 from ..arrays import LANES, Array, aligned_zeros
-from ..exact.kernels.summation import WIDTH, add_summed_out
+from ..exact.summation import softplus_sums
 from .kernels.conditional import fill_logistic
 from .kernels.descent import PANEL, multiply, sum_listed
 
@@ -71,6 +71,12 @@ def softplus(odds: Array) -> Array:
     return logs
 
 
+def log_sum(logs: Array) -> Array:
+    """Take logsumexp of finite values over the last axis. SciPy's is slower than a small step."""
+    top = logs.max(axis=-1)
+    return top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
+
+
 def noise(key: int, stream: int, rows: int, columns: int) -> Array:
     out = np.empty(-(-rows * columns // LANES) * LANES, np.float32)
     fill_logistic(np.uint64(key), stream, out)
@@ -78,16 +84,10 @@ def noise(key: int, stream: int, rows: int, columns: int) -> Array:
 
 
 def summed_out(first: Array, second: Array) -> Array:
-    """Sum ln(1 + exp(first[i] + second[j])) over the columns, for each [i, j]."""
+    """Return `softplus_sums`, with the longer array in the kernel's lanes."""
     if len(first) > len(second):
-        return summed_out(second, first).T
-    parts, units = -(-len(second) // WIDTH), second.shape[1]
-    lanes = np.zeros((parts * WIDTH, units), second.dtype)
-    lanes[: len(second)] = second
-    lanes = np.ascontiguousarray(lanes.reshape(parts, WIDTH, units).transpose(0, 2, 1), np.float64)
-    totals = np.zeros((len(first), parts * WIDTH))
-    add_summed_out(lanes, np.ascontiguousarray(first, np.float64), np.empty(WIDTH), totals)
-    return totals[:, : len(second)]
+        return softplus_sums(second, first).T
+    return softplus_sums(first, second)
 
 
 def row_keys(bits: Array, groups: Array | None = None) -> Array:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn.cluster import kmeans_plusplus
 
 from ..arrays import Array
+from .arithmetic import log_sum
 from .exact import log_sums_of_pairs
 from .inference import variational_bound
 from .machine import Machine
@@ -33,9 +34,7 @@ class ProductMixture:
         return values @ self.odds.T + self._offsets
 
     def logs(self, values: Array) -> Array:
-        joint = self.joint_logs(values)
-        top = joint.max(axis=1)
-        return top + np.log(np.exp(joint - top[:, None]).sum(axis=1))
+        return log_sum(self.joint_logs(values))
 
     def pick(self, count: int, generator: np.random.Generator) -> Array:
         return self.shares.cumsum()[:-1].searchsorted(generator.random(count))

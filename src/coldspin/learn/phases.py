@@ -164,7 +164,7 @@ def _dreamt(
     """Run contrastive divergence, which sets the inputs free for a moment from the data."""
     if not weight:
         return []
-    dreams = _drawn(machine, clamped, count, key.branch(2))
+    dreams = _hardened(machine, _row_means(clamped, count).copy(), key.branch(2))
     free = np.ones(dreams.shape, bool)
     free[:, machine.wiring.categories] = False
     sweep(machine, dreams, free, 1, key.branch(3))
@@ -200,11 +200,6 @@ def _filled(machine: Machine, inputs: Array, key: RandomKey) -> Array:
 def _row_means(clamped: Mixture, count: int) -> Array:
     single = np.array_equal(clamped.owners, np.arange(count))
     return clamped.values if single else clamped.means(count).astype(np.float32)
-
-
-def _drawn(machine: Machine, clamped: Mixture, count: int, key: RandomKey) -> Array:
-    """Return a state for each row, with hidden units drawn from their means."""
-    return _hardened(machine, _row_means(clamped, count).copy(), key)
 
 
 def _hardened(machine: Machine, values: Array, key: RandomKey) -> Array:

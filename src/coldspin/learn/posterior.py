@@ -13,6 +13,7 @@ import scipy.sparse
 from scipy.special import softmax
 
 from ..arrays import Array
+from .arithmetic import log_sum
 
 
 class Mixture(NamedTuple):
@@ -44,12 +45,6 @@ class Part(NamedTuple):
     values: Callable[[Array, Array, Array], Array]
 
 
-def _log_sum(logs: Array) -> Array:
-    """Take logsumexp of finite values over the last axis. SciPy's is slower than a small step."""
-    top = logs.max(axis=-1)
-    return top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
-
-
 class Posterior:
     def __init__(self, parts: list[Part]) -> None:
         self._parts = parts
@@ -57,7 +52,7 @@ class Posterior:
     @cached_property
     def logs(self) -> Array:
         """The logarithm of the sum of exp(-energy) over the free units, as [row, category]."""
-        logs = np.concatenate([_log_sum(part.logs) for part in self._parts])
+        logs = np.concatenate([log_sum(part.logs) for part in self._parts])
         return logs[np.argsort(np.concatenate([part.rows for part in self._parts]))]
 
     @property

@@ -56,18 +56,8 @@ def anneal(
 
     For samples, it returns what their importance log-weights gain over those of the first states.
     """
-    move = _by_layers if machine.wiring.layered else _by_lanes
-    return move(machine, values, free, odds, betas, key)
-
-
-def _by_layers(
-    machine: Machine,
-    values: Array,
-    free: Array,
-    odds: Array | None,
-    betas: Array,
-    key: RandomKey | None,
-) -> Array:
+    if not machine.wiring.layered:
+        return _by_lanes(machine, values, free, odds, betas, key)
     gain, logs = np.zeros((2, len(values)))
     layers = machine.wiring.inputs, machine.wiring.hidden
     masks = [True if free[:, layer].all() else free[:, layer] for layer in layers]

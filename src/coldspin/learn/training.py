@@ -74,10 +74,6 @@ class Plan:
         return replace(self, epochs=epochs, least_epochs=None) if self.least_epochs else self
 
     @property
-    def is_brief(self) -> bool:
-        return self.phases.is_brief
-
-    @property
     def balances(self) -> bool:
         return self.cools and self.phases.samples
 
@@ -107,10 +103,10 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
     )
     nats = TUNING.flat_nats[rows.labels is not None]
     spacing = int(np.clip(batches // TUNING.jumps_in_epoch, *TUNING.jump_spacing))
-    spacing = TUNING.brief_spacing if plan.is_brief else spacing
+    spacing = TUNING.brief_spacing if plan.phases.is_brief else spacing
     seconds = (plan.time_limit or np.inf) * (1 - TUNING.balance_time * plan.balances)
     if rows.labels is None:
-        probe = seed_modes(state, rows)[: TUNING.probe_rows // (8 if plan.is_brief else 1)]
+        probe = seed_modes(state, rows)[: TUNING.probe_rows // (8 if plan.phases.is_brief else 1)]
     bar = show_progress("training") if plan.verbose else nullcontext()
     with bar as report, np.errstate(over="ignore", invalid="ignore"):
         for epoch in itertools.count() if plan.epochs is None else range(plan.epochs):
@@ -147,7 +143,7 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
             weights += change
             state.machine.keep_fields_at(state.machine.centres, change)
         if plan.balances and state.steps >= (
-            TUNING.bin_steps[0] if plan.is_brief else TUNING.balance_steps
+            TUNING.bin_steps[0] if plan.phases.is_brief else TUNING.balance_steps
         ):
             _balance(state, plan, min(plan.batch_size, rows.size), clock)
         if report is not None:
@@ -157,10 +153,10 @@ def train(state: TrainingState, plan: Plan, rows: TrainingSet, clock: Clock) -> 
 def _balance(state: TrainingState, plan: Plan, batch: int, clock: Clock) -> None:
     machine, chains, key = state.machine, state.chains, RandomKey(state.seed)
     # A table's chains mostly mix by themselves, and else short anneals can weigh its modes.
-    if are_stuck(machine, chains, key) if plan.is_brief else chains.have_jumped(machine):
+    if are_stuck(machine, chains, key) if plan.phases.is_brief else chains.have_jumped(machine):
         work = TUNING.balance_work * state.steps * batch
         work *= min(((plan.time_limit or np.inf) - clock.elapsed) / clock.elapsed, 1)
-        balance(machine, chains.modes, key, lambda sweeps: sweeps <= work, not plan.is_brief)
+        balance(machine, chains.modes, key, lambda sweeps: sweeps <= work, not plan.phases.is_brief)
 
 
 def seed_modes(state: TrainingState, rows: TrainingSet) -> Array:
