@@ -1,6 +1,7 @@
 """NumPy helpers that every layer shares: aligned memory, and states packed 64 to a word."""
 
 import gc
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -20,9 +21,7 @@ _SHIFTS = np.arange(8, dtype=np.uint8)[:, None]
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
     """Return zeros that start on a cache line, so that no vector straddles two."""
-    size = np.dtype(dtype).itemsize
-    for length in shape:
-        size *= length
+    size = np.dtype(dtype).itemsize * math.prod(shape)
     memory = np.zeros(size + 64, np.uint8)
     skip = -memory.__array_interface__["data"][0] % 64
     return memory[skip : skip + size].view(dtype).reshape(shape)

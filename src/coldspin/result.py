@@ -189,14 +189,11 @@ class Result:
         )
 
     def _repr_html_(self) -> str:
-        return as_html("Result", self._summary())
-
-    def _summary(self) -> list[tuple[str, Any]]:
         broken = lines_of([*self.violations.items()], lambda each: f"{each[0]} by {each[1]:g}")
         work = f"{self.num_sweeps:,} sweeps"
         if self.num_evaluations is not None:
             work = f"{self.num_evaluations:,} evaluations"
-        return [
+        rows = [
             ("objective", f"{self.objective}" + ", proven optimal" * self.proven_optimal),
             ("bound", [self.bound] * (self.bound is not None and not self.proven_optimal)),
             ("infeasible; it breaks", broken),
@@ -208,6 +205,7 @@ class Result:
             ("stopped", f"{self.stop_reason}, after {work} in {self.elapsed:.3g} s"),
             ("seed", self.seed),
         ]
+        return as_html("Result", rows)
 
 
 def checked_result(given: object) -> Result:

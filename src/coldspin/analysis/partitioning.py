@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from ..arrays import Array
 from ..expression.domains import Kind
 from ..expression.graph import Graph
 from ..expression.nodes import Op
 from ..problem.constraints import Inequalities
+from ..problem.polynomial import symmetric_matrix
 from .instance import Instance
 from .quadratic import ROUNDING, Quadratic, is_whole, quadratic_of
 from .recovery.choices import Groups, Links, one_hot_family
@@ -72,11 +72,9 @@ def _of_graph(graph: Graph) -> Partitioning | None:
     )
     np.maximum.at(lower, parts[:, 0].astype(int), np.ceil(graph.lower - rows.constants - slack))
     np.minimum.at(upper, parts[:, 0].astype(int), np.floor(graph.upper - rows.constants + slack))
-    edges = scipy.sparse.csr_array((-cut.values, tuple(ends[cut.nodes].T)), (n, n))
+    edges = symmetric_matrix(n, ends[cut.nodes], -cut.values)
     whole = (array.astype(np.int64) for array in (sizes[0], lower, upper))
-    return Partitioning._make(
-        [edges + edges.T, *whole, cut.constants[0] + cut.values.sum(), np.copy]
-    )
+    return Partitioning._make([edges, *whole, cut.constants[0] + cut.values.sum(), np.copy])
 
 
 def _bisection(rows: Inequalities, energy: Quadratic) -> Partitioning | None:
@@ -114,9 +112,7 @@ def _division(rows: Inequalities, energy: Quadratic) -> Partitioning | None:
         return None
     if (weights := potts[1] - potts[0]).min(initial=np.inf) <= 0 or not len(weights):
         return None
-    edges = scipy.sparse.csr_array((weights, tuple(links.pairs.T)), (count, count))
+    edges = symmetric_matrix(count, links.pairs, weights)
     constant = energy.constant + linear[:, 0].sum() + potts[0].sum()
     bounds = rows.lower[left], rows.upper[left]
-    return Partitioning(
-        edges + edges.T, sizes[:, 0].astype(np.int64), *bounds, constant, groups.to_bits
-    )
+    return Partitioning(edges, sizes[:, 0].astype(np.int64), *bounds, constant, groups.to_bits)

@@ -7,7 +7,7 @@ import scipy
 
 from ..arrays import Array
 from ..problem.constraints import Inequalities
-from ..problem.polynomial import Polynomial, Terms
+from ..problem.polynomial import Polynomial, Terms, symmetric_matrix
 from .instance import Instance
 from .views import cached_view
 
@@ -65,9 +65,9 @@ def quadratic_of(instance: Instance) -> Quadratic | None:
     if model is None or model.degree > 2 or model.dtype == object:
         return None
     constant, (units, values), (pairs, weights) = map(model.over("binary").of_degree, range(3))
-    upper = scipy.sparse.csr_array((weights.astype(float), tuple(pairs.T)), (model.n, model.n))
+    couplings = symmetric_matrix(model.n, pairs, weights.astype(float))
     linear = np.bincount(units[:, 0], values, model.n).astype(float)
-    return Quadratic(float(constant.coefficients.sum()), linear, (upper + upper.T).tocsr())
+    return Quadratic(float(constant.coefficients.sum()), linear, couplings)
 
 
 def is_whole(values: Array) -> bool:

@@ -172,10 +172,8 @@ def needs_of(graph: Graph, parts: Forms) -> Any:
 
 def with_diagonals_as_potts(tables: Tables) -> Tables:
     """Turn each table that only tells equal values from unequal ones into a Potts term."""
-    (scopes, is_hard, places, entries, potts, constant, domains), sizes = (
-        tables,
-        tables.domains.sizes,
-    )
+    scopes, is_hard, places, entries, potts, constant, domains = tables
+    sizes = domains.sizes
     is_pair = (scopes >= 0).sum(axis=1) == 2
     square = np.flatnonzero(is_pair & (sizes[scopes[:, 0]] == sizes[scopes[:, 1]]))
     starts, cells = gathered(places, square)

@@ -27,13 +27,8 @@ def _draw(shape: Any, weights: str = "whole") -> Array:
 
 def _lattice(shape: tuple[int, ...], weights: str) -> cs.Problem:
     sites = np.arange(np.prod(shape)).reshape(shape)
-    pairs = [
-        pair
-        for axis in range(len(shape))
-        for pair in zip(
-            sites.ravel().tolist(), np.roll(sites, 1, axis).ravel().tolist(), strict=True
-        )
-    ]
+    before = np.ravel([np.roll(sites, 1, axis) for axis in range(len(shape))])
+    pairs = list(zip(sites.ravel().tolist() * len(shape), before.tolist(), strict=True))
     return cs.Problem.from_ising({}, dict(zip(pairs, _draw(len(pairs), weights), strict=True)))
 
 

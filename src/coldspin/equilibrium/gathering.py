@@ -151,7 +151,6 @@ class Gathering(Generic[T]):
             self._by_weights(every, ladder, Modes(rounds, starts is None))
         if not all(self._verdicts):
             raise none_found()
-        rounds.session.so_far = lambda: None  # Draws can be made only once.
         return so_far()
 
     def _is_final(self, k: int) -> bool:

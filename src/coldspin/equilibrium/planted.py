@@ -6,7 +6,7 @@ from ..analysis.instance import Instance
 from ..arrays import Array
 from ..expression.graph import Graph
 from ..expression.nodes import Op
-from ..problem.polynomial import Polynomial
+from ..problem.polynomial import Polynomial, symmetric_matrix
 from ..problem.problem import Formula
 
 
@@ -31,14 +31,11 @@ def planted_states(instance: Instance) -> list[PartialState]:
 
 def _of_couplings(model: Polynomial) -> list[PartialState]:
     """Return the leading eigenvectors' signs, where those are not small, and their opposites."""
-    from scipy.sparse import coo_array  # Slow to import.
-
     (ends, weights), n = model.of_degree(2), model.n
     if n < Settings.least_variables or not 0 < len(weights) <= Settings.most_couplings:
         return []
     weights = weights.astype(np.float64)
-    matrix = coo_array((weights / -np.abs(weights).max(), tuple(ends.T)), shape=(n, n))
-    matrix = (matrix + matrix.T).tocsr()
+    matrix = symmetric_matrix(n, ends, weights / -np.abs(weights).max())
     vectors = np.random.default_rng(0).normal(size=(n, Settings.eigenvectors))
     for _ in range(Settings.power_steps):
         images = matrix @ vectors

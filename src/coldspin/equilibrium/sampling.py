@@ -198,6 +198,7 @@ def sample(
             return Samples(*found, heat, **quality, groups=groups, variables=problem.variables)
 
         def results(made: Found[Draws]) -> Samples | list[Samples]:
+            session.so_far = lambda: None  # The draws can be made only once.
             heats = dict(zip(places.tolist(), given.ravel().tolist(), strict=True))
             each = [samples(heats[k], *own) for k, own in enumerate(made)]
             return [each[k] for k in places] if given.ndim else each[0]

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array
+from ..problem.polynomial import symmetric_matrix
 from ..runtime.session import Session
 from .kernels.ordering import Tree, anneal_tree
 
@@ -94,13 +95,6 @@ def _greedily(graph: Graph) -> Iterator[int]:
                 heapq.heappush(heap, current[other])
 
 
-def _adjacency(n: int, links: Array) -> Any:
-    from scipy.sparse import coo_array  # Slow to import.
-
-    ends = np.concatenate([links, links[:, ::-1]]).astype(np.int32)
-    return coo_array((np.ones(len(ends), bool), tuple(ends.T)), shape=(n, n)).tocsr()
-
-
 def is_wide_lattice(n: int, links: Array) -> bool:
     """Return whether a large graph is nearly regular, with no thin parts and no narrow front. It
     would take a second to fail to find an order for that."""
@@ -109,7 +103,7 @@ def is_wide_lattice(n: int, links: Array) -> bool:
     degrees = np.bincount(links.ravel(), minlength=n)
     if n <= Settings.most_for_min_fill or np.quantile(degrees, 0.1) < max(degrees.max() / 2, 4):
         return False
-    matrix = _adjacency(n, links)
+    matrix = symmetric_matrix(n, links.astype(np.int32), np.ones(len(links), bool))
     places = np.argsort(csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True))
     return bool(np.median(np.abs(np.diff(places[links]))) > 2 * MAX_WIDTH)
 
@@ -127,7 +121,7 @@ def best_order(
 
     n, bits = len(sizes), np.log2(sizes).tolist()
     links = np.array([pair for s in scopes for pair in combinations(s, 2)], np.int32).reshape(-1, 2)
-    matrix = _adjacency(n, links)
+    matrix = symmetric_matrix(n, links.astype(np.int32), np.ones(len(links), bool))
     rows = [row.tolist() for row in np.split(matrix.indices, matrix.indptr[1:-1])]
     may_anneal = n <= Settings.most_for_annealing
     most = Settings.hopeless_width if may_anneal else MAX_WIDTH

@@ -12,12 +12,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError, WrongType
 from .axes import Axes, Axis, axes_of, matched, mismatch, moved_axes, tidy
-from .constants import as_numpy, infinities_in
-from .constants import numbers as numbers
+from .constants import as_numpy, infinities_in, numbers
 from .forms import Forms
 from .grouping import Groups
 from .indexing import Locator, selection
-from .nodes import Block, Ends, Op, Operation, Range, range_of, reachable, united
+from .nodes import Block, Ends, Op, Operation, Range, range_of, reachable, restored, united
 from .text import formulas
 
 MAX_ELEMENTS = 200_000_000
@@ -522,12 +521,6 @@ class Expression:
     def shown_as(self) -> "Expression":
         """The expression that a result reports: this one, or its codes if it has no worth."""
         return self
-
-
-def restored(_: Sequence[Block], kind: type[Expression], attributes: dict[str, Any]) -> Expression:
-    made = object.__new__(kind)
-    vars(made).update(attributes)
-    return made
 
 
 class _Opaque(np.ndarray):

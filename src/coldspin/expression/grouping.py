@@ -1,5 +1,6 @@
 """Sums and other reductions over groups of elements, as pandas' groupby makes them."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -52,19 +53,12 @@ class Groups:
         axes[self._axis] = self._labels
         return found.with_axes(tuple(axes))
 
-    def sum(self) -> Any:
-        return self._reduced("sum")
-
     def mean(self) -> Any:
         if not self._sizes.all():
             raise InputError("A group is empty, so it has no mean.")
         return self._reduced("mean")
 
-    def prod(self) -> Any:
-        return self._reduced("prod")
-
-    def max(self) -> Any:
-        return self._reduced("max")
-
-    def min(self) -> Any:
-        return self._reduced("min")
+    sum = partialmethod(_reduced, "sum")
+    prod = partialmethod(_reduced, "prod")
+    max = partialmethod(_reduced, "max")
+    min = partialmethod(_reduced, "min")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import IntEnum
 from functools import reduce
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class Block:
         return isinstance(other, Block) and self.first == other.first
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _restored, (type(self), vars(self))
+        return restored, ((), type(self), vars(self))
 
 
 def _renumber_after_fork() -> None:
@@ -118,10 +118,11 @@ if hasattr(os, "register_at_fork"):  # Windows has no fork.
     os.register_at_fork(after_in_child=_renumber_after_fork)
 
 
-def _restored(kind: type[Block], state: dict[str, object]) -> Block:
-    block = object.__new__(kind)
-    vars(block).update(state)
-    return block
+def restored(_: Sequence[Block], kind: type[T], attributes: dict[str, Any]) -> T:
+    """Unpickle a block or an expression, after the blocks that were to be pickled first."""
+    made = object.__new__(kind)
+    vars(made).update(attributes)
+    return made
 
 
 def _node_ranges(nodes: Array, blocks: Collection[Block]) -> tuple[Array, Array, Array]:

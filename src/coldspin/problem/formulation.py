@@ -16,10 +16,10 @@ from ..errors import InputError
 from ..expression.axes import element_name
 from ..expression.constants import numbers
 from ..expression.domains import Kind
-from ..expression.expression import Comparison, Expression, as_expression, restored
+from ..expression.expression import Comparison, Expression, as_expression
 from ..expression.forms import Forms
 from ..expression.graph import Graph
-from ..expression.nodes import Block, reachable
+from ..expression.nodes import Block, reachable, restored
 from ..expression.tolerance import ROUNDING, settled
 from ..expression.variables import Layout, Variables, named_twice
 from .constraints import LARGEST_WHOLE, Constraint, Inequalities, LinearRows, as_constraints
@@ -99,16 +99,14 @@ class Formulation:
             backwards += reversed(added)
         return backwards[::-1]
 
-    @cached_property
-    def _ledger(self) -> _Ledger:
-        return self._new_ledger()
-
     def _new_ledger(self) -> _Ledger:
         ledger = _Ledger()
         ledger.add_variables(self.energy)
         for rows in self.rows:
             ledger.add(rows)
         return ledger
+
+    _ledger = cached_property(_new_ledger)
 
     @cached_property
     def labels(self) -> Labels:

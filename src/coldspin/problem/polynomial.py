@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..arrays import LANES, Array, chunks, pack
 from ..errors import InputError
-from ..expression.variables import MAX_VARIABLES as MAX_VARIABLES
+from ..expression.variables import MAX_VARIABLES
 from .coefficients import divided, times, unified
 from .kernels import add_terms
 from .limbs import WIDE, exact_sum, limbs_of
@@ -66,6 +66,14 @@ def by_degree(units: Array, lengths: Array, values: Array) -> list[Terms]:
         Terms(units[starts[rows, None] + np.arange(lengths[rows[0]])], values[rows])
         for rows in groups
     ]
+
+
+def symmetric_matrix(n: int, pairs: Array, values: Array) -> Any:
+    """Return the sparse matrix that has each pair's value on both sides of the diagonal."""
+    from scipy.sparse import csr_array  # Slow to import.
+
+    upper = csr_array((values, tuple(pairs.T)), (n, n))
+    return (upper + upper.T).tocsr()
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import scipy
 from ...arrays import Array
 from ...expression.domains import Domains, Kind
 from ...problem.constraints import Inequalities
+from ...problem.polynomial import symmetric_matrix
 from ..constraints import disjoint_rows
 from ..instance import Instance
 from ..permutations import Assignment
@@ -108,10 +109,9 @@ def as_choices(instance: Instance, tables: bool) -> Reformulation | None:
     if (left & ~(is_pair & (rows.upper == 1))).any():
         return None
     # A pair that may not be set together costs more than any change of one value can gain.
-    ends = rows.units[left[rows.owners]].reshape(-1, 2).T
+    ends = rows.units[left[rows.owners]].reshape(-1, 2)
     price = 1 + 2 * (np.abs(energy.linear) + abs(energy.couplings).sum(axis=1)).max()
-    barred = scipy.sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (n, n))
-    couplings = energy.couplings + price * (barred + barred.T > 0)
+    couplings = energy.couplings + price * (symmetric_matrix(n, ends, np.ones(len(ends))) > 0)
     return _as_categories(owners, energy._replace(couplings=couplings), tables)
 
 

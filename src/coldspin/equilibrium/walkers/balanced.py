@@ -17,6 +17,7 @@ from ...expression.graph import Graph
 from ...expression.nodes import Op
 from ...expression.variables import Layout, Variables
 from ...local.general.movers import movers_of
+from ...problem.polynomial import symmetric_matrix
 from ...replicas.base import Setup
 from ..kernels.clusters import recolour_clusters
 from ..kernels.graph import STAMP, Pairs, Workspace
@@ -168,14 +169,11 @@ class Settings:
 
 def _model_of(instance: Instance) -> tuple[Model, Graph]:
     """Return the model and its graph, less the pairs of bits, which are quicker to sum apart."""
-    from scipy.sparse import coo_array  # Slow to import.
-
     n, graph, ends, weights = instance.n, instance.graph, np.empty((0, 2), int), np.empty(0)
     if graph is None:
         graph = _graph_of_bits(instance)
         ends, weights = instance.terms.split()[0].over("binary").of_degree(2)
-    links = coo_array((weights.astype(np.float64), tuple(ends.T)), shape=(n, n))
-    links = (links + links.T).tocsr()
+    links = symmetric_matrix(n, ends, weights.astype(np.float64))
     pairs = Pairs(links.indptr.astype(np.int64), links.indices.astype(np.uint32), links.data)
     rows = graph.forms.taken(np.append(graph.objective, graph.rows))
     sizes = rows.totals(np.abs(rows.values)) + (rows.lengths == 0)

@@ -12,8 +12,7 @@ from .model import Extremum, Name, OrderedSet, Row, exact, plain
 
 def indicator_rows(row: Row, bounds: Mapping[Name, tuple[float, float]]) -> list[Row]:
     """Make an indicator linear: if its condition fails, each bound gives way as far as needed."""
-    if row.condition is None:
-        return [row]
+    assert row.condition is not None
     (switch, on), rows = row.condition, []
     for sign, bound in (1, exact(row.upper)), (-1, -exact(row.lower)):
         terms = {name: sign * value for name, value in row.terms.items()}
