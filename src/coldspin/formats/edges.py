@@ -13,9 +13,8 @@ from ..problem.coefficients import checked
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms
 from ..problem.problem import from_edges
-from .cells import CellTable, Row, as_labels, is_number, label_cells
+from .cells import CellTable, Row, as_labels, is_number, label_cells, refuse_other_formats
 from .output import Output, cut_edges, decimal
-from .signatures import refuse_other_formats
 from .text import Text, error_at
 
 _ENDS = [

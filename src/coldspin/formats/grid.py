@@ -13,9 +13,8 @@ from ..errors import InputError
 from ..problem.coefficients import checked, unified
 from ..problem.labels import Labels
 from ..problem.polynomial import Terms
-from .cells import SAMPLE, CellTable, Row, as_labels, is_number, label_cells
+from .cells import SAMPLE, CellTable, Row, as_labels, is_number, label_cells, refuse_other_formats
 from .output import decimal
-from .signatures import refuse_other_formats
 from .text import Text, error_at
 
 _PLAIN = re.compile(r"[-+0-9.eE;]*")

@@ -16,12 +16,12 @@ from ..problem.labels import Labels
 from ..problem.polynomial import Terms
 from ..problem.problem import from_edges, from_pieces, from_symmetric
 from ..problem.tables import number_units, read_table
+from .cells import MATRIX_MARKET
 from .coo import fields_and_couplings
 from .grid import grid_lines, read_grid
 from .matrix_market import read_matrix_market
 from .output import Output, qubo_entries
 from .rounding import is_rounded
-from .signatures import MATRIX_MARKET
 from .text import MAX_BYTES, Text
 
 KINDS = "qubo", "ising", "weights", "graph"

@@ -8,7 +8,7 @@ from typing import Any
 from ..checks import printable, shown
 from ..errors import InputError
 from ..problem.polynomial import check_size
-from .signatures import MATRIX_MARKET
+from .cells import MATRIX_MARKET
 from .text import Text, error_at, miscounted
 from .triplets import NUMBER, refuse_in_text
 
