@@ -70,10 +70,8 @@ def _simplified(rows: Inequalities) -> Inequalities:
     factors = np.maximum(factors, 1)
     turned = np.append(rows.values, 1)[rows.starts[:-1]] < 0
     turned &= np.diff(rows.starts) > 0
-    lower, upper = (
-        np.where(turned, -rows.upper, rows.lower),
-        np.where(turned, -rows.lower, rows.upper),
-    )
+    lower = np.where(turned, -rows.upper, rows.lower)
+    upper = np.where(turned, -rows.lower, rows.upper)
     values = rows.values // np.where(turned, -factors, factors)[owners]
     rows = Inequalities(rows.starts, rows.units, values, -(-lower // factors), upper // factors)
     least, most = rows.extremes

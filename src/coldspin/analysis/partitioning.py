@@ -65,11 +65,9 @@ def _of_graph(graph: Graph) -> Partitioning | None:
         and np.isin(parts[:, 0], range(count)).all()
     ):
         return None
-    lower, upper, slack = (
-        np.zeros(count),
-        np.full(count, sizes[0].sum()),
-        graph.tolerances,
-    )
+    lower = np.zeros(count)
+    upper = np.full(count, sizes[0].sum())
+    slack = graph.tolerances
     np.maximum.at(lower, parts[:, 0].astype(int), np.ceil(graph.lower - rows.constants - slack))
     np.minimum.at(upper, parts[:, 0].astype(int), np.floor(graph.upper - rows.constants + slack))
     edges = symmetric_matrix(n, ends[cut.nodes], -cut.values)
@@ -103,10 +101,8 @@ def _division(rows: Inequalities, energy: Quadratic) -> Partitioning | None:
     if not is_grid or len(np.unique(parts * count + owners)) < energy.n:
         return None
     groups = Groups(owners, parts)
-    links, (sizes, linear) = (
-        Links.of(groups, energy.couplings),
-        groups.spread(np.array([sizes, energy.linear])),
-    )
+    links = Links.of(groups, energy.couplings)
+    sizes, linear = groups.spread(np.array([sizes, energy.linear]))
     potts = links.potts(groups.sizes)
     if potts is None or np.ptp(sizes, axis=1).any() or np.ptp(linear, axis=1).any():
         return None

@@ -103,10 +103,8 @@ def sample(
 
 
 def _of_marginals(found: equilibrium.Marginals, as_json: bool) -> Facts:
-    facts, labels = (
-        {"temperature": found.temperature, **_quality(found, as_json)},
-        list(found.values),
-    )
+    facts = {"temperature": found.temperature, **_quality(found, as_json)}
+    labels = list(found.values)
     if as_json:
         return facts | {
             "labels": labels,

@@ -28,10 +28,8 @@ class Chains:
 
     def __init__(self, rounds: Rounds, ladder: Ladder, blocks: int) -> None:
         self._rounds, self._ladder, kind = rounds, ladder, rounds.kind
-        self.size, self.dtype = (
-            blocks * LANES,
-            np.dtype(np.int8 if kind.domains.dtype == np.int8 else np.int32),
-        )
+        self.size = blocks * LANES
+        self.dtype = np.dtype(np.int8 if kind.domains.dtype == np.int8 else np.int32)
         self.step_cost = blocks * kind.block_seconds
         if kind.cluster_seconds is not None:
             sweeps = min(Settings.sweeps_between * kind.block_seconds, kind.cluster_seconds)
@@ -78,8 +76,6 @@ class Chains:
             self.advance(number, steps := max(min(gap, affordable), 1))
             pool[places[:, draw]], spent = replicas.rows(0, self.size), spent + steps
             scores[:, draw], violations[:, draw] = replicas.scores, replicas.violations
-        reads, heat = (
-            (np.zeros(scores.shape), scores, violations),
-            self._ladder.temperatures[number],
-        )
+        reads = np.zeros(scores.shape), scores, violations
+        heat = self._ladder.temperatures[number]
         return ChainStop(rounds.stop(heat, reads, 0, lambda k: pool[places[k]]), pool, places)

@@ -48,12 +48,10 @@ class Guide:
 
     def __call__(self, temperatures: Array, blocks: int, cost: float) -> Iterator[Stop]:
         """Yield each stop. Half the cost goes to tables, and half to `blocks` or more of states."""
-        rounds, plan, n, groups = (
-            self._rounds,
-            self._plan,
-            len(self._plan.sizes),
-            RoundSettings.groups,
-        )
+        rounds = self._rounds
+        plan = self._plan
+        n = len(self._plan.sizes)
+        groups = RoundSettings.groups
         for number, temperature in enumerate(temperatures):
             affordable = rounds.seconds_left / rounds.seconds(1) / (len(temperatures) - number)
             each = max(min(cost / len(temperatures), Settings.time_share * affordable), 0) / 2 / n

@@ -94,10 +94,7 @@ def climb(
             )
             # A mode would drain into infeasible states if its tilt faded before they are barred.
             step[0] *= starts is None or not is_loose
-            slopes = (
-                _slopes(kind, pilot, starts, betas[-1]),
-                by_start,
-            )
+            slopes = _slopes(kind, pilot, starts, betas[-1]), by_start
             deviations = np.array([slope.std(axis=1).mean() for slope in slopes])
             # The last step may have crossed a transition, of which its start showed no sign.
             if len(rungs) > 1 + (stops[-1] if stops else 0) and haste == 1:

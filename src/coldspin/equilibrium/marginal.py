@@ -106,11 +106,9 @@ class _Counting(Goal[Estimate]):
         means, pulls, squares = np.zeros((3, self._slots[-1]))
         for group in np.flatnonzero(stop.shares).tolist():
             part = stop.shares[group] * self._shares(stop.states(group))
-            means, pulls, squares = (
-                means + part,
-                pulls + stop.shares[group] * part,
-                squares + part**2,
-            )
+            means += part
+            pulls += stop.shares[group] * part
+            squares += part**2
         evenness = float(stop.shares @ stop.shares)
         between = (squares - 2 * means * pulls + means**2 * evenness) / max(1 - evenness, 1e-9)
         # The spread of few groups is noisy, and a value that none has seen may still occur.

@@ -40,10 +40,8 @@ class Meeting:
             equalities.units,
             equalities.values.astype(np.uint64) * factors[equalities.owners],
         )
-        self._target, self.classes = (
-            factors @ equalities.lower.astype(np.uint64),
-            2 ** _class_bits(n),
-        )
+        self._target = factors @ equalities.lower.astype(np.uint64)
+        self.classes = 2 ** _class_bits(n)
         self._bits, lists, starts = [], [], []
         for quarter in np.array_split(weights, 4)[::-1]:
             bits = numbered_bits(np.arange(2 ** len(quarter)), len(quarter))

@@ -86,10 +86,8 @@ class _File:
                 first, f"expected {wanted}, but found {shown(self._statement.strip())}."
             )
         relation, word = right[0], right[1].strip()
-        bound, name = (
-            number(word, self._line_of(relation)),
-            start[2] or f"constraint {len(self.rows)}",
-        )
+        bound = number(word, self._line_of(relation))
+        name = start[2] or f"constraint {len(self.rows)}"
         self.large.noted(bound, self._line_of(word))
         if name in self.rows:
             raise self._error(first, f"two constraints are named {shown(name)}.")

@@ -56,10 +56,8 @@ class Optimizer:
             slopes[wiring.inputs] -= self.decay * (_factors(own, self.widths) - 1)[:, None] * own
         if self.l1:
             slopes -= np.float32(self.l1 / 4) * np.sign(machine.weights)
-        pace, size = (
-            self.pace(number + 1, rate * scale**2, self.decay / scale**2),
-            machine.weights.size,
-        )
+        pace = self.pace(number + 1, rate * scale**2, self.decay / scale**2)
+        size = machine.weights.size
         squares, last = (each[:size].reshape(machine.weights.shape) for each in memory)
         climb(machine.weights, wiring.links, slopes, centres, later.sum(0), squares, last, pace)
         machine.keep_fields_at(centres, slopes)

@@ -74,10 +74,8 @@ def _block(energy: Quadratic, labels: Array) -> Squares:
     units = np.flatnonzero(labels >= 0)
     numbers = np.full(energy.n, -1)
     numbers[units] = np.unique(labels[units], return_inverse=True)[1]
-    rows, couplings = (
-        scipy.sparse.csr_array((np.ones(len(units)), (numbers[units], units))),
-        energy.couplings,
-    )
+    rows = scipy.sparse.csr_array((np.ones(len(units)), (numbers[units], units)))
+    couplings = energy.couplings
     rows.resize(rows.shape[0], energy.n)
     owners = numbers[owners_of(couplings)]
     inner = (owners >= 0) & (owners == numbers[couplings.indices])

@@ -44,10 +44,8 @@ def may_have_penalties(instance: Instance) -> bool:
     degrees = np.diff(rows.starts)
     if not len(linked := np.flatnonzero(degrees)):
         return False
-    units, size = (
-        linked[:: len(linked) // Settings.sample + 1],
-        Settings.entries // int(degrees.max()) + 1,
-    )
+    units = linked[:: len(linked) // Settings.sample + 1]
+    size = Settings.entries // int(degrees.max()) + 1
     parts = [_signs(rows, units[first : first + size]) for first in range(0, len(units), size)]
     lean, balanced = np.sum(parts, axis=0) / len(units)
     return bool(abs(lean) > Settings.crowded or balanced > Settings.balanced)
