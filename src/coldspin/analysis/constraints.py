@@ -27,7 +27,7 @@ class Constraints:
 
     @cached_property
     def grouped(self) -> Linear:
-        """With one-hot groups and fixed counts set apart, to be kept by swaps."""
+        """The rows for the kernels, with one-hot groups and fixed counts left to swaps."""
         return _for_kernels(self.simplified, self.n, with_groups=True)
 
     @cached_property
@@ -47,7 +47,7 @@ class Constraints:
         return row_sums(linear.row_starts, bits[..., linear.row_units] * linear.row_values)
 
     def distances(self, states: Array) -> Array:
-        """How far each state is from feasible, in typical coefficients of its broken rows."""
+        """Return how far each state is from feasible, in its broken rows' typical coefficients."""
         linear, found = self.ungrouped, [np.empty(0)]
         batch = max(2**20 // (len(linear.row_units) + len(linear.lower) + 1), 1)
         for first in range(0, len(states), batch):
@@ -79,7 +79,7 @@ def _simplified(rows: Inequalities) -> Inequalities:
 
 
 def disjoint_rows(rows: Inequalities, candidates: Array, n: int) -> Array:
-    """For each unit, its row among those candidates that share no unit with an earlier one."""
+    """Return each unit's row among the candidates that share no unit with an earlier one."""
     owner = np.full(n, -1, np.int64)
     # Where the first rows are disjoint, as one-hot groups are, they need no loop.
     starts, entries = gathered(rows.starts, candidates)

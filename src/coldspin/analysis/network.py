@@ -125,7 +125,7 @@ class Network:
 
     @classmethod
     def of(cls, model: Formula) -> "Network":
-        """Exact for whole numbers and multiples of one step; otherwise rounded to 58 bits."""
+        """Convert a model: exactly if its numbers are multiples of one step, else to 58 bits."""
         short, long = model.split()
         constant, (units, linear), (pairs, couplings) = map(short.of_degree, range(3))
         spin = model.vartype == "spin"
@@ -177,12 +177,12 @@ class Network:
 
     @cached_property
     def spin_step(self) -> int:
-        """That of the weights and of the fields on the spins."""
+        """The greatest common divisor of the weights and of the fields on the spins."""
         return 1 if self.step == 1 else math.gcd(self.step, int(np.gcd.reduce(self.centres)))
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is pairwise and fits int32, as the fastest kernels need."""
+        """Whether the network is pairwise and fits int32, as the fastest kernels need."""
         return self.products is None and self.rows.weights.itemsize == 4
 
     @property
@@ -214,13 +214,13 @@ class Network:
         return survey(self.rows.starts, self.rows.neighbours, few, *scratch)
 
     def looseness(self, few: int) -> tuple[int, int, int]:
-        """Of a pairwise network: the number of units whose field never changes sign, the number
-        with `few` neighbours or fewer, and the size of the least component."""
+        """Count the units of a pairwise network whose field never changes sign, those with `few`
+        neighbours or fewer, and those of the least component."""
         return int(np.count_nonzero(np.abs(self.centres) >= self.reach)), *self._survey(few)[:2]
 
     @cached_property
     def is_mesh(self) -> bool:
-        """Whether it is pairwise, and more than twice as far across as a random graph."""
+        """Whether the network is pairwise, and more than twice as far across as a random graph."""
         degree = len(self.rows.weights) / max(self.n, 1)
         if self.products is not None or not 2 < degree < _MOST_MESH_DEGREE:
             return False
@@ -237,9 +237,9 @@ class Network:
         return np.where(spreads > 0, spreads, typical), typical
 
     def mirror_weights(self) -> Array | None:
-        """Flipping every unit adds half the sum of these over clear bits, less that over set ones.
+        """Return the weights that price a flip of all units, or None if its price is not linear.
 
-        None if a long term makes that change other than linear.
+        The flip adds half their sum over the clear bits, less half that over the set ones.
         """
         products = self.products
         if products is None or (
@@ -249,7 +249,7 @@ class Network:
         return None
 
     def energy(self, energies: Any) -> Any:
-        """The kernels' energies in the problem's own units, with infinity for the infeasible."""
+        """Convert the kernels' energies to the problem's units, with infinity if infeasible."""
         values = self.offset + self.quantum * energies
         return np.where((energies < INFEASIBLE) & (values <= self.ceiling), values, math.inf)
 
@@ -262,7 +262,7 @@ class Network:
         )
 
     def narrowed(self, tolerance: float) -> "Network":
-        """Rounded to int32, which is twice as fast, if a field's error is within `tolerance`."""
+        """Round to int32, which is twice as fast, if a field's error is within `tolerance`."""
         if self.rows.weights.dtype == np.int32:
             return self
         products = self.products
@@ -294,7 +294,7 @@ class Network:
 
 
 def _as_integers(parts: list[Array]) -> tuple[list[Array], float, float]:
-    """Whole numbers, the step that they count, and the most that rounding moved one."""
+    """Return whole numbers, the step that they count, and the most that rounding moved one."""
     total = sum(map(magnitude, parts))
     if total == 0 or (all(part.dtype.kind != "f" for part in parts) and total < 2**_TOTAL_BITS):
         return [part.astype(np.int64, copy=False) for part in parts], 1.0, 0.0
@@ -306,7 +306,7 @@ def _as_integers(parts: list[Array]) -> tuple[list[Array], float, float]:
 
 
 def _common_step(arrays: list[Array]) -> float | None:
-    """A step that all values are small multiples of, as with 0.25, 0.1 or 1e-9."""
+    """Find a step that all values are small multiples of, as with 0.25, 0.1 or 1e-9."""
     top, parts = max(map(largest, arrays)), 1
     while True:
         for tried in chain.from_iterable(map(chunks, arrays)):

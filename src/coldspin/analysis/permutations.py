@@ -79,7 +79,7 @@ class Assignment:
 
     @cached_property
     def chain(self) -> Chain | None:
-        """If equal flows join the slots in a line or a ring, with linear costs only at its ends."""
+        """The tour, if equal flows form a line or a ring with linear costs only at its ends."""
         from scipy.sparse.csgraph import depth_first_order
 
         n, links = len(self.variables), abs(self.flow) + abs(self.flow.T)
@@ -180,7 +180,7 @@ def _described(graph: Graph) -> Assignment | None:
 def _merged(
     graph: Graph, functions: Array, x: Array, y: Array, weights: Array
 ) -> tuple[Any, Array] | None:
-    """One matrix of flows and one table for all the terms of two variables, if they allow it."""
+    """Merge all terms of two variables into one matrix of flows and one table, or return None."""
     from scipy.sparse import csr_array
 
     n, left, tables = graph.n, np.ones(len(x), bool), 0

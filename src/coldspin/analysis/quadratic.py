@@ -16,7 +16,7 @@ ROUNDING = 1e-11
 
 
 class Quadratic(NamedTuple):
-    """constant + linear'x + x'(couplings)x / 2, for symmetric couplings with no diagonal."""
+    """The energy constant + linear'x + x'(couplings)x / 2, with symmetric, hollow couplings."""
 
     constant: float
     linear: Array
@@ -38,7 +38,7 @@ class Quadratic(NamedTuple):
         return Polynomial.collect(self.n, "binary", pieces)
 
     def without_squares(self, rows: Any, totals: Array, weights: Array) -> "Quadratic":
-        """Less the sum of weight * (row'x - total)^2, and less what rounding leaves of it."""
+        """Subtract the sum of weight * (row'x - total)^2, and what rounding leaves of it."""
         block = (rows.T @ scipy.sparse.diags_array(weights) @ rows).tocsr()
         squares = block.diagonal()
         linear = self.linear - squares + 2 * (rows.T @ (weights * totals))
@@ -49,11 +49,11 @@ class Quadratic(NamedTuple):
         return Quadratic(self.constant - weights @ totals**2, linear, couplings)
 
     def taken(self, units: Array) -> "Quadratic":
-        """With all other bits clear."""
+        """Return the energy over these units, with all other bits clear."""
         return Quadratic(self.constant, self.linear[units], self.couplings[units][:, units])
 
     def mirrored(self) -> "Quadratic":
-        """As a function of 1 - x."""
+        """Return the energy as a function of 1 - x."""
         sums = self.couplings.sum(axis=1)
         constant = self.constant + self.linear.sum() + sums.sum() / 2
         return Quadratic(constant, -self.linear - sums, self.couplings)
@@ -75,7 +75,7 @@ def is_whole(values: Array) -> bool:
 
 
 def owners_of(matrix: Any) -> Array:
-    """The row of each entry."""
+    """Return the row of each entry of a CSR matrix."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
@@ -98,6 +98,6 @@ def matrix_of(rows: Inequalities, n: int) -> Any:
 
 
 def rows_of(matrix: Any, lower: Array, upper: Array) -> Inequalities:
-    """For whole numbers."""
+    """Convert a CSR matrix and its bounds, all whole numbers, to rows."""
     arrays = matrix.indptr, matrix.indices, matrix.data, lower, upper
     return Inequalities(*(np.asarray(array).astype(np.int64) for array in arrays))

@@ -11,7 +11,7 @@ _FEW_VARIABLES = 40
 
 
 def for_annealing(problem: Problem) -> Problem:
-    """The problem as a graph if its equalities cross. Swaps of bits then keep one family of them
+    """Return the problem as a graph if its equalities cross. Swaps of bits then keep one family
     and break another, unless the two make a permutation, and only chains can keep both."""
     formulation = getattr(problem, "formulation", None)
     if formulation is None or problem.n <= _FEW_VARIABLES or not problem.constraints:

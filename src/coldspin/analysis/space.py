@@ -18,7 +18,7 @@ class Settings:
 
 
 class Space:
-    """Rows are bits, or values with the clamped columns among them. Every move is symmetric."""
+    """Symmetric moves on rows of bits, or of values with the clamped columns among them."""
 
     def __init__(self, instance: Instance) -> None:
         self._instance, self.n = instance, instance.n
@@ -32,7 +32,7 @@ class Space:
         return self.domains.random(generator, count).astype(self.dtype)
 
     def neighbours(self, rows: Array, generator: np.random.Generator) -> Array:
-        """A copy in which a random variable of each row has moved."""
+        """Return a copy in which a random variable of each row has moved."""
         moved = rows.copy()
         if len(self.free):
             self.move(
@@ -93,7 +93,7 @@ class Space:
 
 
 def _reordering(first: Array, length: int, uniform: Array) -> Array:
-    """[row, place]: where each value comes from, in a move between `first` and another place."""
+    """Return each value's source as [row, place], in a move between `first` and another place."""
     first, kind, places = first[:, None], uniform[1, :, None], np.arange(length)
     second = (first + 1 + (uniform[0, :, None] * (length - 1)).astype(np.int64)) % length
     low, high = np.minimum(first, second), np.maximum(first, second)

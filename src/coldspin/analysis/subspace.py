@@ -19,7 +19,7 @@ from .instance import Instance
 
 
 class Subspace:
-    """Translates between a problem's states and the bits of its unclamped units."""
+    """A translation between a problem's states and the bits of its unclamped units."""
 
     def __init__(self, problem: Problem, clamp: Any) -> None:
         self._spin = problem.vartype == "spin"
@@ -49,7 +49,7 @@ class Subspace:
         return whole if self._free is None else whole.restricted(self._free, self._values)
 
     def _restricted_rows(self) -> Inequalities | None:
-        """The constraints over the free bits. A clamp must leave each within reach."""
+        """Return the constraints over the free bits. A clamp must leave each within reach."""
         parts = self._problem.constraints
         rows = stacked([part.over_bits() for part in parts]) if parts else None
         if rows is None or self._free is None:
@@ -69,14 +69,14 @@ class Subspace:
         return ((states if self._free is None else states[:, self._free]) > 0).view(np.int8)
 
     def to_states(self, bits: Array) -> Array:
-        """Rows of bits as whole states. `bits` is used up, which saves a large copy."""
+        """Turn rows of bits into whole states. `bits` is used up, which saves a large copy."""
         if self._spin:
             bits += bits
             bits -= 1
         return self._with_clamped(bits)
 
     def to_means(self, means: Array | None) -> Array | None:
-        """Values from -1 to 1 as whole rows, in the range of the problem's own values."""
+        """Turn values from -1 to 1 into whole rows, in the range of the problem's own values."""
         if means is None:
             return None
         return self._with_clamped(means if self._spin else (means + 1) / 2)

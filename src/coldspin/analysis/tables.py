@@ -34,7 +34,7 @@ class Potts(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """Table t is over the variables in `scopes[t]`, which -1 pads, the last changing fastest. Its
+    """A sum of tables. Table t is over `scopes[t]`, which -1 pads, the last changing fastest. Its
     entries run from `places[t]`: energies, or where it `is_hard`, counts of broken rows."""
 
     scopes: Array
@@ -127,7 +127,7 @@ def tables_of(graph: Graph) -> Tables | None:
 
 
 def equalities(graph: Graph) -> Array:
-    """For each node, the two variables with like values that it says are equal, or -1."""
+    """Return for each node the two variables with like values that it says are equal, or -1."""
     ends, forms, domains = np.full((graph.n + len(graph.ops), 2), -1), graph.forms, graph.domains
     steps = np.flatnonzero((graph.ops == Op.EQUAL) & (forms.lengths[graph.first] == 2))
     places = forms.starts[graph.first[steps], None] + np.arange(2)
@@ -143,7 +143,7 @@ def equalities(graph: Graph) -> Array:
 
 
 def _forbid_equality(graph: Graph, rows: Forms, ends: Array) -> Array:
-    """Whether each row says just that two variables differ."""
+    """Tell whether each row says just that two variables differ."""
     tolerance = graph.tolerances
     apart, equal = (
         (graph.lower - tolerance <= total) & (total <= graph.upper + tolerance)
@@ -153,7 +153,7 @@ def _forbid_equality(graph: Graph, rows: Forms, ends: Array) -> Array:
 
 
 def needs_of(graph: Graph, parts: Forms) -> Any:
-    """A sparse matrix of the nodes that each form depends on, or None if they are too many."""
+    """Return a sparse matrix of the nodes that each form depends on, or None if too many."""
     nodes, forms = graph.n + len(graph.ops), graph.forms
     found = newest = parts.matrix(nodes).astype(bool)
     if parts.size == 0:

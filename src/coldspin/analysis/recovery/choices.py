@@ -30,7 +30,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def ordered(cls, owners: Array, keys: Array) -> "Groups":
-        """The values of each variable are numbered in the order of their bits' keys."""
+        """Number the values of each variable in the order of their bits' keys."""
         order, values = np.lexsort((keys, owners)), np.empty(len(owners), np.int64)
         values[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
         return cls(owners, values)
@@ -43,7 +43,7 @@ class Groups(NamedTuple):
         return (states[:, self.owners] == self.values).astype(np.int8, order="C")
 
     def spread(self, rows: Array) -> Array:
-        """[row, variable, value], for rows with a number for each bit."""
+        """Lay out rows with a number for each bit as [row, variable, value]."""
         table = np.zeros((len(rows), self.owners.max() + 1, self.values.max() + 1), rows.dtype)
         table[:, self.owners, self.values] = rows
         return table
@@ -71,7 +71,7 @@ class Links(NamedTuple):
         return cls(pairs, owners, groups.values[ends], entries.data[kept])
 
     def potts(self, sizes: Array) -> tuple[Array, Array] | None:
-        """What each pair costs if equal and if not, where nothing else matters."""
+        """Return what each pair costs if equal and if not, or None if anything else matters."""
         size, costs = sizes[0], np.zeros((len(self.pairs), 2))
         places = 2 * self.owners + np.not_equal(*self.values.T)
         costs.ravel()[places] = self.weights
@@ -82,8 +82,7 @@ class Links(NamedTuple):
 
 
 def one_hot_family(rows: Inequalities, n: int, among: Array) -> tuple[Array, Array] | None:
-    """The group of each bit and the rows that are left, if one-hot rows `among` these hold each
-    bit once."""
+    """Return each bit's group and the other rows, if one-hot rows `among` hold each bit once."""
     fits = among & (rows.lower == 1) & (rows.upper == 1) & (rows.sums(rows.values != 1) == 0)
     if np.diff(rows.starts)[fits].sum() < n:
         return None
@@ -148,7 +147,7 @@ def _as_categories(owners: Array, energy: Quadratic, with_tables: bool) -> Refor
 
 
 def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
-    """If the couplings are products of a flow and a distance."""
+    """Restate a grid as a permutation, if its couplings are products of a flow and a distance."""
     size = len(grid.sizes)
     if (
         size < 2
@@ -187,7 +186,7 @@ def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
 
 
 def _factors(matrix: Any, size: int) -> Array | None:
-    """Two square tables whose outer product is the matrix, if it has a rank of one or less."""
+    """Return two square tables whose outer product is the matrix, or None if there are none."""
     if not (entries := matrix.tocoo()).nnz:
         return np.zeros((2, size, size))
     pivot = np.abs(entries.data).argmax()
@@ -202,7 +201,7 @@ def _factors(matrix: Any, size: int) -> Array | None:
 
 
 def _balanced(flow: Array, distance: Array) -> tuple[Array, Array]:
-    """With the flows as small whole numbers if they can be, so that kernels may use float32."""
+    """Rescale the flows to small whole numbers if possible, so that kernels may use float32."""
     sizes = np.abs(flow[flow != 0])
     step = np.gcd.reduce(sizes.astype(np.int64)) if is_whole(sizes) else sizes.min()
     return flow / (step or 1), distance * (step or 1)

@@ -24,7 +24,7 @@ class Settings:
 
 
 def find_cliques(energy: Quadratic) -> Squares | None:
-    """One family of disjoint cliques, or two that cross."""
+    """Find one family of disjoint cliques, or two that cross."""
     left, families = with_entries(energy.couplings, energy.couplings.data > 0), list[Array]()
     for _ in range(Settings.levels + 1):
         if not left.nnz or len(families) == 2:
@@ -40,7 +40,7 @@ def find_cliques(energy: Quadratic) -> Squares | None:
 
 
 def _family(graph: Any, is_first: bool) -> Array | None:
-    """The number of each bit's clique, or -1."""
+    """Return the number of each bit's clique, or -1. Return None if there is no family."""
     n, degrees = graph.shape[0], np.diff(graph.indptr)
     labels = scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
     sizes = np.bincount(labels)
@@ -57,7 +57,7 @@ def _family(graph: Any, is_first: bool) -> Array | None:
 
 
 def _with_counts(energy: Quadratic, families: list[Array]) -> Squares | None:
-    """A count k adds weight * (1 - 2k) to each linear term, which the objective changes little."""
+    """Read each count k from the linear terms, in which weight * (1 - 2k) outweighs the rest."""
     blocks = sorted((_block(energy, labels) for labels in families), key=lambda b: -len(b.totals))
     loads = [rows.T @ weights for rows, _, weights in blocks]
     if len(blocks) == 2:
@@ -70,7 +70,7 @@ def _with_counts(energy: Quadratic, families: list[Array]) -> Squares | None:
 
 
 def _block(energy: Quadratic, labels: Array) -> Squares:
-    """The cliques, each weighted by half of its median coupling. `totals` has their mean ones."""
+    """Weight each clique by half its median coupling, and put its mean coupling in `totals`."""
     units = np.flatnonzero(labels >= 0)
     numbers = np.full(energy.n, -1)
     numbers[units] = np.unique(labels[units], return_inverse=True)[1]
@@ -86,7 +86,7 @@ def _block(energy: Quadratic, labels: Array) -> Squares:
 
 
 def _counted(block: Squares, linear: Array) -> Squares | None:
-    """With the counts at which random states have their lowest energy."""
+    """Give the cliques the counts at which random states have their lowest energy."""
     sizes = np.diff(block.rows.indptr)
     counts = np.ceil(-(block.rows @ linear) / sizes / block.totals - 1e-9)
     fits = (counts > 0) & (counts < sizes)

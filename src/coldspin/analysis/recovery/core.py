@@ -18,7 +18,7 @@ class Settings:
 def as_core(
     instance: Instance, values: Array, prices: Array, factor: float
 ) -> Reformulation | None:
-    """`values` and `prices` are the relaxation and its reduced costs. Other bits follow it."""
+    """Fix the bits outside the core at the relaxation's `values`. `prices` are reduced costs."""
     n, doubts = instance.n, np.abs(prices[: instance.n])
     size = int(factor * np.count_nonzero(doubts <= 1e-9 * doubts.max())) + Settings.spare_units
     if instance.constraints is None or size > Settings.largest_share * n:

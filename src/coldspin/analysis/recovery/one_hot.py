@@ -27,7 +27,7 @@ class Settings:
 
 
 def in_bits(graph: Graph) -> Reformulation | None:
-    """Row k of the graph is row k in bits. It must have some."""
+    """Restate a graph that has rows in bits, where its rows keep their numbers."""
     domains = graph.domains
     if (terms := as_terms(graph)) is not None:
         model, parts = terms

@@ -13,7 +13,7 @@ from .squares import Squares, find_squares
 
 
 def as_rows(energy: Quadratic) -> Reformulation | None:
-    """With the squares among the terms as equalities."""
+    """Restate the squares among the terms as equalities."""
     parts = []
     for find in find_squares, find_cliques:
         if energy.couplings.nnz and (squares := find(energy)) is not None:
@@ -34,7 +34,7 @@ def as_rows(energy: Quadratic) -> Reformulation | None:
 
 
 def as_pairs(energy: Quadratic) -> Reformulation | None:
-    """With all couplings as rows, if each costs at least what one of its two bits gains, as in an
+    """Restate all couplings as rows, if each costs at least what one of its bits gains, as in an
     independent set or, with the bits mirrored, a vertex cover."""
     couplings = energy.couplings
     if not couplings.nnz or couplings.data.min() < 0:

@@ -19,16 +19,16 @@ class Reformulation(NamedTuple):
     """What was recognised on the way, in words."""
     lift: Callable[[Array], Array] = _same
     project: Callable[[Array], Array] = _same
-    """From rows of the original's states to nearby ones of `instance`."""
+    """A map from rows of the original's states to nearby ones of `instance`."""
     is_exact: bool = False
-    """Whether it has the same feasible states, energies and first rows, so proofs carry over."""
+    """Whether feasible states, energies and first rows are the same, so that proofs carry over."""
     rounding: float = 0.0
     """The most by which the energy of a state may differ from that of its lifted one."""
     has_energy: bool = True
-    """False if only the constraints have been carried over."""
+    """Whether the energy has been carried over, and not only the constraints."""
 
     def then(self, step: "Reformulation | None") -> "Reformulation":
-        """With a reformulation of `instance` on top, if there is one."""
+        """Put a reformulation of `instance` on top, if there is one."""
         if step is None:
             return self
         return Reformulation(

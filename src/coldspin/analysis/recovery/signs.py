@@ -15,7 +15,7 @@ class Settings:
 
 
 def _entries(rows: Rows, units: Array) -> tuple[Array, Array]:
-    """The neighbours and the weights of some units, padded with zero weights to one length."""
+    """Return the neighbours and weights of some units, padded with zero weights to one length."""
     firsts, ends = (rows.starts[units + k].astype(np.intp)[:, None] for k in (0, 1))
     places = firsts + np.arange((ends - firsts).max())
     weights = rows.weights.take(places, mode="clip") * (places < ends)
@@ -23,7 +23,7 @@ def _entries(rows: Rows, units: Array) -> tuple[Array, Array]:
 
 
 def _signs(rows: Rows, units: Array) -> tuple[float, int]:
-    """How the fields of some units lean, and how many of them are in a balanced triangle."""
+    """Return how the fields of some units lean, and how many are in a balanced triangle."""
     (neighbours, weights), biases = _entries(rows, units), rows.biases[units].astype(float)
     least, most = weights.min(axis=1), weights.max(axis=1)
     leaning = (most >= -least) & ((most >= -4 * least) | (np.abs(biases) >= most))
@@ -36,8 +36,8 @@ def _signs(rows: Rows, units: Array) -> tuple[float, int]:
 
 
 def may_have_penalties(instance: Instance) -> bool:
-    """Under one-hot groups and at-most-one pairs, most fields have one sign when half of the bits
-    are set. In a squared sum, the product of the couplings round a triangle is positive."""
+    """Look for signs of penalties. With half of the bits set, one-hot groups and at-most-one pairs
+    give most fields one sign. In a squared sum, a triangle's couplings have a positive product."""
     if instance.formula is None or instance.formula.degree != 2:
         return False
     rows = instance.network.rows

@@ -19,8 +19,8 @@ class Settings:
 
 
 def without_slacks(instance: Instance) -> Reformulation | None:
-    """Slack bits occur in one equality and no product, make every number up to their total, and
-    cost in proportion to their coefficients."""
+    """Take out the slack bits. They occur in one equality and no product, make every number up to
+    their total, and cost in proportion to their coefficients."""
     energy = quadratic_of(instance)
     assert instance.constraints is not None
     assert energy is not None

@@ -52,7 +52,7 @@ def find_squares(energy: Quadratic) -> Squares | None:
 
 
 def _are_twins(couplings: Any) -> Array:
-    """For each entry, whether its two bits have proportional couplings with all the others, as two
+    """Mark each entry whose two bits have proportional couplings with all the others, as two
     random projections show."""
     first, second, degrees = owners_of(couplings), couplings.indices, np.diff(couplings.indptr)
     twins = np.flatnonzero((degrees[first] == degrees[second]) & (degrees[first] > 2))
@@ -68,7 +68,7 @@ def _are_twins(couplings: Any) -> Array:
 
 
 def _square(energy: Quadratic, alike: Array) -> Squares | None:
-    """The penalty that some twins share."""
+    """Return the penalty that some twins share, or None if there is none."""
     one, other = energy.couplings[alike[:2]].toarray()
     units = np.flatnonzero((one != 0) | (other != 0))
     third = units[~np.isin(units, alike[:2])][0]
@@ -92,7 +92,7 @@ def _square(energy: Quadratic, alike: Array) -> Squares | None:
 
 
 def _in_lowest_terms(values: Array) -> Array | None:
-    """Whole numbers in the same proportions, of which the first is positive."""
+    """Return whole numbers in the same proportions, the first of them positive, or None."""
     if not values.all():
         return None
     ratios, steps = values / np.abs(values).min(), np.arange(1, Settings.largest_step + 1)
