@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
-from ..expression.domains import Kind
+from ..expression.domains import Domains, Kind
 from .instance import Instance
 
 
@@ -22,7 +22,11 @@ class Space:
 
     def __init__(self, instance: Instance) -> None:
         self._instance, self.n = instance, instance.n
-        self.domains, self.is_bits, self.dtype = instance.domains, instance.is_bits, instance.dtype
+        self.is_bits, self.dtype = instance.is_bits, instance.dtype
+
+    @property
+    def domains(self) -> Domains:
+        return self._instance.domains
 
     @cached_property
     def free(self) -> Array:
