@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from ..arrays import Array, pack
-from .polynomial import Polynomial, Terms, Vartype, check_expansion
+from .polynomial import Polynomial, SumOfTerms, Terms, Vartype, check_expansion
 
 
 @dataclass(frozen=True)
-class Conjunctions:
+class Conjunctions(SumOfTerms):
     """A polynomial over 2n literals: literal 2u is bit u, and literal 2u + 1 is 1 minus bit u."""
 
     vartype: ClassVar[Vartype] = "binary"
@@ -32,29 +33,9 @@ class Conjunctions:
     def n(self) -> int:
         return self.products.n // 2
 
-    @property
-    def dtype(self) -> np.dtype:
-        return self.products.dtype
-
-    @property
-    def num_terms(self) -> int:
-        return self.products.num_terms
-
-    @property
-    def degree(self) -> int:
-        return self.products.degree
-
-    @property
+    @cached_property
     def groups(self) -> tuple[Terms, ...]:
         return self.products.groups
-
-    @property
-    def extremes(self) -> tuple[float, float]:
-        return self.products.extremes
-
-    @property
-    def is_wide(self) -> bool:
-        return self.products.is_wide
 
     @property
     def limbs(self) -> list[tuple["Conjunctions", int]]:
@@ -75,9 +56,8 @@ class Conjunctions:
 
     def split(self) -> tuple[Polynomial, list[Terms]]:
         """Return the pairwise part multiplied out, and the longer terms over literals."""
-        groups = self.products.groups
-        short = _multiplied_out(self.n, [group for group in groups if group.degree <= 2])
-        return short, [group for group in groups if group.degree > 2]
+        short = _multiplied_out(self.n, [group for group in self.groups if group.degree <= 2])
+        return short, [group for group in self.groups if group.degree > 2]
 
     def over(self, vartype: Vartype) -> Polynomial:
         """Return the same function as a plain polynomial."""

@@ -76,8 +76,38 @@ def symmetric_matrix(n: int, pairs: Array, values: Array) -> Any:
     return (upper + upper.T).tocsr()
 
 
+class SumOfTerms:
+    """The facts that follow from `groups` of terms, by rising degree and of one type."""
+
+    groups: tuple[Terms, ...]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.groups[0].coefficients.dtype if self.groups else np.dtype(np.int64)
+
+    @property
+    def num_terms(self) -> int:
+        return sum(len(group.coefficients) for group in self.groups)
+
+    @property
+    def degree(self) -> int:
+        return self.groups[-1].degree if self.groups else 0
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest size of a coefficient."""
+        sizes = (np.abs(part) for group in self.groups for part in chunks(group.coefficients))
+        least, greatest = zip(*[(s.min(), s.max()) for s in sizes] or [(1, 1)], strict=True)
+        return float(min(least)), float(max(greatest))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether sums in float64 would lose the small coefficients beside the large ones."""
+        return self.extremes[1] > WIDE * self.extremes[0]
+
+
 @dataclass(frozen=True, eq=False)
-class Polynomial:
+class Polynomial(SumOfTerms):
     """Groups of distinct non-zero terms, by rising degree and in sorted order.
 
     All coefficients have the type `dtype`, which also holds any energy.
@@ -110,18 +140,6 @@ class Polynomial:
             )
         )
 
-    @property
-    def dtype(self) -> np.dtype:
-        return self.groups[0].coefficients.dtype if self.groups else np.dtype(np.int64)
-
-    @property
-    def num_terms(self) -> int:
-        return sum(len(group.coefficients) for group in self.groups)
-
-    @property
-    def degree(self) -> int:
-        return self.groups[-1].degree if self.groups else 0
-
     def over_literals(self) -> tuple[Terms, ...]:
         """Return the terms, numbered as `Conjunctions` numbers them."""
         return tuple(Terms(2 * units, values) for units, values in self.groups)
@@ -150,18 +168,6 @@ class Polynomial:
         for units, coefficients in self.groups:
             add_terms(units, coefficients, self.vartype == "spin", words, totals)
         return totals
-
-    @cached_property
-    def extremes(self) -> tuple[float, float]:
-        """The least and the greatest size of a coefficient."""
-        sizes = (np.abs(part) for group in self.groups for part in chunks(group.coefficients))
-        least, greatest = zip(*[(s.min(), s.max()) for s in sizes] or [(1, 1)], strict=True)
-        return float(min(least)), float(max(greatest))
-
-    @property
-    def is_wide(self) -> bool:
-        """Whether sums in float64 would lose the small coefficients beside the large ones."""
-        return self.extremes[1] > WIDE * self.extremes[0]
 
     @cached_property
     def limbs(self) -> list[tuple["Polynomial", int]]:
