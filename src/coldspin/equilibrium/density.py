@@ -12,7 +12,7 @@ from ..checks import strict_keywords
 from ..errors import InputError
 from ..exact.chunks import Chunks, check_enumerable
 from ..problem import Problem
-from ..problem.limbs import WIDE
+from ..problem.coefficients import WIDE
 from ..runtime.session import open_session
 
 MAX_LEVELS = 2**24

@@ -8,7 +8,7 @@ import numpy as np
 from ..analysis.instance import Instance
 from ..arrays import Array, reuse_freed_memory
 from ..errors import InputError
-from ..problem.limbs import WIDE
+from ..problem.coefficients import WIDE
 from ..runtime.session import Session
 from .enumerator import Energies, Enumerator, scan_seconds
 

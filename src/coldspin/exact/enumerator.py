@@ -12,9 +12,8 @@ from .. import costs
 from ..analysis.instance import Instance
 from ..analysis.kernels.linear import INFEASIBLE
 from ..arrays import Array, aligned_zeros, numbered_bits
-from ..problem.coefficients import magnitude
+from ..problem.coefficients import exact_sum, magnitude
 from ..problem.constraints import Inequalities
-from ..problem.limbs import exact_sum
 from ..problem.polynomial import Terms
 from ..problem.problem import Formula
 from ..runtime.remote import Remote

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..analysis.kernels.linear import INFEASIBLE
 from ..arrays import Array
-from ..problem.limbs import joined
+from ..problem.coefficients import joined
 from ..runtime.state import Stateful
 from ..runtime.workers import Workers
 from .enumerator import Enumerator

@@ -11,9 +11,8 @@ import numpy as np
 from ..arrays import LANES, Array, chunks, pack
 from ..errors import InputError
 from ..expression.variables import MAX_VARIABLES
-from .coefficients import divided, times, unified
+from .coefficients import WIDE, divided, exact_sum, limbs_of, times, unified
 from .kernels import add_terms
-from .limbs import WIDE, exact_sum, limbs_of
 
 Vartype = Literal["spin", "binary"]
 
