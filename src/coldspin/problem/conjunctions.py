@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -33,8 +32,8 @@ class Conjunctions(SumOfTerms):
     def n(self) -> int:
         return self.products.n // 2
 
-    @cached_property
-    def groups(self) -> tuple[Terms, ...]:
+    @property
+    def groups(self) -> tuple[Terms, ...]:  # type: ignore[override]
         return self.products.groups
 
     @property
