@@ -27,7 +27,7 @@ class Constraints:
 
     @cached_property
     def grouped(self) -> Linear:
-        """With one-hot groups and fixed counts set apart, to be kept by swaps."""
+        """The rows for the kernels, with one-hot groups and fixed counts left to swaps."""
         return _for_kernels(self.simplified, self.n, with_groups=True)
 
     @cached_property
@@ -47,7 +47,7 @@ class Constraints:
         return row_sums(linear.row_starts, bits[..., linear.row_units] * linear.row_values)
 
     def distances(self, states: Array) -> Array:
-        """How far each state is from feasible, in typical coefficients of its broken rows."""
+        """Return how far each state is from feasible, in its broken rows' typical coefficients."""
         linear, found = self.ungrouped, [np.empty(0)]
         batch = max(2**20 // (len(linear.row_units) + len(linear.lower) + 1), 1)
         for first in range(0, len(states), batch):
@@ -70,26 +70,16 @@ def _simplified(rows: Inequalities) -> Inequalities:
     factors = np.maximum(factors, 1)
     turned = np.append(rows.values, 1)[rows.starts[:-1]] < 0
     turned &= np.diff(rows.starts) > 0
-    lower, upper = (
-        np.where(turned, -rows.upper, rows.lower),
-        np.where(turned, -rows.lower, rows.upper),
-    )
+    lower = np.where(turned, -rows.upper, rows.lower)
+    upper = np.where(turned, -rows.lower, rows.upper)
     values = rows.values // np.where(turned, -factors, factors)[owners]
     rows = Inequalities(rows.starts, rows.units, values, -(-lower // factors), upper // factors)
-    least, most = rows.sums(np.minimum(values, 0)), rows.sums(np.maximum(values, 0))
-    return chosen_rows(rows, (rows.lower > least) | (rows.upper < most))
-
-
-def chosen_rows(rows: Inequalities, wanted: Array) -> Inequalities:
-    entries = wanted[rows.owners]
-    starts = np.append(0, np.cumsum(np.diff(rows.starts)[wanted]))
-    return Inequalities(
-        starts, rows.units[entries], rows.values[entries], rows.lower[wanted], rows.upper[wanted]
-    )
+    least, most = rows.extremes
+    return rows.taken((rows.lower > least) | (rows.upper < most))
 
 
 def disjoint_rows(rows: Inequalities, candidates: Array, n: int) -> Array:
-    """For each unit, its row among those candidates that share no unit with an earlier one."""
+    """Return each unit's row among the candidates that share no unit with an earlier one."""
     owner = np.full(n, -1, np.int64)
     # Where the first rows are disjoint, as one-hot groups are, they need no loop.
     starts, entries = gathered(rows.starts, candidates)
@@ -116,7 +106,7 @@ def _for_kernels(rows: Inequalities, n: int, with_groups: bool) -> Linear:
     groups, counts, soft = groups[1:] - 1, rows.lower[kept[1:]], np.ones(len(lengths), bool)
     soft[kept[1:]] = False
 
-    rows, candidates = chosen_rows(rows, soft), np.flatnonzero((counting & (rows.upper == 1))[soft])
+    rows, candidates = rows.taken(soft), np.flatnonzero((counting & (rows.upper == 1))[soft])
     lengths = np.diff(rows.starts)
     longest_first = candidates[np.argsort(-lengths[candidates], kind="stable")]
     lines = disjoint_rows(rows, longest_first if len(counts) else longest_first[:0], n)

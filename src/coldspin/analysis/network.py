@@ -14,13 +14,13 @@ import numpy as np
 
 from ..arrays import Array, chunks, converted, row_squares, row_sums
 from ..problem.coefficients import largest, magnitude
+from ..problem.polynomial import Terms
 from ..problem.problem import Formula
-from .kernels.circuit import Circuit
+from .kernels.circuit import Circuit, wire
 from .kernels.connections import survey
 from .kernels.incidence import Incidence
 from .kernels.linear import INFEASIBLE
 from .kernels.rows import Rows, count_entries, fill_rows
-from .products import Products
 
 # Rewriting spins as bits can multiply the total by eight, and int64 must still hold twice that.
 _TOTAL_BITS = 58
@@ -28,6 +28,84 @@ _INT32_REACH = 2**30 - 1
 # Finer common steps than this would not make the fields any narrower.
 _MAX_DENOMINATOR = 2**15
 _MOST_MESH_DEGREE = 32
+
+
+@dataclass(frozen=True)
+class Products:
+    """Each term adds its value when its literals all hold or, with `parity`, an odd number do."""
+
+    n: int
+    groups: tuple[Terms, ...]
+    parity: bool
+
+    def with_values(self, values: Array) -> "Products":
+        parts = np.split(
+            values, np.cumsum([len(group.units) for group in self.groups[:-1]], dtype=int)
+        )
+        groups = (Terms(g.units, part) for g, part in zip(self.groups, parts, strict=True))
+        return Products(self.n, tuple(groups), self.parity)
+
+    @cached_property
+    def values(self) -> Array:
+        return np.concatenate([group.coefficients for group in self.groups])
+
+    @cached_property
+    def _literals(self) -> Array:
+        return np.concatenate([group.units.ravel() for group in self.groups])
+
+    @cached_property
+    def _owners(self) -> Array:
+        """The term of each of the literals."""
+        lengths = np.concatenate([np.full(len(g.units), g.degree) for g in self.groups])
+        return np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
+
+    @cached_property
+    def degrees(self) -> Array:
+        """How many terms each unit is in."""
+        return np.bincount(self._literals >> 1, minlength=self.n)
+
+    def reach(self) -> Array:
+        reach = np.zeros(self.n, np.int64)
+        np.add.at(reach, self._literals >> 1, np.abs(self.values.astype(np.int64))[self._owners])
+        return reach
+
+    @property
+    def slots(self) -> int:
+        return sum(len(g.units) * (g.degree - 2) for g in self.groups if g.degree > 3)
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        gates = np.zeros(self.n, np.int64)
+        for literals, _ in self.groups:
+            np.add.at(gates, literals[:, 0] >> 1, literals.shape[1] - 3)
+            np.add.at(gates, literals[:, 2:-1] >> 1, 1)
+        gate_starts, tap_starts = np.zeros((2, self.n + 1), np.uint32)
+        gate_starts[2:], tap_starts[2:] = np.cumsum(gates[:-1]), np.cumsum(self.degrees[:-1])
+        taps, dtype = len(self._literals), self.values.dtype
+        circuit = Circuit(
+            gate_starts,
+            np.empty((gates.sum(), 3), np.int32),
+            tap_starts,
+            np.empty((taps, 2), np.int32),
+            np.empty(taps, dtype),
+            np.zeros(self.n, dtype),
+            self.parity,
+        )
+        slot = self.n
+        for literals, values in self.groups:
+            wire(literals, values, slot, circuit)
+            slot += Products(self.n, (Terms(literals, values),), self.parity).slots
+        return circuit
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        counted = (self._literals & 1) | np.uint32(self.parity)
+        order = np.argsort(self._literals >> 1, kind="stable")
+        starts = np.zeros(self.n + 1, np.uint32)
+        starts[1:] = np.cumsum(self.degrees)
+        at_zero = np.bincount(self._owners[counted == 0], minlength=len(self.values))
+        entries = (2 * self._owners + counted)[order]
+        return Incidence(starts, entries, self.values, at_zero.astype(np.int32), self.parity)
 
 
 @dataclass(frozen=True)
@@ -47,7 +125,7 @@ class Network:
 
     @classmethod
     def of(cls, model: Formula) -> "Network":
-        """Exact for whole numbers and multiples of one step; otherwise rounded to 58 bits."""
+        """Convert a model: exactly if its numbers are multiples of one step, else to 58 bits."""
         short, long = model.split()
         constant, (units, linear), (pairs, couplings) = map(short.of_degree, range(3))
         spin = model.vartype == "spin"
@@ -99,12 +177,12 @@ class Network:
 
     @cached_property
     def spin_step(self) -> int:
-        """That of the weights and of the fields on the spins."""
+        """The greatest common divisor of the weights and of the fields on the spins."""
         return 1 if self.step == 1 else math.gcd(self.step, int(np.gcd.reduce(self.centres)))
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is pairwise and fits int32, as the fastest kernels need."""
+        """Whether the network is pairwise and fits int32, as the fastest kernels need."""
         return self.products is None and self.rows.weights.itemsize == 4
 
     @property
@@ -136,13 +214,13 @@ class Network:
         return survey(self.rows.starts, self.rows.neighbours, few, *scratch)
 
     def looseness(self, few: int) -> tuple[int, int, int]:
-        """Of a pairwise network: the number of units whose field never changes sign, the number
-        with `few` neighbours or fewer, and the size of the least component."""
+        """Count the units of a pairwise network whose field never changes sign, those with `few`
+        neighbours or fewer, and those of the least component."""
         return int(np.count_nonzero(np.abs(self.centres) >= self.reach)), *self._survey(few)[:2]
 
     @cached_property
     def is_mesh(self) -> bool:
-        """Whether it is pairwise, and more than twice as far across as a random graph."""
+        """Whether the network is pairwise, and more than twice as far across as a random graph."""
         degree = len(self.rows.weights) / max(self.n, 1)
         if self.products is not None or not 2 < degree < _MOST_MESH_DEGREE:
             return False
@@ -159,9 +237,9 @@ class Network:
         return np.where(spreads > 0, spreads, typical), typical
 
     def mirror_weights(self) -> Array | None:
-        """Flipping every unit adds half the sum of these over clear bits, less that over set ones.
+        """Return the weights that price a flip of all units, or None if its price is not linear.
 
-        None if a long term makes that change other than linear.
+        The flip adds half their sum over the clear bits, less half that over the set ones.
         """
         products = self.products
         if products is None or (
@@ -171,7 +249,7 @@ class Network:
         return None
 
     def energy(self, energies: Any) -> Any:
-        """The kernels' energies in the problem's own units, with infinity for the infeasible."""
+        """Convert the kernels' energies to the problem's units, with infinity if infeasible."""
         values = self.offset + self.quantum * energies
         return np.where((energies < INFEASIBLE) & (values <= self.ceiling), values, math.inf)
 
@@ -184,7 +262,7 @@ class Network:
         )
 
     def narrowed(self, tolerance: float) -> "Network":
-        """Rounded to int32, which is twice as fast, if a field's error is within `tolerance`."""
+        """Round to int32, which is twice as fast, if a field's error is within `tolerance`."""
         if self.rows.weights.dtype == np.int32:
             return self
         products = self.products
@@ -216,7 +294,7 @@ class Network:
 
 
 def _as_integers(parts: list[Array]) -> tuple[list[Array], float, float]:
-    """Whole numbers, the step that they count, and the most that rounding moved one."""
+    """Return whole numbers, the step that they count, and the most that rounding moved one."""
     total = sum(map(magnitude, parts))
     if total == 0 or (all(part.dtype.kind != "f" for part in parts) and total < 2**_TOTAL_BITS):
         return [part.astype(np.int64, copy=False) for part in parts], 1.0, 0.0
@@ -228,7 +306,7 @@ def _as_integers(parts: list[Array]) -> tuple[list[Array], float, float]:
 
 
 def _common_step(arrays: list[Array]) -> float | None:
-    """A step that all values are small multiples of, as with 0.25, 0.1 or 1e-9."""
+    """Find a step that all values are small multiples of, as with 0.25, 0.1 or 1e-9."""
     top, parts = max(map(largest, arrays)), 1
     while True:
         for tried in chain.from_iterable(map(chunks, arrays)):

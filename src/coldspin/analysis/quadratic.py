@@ -7,7 +7,7 @@ import scipy
 
 from ..arrays import Array
 from ..problem.constraints import Inequalities
-from ..problem.polynomial import Polynomial, Terms
+from ..problem.polynomial import Polynomial, Terms, symmetric_matrix
 from .instance import Instance
 from .views import cached_view
 
@@ -16,7 +16,7 @@ ROUNDING = 1e-11
 
 
 class Quadratic(NamedTuple):
-    """constant + linear'x + x'(couplings)x / 2, for symmetric couplings with no diagonal."""
+    """The energy constant + linear'x + x'(couplings)x / 2, with symmetric, hollow couplings."""
 
     constant: float
     linear: Array
@@ -38,7 +38,7 @@ class Quadratic(NamedTuple):
         return Polynomial.collect(self.n, "binary", pieces)
 
     def without_squares(self, rows: Any, totals: Array, weights: Array) -> "Quadratic":
-        """Less the sum of weight * (row'x - total)^2, and less what rounding leaves of it."""
+        """Subtract the sum of weight * (row'x - total)^2, and what rounding leaves of it."""
         block = (rows.T @ scipy.sparse.diags_array(weights) @ rows).tocsr()
         squares = block.diagonal()
         linear = self.linear - squares + 2 * (rows.T @ (weights * totals))
@@ -49,11 +49,11 @@ class Quadratic(NamedTuple):
         return Quadratic(self.constant - weights @ totals**2, linear, couplings)
 
     def taken(self, units: Array) -> "Quadratic":
-        """With all other bits clear."""
+        """Return the energy over these units, with all other bits clear."""
         return Quadratic(self.constant, self.linear[units], self.couplings[units][:, units])
 
     def mirrored(self) -> "Quadratic":
-        """As a function of 1 - x."""
+        """Return the energy as a function of 1 - x."""
         sums = self.couplings.sum(axis=1)
         constant = self.constant + self.linear.sum() + sums.sum() / 2
         return Quadratic(constant, -self.linear - sums, self.couplings)
@@ -65,9 +65,9 @@ def quadratic_of(instance: Instance) -> Quadratic | None:
     if model is None or model.degree > 2 or model.dtype == object:
         return None
     constant, (units, values), (pairs, weights) = map(model.over("binary").of_degree, range(3))
-    upper = scipy.sparse.csr_array((weights.astype(float), tuple(pairs.T)), (model.n, model.n))
+    couplings = symmetric_matrix(model.n, pairs, weights.astype(float))
     linear = np.bincount(units[:, 0], values, model.n).astype(float)
-    return Quadratic(float(constant.coefficients.sum()), linear, (upper + upper.T).tocsr())
+    return Quadratic(float(constant.coefficients.sum()), linear, couplings)
 
 
 def is_whole(values: Array) -> bool:
@@ -75,13 +75,20 @@ def is_whole(values: Array) -> bool:
 
 
 def owners_of(matrix: Any) -> Array:
-    """The row of each entry."""
+    """Return the row of each entry of a CSR matrix."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
 def with_entries(matrix: Any, kept: Array) -> Any:
     starts = np.append(0, np.cumsum(kept))[matrix.indptr]
     return scipy.sparse.csr_array((matrix.data[kept], matrix.indices[kept], starts), matrix.shape)
+
+
+def pair_rows(links: Any) -> Any:
+    """Return a matrix with a row of two ones for each entry above the diagonal of `links`."""
+    pairs = np.column_stack(scipy.sparse.triu(links, 1).coords)
+    entries = np.ones(pairs.size), pairs.ravel(), 2 * np.arange(len(pairs) + 1)
+    return scipy.sparse.csr_array(entries, (len(pairs), links.shape[1]))
 
 
 def matrix_of(rows: Inequalities, n: int) -> Any:
@@ -91,6 +98,6 @@ def matrix_of(rows: Inequalities, n: int) -> Any:
 
 
 def rows_of(matrix: Any, lower: Array, upper: Array) -> Inequalities:
-    """For whole numbers."""
+    """Convert a CSR matrix and its bounds, all whole numbers, to rows."""
     arrays = matrix.indptr, matrix.indices, matrix.data, lower, upper
     return Inequalities(*(np.asarray(array).astype(np.int64) for array in arrays))

@@ -1,5 +1,6 @@
 """The free units of a problem, as a method sees them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
+from ..expression.graph import Graph
 from ..problem import Problem
+from ..problem.blackbox import BlackBox
 from ..problem.clauses import HardClauses
 from ..problem.constraints import Inequalities, stacked
 from ..problem.states import read_assignment
@@ -16,7 +19,7 @@ from .instance import Instance
 
 
 class Subspace:
-    """Translates between a problem's states and the bits of its unclamped units."""
+    """A translation between a problem's states and the bits of its unclamped units."""
 
     def __init__(self, problem: Problem, clamp: Any) -> None:
         self._spin = problem.vartype == "spin"
@@ -46,23 +49,12 @@ class Subspace:
         return whole if self._free is None else whole.restricted(self._free, self._values)
 
     def _restricted_rows(self) -> Inequalities | None:
-        """The constraints over the free bits. A clamp must leave each within reach."""
+        """Return the constraints over the free bits. A clamp must leave each within reach."""
         parts = self._problem.constraints
         rows = stacked([part.over_bits() for part in parts]) if parts else None
         if rows is None or self._free is None:
             return rows
-        numbers = np.full(self._problem.n, -1)
-        numbers[self._free] = np.arange(len(self._free))
-        free = numbers[rows.units] >= 0
-        held = rows.sums(rows.values * (self._values[rows.units] > 0))
-        starts = np.append(0, np.cumsum(rows.sums(free.astype(int))))
-        left = Inequalities(
-            starts,
-            numbers[rows.units[free]],
-            rows.values[free],
-            rows.lower - held,
-            rows.upper - held,
-        )
+        left = rows.restricted(self._free, self._values)
         for row in np.flatnonzero(left.out_of_reach & ~rows.out_of_reach)[:1]:
             (name,) = self._problem.constraint_names([row])
             raise InputError(f"The clamp breaks {shown(name)}, whatever the other variables are.")
@@ -77,14 +69,14 @@ class Subspace:
         return ((states if self._free is None else states[:, self._free]) > 0).view(np.int8)
 
     def to_states(self, bits: Array) -> Array:
-        """Rows of bits as whole states. `bits` is used up, which saves a large copy."""
+        """Turn rows of bits into whole states. `bits` is used up, which saves a large copy."""
         if self._spin:
             bits += bits
             bits -= 1
         return self._with_clamped(bits)
 
     def to_means(self, means: Array | None) -> Array | None:
-        """Values from -1 to 1 as whole rows, in the range of the problem's own values."""
+        """Turn values from -1 to 1 into whole rows, in the range of the problem's own values."""
         if means is None:
             return None
         return self._with_clamped(means if self._spin else (means + 1) / 2)
@@ -96,3 +88,46 @@ class Subspace:
         for state, row in zip(states, rows, strict=True):
             state[self._free] = row
         return states
+
+
+class GraphSubspace(Subspace):
+    """The states of a graph as a method sees them: all columns, with the clamped ones fixed."""
+
+    def __init__(self, problem: Problem, graph: Graph, clamp: Any) -> None:
+        given = {} if clamp is None else clamp
+        self.clamped, self._held = read_assignment(
+            given, problem.variables, problem.vartype, "clamp"
+        )
+        clamped = graph.clamped(self.clamped, self._held)
+        box = problem.model
+        model = replace(box, graph=clamped) if isinstance(box, BlackBox) else clamped
+        self.instance, self._domains = Instance(model), graph.domains
+        for part in problem.constraints if len(self.clamped) else ():
+            for row in np.flatnonzero(clamped.out_of_reach & ~graph.out_of_reach)[:1]:
+                name = shown(part.names[row])
+                raise InputError(f"The clamp breaks {name}, whatever the other variables are.")
+
+    def to_bits(self, states: Array) -> Array:
+        values, orders = states.astype(np.int32), self._domains.permutations
+        ordered = orders[self.clamped] >= 0
+        for column, held in zip(self.clamped[ordered], self._held[ordered], strict=True):
+            # The variable that had this value takes the one given up.
+            first, end = orders[column], orders[column] + self._domains.sizes[column]
+            rows, others = np.nonzero(values[:, first:end] == held)
+            values[rows, first + others] = values[rows, column]
+            values[:, column] = held
+        values[:, self.clamped] = self._held
+        return values
+
+    def to_states(self, bits: Array) -> Array:
+        return bits.astype(self._domains.dtype)
+
+    def to_means(self, means: Array | None) -> Array | None:
+        return means
+
+
+def subspace_of(problem: Problem, clamp: Any) -> Subspace:
+    graph = problem.model.graph if isinstance(problem.model, BlackBox) else problem.model
+    if isinstance(graph, Graph):
+        return GraphSubspace(problem, graph, clamp)
+    return Subspace(problem, clamp)

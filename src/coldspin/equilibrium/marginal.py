@@ -19,10 +19,10 @@ from ..problem import Problem
 from ..runtime.run import checked_seed
 from ..runtime.session import Session, open_session
 from . import stops
-from .gathering import Gathering, Goal, Verdict, quality_of
+from .gathering import Found, Gathering, Goal, quality_of
 from .rounds import Rounds
 from .stops import Estimate, Stop
-from .temperatures import checked_temperatures, falling
+from .temperatures import falling, listed_temperatures
 
 
 class Settings:
@@ -106,11 +106,9 @@ class _Counting(Goal[Estimate]):
         means, pulls, squares = np.zeros((3, self._slots[-1]))
         for group in np.flatnonzero(stop.shares).tolist():
             part = stop.shares[group] * self._shares(stop.states(group))
-            means, pulls, squares = (
-                means + part,
-                pulls + stop.shares[group] * part,
-                squares + part**2,
-            )
+            means += part
+            pulls += stop.shares[group] * part
+            squares += part**2
         evenness = float(stop.shares @ stop.shares)
         between = (squares - 2 * means * pulls + means**2 * evenness) / max(1 - evenness, 1e-9)
         # The spread of few groups is noisy, and a value that none has seen may still occur.
@@ -151,15 +149,13 @@ def marginals(
     Returns:
         (Marginals): Or a list of them.
     """
-    given, seed = checked_temperatures(temperature, takes_zero=True), checked_seed(seed)
-    if given.ndim > 1:
-        raise InputError(f"temperature must be a number or a list, not of shape {given.shape}.")
+    given, seed = listed_temperatures(temperature), checked_seed(seed)
     wanted = Settings.tolerance if tolerance is None else positive_number("tolerance", tolerance)
     options = clamp, workers, progress, time_limit
     with open_session("marginals", problem, *options, takes_graphs=True) as session:
         (temperatures, places), labelled = falling(given, session.instance), _Labelling(session)
 
-        def results(made: Sequence[tuple[Estimate, Verdict[Estimate] | None]]) -> Any:
+        def results(made: Found[Estimate]) -> Any:
             each = []
             for heat, place in zip(given.ravel().tolist(), places, strict=True):
                 figures, verdict = made[place]
@@ -173,15 +169,7 @@ def marginals(
             return results([(Estimate(own, 0 * own), None) for own in shares])
         rounds = Rounds(session, temperatures[-1], seed, is_frozen=not given.all())
         gathering = Gathering(rounds, temperatures, _Counting(rounds.kind.domains, wanted))
-
-        def so_far() -> Any:
-            made = [(verdict.result, verdict) for verdict in gathering.verdicts if verdict]
-            return results(made) if len(made) == len(temperatures) else None
-
-        session.so_far = so_far
-        found = results(
-            [(verdict.result, verdict) for verdict in gathering.work(None, routes.elimination)]
-        )
+        found = gathering.work(None, routes.elimination, results)
     for own in found if given.ndim else [found]:
         if not own.converged:
             warnings.warn(

@@ -16,19 +16,18 @@ from ..errors import InputError
 from ..expression.axes import element_name
 from ..expression.constants import numbers
 from ..expression.domains import Kind
-from ..expression.expression import Comparison, Expression, as_expression, restored
+from ..expression.expression import Comparison, Expression, as_expression
 from ..expression.forms import Forms
 from ..expression.graph import Graph
-from ..expression.nodes import Block, reachable
+from ..expression.nodes import Block, reachable, restored
 from ..expression.tolerance import ROUNDING, settled
 from ..expression.variables import Layout, Variables, named_twice
-from .constraints import Constraint, Inequalities, LinearRows, as_constraints
+from .constraints import LARGEST_WHOLE, Constraint, Inequalities, LinearRows, as_constraints
 from .expansion import expanded
 from .labels import Labels
 from .polynomial import Polynomial
 
 _MOST_NAMED_VARIABLES = 4
-_LARGEST_WHOLE = 2**59
 
 
 class Rows(NamedTuple):
@@ -100,16 +99,14 @@ class Formulation:
             backwards += reversed(added)
         return backwards[::-1]
 
-    @cached_property
-    def _ledger(self) -> _Ledger:
-        return self._new_ledger()
-
     def _new_ledger(self) -> _Ledger:
         ledger = _Ledger()
         ledger.add_variables(self.energy)
         for rows in self.rows:
             ledger.add(rows)
         return ledger
+
+    _ledger = cached_property(_new_ledger)
 
     @cached_property
     def labels(self) -> Labels:
@@ -181,7 +178,7 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     vartype: Any = domains.vartype
     # Whole rows are checked exactly and real ones with a tolerance, so they are kept apart.
     whole = rows.totals(np.rint(rows.values) != rows.values) == 0
-    whole &= rows.totals(np.abs(rows.values)) < _LARGEST_WHOLE
+    whole &= rows.totals(np.abs(rows.values)) < LARGEST_WHOLE
     parts = []
     for alike in True, False:
         if len(some := np.flatnonzero(whole == alike)):

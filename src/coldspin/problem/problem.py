@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from .formulation import Formulation
 from .frames import by_row
 from .graphs import read_graph
 from .labels import Labels
-from .objective import Objective
 from .polynomial import Polynomial, Terms, Vartype
 from .states import read_states
 from .tables import constant, number_units, read_sum, read_table, read_terms, upper_triangle
@@ -38,6 +37,32 @@ from .tables import constant, number_units, read_sum, read_table, read_terms, up
 Formula = Polynomial | Conjunctions
 Model = Formula | BlackBox | Graph
 """An energy over numbered units. All but a graph read a positive value as a set bit or spin."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The energy itself ("min"), minus the energy ("max"), or a cut of `total_weight` ("cut")."""
+
+    kind: Literal["min", "max", "cut"] = "min"
+    total_weight: float = 0
+
+    @property
+    def maximize(self) -> bool:
+        return self.kind != "min"
+
+    def of(self, energy: Any) -> Any:
+        """Return the objective of an energy or an array of them, exact where the energy is."""
+        if self.kind == "min":
+            return energy
+        if self.kind == "max":
+            return 0 - energy  # Negation would turn 0.0 into -0.0.
+        doubled = self.total_weight - energy
+        return doubled / 2 if np.asarray(doubled).dtype.kind == "f" else doubled // 2
+
+    def energy_of(self, objective: float) -> float:
+        if self.kind == "cut":
+            return self.total_weight - 2 * objective
+        return -objective if self.kind == "max" else objective
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +86,7 @@ class Problem:
     def from_expression(cls, objective: Any, maximize: bool = False) -> "Problem":
         """Build a problem from one expression, or from a number if only the constraints matter."""
         maximize = flag("maximize", maximize)
-        return FormulatedProblem(Formulation.of(objective, maximize), _goal(maximize))
+        return FormulatedProblem(Formulation.of(objective, maximize), goal_of(maximize))
 
     @classmethod
     @strict_keywords
@@ -148,11 +173,11 @@ class Problem:
             blocks = declared(n)
             nothing = sum(0 * block.codes().sum() for block in blocks)
             return FormulatedProblem(
-                Formulation.of(nothing, False), _goal(maximize), (user, blocks)
+                Formulation.of(nothing, False), goal_of(maximize), (user, blocks)
             )
         n = whole_number("n", n, 0, MAX_VARIABLES)
         user = replace(user, vartype=checked_vartype(vartype))
-        return cls(BlackBox(n, user), Labels(range(n)), user.vartype, _goal(maximize))
+        return cls(BlackBox(n, user), Labels(range(n)), user.vartype, goal_of(maximize))
 
     @classmethod
     @strict_keywords
@@ -363,7 +388,7 @@ def checked_vartype(given: object) -> Vartype:
     return "spin" if name == "spin" else "binary"
 
 
-def _goal(maximize: bool) -> Objective:
+def goal_of(maximize: bool) -> Objective:
     return Objective("max" if maximize else "min")
 
 
@@ -374,7 +399,7 @@ def _negated(pieces: Iterable[Terms]) -> list[Terms]:
 def from_pieces(labels: Labels, vartype: Vartype, pieces: list[Terms], maximize: bool) -> Problem:
     """Build the problem whose objective is the sum of the pieces."""
     model = Polynomial.collect(len(labels), vartype, _negated(pieces) if maximize else pieces)
-    return Problem(model, labels, vartype, _goal(maximize))
+    return Problem(model, labels, vartype, goal_of(maximize))
 
 
 def from_symmetric(labels: Labels, weights: Terms, biases: list[Terms], maximize: bool) -> Problem:
@@ -394,7 +419,7 @@ def from_formula(soft: Clauses, weights: Array, hard: HardClauses, maximize: boo
     """Build the problem whose objective is the weight of the broken soft clauses."""
     model = Conjunctions.collect(hard.n, soft.when_broken(-weights if maximize else weights))
     labels = Labels(range(1, hard.n + 1))
-    return Problem(model, labels, "binary", _goal(maximize), (hard,) if len(hard) else ())
+    return Problem(model, labels, "binary", goal_of(maximize), (hard,) if len(hard) else ())
 
 
 def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
@@ -413,7 +438,7 @@ def from_edges(labels: Labels, edges: Terms, maximize: bool) -> Problem:
 
 def _from_parts(parts: Pieces | Formulation, maximize: bool) -> Problem:
     if isinstance(parts, Formulation):
-        return FormulatedProblem(parts, _goal(maximize))
+        return FormulatedProblem(parts, goal_of(maximize))
     return replace(from_pieces(*parts[:3], maximize), constraints=parts.constraints)
 
 

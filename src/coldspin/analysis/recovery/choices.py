@@ -8,6 +8,7 @@ import scipy
 from ...arrays import Array
 from ...expression.domains import Domains, Kind
 from ...problem.constraints import Inequalities
+from ...problem.polynomial import symmetric_matrix
 from ..constraints import disjoint_rows
 from ..instance import Instance
 from ..permutations import Assignment
@@ -29,7 +30,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def ordered(cls, owners: Array, keys: Array) -> "Groups":
-        """The values of each variable are numbered in the order of their bits' keys."""
+        """Number the values of each variable in the order of their bits' keys."""
         order, values = np.lexsort((keys, owners)), np.empty(len(owners), np.int64)
         values[order] = np.arange(len(owners)) - np.searchsorted(owners[order], owners[order])
         return cls(owners, values)
@@ -42,7 +43,7 @@ class Groups(NamedTuple):
         return (states[:, self.owners] == self.values).astype(np.int8, order="C")
 
     def spread(self, rows: Array) -> Array:
-        """[row, variable, value], for rows with a number for each bit."""
+        """Lay out rows with a number for each bit as [row, variable, value]."""
         table = np.zeros((len(rows), self.owners.max() + 1, self.values.max() + 1), rows.dtype)
         table[:, self.owners, self.values] = rows
         return table
@@ -70,7 +71,7 @@ class Links(NamedTuple):
         return cls(pairs, owners, groups.values[ends], entries.data[kept])
 
     def potts(self, sizes: Array) -> tuple[Array, Array] | None:
-        """What each pair costs if equal and if not, where nothing else matters."""
+        """Return what each pair costs if equal and if not, or None if anything else matters."""
         size, costs = sizes[0], np.zeros((len(self.pairs), 2))
         places = 2 * self.owners + np.not_equal(*self.values.T)
         costs.ravel()[places] = self.weights
@@ -81,8 +82,7 @@ class Links(NamedTuple):
 
 
 def one_hot_family(rows: Inequalities, n: int, among: Array) -> tuple[Array, Array] | None:
-    """The group of each bit and the rows that are left, if one-hot rows `among` these hold each
-    bit once."""
+    """Return each bit's group and the other rows, if one-hot rows `among` hold each bit once."""
     fits = among & (rows.lower == 1) & (rows.upper == 1) & (rows.sums(rows.values != 1) == 0)
     if np.diff(rows.starts)[fits].sum() < n:
         return None
@@ -108,10 +108,9 @@ def as_choices(instance: Instance, tables: bool) -> Reformulation | None:
     if (left & ~(is_pair & (rows.upper == 1))).any():
         return None
     # A pair that may not be set together costs more than any change of one value can gain.
-    ends = rows.units[left[rows.owners]].reshape(-1, 2).T
+    ends = rows.units[left[rows.owners]].reshape(-1, 2)
     price = 1 + 2 * (np.abs(energy.linear) + abs(energy.couplings).sum(axis=1)).max()
-    barred = scipy.sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (n, n))
-    couplings = energy.couplings + price * (barred + barred.T > 0)
+    couplings = energy.couplings + price * (symmetric_matrix(n, ends, np.ones(len(ends))) > 0)
     return _as_categories(owners, energy._replace(couplings=couplings), tables)
 
 
@@ -148,7 +147,7 @@ def _as_categories(owners: Array, energy: Quadratic, with_tables: bool) -> Refor
 
 
 def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
-    """If the couplings are products of a flow and a distance."""
+    """Restate a grid as a permutation, if its couplings are products of a flow and a distance."""
     size = len(grid.sizes)
     if (
         size < 2
@@ -187,7 +186,7 @@ def _as_permutation(grid: Groups, energy: Quadratic) -> Reformulation | None:
 
 
 def _factors(matrix: Any, size: int) -> Array | None:
-    """Two square tables whose outer product is the matrix, if it has a rank of one or less."""
+    """Return two square tables whose outer product is the matrix, or None if there are none."""
     if not (entries := matrix.tocoo()).nnz:
         return np.zeros((2, size, size))
     pivot = np.abs(entries.data).argmax()
@@ -202,7 +201,7 @@ def _factors(matrix: Any, size: int) -> Array | None:
 
 
 def _balanced(flow: Array, distance: Array) -> tuple[Array, Array]:
-    """With the flows as small whole numbers if they can be, so that kernels may use float32."""
+    """Rescale the flows to small whole numbers if possible, so that kernels may use float32."""
     sizes = np.abs(flow[flow != 0])
     step = np.gcd.reduce(sizes.astype(np.int64)) if is_whole(sizes) else sizes.min()
     return flow / (step or 1), distance * (step or 1)

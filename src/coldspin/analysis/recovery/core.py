@@ -5,7 +5,6 @@ import numpy as np
 from ...arrays import Array
 from ..constraints import Constraints
 from ..instance import Instance
-from ..quadratic import matrix_of, rows_of
 from .reformulation import Reformulation
 
 
@@ -19,15 +18,14 @@ class Settings:
 def as_core(
     instance: Instance, values: Array, prices: Array, factor: float
 ) -> Reformulation | None:
-    """`values` and `prices` are the relaxation and its reduced costs. Other bits follow it."""
+    """Fix the bits outside the core at the relaxation's `values`. `prices` are reduced costs."""
     n, doubts = instance.n, np.abs(prices[: instance.n])
     size = int(factor * np.count_nonzero(doubts <= 1e-9 * doubts.max())) + Settings.spare_units
     if instance.constraints is None or size > Settings.largest_share * n:
         return None
     free, base = np.sort(np.argsort(doubts)[:size]), np.rint(values[:n]).astype(np.int8)
-    base[free], rows = 0, instance.constraints.simplified
-    matrix = matrix_of(rows, n)
-    rows = rows_of(matrix[:, free], rows.lower - matrix @ base, rows.upper - matrix @ base)
+    base[free] = 0
+    rows = instance.constraints.simplified.restricted(free, base)
 
     def lift(states: Array) -> Array:
         whole = np.tile(base, (len(states), 1))
