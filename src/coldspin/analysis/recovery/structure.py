@@ -29,12 +29,11 @@ class Structure(NamedTuple):
     @property
     def found(self) -> list[str]:
         """What was recognised, in words."""
-        form, parts = self.choices or self.rows, self.partition
-        words = [*(form.found if form else ()), *(self.cover.found if self.cover else ())]
-        words += ["a set cover"] * bool(self.cover)
+        form, parts = self.choices or self.cover or self.rows, self.partition
+        words = [*(form.found if form else ()), *["a set cover"] * bool(self.cover)]
         if parts and (partitioning := partitioning_of(parts.instance)):
             words.append(f"a partition into {len(partitioning.lower)}")
-        return list(dict.fromkeys(words))
+        return words
 
 
 def structure_of(instance: Instance) -> Structure:

@@ -131,7 +131,8 @@ class Rounds(Stepper):
             if now + self._trial < self._began + Settings.trial_share * length:
                 self._until = now + self._trial
         self._is_judged, self._steps = any(now < end <= self._until for end in ends), budget.steps
-        self._searched = budget.part_way(self._until, self._share(is_first) if has_highs else 1)
+        share = self._share(is_first) if has_highs else 1
+        self._searched = self._until - (1 - share) * (self._until - now)
         self._highs_rank = run.linear.rank if run.linear else UNRANKED
 
     def _share(self, is_first: bool) -> float:
