@@ -27,11 +27,9 @@ class Encoding:
     """
 
     def __init__(self, space: Space) -> None:
-        domains, self._parts, owners = (
-            space.domains,
-            list[Callable[[Array], Array]](),
-            [list[int]()],
-        )
+        domains = space.domains
+        self._parts = list[Callable[[Array], Array]]()
+        owners = [list[int]()]
         free = space.free[domains.kinds[space.free] != Kind.PERMUTATION]
         named = (domains.kinds[free] == Kind.CATEGORY) & (domains.sizes[free] > 2)
         widths = np.where(named, Settings.most_categories, len(Settings.spreads))

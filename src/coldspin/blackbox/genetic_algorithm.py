@@ -45,12 +45,12 @@ class Generations(Run):
         total = Settings.generations if generations is None else generations
         reserve = costs.results(self._reads, self._n, job.instance.model.num_terms)
         job.budget.open(seconds, 1, total, generations is None and self._n > 0, reserve)
-        self._members, self._scores = (
+        self._members = (
             random_bits(self._generator, size, self._n)
             if self._space.is_bits
-            else self._space.random(self._generator, size),
-            np.empty(0, object),
+            else self._space.random(self._generator, size)
         )
+        self._scores = np.empty(0, object)
         if (given := job.starts) is not None:
             given = np.resize(given, (size, self._n)) if generations == 0 else given[:size]
             self._members[: len(given)] = given
@@ -81,10 +81,8 @@ class Generations(Run):
         unscored = np.full(len(newcomers) - len(scores), np.inf, object)
         scores = np.concatenate([scores, unscored, self._scores[:kept]], dtype=object)
         order = np.argsort(scores, kind="stable")
-        self._members, self._scores = (
-            np.vstack([newcomers, self._members[:kept]])[order],
-            scores[order],
-        )
+        self._members = np.vstack([newcomers, self._members[:kept]])[order]
+        self._scores = scores[order]
 
     def _children(self) -> Array:
         generator, heredity = self._generator, self._heredity

@@ -62,10 +62,8 @@ class Shortlist(Stateful):
 
     def _look_into(self, blocks: Array) -> None:
         enumerator = self._enumerator
-        (limbs, exponents, feasible), numbers = (
-            enumerator.energies(blocks),
-            enumerator.numbers(blocks),
-        )
+        limbs, exponents, feasible = enumerator.energies(blocks)
+        numbers = enumerator.numbers(blocks)
         kept = np.flatnonzero(self._admits(limbs[0], numbers))
         if len(kept) > self._size:
             last = int(np.partition(limbs[0][kept], self._size - 1)[self._size - 1])

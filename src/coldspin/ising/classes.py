@@ -41,11 +41,9 @@ class Colouring:
         rows, n = network.rows, network.n
         if not (n and network.is_plain):
             return cls.none(network)
-        order, places, ends = (
-            np.zeros(n, np.int64),
-            np.empty(n, np.uint32),
-            np.zeros(2 * n + 4, np.int64),
-        )
+        order = np.zeros(n, np.int64)
+        places = np.empty(n, np.uint32)
+        ends = np.zeros(2 * n + 4, np.int64)
         colour_units(rows, n <= Settings.most_in_order, order, ends)
         if apart is not None:
             order += ((order >> COLOUR_AT) + apart) << COLOUR_AT  # Colour c becomes 2c or 2c + 1.

@@ -46,11 +46,9 @@ class Cycles(Stepper):
         population.parents.scores[:], population.parents.states[:] = population.incumbent
 
     def step(self) -> Work:
-        population, replicas, kept = (
-            self._population,
-            self._population.replicas,
-            self._population.parents,
-        )
+        population = self._population
+        replicas = self._population.replicas
+        kept = self._population.parents
         if (now := population.budget.spent) + 1.5 * self._took >= self._mark:
             population.put_back()
             self.is_done = True

@@ -108,18 +108,14 @@ class Renormalisation(Stepper):
             ).work()
             population.set_aside()
             size = max(int(count * len(self._helpers)) // Settings.turnover, Settings.least_members)
-            self._breeders, self._guest = (
-                population.parents.scores.argsort()[:size],
-                population.incumbent,
-            )
+            self._breeders = population.parents.scores.argsort()[:size]
+            self._guest = population.incumbent
             self._began, self._variety, self._to_go = population.budget.spent, 0.0, -1
 
     def _breed(self) -> None:
-        population, budget, generator = (
-            self._population,
-            self._population.budget,
-            self._population.generator,
-        )
+        population = self._population
+        budget = self._population.budget
+        generator = self._population.generator
         states, scores = members = population.parents
         done = (budget.spent - self._began) / max(self._mark - self._began, 1e-9)
 

@@ -90,10 +90,8 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
     costs, lower, (starts, columns, values) = task["costs"], task["lower"], task["matrix"]
     count, numbers = len(starts) - 1, np.arange(len(starts) - 1, dtype=np.int32)
     owners, order = np.repeat(numbers, np.diff(starts)), np.argsort(columns, kind="stable")
-    lengths, sums = (
-        np.bincount(columns, minlength=len(costs)),
-        np.bincount(owners, values * lower[columns], count),
-    )
+    lengths = np.bincount(columns, minlength=len(costs))
+    sums = np.bincount(owners, values * lower[columns], count)
     solver, deadline, joined = _new(task), _deadline(task), np.empty(0, int)
     solver.addRows(
         count, task["floors"] - sums, task["ceilings"] - sums, 0, 0 * numbers, numbers[:0], []

@@ -107,10 +107,8 @@ class Programming:
     def _begin(self, solver: Highs, start: Array | None, energy: float, seconds: float) -> None:
         program, kind = self._program, self._plan.pop(0) if self._plan else "part"
         # The cutoff lets the start in, and HiGHS finds the step for itself.
-        cutoff, seed = (
-            energy + self._error(energy) + self._step / 2,
-            self._generator.integers(2**31),
-        )
+        cutoff = energy + self._error(energy) + self._step / 2
+        seed = self._generator.integers(2**31)
         task, part = Task(program, seconds, start=start, cutoff=cutoff, seed=int(seed)), None
         if kind == "relaxation":
             task = Task(program, min(Settings.relaxation_share * self.limit, seconds), True)

@@ -28,10 +28,8 @@ class Settings:
 class LinearSolver:
     def __init__(self, job: Job, form: Reformulation) -> None:
         """Work on the linear program of `form`, whose states lift to those of the job."""
-        program, limit = (
-            program_of(form.instance),
-            job.budget.time_limit or Settings.untimed_seconds,
-        )
+        program = program_of(form.instance)
+        limit = job.budget.time_limit or Settings.untimed_seconds
         assert program is not None
         assert job.pool is not None
         self._budget, self._pool, self._form = job.budget, job.pool, form

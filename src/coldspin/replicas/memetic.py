@@ -73,11 +73,9 @@ class Evolution(Stepper):
     def __init__(
         self, population: Population, breeding: Breeding, mark: float, generations: int = 0
     ) -> None:
-        self._population, self._breeding, self._clusters = (
-            population,
-            breeding,
-            Clusters(population),
-        )
+        self._population = population
+        self._breeding = breeding
+        self._clusters = Clusters(population)
         self._mark, self._began = mark, population.budget.spent
         self._generations, self._generation, self._first_distance = generations, 0, 0
         self._sweeps = population.budget.steps_until(mark) // (generations or breeding.generations)
@@ -115,10 +113,8 @@ class Evolution(Stepper):
             taken = from_father(breeding.crossover, size, replicas.n, generator)
             replicas.load(replicas.cross(parents.states, fathers, taken))
         length = max(self._sweeps, breeding.least_sweeps, budget.least_steps)
-        length, begin = (
-            min(length, budget.steps_until(self._mark)),
-            generator.uniform(*breeding.reheat),
-        )
+        length = min(length, budget.steps_until(self._mark))
+        begin = generator.uniform(*breeding.reheat)
         yield from breeding.mutate(population, length, begin).work()
         children = Members(replicas.states(), replicas.scores)
         better = children.scores <= parents.scores

@@ -47,10 +47,8 @@ class Resampling(Stepper):
     def __init__(self, population: Population, mark: float) -> None:
         self._population, self._mark, self._beta = population, mark, 0.0
         sweeps = max(population.budget.steps_until(mark), 2)
-        self._cooling, self._free = (
-            Cooling(population.cooling, sweeps),
-            Settings.free_share * sweeps,
-        )
+        self._cooling = Cooling(population.cooling, sweeps)
+        self._free = Settings.free_share * sweeps
         self._weights = Weights(population.replicas, 1, population.generator)
         self._between = population.spacing(sweeps // Settings.resamplings, Settings.least_seconds)
 

@@ -284,11 +284,9 @@ class Checkpoint:
 
     def _ending(self, saved: Saved, job: Job) -> StopReason | None:
         """Return why the saved run is over for this call too, if it is."""
-        limit, reason, target = (
-            self._session.budget.time_limit,
-            saved.standing.stop_reason,
-            job.target_energy,
-        )
+        limit = self._session.budget.time_limit
+        reason = saved.standing.stop_reason
+        target = job.target_energy
         # The trace's best energy is infinite while no state is feasible.
         energy = saved.standing.energy if saved.standing.points[-1, -1] < math.inf else None
         is_met = target is not None and energy is not None and energy <= target

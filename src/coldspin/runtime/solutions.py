@@ -119,11 +119,9 @@ class Solutions(Stateful):
 
     def _spread(self, rows: Array, energies: Array) -> tuple[Array, Array]:
         mirrored, left = self._twins(rows, energies) is not None, np.arange(len(rows))
-        codes, wanted, groups = (
-            self._keys(rows) if self._is_bits else rows,
-            2 * self.count,
-            list[Array](),
-        )
+        codes = self._keys(rows) if self._is_bits else rows
+        wanted = 2 * self.count
+        groups = list[Array]()
         room = min(Settings.most_rows, Settings.most_bytes // max(rows[0].nbytes, 1))
         while len(left) and len(groups) < wanted:
             differing = np.bitwise_count(codes ^ codes[0]) if self._is_bits else codes != codes[0]

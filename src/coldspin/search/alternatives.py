@@ -33,10 +33,8 @@ def for_solutions(
     if isinstance(method, Auto) and is_enumerable(instance, limit):
         method = Exhaustive()
     if isinstance(method, Exhaustive):
-        needed, most = (
-            _states_needed(solutions, job),
-            max(Settings.most_listed, 2 * solutions.count),
-        )
+        needed = _states_needed(solutions, job)
+        most = max(Settings.most_listed, 2 * solutions.count)
         job = replace(job, num_reads=min(needed, most))
         if needed <= most:
             return job, method, watchers

@@ -106,10 +106,8 @@ class Excursions(Method):
         count = max(Settings.stop_values // (replicas.size * replicas.n + 1), Settings.least_stops)
         stops = 1 + np.sort(population.generator.permutation(len(temperatures) - 1)[: count - 1])
         # Whole energies have to be lower by one.
-        bar, seen = (
-            solutions.bar + replicas.rounding - (solutions.energies.dtype.kind != "f") / 2,
-            [],
-        )
+        bar = solutions.bar + replicas.rounding - (solutions.energies.dtype.kind != "f") / 2
+        seen = []
         for due in np.split(temperatures, stops):
             while len(due) and not budget.is_overdrawn:
                 piece, due = np.split(due, [budget.piece])

@@ -107,10 +107,8 @@ class Head(Stepper):
             searches.advance(steps)
             due, (colourings, ranks) = due - steps, searches.best()
             if ranks.min() < self._record:
-                self._record, (state, score) = (
-                    ranks.min(),
-                    searches.scored(colourings[ranks.argmin()]),
-                )
+                self._record = ranks.min()
+                state, score = searches.scored(colourings[ranks.argmin()])
                 population.note(Members(state[None], np.array([score])))
             yield Progress.at(replicas.energy_of(population.incumbent[0]), steps)
         self.is_done = due > 0

@@ -82,10 +82,8 @@ class CategoryReplicas(ValueReplicas):
 
     def _start(self) -> None:
         kept = self._kept
-        kept.values[:], kept.weights[:] = (
-            self.numbers(self._chains.states[:, : self.n]),
-            self._least,
-        )
+        kept.values[:] = self.numbers(self._chains.states[:, : self.n])
+        kept.weights[:] = self._least
         kept.totals[:, DECAYED] = -Settings.period
         start_categories(self.terms, self.units, self._chains, kept)
 

@@ -67,11 +67,9 @@ class Colourings(Stateful):
 
     def scored(self, colours: Array) -> tuple[Array, float]:
         """Return the state of one colouring, and its score."""
-        terms, units, conflicts = (
-            self._replicas.terms,
-            self._replicas.units,
-            self.conflicts(colours),
-        )
+        terms = self._replicas.terms
+        units = self._replicas.units
+        conflicts = self.conflicts(colours)
         score = units.offset + units.quantum * int(terms.prices[conflicts].sum())
         if terms.first_hard == 0 and conflicts.any():
             score = units.unscored * (1 + min(int(conflicts.sum()), 1e6))

@@ -44,10 +44,8 @@ class GeneralReplicas(ValueReplicas):
         self._fixed, self._gaps = (wiring, movers_of(graph), rules), np.empty((0, 0))
         # Padding keeps two threads off one cache line.
         broken, places = np.zeros((2, size, rows.size + 16), np.int32)
-        memory, penalties = (
-            np.zeros((size, len(wiring.readers))),
-            np.tile(first * scales, (size, 1)),
-        )
+        memory = np.zeros((size, len(wiring.readers)))
+        penalties = np.tile(first * scales, (size, 1))
         self._tallies = Tallies(memory, penalties, broken, places, np.ones((size, 3, MOST_LINKS)))
         super().__init__(setup, starts)
 

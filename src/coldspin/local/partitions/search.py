@@ -63,11 +63,9 @@ class Partitions(Engine):
     def _piece(self) -> Work:
         while len(self._running) < self._streams:
             self._running.append(cycle(self._problem, self._plan()))
-        steps, cycles, workers = (
-            self._budget.piece,
-            self._running[: self._streams],
-            self._budget.workers,
-        )
+        steps = self._budget.piece
+        cycles = self._running[: self._streams]
+        workers = self._budget.workers
         found = workers.map(partial(_advance, steps), cycles, steps * Settings.step_seconds)
         for running, cut in zip(cycles, found, strict=True):
             if cut is not None:

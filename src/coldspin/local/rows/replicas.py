@@ -44,10 +44,8 @@ class ConstrainedReplicas(ScalarReplicas):
         first = setup.network.max_reach + 1.0
         sums, holders = np.zeros((2, size, len(self._linear.lower)), np.int64)
         order, places = np.zeros((2, size, n), np.int64)
-        penalties, broken = (
-            np.tile(first * self._linear.scales, (size, 1)),
-            np.zeros(size, np.int64),
-        )
+        penalties = np.tile(first * self._linear.scales, (size, 1))
+        broken = np.zeros(size, np.int64)
         self._kept = (
             sums,
             holders,

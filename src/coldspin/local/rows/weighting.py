@@ -56,10 +56,8 @@ class RowSearches(WeightedSearches):
             Settings.pressure,
             Settings.spell,
         )
-        dtype, terms = (
-            network.rows.weights.dtype,
-            len(network.products.values) if network.products else 0,
-        )
+        dtype = network.rows.weights.dtype
+        terms = len(network.products.values) if network.products else 0
         kept = weighting.Weights(
             np.empty((size, n), dtype),
             np.empty((size, terms), np.int32),

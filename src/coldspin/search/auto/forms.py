@@ -63,10 +63,8 @@ class Forms:
 
     def __init__(self, job: Job) -> None:
         self.instance, self.limit = instance, limit = job.instance, job.budget.time_limit
-        self._stated, self._is_tiny = (
-            Reformulation(instance, is_exact=True),
-            is_enumerable(instance, limit),
-        )
+        self._stated = Reformulation(instance, is_exact=True)
+        self._is_tiny = is_enumerable(instance, limit)
         seen = Structure()
         if not self._is_tiny and _may_have_structure(instance, limit):
             loaded("scipy.sparse.csgraph")

@@ -37,11 +37,9 @@ def _polarities(model: Formula) -> Array:
 
 
 def _open(population: Population, seen: Features) -> Work:
-    budget, replicas, model = (
-        population.budget,
-        population.replicas,
-        population.job.instance.formula,
-    )
+    budget = population.budget
+    replicas = population.replicas
+    model = population.job.instance.formula
     network, clustered = population.network if model else None, False
     plain = network is not None and not (seen.constrained or population.has_locked_units)
     lone = (

@@ -65,11 +65,9 @@ class Annealing(Method):
         object.__setattr__(self, "num_sweeps", sweeps)
 
     def start(self, job: Job) -> tuple[Run, Stepper]:
-        instance, hold, at_random = (
-            job.instance,
-            self.sweeps_per_temperature,
-            self.order == "random",
-        )
+        instance = job.instance
+        hold = self.sweeps_per_temperature
+        at_random = self.order == "random"
         given = None if self.num_sweeps is None else self.num_sweeps // hold
         gaps, pairs = cache(lambda: probe(instance, job.oracle)), self.pair_moves
         if pairs is None and self.schedule is None and instance.formula and not at_random:
@@ -115,10 +113,8 @@ class Annealing(Method):
             yield NO_PROGRESS._replace(best_energy=reads.replicas.best_energy)
 
         def cool() -> Stepper:
-            trial, count = (
-                reads.replicas.trial_sweeps * (self.schedule is None and hold == 1),
-                prepare(),
-            )
+            trial = reads.replicas.trial_sweeps * (self.schedule is None and hold == 1)
+            count = prepare()
             return CoolByCalls(reads) if counted else Passes(reads, count, hold, trial)
 
         reads.prepare = prepare
