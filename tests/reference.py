@@ -8,6 +8,8 @@ import scipy.stats
 from hypothesis import strategies as st
 
 import coldspin as cs
+from coldspin.problem.constraints import Constraint
+from coldspin.problem.problem import Problem
 
 
 def all_states(problem):
@@ -153,3 +155,12 @@ def random_clauses(n, count, lengths=(3,), seed=0):
 
 def is_broken(clause, state):
     return not any((state[abs(literal) - 1] > 0) == (literal > 0) for literal in clause)
+
+
+def linear(costs, matrix, lower=None, upper=None):
+    return Problem.from_qubo(np.diag(costs)).subject_to(Constraint(matrix, lower, upper))
+
+
+def knapsack(seed, n, rows=5):
+    weights = np.random.default_rng(seed).integers(1, 1000, (rows + 1, n))
+    return linear(-weights.sum(axis=0), weights[1:], upper=weights[1:].sum(axis=1) // 3)

@@ -120,4 +120,4 @@ def row_squares(starts: Array, values: Array) -> Array:
 
 def repeated(rows: Array, count: int) -> Array:
     """Return the first `count` rows, going round again if there are too few."""
-    return rows if len(rows) == count else rows[np.arange(count) % len(rows)]
+    return rows[np.arange(count) % len(rows)]

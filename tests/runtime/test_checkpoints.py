@@ -30,6 +30,7 @@ GLASS = glass_problem(120, degree=12, gaussian=True)
 RANDOM = np.random.default_rng(0)
 DENSE = cs.Problem.from_qubo(RANDOM.integers(-9, 9, (60, 60)))
 WEIGHTS = RANDOM.integers(1, 20, 60)
+LEVELS = cs.integer("level", 60, lower=-99, upper=99)
 
 
 def assignment(n):
@@ -46,6 +47,16 @@ def categories(n, weighted=True):
 def one_hot_penalties(groups, size):
     within = np.kron(np.eye(groups), np.ones((size, size)) - 2 * np.eye(size))
     return 500 * within + RANDOM.integers(-9, 9, within.shape) * (within == 0)
+
+
+def rows(matrix, sign=1, **bounds):
+    kept = cs.Constraint(matrix[matrix.any(axis=1)], **bounds)
+    return cs.Problem.from_qubo(np.diag(sign * WEIGHTS)).subject_to(kept)
+
+
+def tour(n):
+    order, distances = cs.permutation("order", n), RANDOM.integers(99, size=(n, n))
+    return cs.Problem.from_expression(cs.lookup(distances, order, np.roll(order, 1)).sum())
 
 
 class Break(Exception):
@@ -108,6 +119,11 @@ CASES = {
     "auto on an assignment": (assignment(12), "auto"),
     "auto under constraints": (DENSE.subject_to(cs.Constraint(WEIGHTS, upper=150)), "auto"),
     "auto with penalties": (cs.Problem.from_qubo(one_hot_penalties(12, 4)), "auto"),
+    "auto on a cover": (rows(RANDOM.random((90, 60)) < 0.06, lower=1), "auto"),
+    "auto on knapsacks": (rows(RANDOM.integers(99, size=(4, 60)), -1, upper=900), "auto"),
+    "auto on set partitions": (rows(np.tile(np.eye(12), 5), lower=1, upper=1), "auto"),
+    "auto on a tour": (tour(30), "auto"),
+    "auto on any expression": (cs.Problem.from_expression(abs(LEVELS @ WEIGHTS - 0.5)), "auto"),
     "black box": (as_black_box(glass_problem(14)), cs.Annealing(40)),
 }
 

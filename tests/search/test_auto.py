@@ -19,7 +19,7 @@ from coldspin import Problem
 from coldspin.analysis.instance import Instance
 from coldspin.arrays import pack, unpack
 from coldspin.exact.reduction import without_dominated, without_thin
-from coldspin.ising.contraction import Contraction
+from coldspin.ising.renormalisation import Contraction
 
 
 def torus(size, seed=0):

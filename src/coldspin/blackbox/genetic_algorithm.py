@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import costs
-from ..arrays import Array, random_bits
+from ..arrays import Array, random_bits, repeated
 from ..replicas.crossover import from_father
 from ..runtime.oracle import as_energy
 from ..runtime.run import Job, Run
@@ -123,7 +123,7 @@ class Generations(Run):
             known = self._members[self._scores != np.inf]
         else:
             known = self._members if self._total == 0 else self.best()[None]
-        return known[np.arange(self._reads) % len(known)]
+        return repeated(known, self._reads)
 
     def best(self) -> Array:
         return self._oracle.best.copy()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import costs
 from ..arrays import Array
-from ..runtime.imports import loaded
+from ..runtime.clock import loaded
 from ..runtime.workers import Workers
 from .stops import Estimate, Stop
 

@@ -6,10 +6,10 @@ from .. import costs
 from ..analysis.instance import Instance
 from ..analysis.recovery.reformulation import Reformulation
 from ..arrays import Array, pack, unpack
-from ..jit.timing import off_the_clock
 from ..problem.polynomial import Polynomial, Terms
 from ..problem.problem import Formula
 from ..runtime.budget import Budget
+from ..runtime.clock import loaded
 from .enumerator import Enumerator
 from .reduction import SLOTS, Round, fixed, without_dominated, without_thin
 from .shortlist import Shortlist
@@ -74,10 +74,10 @@ class Presolved:
 
     def _without_components(self, model: Polynomial) -> tuple[Polynomial, Round] | None:
         pairs = model.of_degree(2).units
-        with off_the_clock():  # Like loading a kernel, this slow import happens once.
-            from scipy.sparse import coo_array, csgraph
-        links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (model.n, model.n))
-        labels = csgraph.connected_components(links, directed=False)[1]
+        links = loaded("scipy.sparse").coo_array(
+            (np.ones(len(pairs), bool), tuple(pairs.T)), (model.n, model.n)
+        )
+        labels = loaded("scipy.sparse.csgraph").connected_components(links, directed=False)[1]
         sizes = np.bincount(labels)
         small = np.flatnonzero(sizes <= Settings.largest_component)
         small = small[np.argsort(sizes[small], kind="stable")]

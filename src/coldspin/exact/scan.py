@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..analysis.kernels.linear import INFEASIBLE
-from ..arrays import Array
+from ..arrays import Array, repeated
 from ..runtime.budget import Budget
 from ..runtime.engine import Engine
 from ..runtime.oracle import as_energy
@@ -74,7 +74,7 @@ class Scan(Engine):
         states = (
             self._job.instance.numbered(numbers) if len(numbers) else self._starts[: self._reads]
         )
-        return states[np.arange((self.fills_reads and reads) or len(states)) % len(states)]
+        return repeated(states, (self.fills_reads and reads) or len(states))
 
     def best(self) -> Array:
         lowest = self._job.instance.numbered(self._shortlist.ranked()[0][:1])

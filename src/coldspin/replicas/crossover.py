@@ -1,14 +1,17 @@
 """Crossovers: blind ones, and one over the clusters on which two states differ (Houdayer and
 Martin, 1999; the partition crossover of Whitley, Hains and Howe, 2009)."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from functools import partial
 
 import numpy as np
 
+from .. import costs
 from ..analysis.network import Network
 from ..arrays import Array, chunks, random_bits
 from ..runtime.steps import NO_PROGRESS, Progress
-from .clusters import cross_clusters
+from ..runtime.workers import Workers
+from .kernels.clusters import recombine
 from .population import Members, Population
 
 BLIND = "uniform", "one-point", "two-point"
@@ -32,6 +35,42 @@ def from_father(kind: str, count: int, n: int, generator: np.random.Generator) -
     return ((np.arange(n) >= cuts[0]) ^ ((np.arange(n) >= cuts[1]) & (kind == "two-point"))).view(
         np.int8
     )
+
+
+# Short enough to stop close to a deadline.
+_PIECE_SECONDS = 0.01
+
+
+def cross_clusters(
+    network: Network,
+    weak: int,
+    kept: tuple[Array, Array],
+    offered: Array,
+    mirrored: bool,
+    generator: np.random.Generator,
+    workers: Workers,
+) -> Iterator[Array]:
+    """Give each `kept` state the better side of every cluster on which it differs from its offer,
+    and update its score. Weights up to `weak` do not join clusters.
+
+    After each piece of work it yields the size of the largest cluster of each row so far.
+    """
+    (states, scores), n, sizes = kept, network.n, np.zeros(len(offered), np.int64)
+    seconds = costs.CROSSOVER_ENTRY * (len(network.rows.weights) + n)
+    key = np.uint64(generator.bit_generator.random_raw())
+
+    def work(base: int, _: int, first: int, end: int) -> None:
+        rows = slice(base + first, base + end)
+        scratch = np.empty(n, np.int8), np.empty(n + 1, np.uint32), sizes[rows]
+        pairs = states[rows], scores[rows], offered[rows]
+        recombine(network.rows, weak, *pairs, mirrored, key, *scratch)
+
+    work(0, 0, 0, 0)  # Compiles on this thread.
+    piece = max(int(_PIECE_SECONDS / (seconds or 1)), 1) * workers.count
+    for first in range(0, len(states), piece):
+        count = min(piece, len(states) - first)
+        workers.share(count, count * seconds, partial(work, first))
+        yield sizes
 
 
 def _is_sparse(network: Network, weak: int) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..analysis.instance import Instance
 from ..analysis.network import Network
-from ..arrays import Array
+from ..arrays import Array, repeated
 from ..runtime.engine import Engine
 from ..runtime.run import Job
 from ..runtime.steps import NO_PROGRESS, Progress
@@ -112,7 +112,7 @@ class Population(Reads, Engine):
 
     def welcome(self, best: Array, members: Array | None) -> None:
         rows = best[None] if members is None else np.vstack([best, members])
-        self._scorer.load(rows[np.arange(self._scorer.size) % len(rows)])
+        self._scorer.load(repeated(rows, self._scorer.size))
         states, scores = self._scorer.states()[: len(rows)], self._scorer.scores[: len(rows)]
         self.note(Members(states[:1], scores[:1]))
         # Members that came before breeding began would be far behind the parents.

@@ -3,12 +3,19 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from .. import costs
 from ..arrays import Array
 from ..runtime.run import Job, Run
 from ..runtime.state import Names, State
-from ..runtime.steps import Progress
+from ..runtime.steps import Progress, Work
 from .base import Continuous, Replicas
+
+
+class Settings:
+    # Penalties keep growing while a replica is infeasible, so it gets this many sweeps to recover.
+    sweeps_if_infeasible = 1000
 
 
 class Reads(Run):
@@ -48,3 +55,21 @@ class Reads(Run):
 
     def means(self) -> Array | None:
         return None if self._values is None else self._values.means()
+
+
+def descend(reads: Reads) -> Work:
+    """Sweep at a temperature of zero until that changes nothing."""
+    replicas, budget, done = reads.replicas, reads.budget, 0
+    while True:
+        # Most descents end within a few sweeps; a long one gets longer pieces.
+        lone = replicas.quiet_sweeps == 1
+        due = min(budget.piece, 1 + done // 4) if lone else replicas.quiet_sweeps
+        before, done = replicas.scores, done + due
+        while due:
+            due -= (count := min(due, budget.piece))
+            yield reads.sweep(np.zeros(count))
+            if budget.fits_clock and not budget.steps_until():
+                return
+        hopeful = not (lone or replicas.is_feasible) and done < Settings.sweeps_if_infeasible
+        if not hopeful and (replicas.scores >= before).all():
+            return

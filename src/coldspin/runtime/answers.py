@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, repeated
 from ..checks import shown, whole_number
 from ..errors import InputError
 from ..problem.blackbox import answers_of
@@ -80,7 +80,7 @@ class Asked(Run):
         order = np.argsort(energies, kind="stable")
         rows = rows[order[self.job.oracle.ranks(rows[order]) == 0]]
         rows = rows if len(rows) else self.best()[None]
-        return rows[np.arange(self.job.num_reads or 1) % len(rows)]
+        return repeated(rows, self.job.num_reads or 1)
 
     def best(self) -> Array:
         return self.job.oracle.best.copy()

@@ -1,8 +1,10 @@
 """A stopwatch that stands still while kernels compile, and the spacing of chores by it."""
 
+import importlib
 import time
+from typing import Any
 
-from ..jit.timing import compilation_seconds
+from ..jit.timing import compilation_seconds, off_the_clock
 
 
 def _now() -> float:
@@ -34,3 +36,9 @@ class Clock:
 
     def set(self, elapsed: float) -> None:
         self._began = self._now() - elapsed
+
+
+def loaded(module: str) -> Any:
+    """Import a module. Like compiling a kernel, that does not count against a time limit."""
+    with off_the_clock():
+        return importlib.import_module(module)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from .. import costs
-from ..arrays import Array
+from ..arrays import Array, repeated
 from ..replicas import population
 from ..runtime.island import Errand, Findings, Harbour, Report, visit
 from ..runtime.pool import Pool, energy_of
@@ -242,7 +242,7 @@ class _Archipelago(Run):
 
     def states(self) -> Array:
         if not self._findings:
-            return self._starts[np.arange(self._job.num_reads or 1) % len(self._starts)]
+            return repeated(self._starts, self._job.num_reads or 1)
         ranked = [
             pair
             for f in self._findings.values()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import LANES, random_bits
+from ..arrays import LANES, random_bits, repeated
 from ..blackbox.replicas import FunctionReplicas
 from ..ising.counts import CountReplicas
 from ..ising.dense import DenseReplicas
@@ -75,7 +75,7 @@ def new_replicas(job: Job, setup: Setup, size: int, stirred: bool = False) -> Re
     """Build replicas at the job's starts. If `stirred`, units with no terms start at random."""
     if job.starts is None:
         return cheapest(setup, size)(setup, setup.random_starts(size))
-    starts, instance = job.starts[np.arange(size) % len(job.starts)], job.instance
+    starts, instance = repeated(job.starts, size), job.instance
     plain = stirred and instance.formula and not instance.constraints
     if plain and (idle := setup.network.reach == 0).any():
         # Such a unit is a fair coin at any temperature, but Metropolis flips it back and forth.

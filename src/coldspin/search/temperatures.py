@@ -1,4 +1,4 @@
-"""The automatic schedule.
+"""The automatic schedules.
 
 A move that takes the energy g does its useful work while T falls from about g / 2.7 to g / 8. The
 schedule spends its sweeps where many moves are in that range, so it follows the scale of a problem,
@@ -6,12 +6,18 @@ or each of several scales, and skips the temperatures at which nothing is decide
 """
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 
-from ..arrays import Array
+from ..analysis.instance import Instance
+from ..arrays import LANES, Array, random_bits
+from ..ising.continuous import MeanValues
+from ..replicas.base import Setup
+from ..runtime.workers import Workers
 from ..schedule import Tabulated
-from .probe import Gaps
+from .kinds import cheapest
+from .probe import Gaps, probe
 
 
 class Settings:
@@ -27,6 +33,11 @@ class Settings:
     points, quench_points = 980, 20
     # In ln T: far finer than the range in which a move is useful.
     bin_width = 0.05
+    # Without the Onsager correction, mean values order at twice the temperature that spins do.
+    heat = 2.0
+    # Values that will fall to zero do so within this many sweeps. Five such trials place the
+    # start within a 32nd of the schedule.
+    collapse_sweeps, starts = 12, 32
 
 
 def automatic_schedule(gaps: Gaps) -> Tabulated:
@@ -53,3 +64,23 @@ def _density(gaps: Array, bins: int) -> Array:
     window = np.ones(round(math.log(Settings.hot / Settings.cold) / Settings.bin_width))
     active = np.convolve(np.bincount(places, minlength=bins), window) ** Settings.power
     return active / active.sum()
+
+
+def mean_field_schedule(instance: Instance) -> Tabulated:
+    """Return temperatures for s = tanh(l / T) (Peterson and Anderson, 1987)."""
+    temperatures = Settings.heat * automatic_schedule(probe(instance)).values
+    if instance.graph or instance.network.products is None:
+        return Tabulated(temperatures)
+
+    def collapses(temperature: float) -> bool:
+        setup = Setup(instance, np.random.Generator(np.random.SFC64(0)), Workers(1), purpose="tanh")
+        starts = random_bits(setup.generator, LANES, instance.n)
+        values = MeanValues(cheapest(setup, LANES)(setup, starts), 0.0)
+        values.sweep(np.full(Settings.collapse_sweeps, temperature))
+        return bool(np.median(np.abs(values.means()).max(axis=1)) < 0.5)
+
+    # Products of three small values vanish, so zero may be stable at every temperature. The run
+    # then has to start cold enough never to fall into it.
+    step = len(temperatures) // Settings.starts
+    first = step * bisect_left(temperatures[::step][:-1], True, key=lambda t: not collapses(t))
+    return Tabulated(temperatures[first:])

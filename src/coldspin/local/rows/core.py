@@ -10,7 +10,7 @@ from ...analysis.instance import Instance
 from ...analysis.quadratic import matrix_of
 from ...analysis.views import cached_view
 from ...arrays import LANES, Array
-from ...jit.timing import off_the_clock
+from ...runtime.clock import loaded
 
 
 class Settings:
@@ -55,8 +55,6 @@ def is_knapsack(instance: Instance, limit: float | None) -> bool:
 @cached_view
 def core_of(instance: Instance) -> Knapsack | None:
     """Solve the relaxation and return its core, or None if it has no solution."""
-    with off_the_clock():  # Like loading a kernel, this slow import happens once.
-        from scipy.optimize import linprog
     assert instance.constraints is not None
     rows, costs = instance.constraints.simplified, instance.network.rows.biases.astype(np.int64)
     values = np.vstack([matrix := matrix_of(rows, instance.n).toarray(), -matrix])
@@ -65,7 +63,7 @@ def core_of(instance: Instance) -> Knapsack | None:
     values, bounds = values[binding], bounds[binding]
     sizes, size = np.abs(values).max(axis=1), np.abs(costs).max()
     # HiGHS's presolve takes minutes on one long row.
-    found = linprog(
+    found = loaded("scipy.optimize").linprog(
         costs / size,
         values / sizes[:, None],
         bounds / sizes,

@@ -14,7 +14,7 @@ from ...exact.enumerator import scan_seconds
 from ...exact.meeting_search import suits_meeting
 from ...exact.presolve import Presolved
 from ...mip.program import program_of
-from ...runtime.imports import loaded
+from ...runtime.clock import loaded
 from ...runtime.run import Job
 
 

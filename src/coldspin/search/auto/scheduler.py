@@ -193,7 +193,7 @@ class Scheduler(Run):
     def states(self) -> Array:
         if self.is_alone:
             states, lift = self.sites[0].engine.states(), self.sites[0].form.lift
-            return lift(repeated(states, self.job.num_reads or len(states)))
+            return lift(repeated(states, self._reads) if self.job.num_reads else states)
         pool = self.pool
         if self.at is not None:
             # A look from outside must not change the run, so these go to a copy.

@@ -6,8 +6,8 @@ from typing import Any
 
 from ...analysis.recovery.reformulation import Reformulation
 from ...arrays import Array
+from ...runtime.budget import Part
 from ...runtime.engine import Engine, Features, Subsolver
-from ...runtime.parts import Part
 from ...runtime.pool import UNRANKED, Rank
 from ...runtime.run import Job
 from ...runtime.shares import Share

@@ -5,8 +5,7 @@ from functools import partial
 from typing import ClassVar
 
 from ...checks import strict_settings
-from ...replicas.descent import descend
-from ...replicas.reads import Reads
+from ...replicas.reads import Reads, descend
 from ...runtime.run import Job, Method, Run
 from ...runtime.steps import Once, Stepper
 from ..kinds import default_size, new_replicas, setup_of

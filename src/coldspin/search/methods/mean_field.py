@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Literal
 
-import numpy as np
-
 from ... import costs
-from ...arrays import LANES
+from ...arrays import LANES, repeated
 from ...checks import choice, flag, positive_number, strict_settings
 from ...errors import InputError
 from ...ising.bifurcation import Settings, bifurcation_schedule, oscillators
@@ -17,14 +15,13 @@ from ...ising.continuous import MeanValues
 from ...local.categories.replicas import CategoryReplicas, Shares
 from ...replicas.base import Continuous, Moves
 from ...replicas.cooling import Passes, checked_length, fill_in, rounding_tolerance
-from ...replicas.descent import descend
-from ...replicas.reads import Reads
+from ...replicas.reads import Reads, descend
 from ...runtime.run import Job, Method, Run
 from ...runtime.steps import Once, Series, Stepper
 from ...schedule import Schedule
 from ..kinds import default_size, new_replicas, setup_of
-from ..mean_field_temperatures import mean_field_schedule
 from ..probe import probe
+from ..temperatures import mean_field_schedule
 
 # A position and a velocity in float32, where other methods have one byte.
 _VALUE_BYTES = 8
@@ -123,7 +120,7 @@ class MeanField(Method):
         # The update is deterministic, so one start state needs one read.
         size = job.num_reads or (default_size(job, setup, timed) if job.starts is None else 1)
         starts = setup.random_starts(size) if job.starts is None else job.starts
-        replicas = CategoryReplicas(setup, starts[np.arange(size) % len(starts)])
+        replicas = CategoryReplicas(setup, repeated(starts, size))
         return self._begin(
             Reads(job, replicas, values := Shares(replicas)), values, schedule, given, timed
         )
