@@ -10,8 +10,8 @@ from reference import glass_problem
 import coldspin as cs
 from coldspin import costs
 from coldspin.analysis.instance import Instance
-from coldspin.ising.bifurcation import bifurcation_schedule, oscillators
 from coldspin.ising.classes import Colouring
+from coldspin.ising.continuous import Oscillators, bifurcation_schedule
 from coldspin.ising.counts import CountReplicas
 from coldspin.ising.dense import DenseReplicas
 from coldspin.ising.lanes import LaneReplicas
@@ -102,8 +102,7 @@ def test_energies_stay_exact_through_every_kind_of_work(kind, problem):
     for work in (
         lambda: replicas.sweep(temperatures),
         lambda: replicas.copy(np.array([0, 0]), np.array([3, 98])),
-        lambda: oscillators(replicas, network, generator).sweep(temperatures),
-        lambda: oscillators(replicas, network, generator).copy(*np.c_[[1, 70]], np.ones((1, 2))),
+        lambda: Oscillators(replicas, network, generator).sweep(temperatures),
         lambda: replicas.sweep(temperatures),
         lambda: replicas.load(1 - replicas.states()),
         lambda: replicas.sweep(temperatures / 10),
@@ -116,7 +115,7 @@ def test_bifurcation_by_panels_follows_that_of_single_units():
     problem = random_problem(150, 80, 1000)
     network, means = Instance(problem.model).network, []
     for kind in DenseReplicas, ScalarReplicas:
-        values = oscillators(replicas_of(kind, problem, 3), network, np.random.default_rng(0))
+        values = Oscillators(replicas_of(kind, problem, 3), network, np.random.default_rng(0))
         values.sweep(bifurcation_schedule(network).temperatures(5))
         means.append(values.means())
     assert means[0] == pytest.approx(means[1], abs=1e-3)

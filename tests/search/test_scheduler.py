@@ -51,7 +51,7 @@ class Break(Exception):
     pass
 
 
-@pytest.mark.parametrize("name", ["mean field", "thermal cycling", "renormalisation", "hub search"])
+@pytest.mark.parametrize("name", ["thermal cycling", "renormalisation", "hub search"])
 def test_a_subsolver_of_timed_runs_goes_on_from_its_state(
     name, tmp_path, simulated_time, monkeypatch
 ):

@@ -2,13 +2,28 @@
 
 import numpy as np
 
+from ..analysis.network import Network
 from ..arrays import LANES, Array, aligned_zeros, pack
 from ..replicas.base import Continuous, Replicas
 from ..replicas.dispatch import Call
+from ..schedule import Linear
 from .kernels.bifurcation import Particles
 from .kernels.mean_field import Means
 from .lanes import LaneReplicas
 from .replicas import BitReplicas
+
+
+class Settings:
+    # A field of one standard deviation pushes this hard. The pull to zero falls from just above
+    # that, where a typical unit leaves zero, to where all are held at their walls.
+    push, pulls = 0.9, (1.05, 0.1)
+    # Small, so that the start state only breaks the symmetry.
+    start_spread = 0.1
+
+
+def bifurcation_schedule(network: Network) -> Linear:
+    per_pull = network.quantum * network.spreads[1] / (2 * Settings.push)
+    return Linear(Settings.pulls[0] * per_pull, Settings.pulls[1] * per_pull)
 
 
 class _BitValues(Continuous):
@@ -35,37 +50,28 @@ class _BitValues(Continuous):
 
 
 class Oscillators(_BitValues):
-    """The positions and velocities of simulated bifurcation, which start within `spread` of zero.
+    """The positions and velocities of discrete simulated bifurcation (Goto et al., 2021).
 
-    A unit's push is its field times its gain, and its pull to zero is T times `stiffness`.
+    That is mean field with momentum, in which a unit feels the signs of its neighbours. Each unit's
+    push is scaled to its own weights here, so that hubs and leaves order together.
     """
 
     cost, buffers = 2.0, ("_motion",)
 
     def __init__(
-        self,
-        replicas: Replicas,
-        gains: Array,
-        stiffness: float,
-        spread: float,
-        generator: np.random.Generator,
+        self, replicas: Replicas, network: Network, generator: np.random.Generator
     ) -> None:
         super().__init__(replicas)
+        (spreads, typical), spread = network.spreads, Settings.start_spread
         self._motion = self._replicas.new_motion()
         motion = self._replicas.by_unit(self._motion)
         for stream in motion:
             np.multiply(generator.random(stream.shape, np.float32), spread, out=stream)
         motion[:, :, 0] *= self._signs()
         motion[:, :, 1] -= spread / 2
-        gains = self._replicas.colouring.inward(gains)
+        gains = self._replicas.colouring.inward((-Settings.push / spreads).astype(np.float32))
+        stiffness = 2 * Settings.push / typical
         self._call = self._replicas.bifurcation_call(Particles(self._motion, gains, stiffness))
-
-    def copy(self, sources: Array, targets: Array, factors: Array) -> None:
-        """Copy replicas, and scale positions and velocities by `factors` so that copies part."""
-        replicas, motion = self._replicas, self._replicas.by_unit(self._motion)
-        streams, lanes = np.divmod([sources, targets], replicas.lanes)
-        motion[streams[1], :, :, lanes[1]] = motion[streams[0], :, :, lanes[0]] * factors[:, None]
-        replicas.copy(sources, targets)
 
     def means(self) -> Array:
         return self._by_replica(self._replicas.by_unit(self._motion)[:, :, 0])

@@ -10,7 +10,6 @@ import numpy as np
 
 from ..arrays import Array
 from ..runtime.steps import Stepper, Work
-from .base import Continuous
 from .cooling import Cooling
 from .population import Population
 
@@ -25,17 +24,16 @@ class Settings:
     # Early readings count less, as a new copy has yet to settle.
     settling_share = 1 / 3
     # The replicas compete in groups of this size, which keeps more valleys alive.
-    # Bifurcation is chaotic enough to keep its variety in larger ones.
-    group, continuous_group, replaced_share = 32, 128, 1 / 4
+    group, replaced_share = 32, 1 / 4
 
 
 class Selection(Stepper):
     """A cooling in `rounds`, each of which is a step and ends with selection.
 
-    With no `mark`, the cooling keeps its length. With `values`, those move in place of flips.
+    With no `mark`, the cooling keeps its length.
     """
 
-    saved = "_cooling", "_mark", "_values", "_between", "_readings"
+    saved = "_cooling", "_mark", "_between", "_readings"
 
     def __init__(
         self,
@@ -44,10 +42,9 @@ class Selection(Stepper):
         cooling: Cooling,
         rounds: int,
         breed: Breeder,
-        values: Continuous | None = None,
     ) -> None:
         self._population, self._mark, self._cooling = population, mark, cooling
-        self._breed, self._values, sweeps = breed, values, cooling.remaining // rounds
+        self._breed, sweeps = breed, cooling.remaining // rounds
         self._between = population.spacing(sweeps // Settings.readings, Settings.least_seconds)
         self._readings = max(sweeps // self._between, 1)
 
@@ -60,11 +57,10 @@ class Selection(Stepper):
         totals = np.zeros(replicas.size)
         for reading in range(1, self._readings + 1):
             for temperatures in cooling.pieces(self._between, self._mark, population.budget):
-                yield population.sweep(temperatures, self._values)
+                yield population.sweep(temperatures)
             scores, weight = replicas.scores, reading / self._readings / Settings.settling_share
             totals += min(weight, 1) * (scores - scores.min())
-        group = Settings.group if self._values is None else Settings.continuous_group
-        group = replicas.size if replicas.size % group else group
+        group = replicas.size if replicas.size % Settings.group else Settings.group
         if cooling.remaining and (replaced := int(Settings.replaced_share * group)):
             firsts = np.arange(0, replicas.size, group)[:, None]
             order = firsts + totals.reshape(-1, group).argsort(kind="stable")

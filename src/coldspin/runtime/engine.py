@@ -31,9 +31,6 @@ class Features(NamedTuple):
     kind: str = ""
     """The name of the kind of replica."""
     constrained: bool = False
-    dense: bool = False
-    clauses: bool = False
-    """Whether the energy has products of three or more bits."""
     locked: bool = False
     """Whether penalty terms block single flips."""
     clustered: bool = False

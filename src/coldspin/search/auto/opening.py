@@ -6,7 +6,6 @@ import numpy as np
 
 from ...arrays import Array
 from ...ising.hubs import has_hubs
-from ...ising.scalar import is_dense
 from ...problem.problem import Formula
 from ...replicas.annealing import anneal
 from ...replicas.crossover import Clusters
@@ -40,8 +39,7 @@ def _open(population: Population, seen: Features) -> Work:
     budget = population.budget
     replicas = population.replicas
     model = population.job.instance.formula
-    network, clustered = population.network if model else None, False
-    plain = network is not None and not (seen.constrained or population.has_locked_units)
+    plain, clustered = bool(model) and not (seen.constrained or population.has_locked_units), False
     lone = (
         plain
         and seen.timed
@@ -65,8 +63,6 @@ def _open(population: Population, seen: Features) -> Work:
     population.features = population.features._replace(
         kind=replicas.name,
         constrained=seen.constrained or replicas.is_loose,
-        dense=network is not None and is_dense(network),
-        clauses=bool(network and network.products and not network.products.parity),
         locked=population.has_locked_units,
         clustered=clustered,
         mesh=looks and population.network.is_mesh,

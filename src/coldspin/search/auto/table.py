@@ -6,7 +6,7 @@ from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.soft_cover import with_least_penalties
 from ...exact.meeting_search import Meet
 from ...exact.scan import Scan
-from ...ising import bifurcation, cycling, hubs, renormalisation
+from ...ising import cycling, hubs, renormalisation
 from ...local.categories.colouring import Head
 from ...local.covering.search import CoverSearches
 from ...local.partitions.search import Partitions
@@ -29,8 +29,6 @@ from .forms import Forms
 class Settings:
     # The sweeps of an untimed run. Those under constraints cost several times more.
     sweeps, constrained_sweeps = 2000, 750
-    # With this many sweeps for each unit, breeding is a match for population annealing.
-    ample_sweeps_per_unit = 30
     # A search of the hubs needs this many sweeps.
     hub_sweeps = 1000
 
@@ -50,18 +48,6 @@ def on_population(
     share: Callable[[Features], float],
 ) -> Subsolver:
     return Subsolver(name, lambda forms: forms.annealed, _population, start, share)
-
-
-def _bifurcation_share(seen: Features) -> float:
-    plain = seen.timed and not (seen.locked or seen.constrained)
-    return plain * (9 if seen.dense else 1.2 * seen.clauses)
-
-
-def _genetic_share(seen: Features) -> float:
-    if seen.kind == "general":
-        return 0  # Its sweeps are slow, and crossover breaks what its chains have kept.
-    is_ample = seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
-    return ALL if seen.clustered else seen.constrained or is_ample
 
 
 def _polished(forms: Forms) -> list[Reformulation]:
@@ -124,7 +110,6 @@ SUBSOLVERS = (
     ),
     on_population("tabu search", Head, lambda seen: 6 * (seen.kind == "colouring")),
     on_population("annealing", annealing.start, lambda seen: 0.01),
-    on_population("mean field", bifurcation.start, _bifurcation_share),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
     on_population(
         "renormalisation",
@@ -142,7 +127,7 @@ SUBSOLVERS = (
         hubs.start,
         lambda seen: ALL * (seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps),
     ),
-    on_population("genetic search", memetic.start, _genetic_share),
+    on_population("genetic search", memetic.start, lambda seen: ALL * seen.clustered),
     Subsolver(
         "polish",
         _polished,

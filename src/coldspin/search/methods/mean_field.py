@@ -10,8 +10,7 @@ from ... import costs
 from ...arrays import LANES, repeated
 from ...checks import choice, flag, positive_number, strict_settings
 from ...errors import InputError
-from ...ising.bifurcation import Settings, bifurcation_schedule, oscillators
-from ...ising.continuous import MeanValues
+from ...ising.continuous import MeanValues, Oscillators, bifurcation_schedule
 from ...local.categories.replicas import CategoryReplicas, Shares
 from ...replicas.base import Continuous, Moves
 from ...replicas.cooling import Passes, checked_length, fill_in, rounding_tolerance
@@ -25,6 +24,10 @@ from ..temperatures import mean_field_schedule
 
 # A position and a velocity in float32, where other methods have one byte.
 _VALUE_BYTES = 8
+# The signs end next to a local minimum, which this many cold sweeps reach.
+_POLISH_SWEEPS = 4
+# Making the values should take at most this share of a time limit.
+_START_UP_SHARE = 0.25
 
 
 @strict_settings
@@ -84,7 +87,7 @@ class MeanField(Method):
         )
         # On a huge problem, a block of values and a probe would take much of a short run.
         start_up = LANES * instance.n * costs.MEAN_VALUE
-        hurried = timed and start_up > Settings.start_up_share * (job.budget.time_limit or 0)
+        hurried = timed and start_up > _START_UP_SHARE * (job.budget.time_limit or 0)
         pairs = self.polish and not (tanh or hurried) and len(probe(instance).paired) > 0
         setup = setup_of(
             job,
@@ -101,7 +104,7 @@ class MeanField(Method):
         values = (
             MeanValues(replicas, self.tolerance)
             if tanh
-            else oscillators(replicas, setup.network, setup.generator)
+            else Oscillators(replicas, setup.network, setup.generator)
         )
         return self._begin(Reads(job, replicas, values), values, schedule, given, timed)
 
@@ -131,7 +134,7 @@ class MeanField(Method):
         reads.schedule, count = schedule, reads.replicas.default_sweeps if given is None else given
         reads.open_budget(count, timed)
         trial = reads.replicas.trial_sweeps * (self.schedule is None and self.update == "momentum")
-        reserve = Settings.polish_sweeps * reads.replicas.quiet_sweeps * self.polish
+        reserve = _POLISH_SWEEPS * reads.replicas.quiet_sweeps * self.polish
         parts: list[Callable[[], Stepper]] = [
             partial(Passes, reads, count, 1, trial, reserve, values)
         ]
