@@ -43,7 +43,10 @@ class Kernel(Generic[P, R]):
     """A function compiled at its first call, cached on disk and run without the GIL."""
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._function = function
+        self._function, self.__module__ = function, function.__module__
+
+    def __reduce__(self) -> str:
+        return self._function.__name__
 
     @cached_property
     def dispatcher(self) -> Any:
@@ -58,6 +61,10 @@ class Kernel(Generic[P, R]):
         """Call the kernel with the items of these groups as its arguments."""
         call: Callable[..., R] = self
         return call(*chain.from_iterable(groups))
+
+    def on_piece(self, fixed: Iterable[Any], streams: Iterable[Any], piece: Any) -> None:
+        """Call a kernel that takes its piece of work whole, as its last argument."""
+        self.apply(fixed, streams, [piece])
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:

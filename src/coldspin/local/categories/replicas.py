@@ -121,7 +121,7 @@ class CategoryReplicas(ValueReplicas):
 
     def softmax_call(self, shares: Array) -> Call:
         fixed = self.terms, self._guidance, self.units
-        return Call(_relax, fixed, (self._chains, self._kept, shares))
+        return Call(relax_categories.on_piece, fixed, (self._chains, self._kept, shares))
 
 
 class Shares(Continuous):
@@ -149,7 +149,3 @@ class Shares(Continuous):
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
     memory = piece.scratch.picks, np.empty(len(fixed[0].owners)), piece.lowest
     sweep_categories.apply(fixed, streams, piece[:3], memory)
-
-
-def _relax(fixed: Any, streams: Any, piece: Piece) -> None:
-    relax_categories.apply(fixed, streams, piece[:3], [piece.lowest])

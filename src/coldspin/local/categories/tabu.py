@@ -1,13 +1,11 @@
 """Tabu searches for a colouring, beside a set of replicas of the same problem."""
 
-from typing import Any
-
 import numpy as np
 
 from ... import costs
 from ...arrays import Array, aligned_zeros
 from ...replicas.base import Replicas
-from ...replicas.dispatch import Call, Piece
+from ...replicas.dispatch import Call
 from ...replicas.kernels.chains import Sweeps
 from ...runtime.state import Stateful
 from ...runtime.workers import Workers
@@ -40,7 +38,7 @@ class Colourings(Stateful):
         table, expiries = aligned_zeros((2, size, n * width), np.int32)
         counts = np.zeros((size, 16), np.int64)  # Wide, to keep two threads off one cache line.
         self._walks = Walks(colours, table, expiries, troubled, ranks, counts, best)
-        self._call = Call(_search, (edges, self.moves), (self._walks,))
+        self._call = Call(search_colourings.on_piece, (edges, self.moves), (self._walks,))
         self._key, self._steps = key, 0
         self._call.compile(Sweeps.cold(0, 0, key))
 
@@ -74,7 +72,3 @@ class Colourings(Stateful):
         if terms.first_hard == 0 and conflicts.any():
             score = units.unscored * (1 + min(int(conflicts.sum()), 1e6))
         return (units.lower + units.steps * colours).astype(np.int32), score
-
-
-def _search(fixed: Any, streams: Any, piece: Piece) -> None:
-    search_colourings.apply(fixed, streams, piece[:3], [piece.scratch.picks])

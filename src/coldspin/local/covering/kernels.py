@@ -23,7 +23,8 @@ from ...jit.simd.vectors import (
     store,
     view,
 )
-from ...replicas.kernels.chains import Chains, Sweeps, keep_if_best
+from ...jit.spans import rows_at
+from ...replicas.kernels.chains import Chains, keep_if_best
 
 CLOCK, DROPPING, WEIGHT, NEWEST, SECOND_NEWEST = range(5)
 # Weights are halved at this total, so that no score overflows.
@@ -209,32 +210,12 @@ def _most_useful(cover: Cover, own: Covers, row: Any) -> Any:
 
 
 @Kernel
-def search_covers(
-    cover: Cover,
-    effort: int,
-    chains: Chains,
-    covers: Covers,
-    sweeps: Sweeps,
-    first_search: int,
-    end_search: int,
-    spare: Array,
-    lowest: Array,
-) -> None:
+def search_covers(cover: Cover, effort: int, chains: Chains, covers: Covers, piece: Any) -> None:
     """Search for covers. A step visits about `effort` entries, but the first goes on until it has a
     cover. The newest two columns may not be dropped."""
-    for number in range(first_search, end_search):
-        own = Covers(
-            covers.tallies[number],
-            covers.weights[number],
-            covers.copies[number],
-            covers.scores[number],
-            covers.prices[number],
-            covers.stamps[number],
-            covers.allowed[number],
-            covers.chosen[number],
-            covers.uncovered[number],
-            covers.counters[number],
-        )
+    sweeps, lowest, spare = piece.sweeps, piece.lowest, piece.scratch.picks
+    for number in range(piece.first, piece.end):
+        own = rows_at(covers, number)
         state, cost, counters = chains.states[number], chains.energies[number, 0], own.counters
         for step in range(len(sweeps.temperatures)):
             seed, work = scalar_seed(sweeps.key, number, sweeps.first + step), 0

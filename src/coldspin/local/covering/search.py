@@ -8,7 +8,7 @@ from ...analysis.covering import covering_view
 from ...arrays import LANES, Array, aligned_zeros
 from ...jit.sets import empty_sets
 from ...replicas.compiled import GAP_BYTES
-from ...replicas.dispatch import Call, Piece
+from ...replicas.dispatch import Call
 from ...runtime.run import Job
 from ..weighted import WeightedSearches, chains_at, count_searches, effort_for
 from .kernels import Cover, Covers, search_covers
@@ -36,7 +36,9 @@ class CoverSearches(WeightedSearches):
         )
         chains, effort = chains_at(np.zeros((size, n))), effort_for(len(cover.row_columns))
         chains.best_states[:] = 1
-        super().__init__(job, Call(_cover, (cover, effort), (chains, covers)), effort)
+        super().__init__(
+            job, Call(search_covers.on_piece, (cover, effort), (chains, covers)), effort
+        )
         self._offset = lowered.offset
 
     def states(self) -> Array:
@@ -59,7 +61,3 @@ def _linked(matrix: Any, costs: Array) -> Cover:
     )
     rates = (costs.min() / costs).astype(np.float32)
     return Cover._make([*(part.astype(np.uint32) for part in lists), costs, rates])
-
-
-def _cover(fixed: Any, streams: Any, piece: Piece) -> None:
-    search_covers.apply(fixed, streams, piece[:3], (piece.scratch.picks, piece.lowest))

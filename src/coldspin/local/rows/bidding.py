@@ -1,11 +1,9 @@
 """Lagrangian search of set partitions, by Wedelin's heuristic."""
 
-from typing import Any
-
 import numpy as np
 
 from ...analysis.instance import Instance
-from ...replicas.dispatch import Call, Piece
+from ...replicas.dispatch import Call
 from ...runtime.run import Job
 from ..weighted import MOST_EFFORT, WeightedSearches, chains_at, count_searches
 from .kernels import bidding
@@ -44,7 +42,11 @@ class BidSearches(WeightedSearches):
             np.tile(np.arange(len(rows.lower)), (size, 1)),
             np.zeros((size, 16)),
         )
-        call = Call(_bid, (problem,), (chains_at(np.zeros((size, len(prices)))), bids))
+        call = Call(
+            bidding.search_bids.on_piece,
+            (problem,),
+            (chains_at(np.zeros((size, len(prices)))), bids),
+        )
         super().__init__(job, call, passes * entries)
 
     @staticmethod
@@ -56,7 +58,3 @@ class BidSearches(WeightedSearches):
         is_open = (rows.upper == 1) | (rows.upper >= np.diff(rows.starts))
         fits = (rows.values == 1).all() and (is_open & (rows.lower <= 1)).all()
         return bool(fits and (rows.lower == 1).any() and (rows.upper == 1).any())
-
-
-def _bid(fixed: Any, streams: Any, piece: Piece) -> None:
-    bidding.search_bids.apply(fixed, streams, piece[:3], [piece.lowest])

@@ -1,11 +1,9 @@
 """Tabu search among the bits that the relaxation of a few knapsack rows leaves in doubt."""
 
-from typing import Any
-
 import numpy as np
 
 from ...arrays import LANES, Array, aligned_zeros
-from ...replicas.dispatch import Call, Piece
+from ...replicas.dispatch import Call
 from ...runtime.run import Job
 from ..weighted import MOST_EFFORT, WeightedSearches, chains_at, count_searches
 from .core import core_of
@@ -43,7 +41,11 @@ class CoreSearches(WeightedSearches):
             np.zeros((size, 2**Settings.hash_bits // 64), np.uint64),
             np.zeros((size, 8), np.int64),
         )
-        call = Call(_swap, (core,), (chains_at(np.zeros((size, count + spare))), walks))
+        call = Call(
+            knapsacks.search_cores.on_piece,
+            (core,),
+            (chains_at(np.zeros((size, count + spare))), walks),
+        )
         super().__init__(job, call, core.moves * effort // 2)
         self._offset = lowered.offset
 
@@ -51,8 +53,3 @@ class CoreSearches(WeightedSearches):
         states = np.tile(self._lowered.base, (len(self._chains.states), 1))
         states[:, self._lowered.units] = super().states()[:, : len(self._lowered.units)]
         return states
-
-
-def _swap(fixed: Any, streams: Any, piece: Piece) -> None:
-    memory = piece.scratch.thresholds, piece.lowest
-    knapsacks.search_cores.apply(fixed, streams, piece[:3], memory)

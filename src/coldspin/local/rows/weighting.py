@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ...analysis.recovery.reformulation import Reformulation
 from ...arrays import Array
 from ...ising.kernels.scalar import start_replicas
 from ...jit.sets import empty_sets
-from ...replicas.dispatch import HIGHEST, Call, Piece
+from ...replicas.dispatch import HIGHEST, Call
 from ...runtime.budget import Budget
 from ...runtime.engine import Engine, Features
 from ...runtime.run import Job
@@ -74,7 +73,7 @@ class RowSearches(WeightedSearches):
         problem = network.rows, np.empty((0, 0), dtype), network.incidence
         start_replicas(*problem, chains.best_states.copy(), chains, kept.fields, kept.counts)
         chains.best_energies[:] = HIGHEST  # It knows nothing of the rows.
-        call = Call(_weigh, (*problem, linear, rules), (chains, kept))
+        call = Call(weighting.search_weighted.on_piece, (*problem, linear, rules), (chains, kept))
         super().__init__(job, call, rules.effort)
 
 
@@ -122,7 +121,3 @@ class CoreRowSearches(Engine):
 
     def best(self) -> Array:
         return self.states()[0]
-
-
-def _weigh(fixed: Any, streams: Any, piece: Piece) -> None:
-    weighting.search_weighted.apply(fixed, streams, piece[:3], [piece.lowest])

@@ -5,10 +5,10 @@ from typing import Any
 
 from ....arrays import Array
 from ....jit.kernel import Kernel, inlined
-from ....jit.spans import span
-from ....replicas.kernels.chains import Chains, Sweeps
+from ....jit.spans import rows_at, span
+from ....replicas.kernels.chains import Chains
 from .sweeps import Guidance, Units, record, reweigh
-from .terms import Kept, Terms, kept_of, move, weight_of
+from .terms import Kept, Terms, move, weight_of
 
 # In temperatures, what a variable's likeliest value is favoured by. Where values are
 # interchangeable, equal shares would otherwise stay equal at any temperature.
@@ -43,14 +43,12 @@ def relax_categories(
     chains: Chains,
     replicas: Kept,
     all_shares: Array,
-    sweeps: Sweeps,
-    first: int,
-    end: int,
-    lowest: Array,
+    piece: Any,
 ) -> None:
     """Set each variable's shares to the softmax of its mean costs, and take the likeliest."""
-    for stream in range(first, end):
-        kept, shares = kept_of(replicas, stream), all_shares[stream]
+    sweeps, lowest = piece.sweeps, piece.lowest
+    for stream in range(piece.first, piece.end):
+        kept, shares = rows_at(replicas, stream), all_shares[stream]
         for step in range(len(sweeps.temperatures)):
             temperature = max(sweeps.temperatures[step] / units.quantum, 1e-9)
             reweigh(terms, guidance, kept, sweeps.first + step, temperature)

@@ -10,8 +10,9 @@ from ....jit.kernel import Kernel, inlined
 from ....jit.simd.acceptance import Rule
 from ....jit.simd.random import draw_words, seeded
 from ....jit.simd.vectors import store
+from ....jit.spans import rows_at
 from ....replicas.kernels.chains import Chains, Sweeps
-from .terms import BROKEN, ENERGY, LISTED, Kept, Terms, add_weight, kept_of, load, move
+from .terms import BROKEN, ENERGY, LISTED, Kept, Terms, add_weight, load, move
 
 # A value this many temperatures above the cheapest is rarer than one in 2^32 draws.
 _FROZEN = 23.0
@@ -139,7 +140,7 @@ def _drawn(costs: Array, odds: Array, old: Any, temperature: float, rule: Rule, 
 @Kernel
 def start_categories(terms: Terms, units: Units, chains: Chains, replicas: Kept) -> None:
     for stream in range(len(chains.states)):
-        kept = kept_of(replicas, stream)
+        kept = rows_at(replicas, stream)
         load(terms, kept)
         record(units, chains, kept, stream, False)
 
@@ -161,7 +162,7 @@ def sweep_categories(
 ) -> None:
     n = len(terms.slots) - 1
     for stream in range(first, end):
-        kept = kept_of(replicas, stream)
+        kept = rows_at(replicas, stream)
         for step in range(len(sweeps.temperatures)):
             temperature = sweeps.temperatures[step] / units.quantum
             generator = seeded(sweeps.key, stream, sweeps.first + step)

@@ -8,8 +8,7 @@ from ....arrays import LANES, Array
 from ....jit.kernel import Kernel, inlined
 from ....jit.simd.random import draw_words, seeded
 from ....jit.simd.vectors import below, load, lowest_bit, store
-from ....jit.spans import span
-from ....replicas.kernels.chains import Sweeps
+from ....jit.spans import rows_at, span
 from .terms import relist
 
 WIDTH = 16
@@ -120,15 +119,12 @@ def _recolour(edges: Edges, walk: Walks, width: int, slot: Any, chance: Any) -> 
 
 
 @Kernel
-def search_colourings(
-    edges: Edges, moves: int, walks: Walks, sweeps: Sweeps, first: int, end: int, scratch: Array
-) -> None:
+def search_colourings(edges: Edges, moves: int, walks: Walks, piece: Any) -> None:
     """Run tabu searches, making `moves` moves for each sweep."""
-    draws, ties = scratch[:LANES], scratch[LANES:]
+    sweeps, draws, ties = piece.sweeps, piece.scratch.picks[:LANES], piece.scratch.picks[LANES:]
     width = -(-edges.colours // WIDTH) * WIDTH
-    colours, costs, expiries, troubled, ranks, counts, best = walks
-    for s in range(first, end):
-        walk = Walks(colours[s], costs[s], expiries[s], troubled[s], ranks[s], counts[s], best[s])
+    for s in range(piece.first, piece.end):
+        walk = rows_at(walks, s)
         if walk.counts[MOVES] < 0:
             _begin(edges, walk, width)
         for step in range(len(sweeps.temperatures)):

@@ -58,12 +58,6 @@ class Kept(NamedTuple):
 
 
 @inlined
-def kept_of(kept: Kept, s: int) -> Kept:
-    values, taken, costs, weights, listed, ranks, totals = kept
-    return Kept(values[s], taken[s], costs[s], weights[s], listed[s], ranks[s], totals[s])
-
-
-@inlined
 def relist(listed: Array, ranks: Array, count: int, item: Any, belongs: bool) -> int:
     """Add or remove an item in a list with ranks (-1 if absent), and return the new length."""
     rank = ranks[item]

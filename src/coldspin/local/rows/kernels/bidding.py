@@ -6,14 +6,15 @@ Lagrangian dual. It also pushes those two apart, ever harder, until the signs of
 make a feasible state.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....arrays import Array
 from ....jit.kernel import Kernel, inlined
 from ....jit.simd.random import draw, scalar_seed
-from ....replicas.kernels.chains import Chains, Sweeps, keep_if_best
+from ....jit.spans import rows_at
+from ....replicas.kernels.chains import Chains, keep_if_best
 
 PUSH, RISE, MEMORY, CLIMBS = range(4)
 
@@ -103,23 +104,10 @@ def _restart(problem: Partitioned, own: Bids, best: Array, seed: np.uint64) -> N
 
 
 @Kernel
-def search_bids(
-    problem: Partitioned,
-    chains: Chains,
-    bids: Bids,
-    sweeps: Sweeps,
-    first_search: int,
-    end_search: int,
-    lowest: Array,
-) -> None:
-    for number in range(first_search, end_search):
-        own = Bids(
-            bids.reduced[number],
-            bids.pushes[number],
-            bids.prices[number],
-            bids.order[number],
-            bids.numbers[number],
-        )
+def search_bids(problem: Partitioned, chains: Chains, bids: Bids, piece: Any) -> None:
+    sweeps, lowest = piece.sweeps, piece.lowest
+    for number in range(piece.first, piece.end):
+        own = rows_at(bids, number)
         order, numbers = own.order, own.numbers
         for step in range(len(sweeps.temperatures)):
             seed = scalar_seed(sweeps.key, number, sweeps.first + step)

@@ -5,7 +5,7 @@ priced excess of the rows, among which the last asks for less than the best ener
 is tabu if it has been visited (Lai, Hao, Glover and Lü, 2018).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ....arrays import LANES, Array
 from ....jit.kernel import Kernel
 from ....jit.simd.random import draw, scalar_seed
 from ....jit.simd.vectors import below, load, lowest_bit, select, splat, store
-from ....replicas.kernels.chains import Chains, Sweeps, keep_if_best
+from ....replicas.kernels.chains import Chains, keep_if_best
 
 
 class Core(NamedTuple):
@@ -40,19 +40,11 @@ class Walks(NamedTuple):
 
 
 @Kernel
-def search_cores(
-    core: Core,
-    chains: Chains,
-    walks: Walks,
-    sweeps: Sweeps,
-    first_search: int,
-    end_search: int,
-    spare: Array,
-    lowest: Array,
-) -> None:
+def search_cores(core: Core, chains: Chains, walks: Walks, piece: Any) -> None:
     (rows, width), mask = core.values.shape, np.uint64(64 * walks.visited.shape[1] - 1)
     one, six, low = np.uint64(1), np.uint64(6), np.uint64(63)
-    for number in range(first_search, end_search):
+    sweeps, lowest, spare = piece.sweeps, piece.lowest, piece.scratch.thresholds
+    for number in range(piece.first, piece.end):
         state, changes, visited = (
             chains.states[number],
             walks.changes[number],

@@ -17,7 +17,8 @@ from ....ising.kernels.scalar import Replica, delta_of, flip
 from ....jit.kernel import Kernel, inlined
 from ....jit.sets import add, clear, remove, size_of
 from ....jit.simd.random import draw, scalar_seed
-from ....replicas.kernels.chains import Chains, Sweeps, keep_if_best
+from ....jit.spans import rows_at
+from ....replicas.kernels.chains import Chains, keep_if_best
 
 CLOCK, BUMP, PRESSURE = range(3)
 # Weights are scaled down when their step has grown to this.
@@ -190,25 +191,13 @@ def search_weighted(
     rules: Rules,
     chains: Chains,
     kept: Weights,
-    sweeps: Sweeps,
-    first_search: int,
-    end_search: int,
-    lowest: Array,
+    piece: Any,
 ) -> None:
     """Run some weighted searches. A step visits about `rules.effort` entries."""
     per_flip = 16 + (len(matrix) // 16 if len(matrix) else len(rows.weights) // len(rows.biases))
-    for number in range(first_search, end_search):
-        own = Weights(
-            kept.fields[number],
-            kept.counts[number],
-            kept.sums[number],
-            kept.weights[number],
-            kept.gains[number],
-            kept.until[number],
-            kept.broken[number],
-            kept.dear[number],
-            kept.numbers[number],
-        )
+    sweeps, lowest = piece.sweeps, piece.lowest
+    for number in range(piece.first, piece.end):
+        own = rows_at(kept, number)
         replica, numbers = Replica(chains.states[number], own.fields, own.counts), own.numbers
         state, energy = replica.state, chains.energies[number, 0]
         for step in range(len(sweeps.temperatures)):
