@@ -307,8 +307,5 @@ class ColdspinSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[name-de
         if eliminated := list(problem.variables.eliminated):
             values = [list(problem.variables.eliminated_values(row).values()) for row in states]
             states = np.hstack([states, values])
-        return (
-            (states, [*problem.labels, *eliminated]),
-            energies,
-            {n: getattr(result, n) for n in facts},
-        )
+        labels = [*problem.labels, *eliminated]
+        return (states, labels), energies, {n: getattr(result, n) for n in facts}

@@ -119,9 +119,8 @@ def assignment_view(instance: Instance) -> View[Assignment]:
     nodes = graph.forms.taken(np.array([graph.objective])).nodes
     steps = nodes[terms := np.flatnonzero(nodes >= graph.n)] - graph.n
     forms = graph.forms.taken(graph.first[steps])
-    is_deep = (graph.first[steps] != graph.second[steps]) | (
-        forms.totals(forms.nodes >= graph.n) > 0
-    )
+    is_binary = graph.first[steps] != graph.second[steps]
+    is_deep = is_binary | (forms.totals(forms.nodes >= graph.n) > 0)
     remainder = Remainder(np.arange(len(graph.rows)), terms[is_deep | (forms.lengths > 2)])
     return View(lambda: _described(without(graph, remainder)), remainder)
 

@@ -39,9 +39,8 @@ class Space:
         """Return a copy in which a random variable of each row has moved."""
         moved = rows.copy()
         if len(self.free):
-            self.move(
-                moved, self.free[generator.integers(len(self.free), size=len(rows))], generator
-            )
+            units = self.free[generator.integers(len(self.free), size=len(rows))]
+            self.move(moved, units, generator)
         return moved
 
     def mutate(self, rows: Array, places: Array, generator: np.random.Generator) -> None:
@@ -65,14 +64,12 @@ class Space:
         is_integer = domains.kinds[units] == Kind.INTEGER
         steps = np.where(is_integer, steps, 1 + (uniform[0] * (sizes - 1)).astype(np.int64))
         steps[domains.kinds[units] == Kind.PERMUTATION] = 0
-        rows[each, units] = (
-            lower + ((rows[each, units] - lower) // strides + steps) % sizes * strides
-        )
+        numbers = (rows[each, units] - lower) // strides
+        rows[each, units] = lower + (numbers + steps) % sizes * strides
         for columns, _ in domains.orders:
             if len(columns) > 1 and len(own := np.flatnonzero(np.isin(units, columns))):
-                sources = _reordering(
-                    columns.searchsorted(units[own]), len(columns), uniform[:, own]
-                )
+                first = columns.searchsorted(units[own])
+                sources = _reordering(first, len(columns), uniform[:, own])
                 rows[own[:, None], columns] = rows[own[:, None], columns[sources]]
 
     def repair(

@@ -91,10 +91,8 @@ def tables_of(graph: Graph) -> Tables | None:
     pairs = ends[np.append(terms.nodes[is_soft], rows.nodes[rows.starts[:-1][is_hard]])]
     potts = Potts(pairs, np.append(terms.values[is_soft], np.full(is_hard.sum(), np.inf)))
     others = terms.nodes[~is_soft]
-    parts = [
-        Forms.identity(0, len(others))._replace(nodes=others),
-        rows.taken(np.flatnonzero(~is_hard)),
-    ]
+    priced = Forms.identity(0, len(others))._replace(nodes=others)
+    parts = [priced, rows.taken(np.flatnonzero(~is_hard))]
     if (needs := needs_of(graph, Forms.stacked(parts))) is None:
         return None
     free = needs[:, : graph.n].multiply(sizes > 1).tocsr()
@@ -186,12 +184,5 @@ def with_diagonals_as_potts(tables: Tables) -> Tables:
     potts = Potts(np.concatenate([potts.ends, scopes[plain, :2]]), np.append(potts.prices, prices))
     rest = np.setdiff1d(np.arange(len(scopes)), plain)
     places, cells = gathered(places, rest)
-    return Tables(
-        scopes[rest],
-        is_hard[rest],
-        places,
-        entries[cells],
-        potts,
-        constant + base[fits].sum(),
-        domains,
-    )
+    constant += base[fits].sum()
+    return Tables(scopes[rest], is_hard[rest], places, entries[cells], potts, constant, domains)

@@ -52,9 +52,8 @@ class Encoding:
 
 
 def _one_hot(columns: Array, width: int, rows: Array) -> Array:
-    return ((rows[:, columns, None] % width == np.arange(width)) - 1 / width) / (
-        1 - 1 / width
-    ) ** 0.5
+    is_taken = rows[:, columns, None] % width == np.arange(width)
+    return (is_taken - 1 / width) / (1 - 1 / width) ** 0.5
 
 
 def _curves(lower: Array, upper: Array, columns: Array, degree: int, rows: Array) -> Array:

@@ -3,6 +3,7 @@
 The elite lives on, and the rest gives way to children of the fit.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,11 +46,8 @@ class Generations(Run):
         total = Settings.generations if generations is None else generations
         reserve = costs.results(self._reads, self._n, job.instance.model.num_terms)
         job.budget.open(seconds, 1, total, generations is None and self._n > 0, reserve)
-        self._members = (
-            random_bits(self._generator, size, self._n)
-            if self._space.is_bits
-            else self._space.random(self._generator, size)
-        )
+        draw = partial(random_bits, n=self._n) if self._space.is_bits else self._space.random
+        self._members = draw(self._generator, size)
         self._scores = np.empty(0, object)
         if (given := job.starts) is not None:
             given = np.resize(given, (size, self._n)) if generations == 0 else given[:size]
@@ -99,9 +97,8 @@ class Generations(Run):
         rate = heredity.mutation_rate
         rate = Settings.flips_per_child / max(self._n, 1) if rate is None else rate
         flips = generator.binomial(children.size, rate)
-        self._space.mutate(
-            children, generator.choice(children.size, flips, replace=False), generator
-        )
+        places = generator.choice(children.size, flips, replace=False)
+        self._space.mutate(children, places, generator)
         if rate and self._n:
             self._vary(children)
         return children
@@ -113,9 +110,8 @@ class Generations(Run):
             for _ in range(Settings.retries):
                 if child.tobytes() not in seen:
                     break
-                self._space.mutate(
-                    child[None], self._generator.integers(self._n, size=1), self._generator
-                )
+                place = self._generator.integers(self._n, size=1)
+                self._space.mutate(child[None], place, self._generator)
             seen.add(child.tobytes())
 
     def states(self) -> Array:

@@ -6,13 +6,13 @@ whole is then a Gaussian process. Each fit updates those chances and the varianc
 where the last one left them.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from ..arrays import Array
-from ..runtime.state import Stateful
+from ..runtime.state import Names, Stateful
 
 
 class Settings:
@@ -46,15 +46,8 @@ class Regression(Stateful):
     """A model of values with a mean of 0 and a variance of 1. Features that have one of the
     `owners` interact with those of other owners."""
 
-    saved = (
-        "_shares",
-        "_next_scales",
-        "_variances",
-        "_relevance",
-        "_first_slabs",
-        "_slabs",
-        "_spread",
-    )
+    saved: ClassVar[Names] = "_shares", "_next_scales", "_variances", "_relevance"
+    saved += "_first_slabs", "_slabs", "_spread"
 
     def __init__(self, size: int, owners: Array) -> None:
         owners = owners[: len(owners) * (len(owners) <= Settings.most_paired)]

@@ -54,11 +54,8 @@ def _of_samples(drawn: equilibrium.Samples, as_json: bool) -> Facts:
         ("mean_energy", drawn.mean_energy),
         ("heat_capacity", drawn.heat_capacity),
     ):
-        facts |= (
-            {name: value, f"{name}_stderr": stderr}
-            if as_json
-            else {name: f"{value:.6g} ± {stderr:.2g}"}
-        )
+        shown = {name: f"{value:.6g} ± {stderr:.2g}"}
+        facts |= {name: value, f"{name}_stderr": stderr} if as_json else shown
     facts |= _quality(drawn, as_json)
     means, errors = drawn.mean()
     if as_json:

@@ -86,11 +86,8 @@ def diagnose(stop: Stop, generator: np.random.Generator, workers: Workers) -> Di
         classes, overlaps = features.of(np.concatenate([stop.states(group) for group in groups]))
         classes = [bits.reshape(len(groups), size, -1) for bits in classes]
         counts = [bits.sum(axis=1, dtype=np.uint16 if size < 2**16 else None) for bits in classes]
-        return [
-            overlaps.reshape(len(groups), size),
-            *counts,
-            *(bits[:, ranked] for bits in classes),
-        ]
+        bits_by_rank = [bits[:, ranked] for bits in classes]
+        return [overlaps.reshape(len(groups), size), *counts, *bits_by_rank]
 
     values = len(alive) * size * features.n
     batches = np.array_split(alive, min(-(-values // Settings.batch_values), len(alive)))

@@ -89,9 +89,8 @@ class Modes:
         """Set `doubt` if the weight of the lowest state seen exceeds the estimate of Z."""
         bound, (value, stderr) = -self._lowest / ladder.temperatures[-1], stop.log_z
         if self.doubt != _TOO_MANY:
-            self.doubt = (
-                _OUTWEIGHED if bound > value + 4 * stderr + 0.1 + 1e-12 * abs(value) else None
-            )
+            is_outweighed = bound > value + 4 * stderr + 0.1 + 1e-12 * abs(value)
+            self.doubt = _OUTWEIGHED if is_outweighed else None
 
     def review(self, stop: Stop, ladder: Ladder) -> bool:
         """Look for modes that the last stop has missed, and return whether the starts changed."""

@@ -43,11 +43,8 @@ def _of_couplings(model: Polynomial) -> list[PartialState]:
         shift = np.sqrt((images**2).sum(axis=0) / (vectors**2).sum(axis=0)).max()
         vectors = np.linalg.qr(images + shift * vectors)[0]
     large = [np.flatnonzero(vector**2 > 0.1 / n) for vector in vectors.T]
-    return [
-        (some, (sign * vector[some] > 0).astype(np.int64))
-        for some, vector in zip(large, vectors.T, strict=True)
-        for sign in (1, -1)
-    ]
+    pairs = zip(large, vectors.T, strict=True)
+    return [(some, (sign * v[some] > 0).astype(np.int64)) for some, v in pairs for sign in (1, -1)]
 
 
 def _of_products(model: Formula) -> list[PartialState]:

@@ -35,11 +35,8 @@ class Meeting:
             len(equalities.lower)
         ) | np.uint64(1)
         weights = np.zeros(n, np.uint64)
-        np.add.at(
-            weights,
-            equalities.units,
-            equalities.values.astype(np.uint64) * factors[equalities.owners],
-        )
+        hashed = equalities.values.astype(np.uint64) * factors[equalities.owners]
+        np.add.at(weights, equalities.units, hashed)
         self._target = factors @ equalities.lower.astype(np.uint64)
         self.classes = 2 ** _class_bits(n)
         self._bits, lists, starts = [], [], []

@@ -83,9 +83,8 @@ class Presolved:
         small = small[np.argsort(sizes[small], kind="stable")]
         limit = self._budget.time_limit
         allowed = Settings.component_seconds if limit is None else Settings.time_share * limit
-        small = small[
-            np.cumsum(costs.COMPONENT + costs.SCANNED_STATE * 2.0 ** sizes[small]) < allowed
-        ]
+        seconds = costs.COMPONENT + costs.SCANNED_STATE * 2.0 ** sizes[small]
+        small = small[np.cumsum(seconds) < allowed]
         if len(small) == 0 or model.dtype == object:
             return None
         chosen = np.isin(labels, small)
@@ -94,10 +93,8 @@ class Presolved:
         groups = [(group, labels[group.units[:, 0]]) for group in inner.groups if group.degree]
         for label in small:
             units = np.flatnonzero(labels == label)
-            own = (
-                Terms(np.searchsorted(units, u[of == label]), c[of == label])
-                for (u, c), of in groups
-            )
+            inside = ((u[of == label], c[of == label]) for (u, c), of in groups)
+            own = (Terms(np.searchsorted(units, u), c) for u, c in inside)
             bits[units] = self._lowest_state(Polynomial.collect(len(units), "binary", own))
         return fixed(model, np.flatnonzero(chosen), bits)
 

@@ -112,8 +112,5 @@ def _coefficients(tables: Array) -> Array:
     for slot in range(SLOTS):
         halves = tables.reshape(len(tables), -1, 2, 2**slot)
         halves[:, :, 1] -= halves[:, :, 0]
-    return (
-        np.where(np.abs(tables) <= _RESIDUE * scales, 0, tables)
-        if tables.dtype.kind == "f"
-        else tables
-    )
+    is_real = tables.dtype.kind == "f"
+    return np.where(np.abs(tables) <= _RESIDUE * scales, 0, tables) if is_real else tables

@@ -34,9 +34,8 @@ class Routes:
         self._session, self._temperatures, self._task = session, temperatures, task
         self._wanted = None if exact is None else flag("exact", exact)
         self._passes = len(temperatures) * Settings.passes[task]
-        allowed = (
-            Settings.cheap_if_constrained if session.instance.is_constrained else Settings.cheap
-        )
+        is_constrained = session.instance.is_constrained
+        allowed = Settings.cheap_if_constrained if is_constrained else Settings.cheap
         if session.budget.time_limit is not None:
             allowed = session.budget.seconds_left / 2
         self._allowed = max(Settings.most if self._wanted else allowed, Settings.not_worth_planning)

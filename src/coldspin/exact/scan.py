@@ -72,7 +72,7 @@ class Scan(Engine):
     def states(self) -> Array:
         numbers, reads = self._shortlist.ranked()[0], self._job.num_reads
         states = (
-            self._job.instance.numbered(numbers) if len(numbers) else self._starts[: self._reads]
+            self._job.instance.numbered(numbers) if len(numbers) else self._starts[: reads or 1]
         )
         return repeated(states, (self.fills_reads and reads) or len(states))
 

@@ -131,11 +131,8 @@ class Locator(Generic[E]):
 
     def __getitem__(self, key: Any) -> E:
         found: Any = self._expression
-        keys = (
-            key
-            if isinstance(key, tuple) and (found.ndim != 1 or ... in map(_bare, key))
-            else (key,)
-        )
+        is_split = isinstance(key, tuple) and (found.ndim != 1 or ... in map(_bare, key))
+        keys = key if is_split else (key,)
         spans, by_rows = spans_of(keys, found.ndim), list[Any]()
         firsts = np.cumsum([0, *spans]).tolist()
         # From the last axis on, so that dropping one does not renumber those still to come.

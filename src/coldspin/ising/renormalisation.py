@@ -94,8 +94,8 @@ def _replace(members: Members, family: Array, child: tuple[Array, float], distan
         members.states[old], members.scores[old] = child
 
 
-def has_time(seen: Features) -> bool:
-    return _generations(seen) >= Settings.least_generations
+def suits_renormalisation(seen: Features) -> bool:
+    return seen.mesh and _generations(seen) >= Settings.least_generations
 
 
 class Renormalisation(Stepper):
@@ -132,9 +132,8 @@ class Renormalisation(Stepper):
         count = _generations(seen) * (self._mark - now) / max(seen.seconds, 1e-9)
         self.is_done = count <= Settings.least_generations / 2
         if not self.is_done:
-            yield from anneal(
-                population, int(Settings.founders_share * seen.sweeps), 0, True
-            ).work()
+            sweeps = int(Settings.founders_share * seen.sweeps)
+            yield from anneal(population, sweeps, afresh=True).work()
             population.set_aside()
             size = max(int(count * len(self._helpers)) // Settings.turnover, Settings.least_members)
             self._breeders = population.parents.scores.argsort()[:size]

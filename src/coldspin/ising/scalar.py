@@ -138,9 +138,8 @@ class ScalarReplicas(BitReplicas):
 
     @property
     def _flips(self) -> Call:
-        return Call(
-            _sweep, self._problem, ((self._chains, self._fields, self._counts), self._order)
-        )
+        streams = (self._chains, self._fields, self._counts), self._order
+        return Call(_sweep, self._problem, streams)
 
     def bifurcation_call(self, particles: Particles) -> Call:
         streams = self._chains, self._fields, self._counts, particles.motion

@@ -150,10 +150,8 @@ def _open_modes(machine: Machine, rows: Array, modes: Array) -> tuple[Array, Arr
     wiring, free = machine.wiring, np.isnan(rows)
     odds = wiring.units.odds(modes, TUNING.surest)[:, wiring.inputs]
     known = np.nan_to_num(rows[:, wiring.inputs])
-    fits = (
-        known @ odds.T
-        - (~free[:, wiring.inputs]).astype(np.float32) @ wiring.units.log_sums(odds).T
-    )
+    gaps = (~free[:, wiring.inputs]).astype(np.float32)
+    fits = known @ odds.T - gaps @ wiring.units.log_sums(odds).T
     share = free[:, wiring.inputs].mean(axis=1, keepdims=True)
     ranks = np.argsort(np.argsort(-fits, axis=1, kind="stable"), axis=1)
     is_near = fits > fits.max(axis=1, keepdims=True) - TUNING.gap_margin

@@ -194,16 +194,8 @@ class _Fit:
         kept = int(np.clip(_MEMORY // len(best), *_STEPS_KEPT))
         options = {"ftol": tolerance, "maxiter": 500, "maxcor": kept}
         try:
-            scipy.optimize.minimize(
-                loss,
-                best.copy(),
-                (),
-                "L-BFGS-B",
-                True,
-                bounds=bounds,
-                callback=note,
-                options=options,
-            )
+            given = {"bounds": bounds, "callback": note, "options": options}
+            scipy.optimize.minimize(loss, best.copy(), (), "L-BFGS-B", True, **given)
         finally:  # Ctrl-C leaves the best so far.
             linked, weights, biases = parameters(best)
             machine.weights[machine.wiring.links] = linked

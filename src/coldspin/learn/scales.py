@@ -101,11 +101,8 @@ class Scale:
         outer = -np.log(tails) - (TUNING.tail_power + 1) * np.log1p(beyond / TUNING.tail_power)
         logs = np.where(is_outer, outer - np.log(2) * (self.size == 1), -np.log(widths))
         if self.is_whole:  # A bin that has one number gives it all its weight.
-            logs = np.where(
-                (self.variances == 0)[bins.clip(max=self.size - 1)] & np.isin(values, self.means),
-                0,
-                np.minimum(logs, 0),
-            )
+            is_atom = (self.variances == 0)[bins.clip(max=self.size - 1)]
+            logs = np.where(is_atom & np.isin(values, self.means), 0, np.minimum(logs, 0))
         return logs
 
 

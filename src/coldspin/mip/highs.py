@@ -120,17 +120,13 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
     sums, offset = program.matrix @ held, program.offset + float(program.costs @ held)
     # HiGHS takes costs from 1e20 on as infinite, and its tolerances are absolute.
     largest = np.abs(program.costs).max()
-    scale = (
-        1.0 if is_whole(program.costs) and largest <= 2**30 else 2.0 ** (20 - np.frexp(largest)[1])
-    )
+    is_plain = is_whole(program.costs) and largest <= 2**30
+    scale = 1.0 if is_plain else 2.0 ** (20 - np.frexp(largest)[1])
     options: dict[str, Any] = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
     if task.free is not None:
         # These pay in a long proof, and a subproblem has no time for one.
-        options |= {
-            "mip_pscost_minreliable": 0,
-            "mip_detect_symmetry": False,
-            "mip_allow_restart": False,
-        }
+        options |= {"mip_pscost_minreliable": 0, "mip_detect_symmetry": False}
+        options |= {"mip_allow_restart": False}
     if task.is_relaxed:
         options["presolve"] = "off"  # It takes longer than it saves on programs of bits.
     if task.cutoff < np.inf:

@@ -77,10 +77,8 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
     if is_whole and info.valid and status in (_STATUS.kOptimal, _STATUS.kTimeLimit):
         answer["bound"] = info.mip_dual_bound if task["is_faithful"] else -np.inf
     elif answer["is_solved"] and not is_whole:
-        answer |= {
-            "prices": np.array(solution.col_dual),
-            "multipliers": np.array(solution.row_dual),
-        }
+        answer["prices"] = np.array(solution.col_dual)
+        answer["multipliers"] = np.array(solution.row_dual)
     return answer
 
 
@@ -120,9 +118,8 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
         # The best column of each row makes for a varied choice.
         keys = gains[columns]
         is_best = keys == np.minimum.reduceat(np.append(keys, 0), starts[:-1])[owners]
-        some = columns[is_best & (keys < 0)][
-            np.unique(owners[is_best & (keys < 0)], return_index=True)[1]
-        ]
+        is_open = is_best & (keys < 0)
+        some = columns[is_open][np.unique(owners[is_open], return_index=True)[1]]
         batch = min(max(count, _LEAST_JOINING, len(joined) // 2), len(costs) - 1)
         is_new = np.zeros(len(costs), bool)
         is_new[some] = True

@@ -46,9 +46,8 @@ def core(seen: Outlook) -> Array:
     if matrix.shape[1] > Settings.wide * matrix.shape[0] and np.ptp(np.bincount(matrix.indices)):
         keys = np.bincount(matrix.indices, minlength=len(order)) + order / (1 + order.max())
         entries = np.lexsort((keys[matrix.indices], owners_of(matrix)))
-        order[matrix.indices[entries[matrix.indptr[:-1][np.diff(matrix.indptr) > 0]]]] /= (
-            Settings.filler
-        )
+        firsts = matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
+        order[matrix.indices[entries[firsts]]] /= Settings.filler
     return np.where(np.abs(seen.relaxation - np.rint(seen.relaxation)) > 1e-6, -1, order)
 
 

@@ -72,9 +72,8 @@ class Programming:
         return Settings.tolerance * abs(energy - self._program.offset)
 
     def _meets(self, energy: float, bound: float) -> bool:
-        return energy < math.inf and energy <= bound + (
-            0 if self._step else 2 * self._error(energy)
-        )
+        slack = 0 if self._step else 2 * self._error(energy)
+        return energy < math.inf and energy <= bound + slack
 
     def is_useful(self, energy: float) -> bool:
         """Tell whether HiGHS has more to do, given the energy of the best feasible state."""
@@ -172,9 +171,8 @@ class Programming:
         if answer.values is not None and answer.prices is not None:
             assert answer.multipliers is not None
             self.subproblems.follow(answer.values, answer.prices)
-            self._proven = self._rounded(
-                safe_bound(self._program, answer.multipliers), is_safe=True
-            )
+            bound = safe_bound(self._program, answer.multipliers)
+            self._proven = self._rounded(bound, is_safe=True)
         elif refutes(self._program, answer.multipliers):
             self._proven, self._plan, self._is_relaxed = math.inf, ["conflict"], True
         self._claimed = max(self._claimed, self._proven)

@@ -38,11 +38,8 @@ class LinearSolver:
         self._highs: Programming | None = None
         if limit >= Settings.least_limit:
             # An untimed run must not depend on how far HiGHS has come.
-            task = (
-                program
-                if job.budget.time_limit and form.has_energy
-                else program.without_objective()
-            )
+            optimises = job.budget.time_limit and form.has_energy
+            task = program if optimises else program.without_objective()
             self._highs = Programming(task, self._rows, limit, job.seed)
         self.rank, self.stages = UNRANKED, list[str]()
         """The rank of HiGHS's last improvement, and what `result.stages` should say of it."""
@@ -97,9 +94,8 @@ class LinearSolver:
         budget, count = self._budget, self._budget.workers.count if self._budget.fits_clock else 1
         end = budget.clock.elapsed + min(seconds, self._highs.limit if self._highs else 0)
         while (left := end - budget.clock.elapsed) > 0 and self.processes(1):
-            self.tend(
-                count, left if count == 1 else budget.seconds_left, min(left, Settings.wait_seconds)
-            )
+            longest = left if count == 1 else budget.seconds_left
+            self.tend(count, longest, min(left, Settings.wait_seconds))
             # An untimed run must not depend on the wait, so it counts no steps.
             yield Progress.at(self._pool.energy, int(budget.fits_clock))
 

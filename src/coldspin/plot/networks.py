@@ -76,14 +76,8 @@ def _draw_units(
         (~second, second), names, (SKY, ORANGE), "os", strict=True
     ):
         look: dict[str, Any] = {"marker": marker, "color": colour, "mec": "black", "ls": "none"}
-        ax.plot(
-            *places[chosen].T,
-            markersize=size,
-            mew=min(size / 15, 0.8),
-            zorder=2,
-            clip_on=not chosen.any(),
-            **look,
-        )
+        edge, clips = min(size / 15, 0.8), not chosen.any()
+        ax.plot(*places[chosen].T, markersize=size, mew=edge, zorder=2, clip_on=clips, **look)
         handles += [Line2D([], [], label=name, markersize=9, **look)] * bool(chosen.any())
     for label, (x, y) in zip(problem.labels if labelled else (), places, strict=False):
         ax.text(x, y, plain(label), ha="center", va="center", fontsize=8, parse_math=False)

@@ -32,15 +32,8 @@ def run(result: Result, ax: Axes | None = None, *, x: str = "time") -> Axes:
     lines = ax.plot(
         along, trace.energy, color=SKY, linewidth=0.8, marker=marker, label="current energy"
     )
-    lines += ax.step(
-        along,
-        trace.best_energy,
-        where="post",
-        color=BLUE,
-        marker=marker,
-        linewidth=2,
-        label="best energy",
-    )
+    style: dict[str, Any] = {"color": BLUE, "marker": marker, "linewidth": 2}
+    lines += ax.step(along, trace.best_energy, where="post", label="best energy", **style)
     ax.set(xlabel="seconds" if x == "time" else "sweep", ylabel="energy")
     ax.ticklabel_format(axis="y", useOffset=False)
     if not result.feasible:

@@ -65,11 +65,8 @@ def _as_discrete(array: Array, layout: Layout, columns: Array, source: str, by_n
         valid = (values >= lower) & (values <= upper) & ((values - lower) % strides == 0)
     if not valid.all():
         *_, place = index = np.unravel_index(valid.argmin(), values.shape)
-        allowed = (
-            "-1 and +1"
-            if strides[place] == 2
-            else f"whole numbers from {lower[place]} to {upper[place]}"
-        )
+        span = f"whole numbers from {lower[place]} to {upper[place]}"
+        allowed = "-1 and +1" if strides[place] == 2 else span
         raise InputError(
             f"{source} gives {shown(array[index])} to {layout.title(int(columns[place]))}, which "
             f"takes {allowed}."

@@ -32,9 +32,8 @@ def from_father(kind: str, count: int, n: int, generator: np.random.Generator) -
     if kind not in ("one-point", "two-point"):
         return random_bits(generator, count, n)
     cuts = generator.integers(n + 1, size=(2, count, 1))
-    return ((np.arange(n) >= cuts[0]) ^ ((np.arange(n) >= cuts[1]) & (kind == "two-point"))).view(
-        np.int8
-    )
+    is_past = np.arange(n) >= cuts
+    return (is_past[0] ^ (is_past[1] & (kind == "two-point"))).view(np.int8)
 
 
 # Short enough to stop close to a deadline.

@@ -60,13 +60,8 @@ class Call(NamedTuple):
 
     def compile(self, sweeps: Sweeps) -> None:
         """Compile the kernel on this thread, whose clock then stands still."""
-        nothing = (
-            sweeps._replace(temperatures=np.empty(0)),
-            0,
-            0,
-            Scratch.new(),
-            np.full(0, self.worst),
-        )
+        none = sweeps._replace(temperatures=np.empty(0))
+        nothing = none, 0, 0, Scratch.new(), np.full(0, self.worst)
         self.function(self.fixed, self.streams, Piece(*nothing))
 
     def run(self, sweeps: Sweeps, count: int, seconds: float, workers: Workers) -> Array:
@@ -101,12 +96,8 @@ class Call(NamedTuple):
     def _run_remotely(self, sweeps: Sweeps, count: int, remote: Remote) -> Array:
         def task(first: int, end: int, todo: Sweeps) -> tuple[Any, ...]:
             rows = _mapped(lambda array: array[first:end], self.streams)
-            return (
-                self.function,
-                rows,
-                todo._replace(key=key_from_stream(todo.key, first)),
-                self.worst,
-            )
+            own = todo._replace(key=key_from_stream(todo.key, first))
+            return self.function, rows, own, self.worst
 
         tasks = [task(*bounds, sweeps) for bounds in even_ranges(count, remote.count)]
         trial = task(0, 1, sweeps._replace(temperatures=np.empty(0)))

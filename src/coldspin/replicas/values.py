@@ -23,9 +23,8 @@ class ValueReplicas(KernelReplicas):
     def __init__(self, setup: Setup, starts: Array) -> None:
         self.domains, graph, (size, n) = setup.instance.domains, setup.instance.graph, starts.shape
         states, best = np.zeros((size, n + GAP_BYTES // 4), np.int32), np.zeros((size, n), np.int32)
-        super().__init__(
-            setup, starts, Chains(states, np.zeros((size, 1)), best, np.full(size, math.inf))
-        )
+        chains = Chains(states, np.zeros((size, 1)), best, np.full(size, math.inf))
+        super().__init__(setup, starts, chains)
         self.rounding = 1e-9 * float(graph.outputs.size[0]) if graph and not graph.is_whole else 0.0
         self.load(starts)
 
@@ -47,9 +46,8 @@ class ValueReplicas(KernelReplicas):
 
     def states(self, count: int | None = None) -> Array:
         chains = self._chains
-        return np.where(self._infeasible[:, None], chains.best_states, chains.states[:, : self.n])[
-            :count
-        ]
+        current = chains.states[:, : self.n]
+        return np.where(self._infeasible[:, None], chains.best_states, current)[:count]
 
     def best(self) -> Array:
         return self._chains.best_states[self._chains.best_energies.argmin()].copy()

@@ -47,9 +47,8 @@ def allowance_of(session: Session, calls: Any, known: Any) -> Allowance:
     bits = subspace.to_bits(states)
     kept = (subspace.to_states(bits.copy()) == states).all(axis=1)
     energies = problem.goal.of(objectives[kept])
-    energies = (
-        np.where(np.isinf(energies), np.inf, energies) if energies.dtype.kind == "f" else energies
-    )
+    if energies.dtype.kind == "f":
+        energies = np.where(np.isinf(energies), np.inf, energies)
     return Allowance(calls, Answers(bits[kept], energies))
 
 

@@ -14,7 +14,7 @@ from .steps import Stepper
 class Features(NamedTuple):
     """What a subsolver may go by in choosing its share and its plan.
 
-    The scheduler sets the first seven, and the opening anneal of a population finds the rest.
+    The scheduler sets the first seven and `constrained`, and a population's opening finds the rest.
     """
 
     timed: bool = False

@@ -67,9 +67,8 @@ class _Dask(Remote):
         return {}
 
     def _submit(self, number: int, task: Callable[[], Any]) -> Any:
-        return self._submit_to(
-            self._places[number % len(self._places)] if self._places else "", task
-        )
+        place = self._places[number % len(self._places)] if self._places else ""
+        return self._submit_to(place, task)
 
     def _submit_to(self, place: str, task: Callable[[], Any]) -> Any:
         options = {"workers": [place] if place else None, "allow_other_workers": bool(place)}

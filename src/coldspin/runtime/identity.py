@@ -109,9 +109,8 @@ def _references(value: Any) -> Any:
     if type(value).__module__.startswith("pandas") and hasattr(value, "to_numpy"):
         return [value.to_numpy(), *(axis.to_numpy() for axis in getattr(value, "axes", ()))]
     # What cannot be looked into may have changed, so it matches nothing.
-    return getattr(value, "__dict__", None) or secrets.token_hex(), vars(type(value)).get(
-        "__call__"
-    )
+    attributes = getattr(value, "__dict__", None) or secrets.token_hex()
+    return attributes, vars(type(value)).get("__call__")
 
 
 def _names(code: CodeType) -> list[str]:

@@ -166,9 +166,8 @@ class _Island:
             ranks = job.instance.ranks(rows := np.concatenate([run.best()[None], states]))
             kept = [0, *sorted(range(1, len(rows)), key=ranks.__getitem__)[:count]]
             ranks = [ranks[k] for k in kept]
-            return Findings(
-                rows[kept], ranks, budget.steps, temperature, copy.deepcopy(run.facts())
-            )
+            facts = copy.deepcopy(run.facts())
+            return Findings(rows[kept], ranks, budget.steps, temperature, facts)
 
         with closing(run):
             budget.record(0)

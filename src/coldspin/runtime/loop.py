@@ -214,9 +214,8 @@ class Loop:
         )
 
     def _note(self, energy: float) -> str:
-        return (
-            f"best {self._problem.goal.of(energy):.12g}" if energy < math.inf else "none feasible"
-        )
+        best = self._problem.goal.of(energy)
+        return f"best {best:.12g}" if energy < math.inf else "none feasible"
 
     def _save_if_due(self) -> None:
         if self._checkpoint is not None and self._checkpoint.is_due:

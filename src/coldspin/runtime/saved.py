@@ -67,17 +67,7 @@ class Saved:
     calls: int
 
 
-_IN_HEADER = (
-    "problem",
-    "digests",
-    "build",
-    "call",
-    "time_limit",
-    "elapsed",
-    "leg",
-    "answers",
-    "calls",
-)
+_IN_HEADER = [f.name for f in fields(Saved) if f.name not in ("standing", "snapshot", "questions")]
 
 
 def outline(problem: Problem) -> dict[str, Any]:

@@ -90,9 +90,8 @@ class Excursions(Method):
                 replicas.load(starts[generator.integers(len(starts), size=replicas.size)])
             before = solutions.energies
             yield from self._wander(population, temperatures)
-            gains[rung] = Settings.memory * gains[rung] + _gain(
-                before, solutions.energies, cooling.start
-            )
+            gain = _gain(before, solutions.energies, cooling.start)
+            gains[rung] = Settings.memory * gains[rung] + gain
             yield from self._look_around(population)
 
     @property

@@ -81,9 +81,8 @@ class _Archipelago(Run):
             islands=[],
         )
         usual = float(np.clip(budget.time_limit / Settings.visits, *Settings.visit_seconds))
-        crowded = min(
-            Settings.seconds_per_worker * seats, budget.time_limit / Settings.least_visits
-        )
+        longest = budget.time_limit / Settings.least_visits
+        crowded = min(Settings.seconds_per_worker * seats, longest)
         self._visit_seconds = max(usual, crowded)
         self._reserve = costs.results(reads * seats, n, job.instance.model.num_terms)
         budget.open(1.0, 1, None, True, self._reserve)
@@ -168,9 +167,8 @@ class _Archipelago(Run):
             return
         # The latest members that do not come from the island that has just reported.
         numbers = list(self._findings)[-2:]
-        members = (
-            self._findings[numbers[0]].rows[1 : 1 + self._harbour.emigrants] if numbers else None
-        )
+        emigrants = slice(1, 1 + self._harbour.emigrants)
+        members = self._findings[numbers[0]].rows[emigrants] if numbers else None
         errand = Errand(
             seconds=min(self._visit_seconds, max(left + trip, Settings.poll_seconds)),
             number=next(self._numbers) if founds else None,
@@ -243,11 +241,8 @@ class _Archipelago(Run):
     def states(self) -> Array:
         if not self._findings:
             return repeated(self._starts, self._job.num_reads or 1)
-        ranked = [
-            pair
-            for f in self._findings.values()
-            for pair in zip(f.ranks[1:], f.rows[1:], strict=True)
-        ]
+        findings = self._findings.values()
+        ranked = [pair for f in findings for pair in zip(f.ranks[1:], f.rows[1:], strict=True)]
         ranked.sort(key=lambda pair: pair[0])
         if not ranked or self._pool.rank < ranked[0][0]:
             ranked = [(self._pool.rank, self.best()), *ranked[:-1]]

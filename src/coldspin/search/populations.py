@@ -49,9 +49,8 @@ def new_population(job: Job, size: int | None, sweeps: int | None) -> Population
 def cover_population(job: Job) -> Population:
     """Build one for a cover with the least penalties. Flips are rare, so it has few reads."""
     sizes, timed = np.abs(job.instance.terms.groups[-1].coefficients), bool(job.budget.time_limit)
-    cooling = Tabulated(
-        np.geomspace(*np.quantile(sizes, [0.75, 0.25]) * Settings.cover_temperatures)
-    )
+    ends = np.quantile(sizes, [0.75, 0.25]) * Settings.cover_temperatures
+    cooling = Tabulated(np.geomspace(*ends))
     setup = setup_of(job, tolerance=lambda: rounding_tolerance(cooling))
     replicas = new_replicas(job, setup, job.budget.workers.count if timed else 2)
     population = Population(job, setup, replicas, cooling, cheapest)

@@ -45,11 +45,8 @@ def automatic_schedule(gaps: Gaps) -> Tabulated:
     together = np.concatenate(kinds)
     smallest = together.min()
     bins = int(math.log(together.max() / smallest) / Settings.bin_width) + 1
-    density = sum(
-        share * _density(kind / smallest, bins)
-        for share, kind in zip(Settings.shares, kinds, strict=True)
-        if len(kind)
-    )
+    pairs = zip(Settings.shares, kinds, strict=True)
+    density = sum(share * _density(kind / smallest, bins) for share, kind in pairs if len(kind))
     spent = np.concatenate([[0], np.cumsum(density)])
     places = np.interp(np.linspace(spent[-1], 0, Settings.points), spent, np.arange(len(spent)))
     cooling = places * Settings.bin_width + math.log(Settings.cold)

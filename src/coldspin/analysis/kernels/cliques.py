@@ -10,13 +10,8 @@ def equal_cliques(
 ) -> bool:
     """Give each vertex in turn the largest clique that greedy growth finds among those that are
     left. It fails once two differ in size or one is a mere pair, or after `effort` visits."""
-    marks, tried, candidates, clique, largest = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
+    marks, tried, candidates = scratch[0], scratch[1], scratch[2]
+    clique, largest = scratch[3], scratch[4]
     stamp = wanted = 0
     for vertex in range(len(labels)):
         labels[vertex] = -1

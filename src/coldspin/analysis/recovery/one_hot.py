@@ -92,12 +92,8 @@ def _one_hot(graph: Graph) -> Reformulation | None:
         stated.indptr.astype(np.int64), stated.indices.astype(np.int64), values, *bounds
     )
     members = scipy.sparse.csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
-    rows = stacked(
-        [
-            LinearRows(len(owners), given, "binary", (), graph.tolerances).over_bits(),
-            rows_of(members, *np.ones((2, n))),
-        ]
-    )
+    kept = LinearRows(len(owners), given, "binary", (), graph.tolerances).over_bits()
+    rows = stacked([kept, rows_of(members, *np.ones((2, n)))])
 
     def lift(states: Array) -> Array:
         return np.maximum(groups.to_values(states), lower).astype(np.int32)

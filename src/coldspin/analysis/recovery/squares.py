@@ -98,7 +98,6 @@ def _in_lowest_terms(values: Array) -> Array | None:
     ratios, steps = values / np.abs(values).min(), np.arange(1, Settings.largest_step + 1)
     for some in ratios[:8], ratios:
         scaled = np.outer(steps, some)
-        steps = steps[(np.abs(scaled - np.rint(scaled)) <= ROUNDING * np.abs(scaled)).all(axis=1)][
-            :8
-        ]
+        is_whole = np.abs(scaled - np.rint(scaled)) <= ROUNDING * np.abs(scaled)
+        steps = steps[is_whole.all(axis=1)][:8]
     return np.rint(ratios * steps[0] * np.sign(ratios[0])) if len(steps) else None

@@ -69,11 +69,8 @@ def temper_lanes(
                 )
                 for k in range(size if len(tilts) else 0):
                     limits, shift = load(thresholds, k * LANES, LANES), lean * tilts[first + k]
-                    store(
-                        thresholds,
-                        k * LANES,
-                        select(words[first + k], limits + shift, limits - shift),
-                    )
+                    tilted = select(words[first + k], limits + shift, limits - shift)
+                    store(thresholds, k * LANES, tilted)
                 units = first, first + size
                 energies = energies + sweep_tile(
                     rows, circuit, words, units, thresholds, tile_bytes[tile]

@@ -49,10 +49,8 @@ def transfer(
             base += np.int64(rest % size) * strides[outer]
             rest = np.uint32(rest // size)
         for value in range(len(sums)):
-            own, cells = (
-                table[base + value * (len(table) // len(sums)) :],
-                sums[value, start - first :],
-            )
+            own = table[base + value * (len(table) // len(sums)) :]
+            cells = sums[value, start - first :]
             if backwards:
                 for at in range(np.uint64(filled)):
                     own[offsets[at]] += cells[at]

@@ -48,11 +48,8 @@ def meet(
                 break
             total = table.sums[filled] = left.outer[a] + left.inner[b]
             slot = _slot(table, total)
-            table.links[filled, 0], table.links[filled, 1], table.links[filled, 2] = (
-                table.heads[slot],
-                a,
-                b,
-            )
+            table.links[filled, 0] = table.heads[slot]
+            table.links[filled, 1], table.links[filled, 2] = a, b
             table.heads[slot], filled = filled, filled + 1
     for c in range(len(right.outer)):
         rest = target - right.outer[c]
@@ -65,11 +62,7 @@ def meet(
                     if found == len(table.matches):
                         return found, False
                     match, found = table.matches[found], found + 1
-                    match[0], match[1], match[2], match[3] = (
-                        table.links[entry, 1],
-                        table.links[entry, 2],
-                        c,
-                        d,
-                    )
+                    match[0], match[1] = table.links[entry, 1], table.links[entry, 2]
+                    match[2], match[3] = c, d
                 entry = table.links[entry, 0]
     return found, is_whole

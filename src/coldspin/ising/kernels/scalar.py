@@ -180,11 +180,8 @@ def sweep_replicas(
                     generator = fill_thresholds(generator, rule, temperature, count, thresholds)
                     generator = _fill_picks(generator, count, picks)
                     for visit in range(visits):
-                        unit, pick, limit = (
-                            np.uint64(first) + visit,
-                            picks[visit],
-                            thresholds[visit],
-                        )
+                        unit = np.uint64(first) + visit
+                        pick, limit = picks[visit], thresholds[visit]
                         energy += _try_pair(rows, matrix, incidence, replica, unit, pick, limit)
             keep_if_best(chains, number, energy)
             lowest[step] = min(lowest[step], energy)

@@ -58,9 +58,7 @@ class CategoryReplicas(ValueReplicas):
         self._kept.totals[1::2, SOFTENING] = Settings.softening
         if terms.first_hard < len(terms.prices):
             self.quiet_sweeps = 4  # Weights may have to grow before anything moves.
-        alike = (domains.sizes == domains.sizes[0]).all() and domains.sizes[
-            0
-        ] <= Settings.most_colours
+        alike = domains.sizes.min() == domains.sizes.max() <= Settings.most_colours
         repel = terms.first_hard == 0 or (terms.prices > 0).all()
         if alike and repel and len(terms.prices) and terms.is_potts.all():
             self.name = "colouring"

@@ -31,9 +31,8 @@ class Colourings(Stateful):
         neighbours = terms.owners[terms.partners].astype(np.uint32)
         edges = Edges(starts, neighbours, weights.astype(np.int32), self.colours)
         width = -(-self.colours // WIDTH) * WIDTH
-        self.moves = 1 + int(
-            replicas.sweep_seconds / size / costs.tabu_move(len(weights) / n, width)
-        )
+        seconds = costs.tabu_move(len(weights) / n, width)
+        self.moves = 1 + int(replicas.sweep_seconds / size / seconds)
         colours, troubled, ranks, best = aligned_zeros((4, size, n), np.int32)
         table, expiries = aligned_zeros((2, size, n * width), np.int32)
         counts = np.zeros((size, 16), np.int64)  # Wide, to keep two threads off one cache line.

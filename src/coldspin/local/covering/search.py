@@ -36,9 +36,8 @@ class CoverSearches(WeightedSearches):
         )
         chains, effort = chains_at(np.zeros((size, n))), effort_for(len(cover.row_columns))
         chains.best_states[:] = 1
-        super().__init__(
-            job, Call(search_covers.on_piece, (cover, effort), (chains, covers)), effort
-        )
+        call = Call(search_covers.on_piece, (cover, effort), (chains, covers))
+        super().__init__(job, call, effort)
         self._offset = lowered.offset
 
     def states(self) -> Array:

@@ -34,9 +34,8 @@ class GeneralReplicas(ValueReplicas):
         graph, size, moves = setup.instance.graph, len(starts), setup.moves
         assert graph is not None
         wiring, rows = wiring_of(graph), graph.forms.taken(np.append(graph.objective, graph.rows))
-        scales = np.maximum(rows.lengths, 1) / (
-            rows.totals(np.abs(rows.values)) + (rows.lengths == 0)
-        )
+        sizes = rows.totals(np.abs(rows.values)) + (rows.lengths == 0)
+        scales = np.maximum(rows.lengths, 1) / sizes
         spread = float(graph.outputs.upper[0] - graph.outputs.lower[0]) or 1.0
         first = Settings.first_penalty * spread / max(graph.n, 1)
         limits = Settings.highest_penalty * first, UNSCORED
@@ -72,17 +71,10 @@ class GeneralReplicas(ValueReplicas):
 
 
 def _new_journal(wiring: Wiring) -> Journal:
-    slots, steps = len(wiring.readers), len(wiring.ops)
-    lists = (
-        np.empty(slots + 1, np.uint32),
-        np.empty(MOST_WORSENED, np.uint32),
-        np.zeros(3, np.int64),
-    )
-    queues = (
-        np.empty(steps, np.uint32),
-        np.zeros(steps, bool),
-        np.zeros(len(wiring.levels) - 1, int),
-    )
+    slots, steps, levels = len(wiring.readers), len(wiring.ops), len(wiring.levels) - 1
+    changed, worsened = np.empty(slots + 1, np.uint32), np.empty(MOST_WORSENED, np.uint32)
+    lists = changed, worsened, np.zeros(3, np.int64)
+    queues = np.empty(steps, np.uint32), np.zeros(steps, bool), np.zeros(levels, int)
     return Journal(np.zeros(slots, np.int64), np.empty(slots), *lists, *queues)
 
 

@@ -56,10 +56,8 @@ def match(
             other = level.neighbours[k]
             seed, noise = draw(seed, 256)
             rating = level.weights[k] ** 2 / (level.sizes[other] + 0.5) * (1024 + noise)
-            fits = (
-                classes[other] == classes[vertex]
-                and level.sizes[other] + level.sizes[vertex] <= most
-            )
+            joined = level.sizes[other] + level.sizes[vertex]
+            fits = classes[other] == classes[vertex] and joined <= most
             if fits and owners[other] < 0 and rating > highest:
                 mate, highest = np.int64(other), rating
         owners[vertex] = owners[mate] = count
@@ -112,11 +110,8 @@ def refine(
     for part in range(len(loads)):
         wrong += _excess(level, part, loads[part]) != 0
     for temperature in temperatures:
-        stiffness, has_held, copies = (
-            own.numbers[STIFFNESS] * temperature,
-            False,
-            2 * (len(own.best) > 0),
-        )
+        stiffness = own.numbers[STIFFNESS] * temperature
+        has_held, copies = False, 2 * (len(own.best) > 0)
         for _ in range(size_of(own.boundary) + 16):
             seed, luck = draw(seed, 2**24)
             if luck % _ANYWHERE and size_of(own.boundary):

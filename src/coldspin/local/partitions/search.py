@@ -38,9 +38,8 @@ class Partitions(Engine):
         problem = partitioning_of(job.instance)
         assert problem is not None
         self._problem, self._generator, self._cycles = problem, job.generator(), 0
-        self._cuts = [
-            Cut(math.inf, np.arange(len(problem.sizes), dtype=np.int32) % len(problem.lower))
-        ]
+        parts = np.arange(len(problem.sizes), dtype=np.int32) % len(problem.lower)
+        self._cuts = [Cut(math.inf, parts)]
         self._running: list[Generator[None, None, Cut]] = []
         some = slice(64 * len(problem.lower))
         tiny = problem._replace(edges=problem.edges[some, some], sizes=problem.sizes[some])

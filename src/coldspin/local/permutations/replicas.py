@@ -23,9 +23,8 @@ class PermutationReplicas(ValueReplicas):
         # Kernels write the free variables only.
         np.copyto(self._chains.best_states, domains.lower, where=domains.sizes == 1)
         none = Sweeps(np.empty(0), 0, np.uint64(0), self._rule)
-        call.function(
-            call.fixed, call.streams, Piece(none, 0, self.size, Scratch.new(), np.empty(0))
-        )
+        piece = Piece(none, 0, self.size, Scratch.new(), np.empty(0))
+        call.function(call.fixed, call.streams, piece)
 
 
 def slots_of(variables: Array, values: Array) -> Slots:

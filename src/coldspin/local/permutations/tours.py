@@ -49,9 +49,8 @@ class TourReplicas(PermutationReplicas):
     @classmethod
     def default_size(cls, setup: Setup, timed: int | None) -> int:
         if timed is None:
-            return min(
-                super().default_size(setup, None), Settings.cities_in_all // setup.instance.n + 2
-            )
+            most = Settings.cities_in_all // setup.instance.n + 2
+            return min(super().default_size(setup, None), most)
         return super().default_size(setup, math.ceil(timed * Settings.timed_share))
 
     @property

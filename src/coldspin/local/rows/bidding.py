@@ -42,11 +42,8 @@ class BidSearches(WeightedSearches):
             np.tile(np.arange(len(rows.lower)), (size, 1)),
             np.zeros((size, 16)),
         )
-        call = Call(
-            bidding.search_bids.on_piece,
-            (problem,),
-            (chains_at(np.zeros((size, len(prices)))), bids),
-        )
+        chains = chains_at(np.zeros((size, len(prices))))
+        call = Call(bidding.search_bids.on_piece, (problem,), (chains, bids))
         super().__init__(job, call, passes * entries)
 
     @staticmethod

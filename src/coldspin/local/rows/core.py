@@ -45,11 +45,8 @@ def is_knapsack(instance: Instance, limit: float | None) -> bool:
     rows = instance.constraints.simplified
     cells, is_few = len(rows.lower) * instance.n, 0 < len(rows.lower) <= Settings.most_rows
     is_weighted = len(rows.lower) == 1 or bool((np.abs(rows.values) > 1).any())
-    return (
-        is_few
-        and is_weighted
-        and Settings.least_density * cells <= len(rows.units) <= Settings.most_entries
-    )
+    is_full = Settings.least_density * cells <= len(rows.units) <= Settings.most_entries
+    return is_few and is_weighted and is_full
 
 
 @cached_view
@@ -99,9 +96,8 @@ def greedy_state(instance: Instance) -> Array:
     rows, costs = instance.constraints.simplified, instance.network.rows.biases
     if len(rows.lower) > Settings.most_rows or rows.values.min(initial=0) < 0:
         return state
-    shares = np.bincount(
-        rows.units, rows.values / np.maximum(rows.upper, 1)[rows.owners], instance.n
-    )
+    fractions = rows.values / np.maximum(rows.upper, 1)[rows.owners]
+    shares = np.bincount(rows.units, fractions, instance.n)
     order = np.argsort(costs / (shares + 1e-100))[: np.count_nonzero(costs < 0)]
     matrix = matrix_of(rows, instance.n)
 

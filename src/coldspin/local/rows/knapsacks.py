@@ -41,11 +41,8 @@ class CoreSearches(WeightedSearches):
             np.zeros((size, 2**Settings.hash_bits // 64), np.uint64),
             np.zeros((size, 8), np.int64),
         )
-        call = Call(
-            knapsacks.search_cores.on_piece,
-            (core,),
-            (chains_at(np.zeros((size, count + spare))), walks),
-        )
+        chains = chains_at(np.zeros((size, count + spare)))
+        call = Call(knapsacks.search_cores.on_piece, (core,), (chains, walks))
         super().__init__(job, call, core.moves * effort // 2)
         self._offset = lowered.offset
 

@@ -46,26 +46,17 @@ class ConstrainedReplicas(ScalarReplicas):
         order, places = np.zeros((2, size, n), np.int64)
         penalties = np.tile(first * self._linear.scales, (size, 1))
         broken = np.zeros(size, np.int64)
-        self._kept = (
-            sums,
-            holders,
-            penalties,
-            order,
-            places,
-            broken,
-            Settings.highest_penalty * first,
-        )
+        highest = Settings.highest_penalty * first
+        self._kept = sums, holders, penalties, order, places, broken, highest
         self._gaps, rows = np.empty((0, 0)), setup.network.rows
         free = (self._linear.groups < 0).any() or (self._linear.group_counts > 1).any()
-        self._scans = bool(
-            setup.moves.loose and free and len(rows.weights) > Settings.scanned_degree * n
-        )
+        is_crowded = len(rows.weights) > Settings.scanned_degree * n
+        self._scans = bool(setup.moves.loose and free and is_crowded)
         lengths = np.diff(self._linear.row_starts)
         is_short = len(lengths) and np.median(lengths) <= Settings.chained_length
         is_thin = len(self._linear.row_units) <= Settings.chained_rows * n
-        self._makes_chains = bool(
-            (setup.moves.loose or setup.purpose == "probe") and is_short and is_thin
-        )
+        may_chain = setup.moves.loose or setup.purpose == "probe"
+        self._makes_chains = bool(may_chain and is_short and is_thin)
         super().__init__(setup, starts)
 
     @property

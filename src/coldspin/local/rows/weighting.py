@@ -109,9 +109,7 @@ class CoreRowSearches(Engine):
 
     def turn(self, mark: float, seen: Features) -> Stepper:
         return (
-            Until(lambda: True, lambda: iter(()))
-            if self._core is None
-            else self._core[1].turn(mark, seen)
+            self._core[1].turn(mark, seen) if self._core else Until(lambda: True, lambda: iter(()))
         )
 
     def states(self) -> Array:

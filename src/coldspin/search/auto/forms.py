@@ -45,9 +45,8 @@ def is_enumerable(instance: Instance, limit: float | None) -> bool:
     if constraints and constraints.has_weighted_equality:
         seconds, share = Settings.equality
     allowed = seconds if limit is None else share * limit
-    return bool(
-        (instance.formula or instance.graph) and instance.count * scan_seconds(instance) < allowed
-    )
+    can_scan = instance.formula or instance.graph
+    return bool(can_scan and instance.count * scan_seconds(instance) < allowed)
 
 
 def _may_have_structure(instance: Instance, limit: float | None) -> bool:

@@ -40,12 +40,8 @@ def _open(population: Population, seen: Features) -> Work:
     replicas = population.replicas
     model = population.job.instance.formula
     plain, clustered = bool(model) and not (seen.constrained or population.has_locked_units), False
-    lone = (
-        plain
-        and seen.timed
-        and replicas.size <= budget.workers.count
-        and Clusters(population).helps
-    )
+    is_few = replicas.size <= budget.workers.count
+    lone = plain and seen.timed and is_few and Clusters(population).helps
     roomy = budget.steps_until() > (Settings.lone_budget if lone else Settings.least_budget)
     tries = population.job.target_energy is not None and seen.timed and not lone
     if roomy:

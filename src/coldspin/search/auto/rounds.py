@@ -5,10 +5,13 @@ HiGHS works beside the rounds on cores of its own, and has the others too while 
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
+from typing import ClassVar
 
 from ...runtime.pool import UNRANKED, Rank
 from ...runtime.shares import Share
+from ...runtime.state import Names
 from ...runtime.steps import Once, Series, Stepper, Work
 from .scheduler import Scheduler
 from .turns import Turn
@@ -37,45 +40,28 @@ def schedule_of(run: Scheduler) -> Stepper:
 
     def first(number: int) -> Stepper:
         share = math.inf if run.is_alone else Settings.exact_share
-        return Turn(
-            run, number, "first", share * run.budget.seconds_left if run.is_timed else math.inf
-        )
+        seconds = share * run.budget.seconds_left if run.is_timed else math.inf
+        return Turn(run, number, "first", seconds)
 
-    return Series(
-        *(partial(first, number) for number in numbers),
-        *[partial(Turn, run, 0, "opening")] * run.is_alone,
-        *(
-            [partial(Rounds, run)]
-            if run.is_timed
-            else [partial(Turn, run, k, "rounds") for k in numbers]
-        ),
-        *(partial(Turn, run, number, "last") for number in numbers),
-        partial(Once, run.finish),
-    )
+    plan: list[Callable[[], Stepper]] = [partial(first, number) for number in numbers]
+    plan += [partial(Turn, run, 0, "opening")] * run.is_alone
+    if run.is_timed:
+        plan.append(partial(Rounds, run))
+    else:
+        plan += [partial(Turn, run, number, "rounds") for number in numbers]
+    plan += [partial(Turn, run, number, "last") for number in numbers]
+    return Series(*plan, partial(Once, run.finish))
 
 
 class Rounds(Stepper):
-    saved = (
-        "_began",
-        "_end",
-        "_until",
-        "_searched",
-        "_trial",
-        "_weights",
-        "_is_judged",
-        "_steps",
-        "_highs",
-        "_highs_rank",
-        "_round",
-        "is_done",
-    )
+    saved: ClassVar[Names] = "_began", "_end", "_until", "_searched", "_trial", "_weights"
+    saved += "_is_judged", "_steps", "_highs", "_highs_rank", "_round", "is_done"
     is_done = False
 
     def __init__(self, run: Scheduler) -> None:
         self._run, budget = run, run.budget
-        polishes = not run.is_alone and any(
-            site.due("last", run.features(site)) for site in run.sites
-        )
+        lasts = (site.due("last", run.features(site)) for site in run.sites)
+        polishes = not run.is_alone and any(lasts)
         self._began, self._until, self._searched = budget.spent, 0.0, 0.0
         """When the rounds began, when this one ends, and when its searches do."""
         self._end = budget.part_way(budget.total, 1 - Settings.polish_share * polishes)
@@ -114,18 +100,16 @@ class Rounds(Stepper):
         count, length = sum(map(bool, self._weights)), self._end - self._began
         has_highs, least = bool(run.linear and run.linear.processes(1)), self._least * max(count, 1)
         # A search, or HiGHS, may have ended before its share did. Another round takes up the rest.
-        is_over = self._until >= self._end and (
-            self._end - now < least or self._steps == budget.steps
-        )
+        is_idle = self._end - now < least or self._steps == budget.steps
+        is_over = self._until >= self._end and is_idle
         self.is_done = bool(is_over or run.is_proven or not (count or has_highs))
         marks = Settings.marks if count + has_highs > 1 else Settings.lone_marks
         ends = [self._began + mark * length for mark in marks[:-1]]
         nearest = now + max(least, now - self._began if count + has_highs < 2 else 0)
         is_first = self._steps < 0
         self._until = min([end for end in ends if end >= nearest] + [self._end])
-        if run.job.target_energy is not None and not any(
-            run.features(s).clustered for s in run.sites
-        ):
+        is_clustered = any(run.features(site).clustered for site in run.sites)
+        if run.job.target_energy is not None and not is_clustered:
             first = least * (Settings.first_trial if run.is_alone else 1)
             self._trial = self._trial * Settings.trial_growth or first
             if now + self._trial < self._began + Settings.trial_share * length:
@@ -147,9 +131,8 @@ class Rounds(Stepper):
 
     @property
     def _lowest(self) -> Rank:
-        return min(
-            (each.rank for site in self._run.sites for each in site.rivals), default=UNRANKED
-        )
+        ranks = (each.rank for site in self._run.sites for each in site.rivals)
+        return min(ranks, default=UNRANKED)
 
     def _turn(self, number: int) -> Stepper:
         run, weights = self._run, self._weights[number:]

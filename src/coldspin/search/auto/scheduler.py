@@ -99,11 +99,8 @@ class Scheduler(Run):
             [site.form.instance.n, *(each.subsolver.name for each in site.entrants)]
             for site in self.sites
         ]
-        return rows + (
-            self.sites[0].engine.layout
-            if self.is_alone
-            else [self.is_timed * self.budget.workers.count]
-        )
+        workers = self.is_timed * self.budget.workers.count
+        return rows + (self.sites[0].engine.layout if self.is_alone else [workers])
 
     def features(self, site: Site) -> Features:
         """Return what is known of a site: by its engine if it has one, and by the run."""

@@ -95,9 +95,7 @@ class Site(Stateful):
         rows = [entrant.subsolver for entrant in self.entrants]
         shares = [float(row.when == when and row.share(seen)) for row in rows]
         least = Settings.least_share * sum(shares)
-        due = [
-            (k, share * self.entrants[k].weight) for k, share in enumerate(shares) if share > least
-        ]
+        due = [(k, s * self.entrants[k].weight) for k, s in enumerate(shares) if s > least]
         return [pair for pair in due if not self.entrants[pair[0]].is_dropped] or due
 
     @property

@@ -6,7 +6,8 @@ from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.soft_cover import with_least_penalties
 from ...exact.meeting_search import Meet
 from ...exact.scan import Scan
-from ...ising import cycling, hubs, renormalisation
+from ...ising import cycling, hubs
+from ...ising.renormalisation import Renormalisation, suits_renormalisation
 from ...local.categories.colouring import Head
 from ...local.covering.search import CoverSearches
 from ...local.partitions.search import Partitions
@@ -33,8 +34,8 @@ class Settings:
     hub_sweeps = 1000
 
 
-ALL = 1000
-"""A share that leaves the other rows of an engine no time."""
+ALL, FALLBACK = 1000, 0.01
+"""The share that leaves the other rows of an engine no time, and one that yields to any other."""
 
 
 def _population(job: Job) -> Population:
@@ -47,24 +48,21 @@ def on_population(
     start: Callable[[Population, float, Features], Stepper],
     share: Callable[[Features], float],
 ) -> Subsolver:
-    return Subsolver(name, lambda forms: forms.annealed, _population, start, share)
+    return Subsolver(name, _annealed, _population, start, share)
 
 
 def _polished(forms: Forms) -> list[Reformulation]:
     return [form for form in forms.annealed if form is forms.whole]
 
 
-def _soft_covers(forms: Forms) -> list[Reformulation]:
+def _softened(forms: Forms) -> list[Reformulation]:
     return [forms.cover.then(with_least_penalties(forms.cover.instance))] if forms.cover else []
 
 
 def _knapsacks(forms: Forms) -> list[Reformulation]:
     rows = forms.rows
-    return (
-        [rows]
-        if rows and is_knapsack(rows.instance, forms.limit) and core_of(rows.instance)
-        else []
-    )
+    suits = rows and is_knapsack(rows.instance, forms.limit) and core_of(rows.instance)
+    return [rows] if rows and suits else []
 
 
 def _set_partitions(forms: Forms) -> list[Reformulation]:
@@ -76,66 +74,47 @@ def _relaxed(forms: Forms) -> list[Reformulation]:
     return [form] if form and form.instance.constraints and not forms.cover else []
 
 
+def _annealed(forms: Forms) -> list[Reformulation]:
+    return forms.annealed
+
+
+def _if(kind: str, share: float) -> Callable[[Features], float]:
+    return lambda seen: share * (seen.kind == kind)
+
+
+def _can_resample(seen: Features) -> bool:
+    """Tell whether the replicas have a common weight. Constrained ones have their own penalties."""
+    return not seen.constrained and seen.kind != "general"
+
+
+def _has_hubs(seen: Features) -> bool:
+    return seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps
+
+
+# fmt: off
 SUBSOLVERS = (
     Subsolver("meeting in the middle", lambda forms: [forms.equalities], Meet, when="first"),
     Subsolver("exhaustive", lambda forms: forms.enumerated, Scan, when="first"),
-    Subsolver(
-        "weighting of the core",
-        _relaxed,
-        CoreRowSearches,
-        share=lambda seen: seen.relaxed,
-        stage="constraint weighting",
-    ),
+    Subsolver("weighting of the core", _relaxed, CoreRowSearches, share=lambda seen: seen.relaxed,
+              stage="constraint weighting"),
     Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),
-    Subsolver(
-        "annealing with the least penalties", _soft_covers, cover_population, annealing.start
-    ),
+    Subsolver("annealing with the least penalties", _softened, cover_population, annealing.start),
     Subsolver("multilevel partitioning", lambda forms: [forms.partition], Partitions),
     Subsolver("tabu search of the core", _knapsacks, CoreSearches),
     Subsolver("Lagrangian search", _set_partitions, BidSearches),
     Subsolver("constraint weighting", lambda forms: [forms.rows], RowSearches),
-    Subsolver(
-        "opening",
-        lambda forms: forms.annealed,
-        _population,
-        opening.start,
-        when="opening",
-        stage="annealing",
-    ),
-    on_population(
-        "iterated local search", iterated.start_kicks, lambda seen: ALL * (seen.kind == "tour")
-    ),
-    on_population(
-        "genetic tabu search", iterated.start_tabu, lambda seen: ALL * (seen.kind == "assignment")
-    ),
-    on_population("tabu search", Head, lambda seen: 6 * (seen.kind == "colouring")),
-    on_population("annealing", annealing.start, lambda seen: 0.01),
+    Subsolver("opening", _annealed, _population, opening.start, when="opening", stage="annealing"),
+    on_population("iterated local search", iterated.start_kicks, _if("tour", ALL)),
+    on_population("genetic tabu search", iterated.start_tabu, _if("assignment", ALL)),
+    on_population("tabu search", Head, _if("colouring", 6)),
+    on_population("annealing", annealing.start, lambda seen: FALLBACK),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
-    on_population(
-        "renormalisation",
-        renormalisation.Renormalisation,
-        lambda seen: 3 * (seen.mesh and renormalisation.has_time(seen)),
-    ),
-    # A constrained replica has penalties of its own, so there is no common weight to resample by.
-    on_population(
-        "population annealing",
-        population_annealing.start,
-        lambda seen: not seen.constrained and seen.kind != "general",
-    ),
-    on_population(
-        "hub search",
-        hubs.start,
-        lambda seen: ALL * (seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps),
-    ),
+    on_population("renormalisation", Renormalisation, lambda seen: 3 * suits_renormalisation(seen)),
+    on_population("population annealing", population_annealing.start, _can_resample),
+    on_population("hub search", hubs.start, lambda seen: ALL * _has_hubs(seen)),
     on_population("genetic search", memetic.start, lambda seen: ALL * seen.clustered),
-    Subsolver(
-        "polish",
-        _polished,
-        _population,
-        polish.start,
-        lambda seen: seen.alone or not seen.constrained,
-        "last",
-        "annealing",
-    ),
+    Subsolver("polish", _polished, _population, polish.start, when="last", stage="annealing",
+              share=lambda seen: seen.alone or not seen.constrained),
     Subsolver("HiGHS", lambda forms: [forms.linear], LinearSolver, when="beside"),
 )
+# fmt: on

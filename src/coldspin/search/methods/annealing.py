@@ -84,11 +84,8 @@ class Annealing(Method):
             tolerance=lambda: rounding_tolerance(*plan()),
             purpose="look" if given == 0 else "search",
         )
-        flat = not (
-            instance.n
-            if instance.formula is None
-            else instance.network.max_reach or instance.constraints
-        )
+        has_terms = instance.formula and (instance.network.max_reach or instance.constraints)
+        flat = not (instance.n if instance.formula is None else has_terms)
         open_ended = given is None and getattr(self.schedule, "ratio", None) is None
         timed = open_ended and not flat and job.budget.time_limit is not None
         counted = open_ended and not flat and job.allowance.calls is not None

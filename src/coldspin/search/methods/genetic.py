@@ -104,9 +104,8 @@ class Genetic(Method):
         if self.num_generations == 0:
             return new_population(job, size, 0), Series()
         count = self.num_generations or (None if job.budget.time_limit else Settings.generations)
-        population = new_population(
-            job, size, count and (count + 2) * Settings.sweeps_per_generation
-        )
+        sweeps = count and (count + 2) * Settings.sweeps_per_generation
+        population = new_population(job, size, sweeps)
         return population, _breed(population, count, self.crossover)
 
     def _start_flipping(self, job: Job) -> tuple[Run, Stepper]:

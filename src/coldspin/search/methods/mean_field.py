@@ -82,9 +82,7 @@ class MeanField(Method):
             return mean_field_schedule(instance) if tanh else bifurcation_schedule(instance.network)
 
         schedule, given = fill_in(self.schedule, self.num_sweeps, automatic)
-        timed = (
-            given is None and job.budget.time_limit is not None and instance.network.max_reach > 0
-        )
+        timed = given is None and bool(job.budget.time_limit and instance.network.max_reach)
         # On a huge problem, a block of values and a probe would take much of a short run.
         start_up = LANES * instance.n * costs.MEAN_VALUE
         hurried = timed and start_up > _START_UP_SHARE * (job.budget.time_limit or 0)
@@ -97,15 +95,11 @@ class MeanField(Method):
         )
         size = job.budget.workers.count if hurried else default_size(job, setup, timed)
         # The chapter's update is deterministic, so one start state needs one read.
-        size = job.num_reads or (
-            1 if tanh and job.starts is not None else min(size, job.most_reads)
-        )
+        is_fixed = tanh and job.starts is not None
+        size = job.num_reads or (1 if is_fixed else min(size, job.most_reads))
         replicas = new_replicas(job, setup, size)
-        values = (
-            MeanValues(replicas, self.tolerance)
-            if tanh
-            else Oscillators(replicas, setup.network, setup.generator)
-        )
+        moving = partial(Oscillators, replicas, setup.network, setup.generator)
+        values = MeanValues(replicas, self.tolerance) if tanh else moving()
         return self._begin(Reads(job, replicas, values), values, schedule, given, timed)
 
     def _start_softmax(self, job: Job) -> tuple[Run, Stepper]:

@@ -150,11 +150,8 @@ def _regroup(
     partner, places = held, size + (excess(wiring, group, wiring.constants[form]) == 0)
     if memory[variable]:
         seed, partner = draw(seed, places - 1)
-        partner = (
-            int(released)
-            if 0 <= released < places and released != held
-            else partner + (partner >= held)
-        )
+        is_free = 0 <= released < places and released != held
+        partner = int(released) if is_free else partner + (partner >= held)
     if partner == size or wiring.nodes[first + partner] == variable:
         return seed, 1, float(held)
     changes[1, 0], changes[1, 1] = wiring.nodes[first + partner], memory[variable]
@@ -305,17 +302,12 @@ def sweep_general(
     If there are `gaps`, each variable's is lowered to the least rise of a move that broke nothing.
     """
     for number in range(first_replica, end_replica):
-        state, memory, penalties = (
-            chains.states[number],
-            tallies.memory[number],
-            tallies.penalties[number],
-        )
+        state = chains.states[number]
+        memory, penalties = tallies.memory[number], tallies.penalties[number]
         broken, places = tallies.broken[number], tallies.places[number]
         for step in range(len(sweeps.temperatures)):
-            temperature, copies = (
-                sweeps.temperatures[step],
-                0 if wiring.drifts else COPIES_PER_SWEEP,
-            )
+            temperature = sweeps.temperatures[step]
+            copies = 0 if wiring.drifts else COPIES_PER_SWEEP
             seed = scalar_seed(sweeps.key, number, sweeps.first + step)
             for visit in range(len(movers.free)):
                 seed, anywhere = draw(seed, len(movers.free))

@@ -45,11 +45,8 @@ def search_cores(core: Core, chains: Chains, walks: Walks, piece: Any) -> None:
     one, six, low = np.uint64(1), np.uint64(6), np.uint64(63)
     sweeps, lowest, spare = piece.sweeps, piece.lowest, piece.scratch.thresholds
     for number in range(piece.first, piece.end):
-        state, changes, visited = (
-            chains.states[number],
-            walks.changes[number],
-            walks.visited[number],
-        )
+        state = chains.states[number]
+        changes, visited = walks.changes[number], walks.visited[number]
         excesses, clock, key = walks.excesses[number], walks.clocks[number, 0], np.uint64(0)
         for column in range(width):
             key ^= core.keys[column] * np.uint64(state[column])

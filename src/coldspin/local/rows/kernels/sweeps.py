@@ -38,13 +38,8 @@ class Tallies(NamedTuple):
 @inlined
 def _open(tallies: Tallies, chains: Chains, k: int) -> tuple[Replica, Tally]:
     replica = Replica(chains.states[k], tallies.fields[k], tallies.counts[k])
-    return replica, Tally(
-        tallies.sums[k],
-        tallies.holders[k],
-        tallies.penalties[k],
-        tallies.order[k],
-        tallies.places[k],
-    )
+    sums, holders, penalties = tallies.sums[k], tallies.holders[k], tallies.penalties[k]
+    return replica, Tally(sums, holders, penalties, tallies.order[k], tallies.places[k])
 
 
 @inlined
@@ -169,10 +164,8 @@ def _scan(
     own, stride = sign * fields[unit], 2 * (place & 7) + 1
     for _ in range(size if size < _MOST_SCANNED else _MOST_SCANNED):
         entry, place = entry + 1 if entry + 1 < size else 0, (place + stride) & (_BATCH - 1)
-        other, weight = (
-            rows.neighbours[np.uint64(first + entry)],
-            rows.weights[np.uint64(first + entry)],
-        )
+        other = rows.neighbours[np.uint64(first + entry)]
+        weight = rows.weights[np.uint64(first + entry)]
         delta, threshold = (
             own + (1 - 2 * state[other]) * (fields[other] + sign * weight),
             thresholds[np.uint64(place)],

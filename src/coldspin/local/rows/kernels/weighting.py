@@ -155,10 +155,8 @@ def _choose(
         size = len(rules.cheap) if is_anywhere else size
         if turn < rows:
             row = np.int64(own.broken[0, turn if rows == broken else pick])
-            first, size = (
-                linear.row_starts[row],
-                linear.row_starts[row + 1] - linear.row_starts[row],
-            )
+            first = linear.row_starts[row]
+            size = linear.row_starts[row + 1] - first
             rising = own.sums[row] < linear.lower[row]
         most = rules.sampled_units * (8 if turn < rows else 1)
         seed, place = draw(seed, size)
