@@ -64,12 +64,12 @@ def test_a_subsolver_of_timed_runs_goes_on_from_its_state(
     options = {"time_limit": 0.6, "seed": 1, "checkpoint": path, "callback_interval": 10}
 
     def stop(snapshot):
-        if snapshot.sweep > 2500:
-            raise Break
+        if snapshot.time > 0.3:
+            raise Break(snapshot.sweep)
 
-    with pytest.raises(Break):
+    with pytest.raises(Break) as broken:
         cs.solve(problem, callback=stop, **options)
     result = cs.solve(problem, callback=seen.append, **options)
     assert json.loads(np.load(path)["header"].tobytes())["leg"]["number"] == 0
-    assert (result.stages[-1], seen[0].sweep > 1800) == (name, True)
+    assert (result.stages[-1], seen[0].sweep > 0.8 * broken.value.args[0]) == (name, True)
     assert result.energy == pytest.approx(cs.solve(problem, "annealing", seed=0).energy, rel=0.01)

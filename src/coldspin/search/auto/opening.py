@@ -48,6 +48,7 @@ def _open(population: Population, seen: Features) -> Work:
         if model and model.vartype != "spin" and model.degree >= Settings.long_product:
             # The energy is flat until the last bit of a long product is set.
             population.welcome(_polarities(model), None)
+            yield population.note(population.members())
         if tries and plain:
             sweeps = np.clip(Settings.try_seconds / budget.per_step, *Settings.try_sweeps)
             yield from hurry(population, None, int(sweeps)).work()

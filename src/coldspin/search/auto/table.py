@@ -34,7 +34,7 @@ class Settings:
     hub_sweeps = 1000
 
 
-ALL, FALLBACK = 1000, 0.01
+ALL, SPARE = 1000, 0.01
 """The share that leaves the other rows of an engine no time, and one that yields to any other."""
 
 
@@ -107,7 +107,7 @@ SUBSOLVERS = (
     on_population("iterated local search", iterated.start_kicks, _if("tour", ALL)),
     on_population("genetic tabu search", iterated.start_tabu, _if("assignment", ALL)),
     on_population("tabu search", Head, _if("colouring", 6)),
-    on_population("annealing", annealing.start, lambda seen: FALLBACK),
+    on_population("annealing", annealing.start, lambda seen: SPARE if _can_resample(seen) else 1),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
     on_population("renormalisation", Renormalisation, lambda seen: 3 * suits_renormalisation(seen)),
     on_population("population annealing", population_annealing.start, _can_resample),
