@@ -117,7 +117,7 @@ def _gain(whole: np.ndarray, without: np.ndarray) -> float:
 def _listed(gains: dict[str, float], sign: int) -> str:
     chosen = sorted((-sign * gain, family) for family, gain in gains.items() if sign * gain > 0)
     return ", ".join(
-        f"{family} ({'feasibility' if size == -np.inf else f'{-size:.2g}%'})"
+        f"{family} ({'feasibility' if size == -np.inf else f'{-size:.2f}%'})"
         for size, family in chosen
     )
 
