@@ -20,6 +20,7 @@ SECONDS, SEEDS = 2, range(4)
 _GRAPHS = {
     "random cut": "G55",
     "planar cut": "G58",
+    "small planar cut": "G14",
     "planar cut with signs": "G39",
     "toroidal cut": "G81",
     "dense signs": "K2000",

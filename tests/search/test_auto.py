@@ -93,7 +93,7 @@ def test_the_plan_follows_the_structure(simulated_time):
     )
     assert plane.stages == ("annealing", "genetic search")
     assert "population annealing" in expander.stages
-    assert matrix.stages == ("annealing", "population annealing")
+    assert matrix.stages[:2] == ("annealing", "population annealing")
     for result in plane, expander, matrix:
         assert (result.stop_reason, result.proven_optimal) == ("time_limit", False)
         assert 0.28 < result.elapsed < 0.302

@@ -147,9 +147,8 @@ def gather(population: Population) -> Work:
 
 
 def start(population: Population, mark: float, seen: Features) -> Stepper:
-    """Breed clustered states."""
-    breeding = Settings.clustered
-    if seen.timed:
+    breeding = Settings.clustered if seen.clustered else Settings.blind
+    if seen.clustered and seen.timed:
         sweeps = int(np.clip(seen.sweeps * Settings.mutation_share, *Settings.mutation_sweeps))
         breeding = breeding._replace(reheat=Settings.timed_reheat, least_sweeps=sweeps)
 
@@ -157,6 +156,6 @@ def start(population: Population, mark: float, seen: Features) -> Stepper:
         end = population.budget.part_way(mark, Settings.breeding_share)
         return Evolution(population, breeding, end)
 
-    # In the first round, the opening anneal has just made the founders.
+    # In the first round, the opening anneal has just made founders that suit clusters.
     found = partial(anneal, population, int(Settings.founders_share * seen.sweeps), afresh=True)
-    return Series(breed) if seen.turns == 1 else Series(found, breed)
+    return Series(breed) if seen.clustered and seen.turns == 1 else Series(found, breed)

@@ -30,6 +30,8 @@ from .forms import Forms
 class Settings:
     # The sweeps of an untimed run. Those under constraints cost several times more.
     sweeps, constrained_sweeps = 2000, 750
+    # With this many sweeps for each unit, breeding is a match for population annealing.
+    ample_sweeps_per_unit = 30
     # A search of the hubs needs this many sweeps.
     hub_sweeps = 1000
 
@@ -87,6 +89,11 @@ def _can_resample(seen: Features) -> bool:
     return not seen.constrained and seen.kind != "general"
 
 
+def _genetic_share(seen: Features) -> float:
+    is_ample = _can_resample(seen) and seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
+    return ALL if seen.clustered else is_ample
+
+
 def _has_hubs(seen: Features) -> bool:
     return seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps
 
@@ -112,7 +119,7 @@ SUBSOLVERS = (
     on_population("renormalisation", Renormalisation, lambda seen: 3 * suits_renormalisation(seen)),
     on_population("population annealing", population_annealing.start, _can_resample),
     on_population("hub search", hubs.start, lambda seen: ALL * _has_hubs(seen)),
-    on_population("genetic search", memetic.start, lambda seen: ALL * seen.clustered),
+    on_population("genetic search", memetic.start, _genetic_share),
     Subsolver("polish", _polished, _population, polish.start, when="last", stage="annealing",
               share=lambda seen: seen.alone or not seen.constrained),
     Subsolver("HiGHS", lambda forms: [forms.linear], LinearSolver, when="beside"),
