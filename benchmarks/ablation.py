@@ -45,6 +45,7 @@ _FILES = {
     "MIPLIB rows": "reblock115",
     "MIPLIB equalities": "protfold",
     "quadratic rows": "QPLIB_3584",
+    "portfolio": "bqp_a050_t10_orig_b020_l0.001",
     "market split": "ms_06_100_002",
     "integer flows": "network10",
 }

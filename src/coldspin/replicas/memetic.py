@@ -5,7 +5,6 @@ way to copies of good ones just fast enough for the variety to be used up at the
 """
 
 from collections.abc import Callable, Generator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..runtime.engine import Features
 from ..runtime.steps import Progress, Series, Stepper, Work
-from .annealing import anneal
+from .annealing import anneal, anneal_until
 from .crossover import Clusters, from_father
 from .population import Members, Population
 
@@ -36,6 +35,8 @@ class Settings:
     # Crossover takes as long as hundreds of sweeps, so a timed run mutates harder: from these
     # fractions, and for this share of its sweeps, within a range.
     timed_reheat, mutation_share, mutation_sweeps = (0.25, 0.65), 1 / 40, (60, 400)
+    # Penalties need long anneals to settle, for the children and for the founders.
+    constrained, constrained_founders_share = blind._replace(generations=20), 0.3
     # States are clustered if, in this many pairs, the largest cluster is less than this share of
     # the difference.
     tested_pairs, clustered_share = 8, 0.85
@@ -147,15 +148,22 @@ def gather(population: Population) -> Work:
 
 
 def start(population: Population, mark: float, seen: Features) -> Stepper:
-    breeding = Settings.clustered if seen.clustered else Settings.blind
+    budget, breeding = population.budget, Settings.clustered if seen.clustered else Settings.blind
     if seen.clustered and seen.timed:
         sweeps = int(np.clip(seen.sweeps * Settings.mutation_share, *Settings.mutation_sweeps))
         breeding = breeding._replace(reheat=Settings.timed_reheat, least_sweeps=sweeps)
+    breeding = Settings.constrained if seen.constrained else breeding
+
+    def found() -> Stepper:
+        if seen.constrained:
+            is_short = seen.sweeps < 2 * breeding.least_sweeps
+            end = mark if is_short else budget.part_way(mark, Settings.constrained_founders_share)
+            return anneal_until(population, end)
+        if seen.clustered and seen.turns == 1:
+            return Series()  # The opening anneal has just made founders.
+        return anneal(population, int(Settings.founders_share * seen.sweeps), afresh=True)
 
     def breed() -> Stepper:
-        end = population.budget.part_way(mark, Settings.breeding_share)
-        return Evolution(population, breeding, end)
+        return Evolution(population, breeding, budget.part_way(mark, Settings.breeding_share))
 
-    # In the first round, the opening anneal has just made founders that suit clusters.
-    found = partial(anneal, population, int(Settings.founders_share * seen.sweeps), afresh=True)
-    return Series(breed) if seen.clustered and seen.turns == 1 else Series(found, breed)
+    return Series(found, breed)

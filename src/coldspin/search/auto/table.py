@@ -90,8 +90,10 @@ def _can_resample(seen: Features) -> bool:
 
 
 def _genetic_share(seen: Features) -> float:
-    is_ample = _can_resample(seen) and seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
-    return ALL if seen.clustered else is_ample
+    if seen.kind == "general":
+        return 0  # Its sweeps are slow, and crossover breaks what its chains have kept.
+    is_ample = seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
+    return ALL if seen.clustered else seen.constrained or is_ample
 
 
 def _has_hubs(seen: Features) -> bool:
@@ -114,7 +116,7 @@ SUBSOLVERS = (
     on_population("iterated local search", iterated.start_kicks, _if("tour", ALL)),
     on_population("genetic tabu search", iterated.start_tabu, _if("assignment", ALL)),
     on_population("tabu search", Head, _if("colouring", 6)),
-    on_population("annealing", annealing.start, lambda seen: SPARE if _can_resample(seen) else 1),
+    on_population("annealing", annealing.start, lambda seen: SPARE),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
     on_population("renormalisation", Renormalisation, lambda seen: 3 * suits_renormalisation(seen)),
     on_population("population annealing", population_annealing.start, _can_resample),
