@@ -50,7 +50,7 @@ class Generations(Run):
         self._members = draw(self._generator, size)
         self._scores = np.empty(0, object)
         if (given := job.starts) is not None:
-            given = np.resize(given, (size, self._n)) if generations == 0 else given[:size]
+            given = repeated(given, size) if generations == 0 else given[:size]
             self._members[: len(given)] = given
         # The first step scores the other founders, where Ctrl-C can keep what they show.
         self._oracle.scores(self._members[: 1 if job.starts is None else len(job.starts)])

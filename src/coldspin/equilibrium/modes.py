@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import LANES, Array
+from ..arrays import LANES, Array, repeated
 from .ladders import Ladder
 from .planted import PartialState, planted_states
 from .rounds import Rounds
@@ -127,7 +127,7 @@ class Modes:
         rounds, kind = self._rounds, self._rounds.kind
         point = np.array([ladder.rungs[-1, 0], HARD * kind.is_constrained])
         replicas, seen = kind.new(-(-len(states) // LANES), point[0], None), []
-        replicas.load(np.resize(states, (replicas.size, states.shape[1])))
+        replicas.load(repeated(states, replicas.size))
         replicas.point = point
         for _ in range(Settings.sweeps // 2):
             rounds.move(replicas, np.tile(point, (2, 1)), np.zeros(replicas.size))

@@ -72,7 +72,7 @@ def start(population: Population, mark: float, seen: Features) -> Stepper:
         budget, size = population.budget, population.replicas.size
         end = budget.part_way(mark, Settings.share)
         is_hurried = seen.sweeps < Settings.hurried * seen.n and size >= Settings.least_size
-        if is_hurried and seen.kind == "bits" and not seen.locked:
+        if is_hurried and seen.kind == "bits" and not population.has_locked_units:
             return hurry(population, end, budget.steps_until(end))
         return Resampling(population, end)
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, repeated
 from ..checks import printable, shown
 from ..errors import InputError
 from ..jit.timing import off_the_clock
@@ -310,7 +310,7 @@ class Checkpoint:
         best, reads = earlier.best[:1], earlier.reads
         if not (reads == best).all(axis=1).any():
             reads = np.concatenate([best, reads[:-1]])
-        return self._bits(reads[np.arange(job.num_reads or len(reads)) % len(reads)])
+        return self._bits(repeated(reads, job.num_reads or len(reads)))
 
     def _shown(self, job: Job, earlier: Standing, reason: StopReason | None) -> Leg:
         self._budget, states = None, self._starts(job, earlier)

@@ -31,8 +31,6 @@ class Features(NamedTuple):
     kind: str = ""
     """The name of the kind of replica."""
     constrained: bool = False
-    locked: bool = False
-    """Whether penalty terms block single flips."""
     clustered: bool = False
     """Whether good states differ in many small clusters, as on a plane."""
     mesh: bool = False

@@ -8,7 +8,7 @@ import numpy as np
 from ...analysis.kernels.rows import Rows
 from ...analysis.recovery.core import as_core
 from ...analysis.recovery.reformulation import Reformulation
-from ...arrays import Array
+from ...arrays import Array, repeated
 from ...ising.kernels.scalar import start_replicas
 from ...jit.sets import empty_sets
 from ...replicas.dispatch import HIGHEST, Call
@@ -69,7 +69,7 @@ class RowSearches(WeightedSearches):
             np.zeros((size, 16)),
         )
         kept.numbers[:, weighting.BUMP] = 1
-        chains = chains_at(np.zeros((size, n)) if starts is None else np.resize(starts, (size, n)))
+        chains = chains_at(np.zeros((size, n)) if starts is None else repeated(starts, size))
         problem = network.rows, np.empty((0, 0), dtype), network.incidence
         start_replicas(*problem, chains.best_states.copy(), chains, kept.fields, kept.counts)
         chains.best_energies[:] = HIGHEST  # It knows nothing of the rows.

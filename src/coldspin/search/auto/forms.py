@@ -83,9 +83,9 @@ class Forms:
         """The instance itself, less what presolve has settled."""
         if not instance.is_constrained or not (is_slow or (instance.constraints and recovered)):
             self.whole = self._stated if self._is_tiny else Presolved(instance, job.budget).form
-        general = [*filter(None, [self.choices, None if is_slow else recovered, self.whole])]
-        self.enumerated = [form for form in general if is_enumerable(form.instance, limit)]
-        self.annealed = [form for form in general if not is_enumerable(form.instance, limit)]
+        self.enumerated, self.annealed = list[Reformulation](), list[Reformulation]()
+        for form in filter(None, [self.choices, None if is_slow else recovered, self.whole]):
+            (self.enumerated if is_enumerable(form.instance, limit) else self.annealed).append(form)
         self.found = [*(seen.found if is_known else ()), *(self.whole.found if self.whole else ())]
         """What was recognised, in words."""
 

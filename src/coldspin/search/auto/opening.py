@@ -60,7 +60,6 @@ def _open(population: Population, seen: Features) -> Work:
     population.features = population.features._replace(
         kind=replicas.name,
         constrained=seen.constrained or replicas.is_loose,
-        locked=population.has_locked_units,
         clustered=clustered,
         mesh=looks and population.network.is_mesh,
         lone=lone,
