@@ -4,8 +4,9 @@ import argparse
 import os
 import platform
 import re
+import shutil
 from importlib import import_module
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features
@@ -16,93 +17,78 @@ os.environ["OPENBLAS_NUM_THREADS"] = str(os.cpu_count())
 import_module("coldspin")
 os.environ["OMP_NUM_THREADS"] = "1"
 
-from . import (  # noqa: E402
-    ablation,
-    annealing,
-    categories,
-    constraints,
-    costly,
-    equal_time,
-    equilibrium,
-    families,
-    interfaces,
-    learning,
-    methods,
-    modelling,
-    overheads,
-    permutations,
-    runs,
-    search,
-    tables,
-)
 from .instances import Instances  # noqa: E402
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+# A module is imported only when it is needed, so a table needs no peers but its own.
 TABLES = {
-    "ablation": ablation.ablation,
-    "groups": search.groups,
-    "minute": search.minute,
-    "equal-time": equal_time.equal_time,
-    "twenty-to-one": equal_time.twenty_to_one,
-    "to-target": equal_time.to_target,
-    "meshes": search.meshes,
-    "dense": search.dense,
-    "k2000": search.k2000,
-    "signed-hubs": search.signed_hubs,
-    "million": search.million,
-    "methods": search.methods,
-    "limits": search.limits,
-    "black-box": search.black_box,
-    "costly": costly.costly,
-    "speed": annealing.speed,
-    "quality": annealing.quality,
-    "one-read": annealing.one_read,
-    "adapter-read": annealing.adapter_read,
-    "threads": annealing.threads,
-    "exhaustive": overheads.exhaustive,
-    "size": overheads.size,
-    "matrix": overheads.matrix,
-    "start-up": overheads.start_up,
-    "mean-field": methods.mean_field,
-    "higher-order": methods.higher_order,
-    "formulas": methods.formulas,
-    "constrained": constraints.constrained,
-    "portfolios": constraints.portfolios,
-    "linear-rows": families.linear_rows,
-    "linear-rows-tuned": families.linear_rows_tuned,
-    "penalties": families.penalties,
-    "partitions": families.partitions,
-    "families": families.others,
-    "colourings": categories.colourings,
-    "likeliest": categories.likeliest,
-    "rosters": modelling.rosters,
-    "integers": modelling.integers,
-    "building": modelling.building,
-    "tours": permutations.tours,
-    "long-tours": permutations.long_tours,
-    "assignments": permutations.assignments,
-    "samples": equilibrium.samples,
-    "networks": equilibrium.networks,
-    "inference": equilibrium.inference,
-    "critical": equilibrium.critical,
-    "errors": equilibrium.errors,
-    "large-z": equilibrium.large,
-    "adapter": interfaces.adapter,
-    "reading": interfaces.reading,
-    "cluster": runs.cluster,
-    "many-workers": runs.many_workers,
-    "checkpoints": runs.checkpoints,
-    "solutions": runs.solutions,
-    "digits": learning.digits,
-    "clusters": learning.clusters,
-    "inverse-ising": learning.inverse_ising,
-    "many-clusters": learning.many_clusters,
-    "potts": learning.potts,
-    "classifying": tables.classifying,
-    "imputing": tables.imputing,
-    "rbm": learning.rbm,
-    "rbm-long": learning.rbm_long,
-    "mnist": learning.mnist,
+    "ablation": "ablation.ablation",
+    "groups": "search.groups",
+    "minute": "search.minute",
+    "equal-time": "equal_time.equal_time",
+    "twenty-to-one": "equal_time.twenty_to_one",
+    "to-target": "equal_time.to_target",
+    "meshes": "search.meshes",
+    "dense": "search.dense",
+    "k2000": "search.k2000",
+    "signed-hubs": "search.signed_hubs",
+    "million": "search.million",
+    "methods": "search.methods",
+    "limits": "search.limits",
+    "black-box": "search.black_box",
+    "costly": "costly.costly",
+    "speed": "annealing.speed",
+    "quality": "annealing.quality",
+    "one-read": "annealing.one_read",
+    "adapter-read": "annealing.adapter_read",
+    "threads": "annealing.threads",
+    "exhaustive": "overheads.exhaustive",
+    "size": "overheads.size",
+    "matrix": "overheads.matrix",
+    "start-up": "overheads.start_up",
+    "mean-field": "methods.mean_field",
+    "higher-order": "methods.higher_order",
+    "formulas": "methods.formulas",
+    "constrained": "constraints.constrained",
+    "portfolios": "constraints.portfolios",
+    "linear-rows": "families.linear_rows",
+    "linear-rows-tuned": "families.linear_rows_tuned",
+    "penalties": "families.penalties",
+    "partitions": "families.partitions",
+    "families": "families.others",
+    "colourings": "categories.colourings",
+    "likeliest": "categories.likeliest",
+    "rosters": "modelling.rosters",
+    "integers": "modelling.integers",
+    "building": "modelling.building",
+    "tours": "permutations.tours",
+    "long-tours": "permutations.long_tours",
+    "assignments": "permutations.assignments",
+    "samples": "equilibrium.samples",
+    "networks": "equilibrium.networks",
+    "inference": "equilibrium.inference",
+    "critical": "equilibrium.critical",
+    "errors": "equilibrium.errors",
+    "large-z": "equilibrium.large",
+    "adapter": "interfaces.adapter",
+    "reading": "interfaces.reading",
+    "cluster": "runs.cluster",
+    "many-workers": "runs.many_workers",
+    "checkpoints": "runs.checkpoints",
+    "solutions": "runs.solutions",
+    "digits": "learning.digits",
+    "clusters": "learning.clusters",
+    "inverse-ising": "learning.inverse_ising",
+    "many-clusters": "learning.many_clusters",
+    "potts": "learning.potts",
+    "classifying": "tables.classifying",
+    "imputing": "tables.imputing",
+    "rbm": "learning.rbm",
+    "rbm-long": "learning.rbm_long",
+    "mnist": "learning.mnist",
+    "cuda-peer": "card.bifurcation",
+    "cuda-records": "card.records",
+    "cuda-methods": "card.methods",
 }
 
 
@@ -113,7 +99,10 @@ def _slot(name: str) -> re.Pattern:
     )
 
 
-def _machine() -> str:
+def _machine(name: str) -> str:
+    if name.startswith("cuda"):
+        card = import_module("numba.cuda").get_current_device().name
+        return f"Measured on an {card}, with {os.cpu_count()} cores."
     features = get_host_cpu_features()
     vectors = (
         "AVX-512"
@@ -127,6 +116,7 @@ def _machine() -> str:
 
 def main() -> None:
     shown = [name for name in TABLES if _slot(name).search(PAGE.read_text())]
+    shown = [name for name in shown if shutil.which("nvidia-smi") or not name.startswith("cuda")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of problems; see docs/benchmarks.md")
     parser.add_argument(
@@ -137,11 +127,13 @@ def main() -> None:
     arguments = parser.parse_args()
     instances = Instances(arguments.data, arguments.format)
     packages = "numba", "numpy", "dwave-samplers", "dimod", "openjij", "scikit-learn", "distributed"
-    print(f"Python {platform.python_version()}", *(f"{k} {version(k)}" for k in packages), sep=", ")
+    packages += "numba-cuda", "torch", "simulated-bifurcation"
+    versions = (f"{k} {each.version}" for k in packages for each in distributions(name=k))
+    print(f"Python {platform.python_version()}", *versions, sep=", ")
     for name in arguments.only:
         print(f"\n## {name}\n")
-        table = ""
-        for row in TABLES[name](instances):
+        table, (module, function) = "", TABLES[name].split(".")
+        for row in getattr(import_module(f"benchmarks.{module}"), function)(instances):
             lines = (
                 "| "
                 + " | ".join(map(str, row))
@@ -151,7 +143,7 @@ def main() -> None:
             print(lines, end="", flush=True)
             table += lines
         if arguments.write and (slot := _slot(name).search(page := PAGE.read_text())):
-            PAGE.write_text(f"{page[: slot.end(1)]}{table}\n{_machine()}\n{page[slot.end() :]}")
+            PAGE.write_text(f"{page[: slot.end(1)]}{table}\n{_machine(name)}\n{page[slot.end() :]}")
 
 
 if __name__ == "__main__":  # Worker processes import this module too.

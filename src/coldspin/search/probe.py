@@ -45,6 +45,11 @@ class Gaps:
     """The gaps of flips in pairs if many contested units can only move that way, or else none."""
     unit: float = 1.0
 
+    @property
+    def single(self) -> "Gaps":
+        """The gaps for sweeps that flip no pairs."""
+        return replace(self, paired=np.empty(0))
+
 
 def probe(instance: Instance, oracle: Oracle | None = None) -> Gaps:
     """Measure the gaps. The probe has a seed of its own, so they depend on the instance alone.

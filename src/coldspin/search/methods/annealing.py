@@ -1,10 +1,8 @@
 """Stochastic simulated annealing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ClassVar, Literal
-
-import numpy as np
 
 from ...blackbox.metered import CoolByCalls
 from ...checks import choice, flag, strict_settings, whole_number
@@ -64,17 +62,30 @@ class Annealing(Method):
         object.__setattr__(self, "sweeps_per_temperature", hold)
         object.__setattr__(self, "num_sweeps", sweeps)
 
+    @property
+    def card_obstacle(self) -> str | None:
+        return (
+            "pair_moves=True"
+            if self.pair_moves
+            else 'order="random"' * (self.order == "random") or None
+        )
+
     def start(self, job: Job) -> tuple[Run, Stepper]:
         instance = job.instance
         hold = self.sweeps_per_temperature
         at_random = self.order == "random"
         given = None if self.num_sweeps is None else self.num_sweeps // hold
         gaps, pairs = cache(lambda: probe(instance, job.oracle)), self.pair_moves
-        if pairs is None and self.schedule is None and instance.formula and not at_random:
+        if (
+            pairs is None
+            and self.schedule is None
+            and instance.formula
+            and not (at_random or job.card)
+        ):
             pairs = len(gaps().paired) > 0 or None
 
         def automatic() -> Tabulated:
-            return automatic_schedule(gaps() if pairs else replace(gaps(), paired=np.empty(0)))
+            return automatic_schedule(gaps() if pairs else gaps().single)
 
         # The probe waits until it is needed: a black box then has its start states to show.
         plan = cache(lambda: fill_in(self.schedule, given, automatic))
