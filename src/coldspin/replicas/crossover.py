@@ -6,7 +6,7 @@ The functions that dispatch on their first argument have variants for states on 
 
 from collections.abc import Generator, Iterator
 from functools import partial, singledispatch
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,20 +44,20 @@ def from_father(kind: str, count: int, n: int, generator: np.random.Generator) -
 
 @singledispatch
 def blended(
-    mothers: Array, fathers: Array, kind: str, replicas: Replicas, generator: np.random.Generator
+    mothers: Any, fathers: Any, kind: str, replicas: Replicas, generator: np.random.Generator
 ) -> Array:
     """Return the children of a blind crossover."""
     return replicas.cross(mothers, fathers, from_father(kind, len(mothers), replicas.n, generator))
 
 
 @singledispatch
-def differences(states: Array, others: Array) -> Array:
+def differences(states: Any, others: Any) -> Array:
     """Count the variables in which each pair of rows differs."""
     return np.array([np.count_nonzero(row) for row in states != others])
 
 
 @singledispatch
-def mirrored(states: Array, chosen: Array) -> Array:
+def mirrored(states: Any, chosen: Array) -> Array:
     """Return the states, with all bits flipped in the chosen rows."""
     return states ^ chosen[:, None].view(np.int8)
 
@@ -79,7 +79,7 @@ _PIECE_SECONDS = 0.01
 
 @singledispatch
 def cross_clusters(
-    offered: Array, kept: tuple[Array, Array], rule: Rule, replicas: Replicas
+    offered: Any, kept: tuple[Any, Array], rule: Rule, replicas: Replicas
 ) -> Iterator[Array]:
     """Give each `kept` state the better side of every cluster on which it differs from its offer,
     and update its score.

@@ -14,8 +14,9 @@ from .compiling import SIMULATED, inlined, pasted
 WARP = 1 if SIMULATED else 32
 
 _ALL = 0xFFFFFFFF
-_primitive: Any = cuda.jit(device=True) if SIMULATED else inlined
-_memory: Any = _primitive if SIMULATED else pasted
+_primitive, _memory = inlined, pasted
+if SIMULATED:  # The simulator lets a function see its thread only if it is marked.
+    _primitive = _memory = cuda.jit(device=True)
 
 
 @_primitive

@@ -56,7 +56,7 @@ class Piece(NamedTuple):
 @inlined
 def _live(chains: Chains, lanes: int) -> Any:
     """Count the block's replicas. The last block may have lanes to spare."""
-    return _u32(min(lanes, chains.states.size - np.int64(block.number()) * lanes))
+    return min(_u32(lanes), _u32(chains.states.size - np.int64(block.number()) * lanes))
 
 
 @pasted
@@ -94,7 +94,7 @@ def unpack(chains: Chains, lanes: int, words: Array) -> None:
 @inlined
 def _packed(words: Array, lane: Any, column: Any, n: int) -> Any:
     word, first = _u32(0), _u32(column * _u32(32))
-    for place in range(_u32(min(32, n - np.int64(first)))):
+    for place in range(min(_u32(32), _u32(n - np.int64(first)))):
         word = _u32(word | (_u32(words[first + place]) >> _u32(lane) & _u32(1)) << _u32(place))
     return word
 

@@ -140,6 +140,19 @@ def _settle(matrix: Matrix, unit: Any, bit: Any, field: Any, limit: Any, end: An
             first = _u32(first + some)
 
 
+@inlined
+def _score(matrix: Matrix, bits: Array, fields: Array) -> None:
+    """Work the energy out. Twice that is the sum of bias and field over the set bits."""
+    energies, twice = block.shared(np.int64), np.int64(0)
+    for unit in range(block.thread(), _u32(len(bits)), block.threads()):
+        if bits[unit]:
+            twice += np.int64(fields[_place(matrix, unit)]) + np.int64(matrix.biases[unit])
+    add_up(energies, 0, twice)
+    block.sync()
+    if block.thread() == 0:
+        energies[0] >>= 1
+
+
 @kernel(THREADS)
 def sweep_dense(
     matrix: Matrix,
@@ -163,14 +176,7 @@ def sweep_dense(
             bits[unit] = bit_of(row, unit)
         _add_rows(matrix, fields, first, end)
     if piece.sweeps == 0:
-        twice = np.int64(0)
-        for unit in range(block.thread(), n, block.threads()):
-            if bits[unit]:
-                twice += np.int64(fields[_place(matrix, unit)]) + np.int64(matrix.biases[unit])
-        add_up(energies, 0, twice)
-        block.sync()
-        if block.thread() == 0:
-            energies[0] >>= 1
+        _score(matrix, bits, fields)
         best = record(chains, 1, bits, 0, best)
     for sweep in range(piece.sweeps):
         weigh(chains, piece, 1, sweep)

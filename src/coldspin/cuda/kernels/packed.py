@@ -45,7 +45,8 @@ def bit_of(row: Array, unit: Any) -> Any:
 @inlined
 def _below(end: Any, column: Any) -> Any:
     """Return the bits of a row's word that stand for the units below `end`."""
-    return _u32((np.int64(1) << min(max(np.int64(end) - 32 * np.int64(column), 0), 32)) - 1)
+    count: Any = min(max(np.int64(end) - 32 * np.int64(column), 0), 32)
+    return _u32((np.int64(1) << count) - 1)
 
 
 @kernel(THREADS)

@@ -64,11 +64,9 @@ class Annealing(Method):
 
     @property
     def card_obstacle(self) -> str | None:
-        return (
-            "pair_moves=True"
-            if self.pair_moves
-            else 'order="random"' * (self.order == "random") or None
-        )
+        if self.order == "random":
+            return 'order="random"'
+        return "pair_moves=True" if self.pair_moves else None
 
     def start(self, job: Job) -> tuple[Run, Stepper]:
         instance = job.instance
