@@ -37,6 +37,7 @@ TABLES = {
     "limits": "search.limits",
     "black-box": "search.black_box",
     "costly": "costly.costly",
+    "functions": "functions.functions",
     "speed": "annealing.speed",
     "quality": "annealing.quality",
     "one-read": "annealing.one_read",

@@ -5,16 +5,19 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
-from ..expression.domains import Domains, Kind
+from ..expression.domains import Domains
 from .instance import Instance
+from .kernels.moves import END, FIRST, MEMBER, PLACE, move_rows
 
 
 class Settings:
-    # Of a permutation's moves, these shares swap two values and reverse the run between them. The
-    # rest shift that run by one place. Each kind suits another kind of function.
-    swaps, reversals = 0.4, 0.3
     # A repair tries this many moves in a step, for each free variable and in all.
     tries, most_tries = 4, 256
+
+
+def coded(units: Array, uniform: Array) -> Array:
+    """Return the code of a move of each unit, which a uniform number chooses."""
+    return units | (uniform * 2**31).astype(np.int64) << 32
 
 
 class Space:
@@ -23,6 +26,7 @@ class Space:
     def __init__(self, instance: Instance) -> None:
         self._instance, self.n = instance, instance.n
         self.is_bits, self.dtype = instance.is_bits, instance.dtype
+        self.is_constrained = instance.is_constrained
 
     @property
     def domains(self) -> Domains:
@@ -31,6 +35,17 @@ class Space:
     @cached_property
     def free(self) -> Array:
         return np.flatnonzero(self.domains.sizes > 1)
+
+    @cached_property
+    def moves(self) -> Array:
+        """The table that the kernels of moves take."""
+        domains, table, first = self.domains, np.zeros((MEMBER + 1, self.n), np.int64), 0
+        table[:PLACE] = domains.kinds, domains.lower, domains.strides, domains.sizes
+        for columns, _ in domains.orders:
+            end = first + len(columns)
+            table[PLACE, columns], table[MEMBER, first:end] = np.arange(first, end), columns
+            table[FIRST, columns], table[END, columns], first = first, end, end
+        return table
 
     def random(self, generator: np.random.Generator, count: int) -> Array:
         return self.domains.random(generator, count).astype(self.dtype)
@@ -53,24 +68,10 @@ class Space:
 
     def move(self, rows: Array, units: Array, generator: np.random.Generator) -> None:
         """Change one unit of each row, in place."""
-        each = np.arange(len(rows))
         if self.is_bits:
-            rows[each, units] ^= 1
-            return
-        domains, uniform = self.domains, generator.random((2, len(rows)))
-        sizes, lower, strides = domains.sizes[units], domains.lower[units], domains.strides[units]
-        # An integer's steps are of every scale, and wrap round at its ends.
-        steps = (sizes ** uniform[0]).astype(np.int64) * np.where(uniform[1] < 0.5, -1, 1)
-        is_integer = domains.kinds[units] == Kind.INTEGER
-        steps = np.where(is_integer, steps, 1 + (uniform[0] * (sizes - 1)).astype(np.int64))
-        steps[domains.kinds[units] == Kind.PERMUTATION] = 0
-        numbers = (rows[each, units] - lower) // strides
-        rows[each, units] = lower + (numbers + steps) % sizes * strides
-        for columns, _ in domains.orders:
-            if len(columns) > 1 and len(own := np.flatnonzero(np.isin(units, columns))):
-                first = columns.searchsorted(units[own])
-                sources = _reordering(first, len(columns), uniform[:, own])
-                rows[own[:, None], columns] = rows[own[:, None], columns[sources]]
+            rows[np.arange(len(rows)), units] ^= 1
+        else:
+            move_rows(self.moves, rows, coded(units, generator.random(len(units))))
 
     def repair(
         self, state: Array, generator: np.random.Generator, most: int, fixed: int | None = None
@@ -91,14 +92,3 @@ class Space:
                 found[near[:, fixed] != state[fixed]] = np.inf
             if found.min() <= excess:
                 state[:], excess = near[found.argmin()], found.min()
-
-
-def _reordering(first: Array, length: int, uniform: Array) -> Array:
-    """Return each value's source as [row, place], in a move between `first` and another place."""
-    first, kind, places = first[:, None], uniform[1, :, None], np.arange(length)
-    second = (first + 1 + (uniform[0, :, None] * (length - 1)).astype(np.int64)) % length
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    inside, ends = (places >= low) & (places <= high), (places == low) | (places == high)
-    mirrored = np.where(np.where(kind < Settings.swaps, ends, inside), low + high - places, places)
-    shifted = np.where(places == second, first, places + inside * np.sign(second - first))
-    return np.where(kind < Settings.swaps + Settings.reversals, mirrored, shifted)

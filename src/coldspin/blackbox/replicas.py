@@ -1,13 +1,19 @@
 """Replicas of a black box, which move single units in Python and on the calling thread."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any, ClassVar
 
 import numpy as np
 
+from ..analysis.kernels.moves import UNIT, move_rows
+from ..analysis.space import coded
 from ..arrays import Array
 from ..replicas.base import Replicas, Setup
 from ..runtime.oracle import UNSCORED, as_energy
+from ..runtime.state import Names
+from .kernels import propose
 
 
 class Settings:
@@ -17,17 +23,23 @@ class Settings:
     probe_sweeps, probe_share = 3, 0.25
     # Values move at random, so only many sweeps without a gain show a local minimum.
     quiet_sweeps = 16
+    # While the visits between two looks at the clock take less than these seconds, they double.
+    check_seconds, most_unchecked = 1e-3, 64
+    # The function's arguments for a sweep are made in one array, if that has up to so many values.
+    most_fresh = 2**16
 
 
 class FunctionReplicas(Replicas):
     """Replicas that an oracle scores. The oracle may cut a sweep short."""
 
-    saved = "_states", "_scores", "_oracle", "_generator"
+    saved: ClassVar[Names] = "_states", "_scores", "_oracle", "_generator"
     default_sweeps, trial_sweeps = 250, 16
 
     def __init__(self, setup: Setup, starts: Array) -> None:
         super().__init__(setup, starts)
         assert setup.oracle is not None
+        assert setup.instance.box is not None
+        self._conversion, self._checked = setup.instance.box.conversion(), (-math.inf, 1)
         self._oracle, self._generator, self._moves = setup.oracle, setup.generator, setup.moves
         self._share = Settings.probe_share if setup.purpose == "probe" else 1
         self.streams, self._deltas, self._space = 1, np.zeros(starts.shape), setup.oracle.space
@@ -75,55 +87,98 @@ class FunctionReplicas(Replicas):
         self.sweep(np.zeros(Settings.probe_sweeps))
         return np.where(np.abs(self._deltas) < UNSCORED / 1e7, self._deltas, 0)
 
-    def sweep(self, temperatures: Array) -> Array:
-        return np.array([self._sweep(temperature) for temperature in temperatures], float)
+    def changes(self, temperature: float) -> Array:
+        """Sweep once, and return what each move would cost: negated, if it was made."""
+        self._deltas[:] = 0
+        self.sweep(np.array([temperature]))
+        changes = self._deltas[:, self._space.free].ravel()
+        return np.where(np.abs(changes) < UNSCORED / 1e7, changes, 0)
 
-    def _sweep(self, temperature: float) -> float:
-        free, generator, moves = self._space.free, self._generator, self._moves
-        n = len(free)
-        shape = n, self.size
-        units = generator.integers(n or 1, size=shape) if moves.at_random else np.indices(shape)[0]
-        partners = np.full(shape, n)  # No partner.
-        if moves.pairs and n > 1:
-            others = (units + generator.integers(1, n, size=shape)) % n
-            units, partners = np.vstack([units, units]), np.vstack([partners, others])
-        limits = temperature * self._thresholds(generator.random(units.shape))
-        visit = self._visit_together if self._oracle.takes_rows else self._visit_in_turn
-        all(map(visit, free[units], np.append(free, -1)[partners], limits))
-        return as_energy(self._scores.min())
+    def _draw(self, temperatures: Array) -> tuple[Array, Array, Array]:
+        """Return the code, the partner's code or -1, and the limit of each [sweep, visit, replica].
+
+        The numbers are drawn in one array, so that they do not depend on the pieces.
+        """
+        free, moves = self._space.free, self._moves
+        n, rounds = len(free), 1 + bool(moves.pairs and len(free) > 1)
+        uniform = self._generator.random((len(temperatures), rounds * n, self.size, 5))
+        anywhere, seed, offset, other_seed, chance = np.moveaxis(uniform, -1, 0)
+        visits = np.arange(rounds * n)[:, None]
+        places = (anywhere * n).astype(np.int64) if moves.at_random else visits % max(n, 1)
+        others = free[(places + 1 + (offset * (n - 1)).astype(np.int64)) % max(n, 1)]
+        partners = np.where(visits < n, -1, coded(others, other_seed))
+        limits = temperatures[:, None, None] * self._thresholds(chance)
+        return coded(free[places], seed), partners, limits
+
+    def sweep(self, temperatures: Array) -> Array:
+        (codes, partners, limits), moves = self._draw(temperatures), self._moves
+        if not (self._oracle.takes_rows or self._space.is_constrained or moves.pairs):
+            return np.array([as_energy(score) for score in self._walk(codes, limits)])
+        lowest = []
+        for visits in zip(codes, partners, limits, strict=True):
+            all(map(self._visit, *visits))
+            lowest.append(as_energy(self._scores.min()))
+        return np.array(lowest)
+
+    @property
+    def _damping(self) -> float:
+        return 0.0 if self._moves.at_random else Settings.tie_damping
 
     def _thresholds(self, uniform: Array) -> Array:
         """Return thresholds as in the kernels: a flip is made if it costs less than T times one."""
         x = -np.log1p(-uniform)
         if self._moves.gibbs:
             return x + np.log(np.maximum(uniform, math.ulp(0)))
-        damping = 0 if self._moves.at_random else Settings.tie_damping
-        return np.where(x < damping, x - damping, x)
+        return np.where(x < self._damping, x - self._damping, x)
 
-    def _visit_in_turn(self, units: Array, partners: Array, limits: Array) -> bool:
-        oracle, moves = self._oracle, (units.tolist(), partners.tolist(), limits.tolist())
-        for replica, (unit, partner, limit) in enumerate(zip(*moves, strict=True)):
-            if oracle.is_done(self._share):
-                return False
-            moved = self._states[replica].copy()
-            for each in (unit,) if partner < 0 else (unit, partner):
-                if self._space.is_bits:  # A tenth of the time of a call to `move`.
-                    moved[each] ^= 1
-                else:
-                    self._space.move(moved[None], np.array([each]), self._generator)
-            oracle.repair(moved, unit)
-            score = oracle.score(moved)
-            if (delta := score - self._scores[replica]) < limit:
-                self._states[replica], self._scores[replica], delta = moved, score, -delta
-            self._deltas[replica, unit] = delta
-        return True
+    def _walk(self, codes: Array, limits: Array) -> list[Any]:
+        """Do as `_visit` for a plain function, and return the lowest score after each sweep.
 
-    def _visit_together(self, units: Array, partners: Array, limits: Array) -> bool:
+        A quick function takes no longer than these lines, so they do as little as they can.
+        """
+        oracle, moves, conversion = self._oracle, self._space.moves, self._conversion
+        states, scores, lowest = list(self._states.copy()), self._scores.tolist(), list[Any]()
+        trial, target, due = states[0].copy(), oracle.target, 0
+        score_of, kernel, is_probe = oracle.score, propose.dispatcher, self._share < 1
+        numbers = [*range(self.size)] * codes.shape[1]
+        shape, fresh = (len(codes), len(numbers)), (len(numbers), conversion.shape[1])
+        try:
+            for sweep in zip(
+                codes.reshape(shape).tolist(), limits.reshape(shape).tolist(), strict=True
+            ):
+                for code, limit, k, values in zip(
+                    *sweep, numbers, _fresh_rows(*fresh), strict=True
+                ):
+                    if not due and not (due := self._visits_until_check()):
+                        break
+                    kernel(moves, conversion, states[k], trial, values, code)
+                    score = score_of(trial, values)
+                    delta, due = score - scores[k], due - 1 if score > target else 0
+                    if delta < limit:
+                        states[k], trial, scores[k], delta = trial, states[k], score, -delta
+                    if is_probe:
+                        self._deltas[k, code & UNIT] = delta
+                lowest.append(min(scores))
+        finally:
+            self._states[:], self._scores[:] = states, scores
+        return lowest
+
+    def _visits_until_check(self) -> int:
+        """Return how many visits may come before the next look at the limits, or 0 at one."""
+        oracle, (then, count) = self._oracle, self._checked
+        if oracle.is_done(self._share):
+            return 0
+        is_quick = (now := oracle.elapsed) - then < Settings.check_seconds
+        self._checked = now, min(2 * count, Settings.most_unchecked) if is_quick else 1
+        return math.ceil(min(self._checked[1], oracle.allowed(self._share) - oracle.calls))
+
+    def _visit(self, codes: Array, partners: Array, limits: Array) -> bool:
+        """Try a move in each replica. Return False once the oracle is done."""
         if self._oracle.is_done(self._share):
             return False
-        moved, replicas = self._states.copy(), np.arange(self.size)
-        for each in (units,) if partners[0] < 0 else (units, partners):
-            self._space.move(moved, each, self._generator)
+        moved, replicas, units = self._states.copy(), np.arange(self.size), codes & UNIT
+        for each in (codes,) if partners[0] < 0 else (codes, partners):
+            move_rows(self._space.moves, moved, each)
         for row, unit in zip(moved, units.tolist(), strict=True):
             self._oracle.repair(row, unit)
         scores = self._oracle.scores(moved)
@@ -134,3 +189,10 @@ class FunctionReplicas(Replicas):
         self._states[taken], self._scores[taken] = moved[taken], scores[taken]
         self._deltas[replicas, units] = np.where(taken, -deltas, deltas)
         return True
+
+
+def _fresh_rows(count: int, length: int) -> Iterator[Array]:
+    """Return new arrays, since the function may keep or change what it gets."""
+    if count * length <= Settings.most_fresh:
+        return iter(np.empty((count, length), np.int64))
+    return map(np.empty, repeat(length, count), repeat(np.int64))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
+import numba
 import numpy as np
 
 import coldspin as cs
@@ -107,6 +108,14 @@ def expressions() -> None:
                 cs.solve(cs.Problem.from_expression(cost.sum()), time_limit=0.05, seed=_SEED)
 
 
+def black_boxes() -> None:
+    for variables in cs.binary("x", 30), cs.permutation("order", 30):
+        for function in np.argmax, numba.njit(lambda state: state.argmax()):
+            problem = cs.Problem.from_function(function, variables)
+            for method in cs.Annealing(2), cs.Genetic(8, 2):
+                cs.solve(problem, method, seed=_SEED)
+
+
 def sampling() -> None:
     colour, lots = cs.categorical("colour", (6, 6), values=3), cs.integer("lots", 9, 0, 99)
     unlike = (colour[1:] != colour[:-1]).sum() + (colour[:, 1:] != colour[:, :-1]).sum()
@@ -151,5 +160,6 @@ EXERCISES: tuple[Callable[[], None], ...] = (
     structured_constraints,
     dense_problems,
     learning,
+    black_boxes,
     dimod_samplers,
 )

@@ -16,6 +16,9 @@ from ..expression.variables import Layout, Variables
 from .coefficients import as_array, checked, unified
 from .polynomial import Vartype
 
+# The usual types of an answer, which need no further check, and the Python type of each.
+_PLAIN: dict[type, type] = {float: float, np.float64: float, int: int, np.int64: int}
+
 
 class Argument(NamedTuple):
     """An array of variables: its first column, its shape and the names of its categories."""
@@ -24,13 +27,30 @@ class Argument(NamedTuple):
     shape: tuple[int, ...]
     names: tuple[Hashable, ...] | None = None
 
-    def of(self, states: Array) -> Any:
-        """Return the array's values in one state or in rows. A single value is a Python scalar."""
-        values = states[..., self.first : self.first + np.prod(self.shape, dtype=int)]
-        if self.names is not None:
-            values = np.fromiter(self.names, object)[values]
-        values = values.reshape(states.shape[:-1] + self.shape)
-        return values if values.ndim else values.item()
+    @property
+    def _table(self) -> Array:
+        """The names as an array: of numbers if they are all whole or all real."""
+        names = self.names or ()
+        is_plain = set(map(type, names)) in ({int}, {float})
+        return np.array(names) if is_plain else np.fromiter(names, object)
+
+    def of_rows(self, states: Array) -> Array:
+        values = states[:, self.first : self.first + math.prod(self.shape)]
+        values = values if self.names is None else self._table[values]
+        return values.reshape(len(states), *self.shape)
+
+    def reader(self) -> Callable[[Array], Any]:
+        """Return a function for the array's values in one state, which Numba can compile too. A
+        single value is a Python scalar."""
+        (first, shape, names), end = self, self.first + math.prod(self.shape)
+        if not shape:
+            return (lambda s: int(s[first])) if names is None else lambda s: names[s[first]]
+        if names is None and len(shape) == 1:
+            return lambda s: s[first:end]
+        if names is None:
+            return lambda s: s[first:end].reshape(shape)
+        table = self._table
+        return lambda s: table[s[first:end]].reshape(shape)
 
 
 def answers_of(values: Any, where: Callable[[int], str] = str, what: str = "energies") -> Array:
@@ -80,11 +100,24 @@ class UserFunction:
     sign: int
     arguments: tuple[Argument, ...] | None = None
 
-    def _as_given(self, bits: Array) -> list[Any]:
+    def values_of(self, bits: Array) -> Array:
         # With int8, a harmless np.dot(s, s) ** 2 in the function would overflow.
         states = bits.astype(np.int64)
-        states = 2 * states - 1 if self.vartype == "spin" else states
-        return [states] if self.arguments is None else [each.of(states) for each in self.arguments]
+        return 2 * states - 1 if self.vartype == "spin" else states
+
+    def _as_given(self, bits: Array) -> list[Any]:
+        values = self.values_of(bits)
+        if self.arguments is None:
+            return [values]
+        return [a.of_rows(values) if bits.ndim > 1 else a.reader()(values) for a in self.arguments]
+
+    def caller(self) -> Callable[[Array], Any]:
+        """Return the quickest way to call the function on the values of one state."""
+        function, arguments = self.function, self.arguments or ()
+        if [(len(a.shape), a.names) for a in arguments] in ([], [(1, None)]):
+            return function
+        readers = [each.reader() for each in arguments]
+        return lambda values: function(*[read(values) for read in readers])
 
     def place(self, bits: Array) -> str:
         """Return the start of a sentence about the function's answer for one state."""
@@ -92,9 +125,12 @@ class UserFunction:
         return f"The function's value at {', '.join(map(shown, given))}"
 
     def of_one(self, bits: Array) -> float:
-        value = self.function(*self._as_given(bits))
-        if isinstance(value, float | np.integer) and abs(float(value)) < 1e300:
-            return self.sign * (float(value) if isinstance(value, float) else int(value))
+        return self.energy_of(self.function(*self._as_given(bits)), bits)
+
+    def energy_of(self, value: Any, bits: Array) -> float:
+        """Check the function's answer for one state."""
+        if (plain := _PLAIN.get(type(value))) and -1e300 < (value := plain(value)) < 1e300:
+            return self.sign * value
         array = as_array(value, "the function's value")
         if array.size != 1:
             raise InputError(
@@ -142,6 +178,14 @@ class BlackBox:
         whole = np.tile(self.rest, (*bits.shape[:-1], 1))
         whole[..., self.free] = bits
         return whole
+
+    def conversion(self) -> Array:
+        """Return the sources, scales and offsets that turn a state into the function's values."""
+        zeros = self.user.values_of(self._whole(np.zeros(self.n, np.int8)))
+        sources = np.zeros(len(zeros), np.int64)
+        sources[slice(None) if self.free is None else self.free] = np.arange(self.n)
+        ones = self.user.values_of(self._whole(np.ones(self.n, np.int8)))
+        return np.array([sources, ones - zeros, zeros])
 
     def of_bits(self, bits: Array) -> float:
         """Return the energy of one state as methods hold it, if the function is not vectorised."""

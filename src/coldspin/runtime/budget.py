@@ -159,6 +159,8 @@ class Budget(Stateful):
         """The most steps to do before yielding to the loop."""
         seconds = self._pace.seconds
         piece = max(self._piece, min(int(self._latency / seconds), Settings.most_remote_steps))
+        if self.fits_clock:  # The cost of a black box is unknown until it has been timed.
+            piece = max(piece, min(int(Settings.stream_seconds / seconds), Settings.most_steps))
         if self.time_limit is not None:
             left = int(min(max(self.seconds_left, 0) / seconds, 2.0**53))
             trusted = int(Settings.growth * self._pace.work) or min(Settings.growth, left // 20)

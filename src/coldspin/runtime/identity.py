@@ -11,6 +11,7 @@ from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodT
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 
 from ..jit.cache import PACKAGE, fingerprint
 from ..problem import Problem
@@ -98,6 +99,8 @@ def _references(value: Any) -> Any:
         spaces = [vars(each) for each in used if isinstance(each, type | ModuleType)]
         data = [space[n] for space in spaces for n in names if not callable(space.get(n, id))]
         return value.__code__, value.__defaults__, value.__kwdefaults__, *used, *data
+    if is_jitted(value):
+        return [value.py_func]
     if isinstance(value, MethodType | BuiltinFunctionType):
         return getattr(value, "__func__", value.__name__), value.__self__
     if isinstance(value, partial):

@@ -52,6 +52,8 @@ class Allowance(NamedTuple):
     """The calls that earlier legs of the run have made."""
     listener: Callable[[Array, Array], None] | None = None
     """A function that is told of each answer."""
+    needs_all: bool = False
+    """Whether every answer has to be remembered, as the best of them are the solutions."""
 
 
 def _evaluate(fixed: Any, rows: Array) -> tuple[list[Any], float, BaseException | None]:
@@ -84,8 +86,12 @@ class Oracle(Stateful):
         seed: int,
         allowance: Allowance = Allowance(),  # noqa: B008
     ) -> None:
-        self._instance, self._box, self._model = instance, instance.box, instance.model
-        self._budget, self._target = budget, -math.inf if target is None else target
+        self._instance, self._model = instance, instance.model
+        self._box: Any = instance.box
+        if instance.box is not None:
+            self._call, self._energy_of = instance.box.user.caller(), instance.box.user.energy_of
+        self._is_constrained = instance.is_constrained
+        self._budget, self.target = budget, -math.inf if target is None else target
         self.space, self.generator = Space(instance), np.random.default_rng(seed)
         workers = budget.workers
         self._remote = workers if instance.box and isinstance(workers, Remote) else None
@@ -93,6 +99,10 @@ class Oracle(Stateful):
         self.takes_rows = self.is_vectorized or self._remote is not None
         self.calls, self.most_calls = allowance.spent, allowance.calls or math.inf
         self._planned = self.most_calls
+        self.is_free = not (
+            allowance.calls or allowance.needs_all or self._remote or self._is_constrained
+        )
+        """Whether a search may call the function by itself, on any state and any thread."""
         self.remembers = not self.is_vectorized or self._remote is not None or any(allowance[:3])
         """Whether answers are kept. That only slows a vectorised function, unless calls count."""
         self._memory: dict[bytes, Any] = {}
@@ -149,12 +159,21 @@ class Oracle(Stateful):
 
     def is_done(self, share: float = 1) -> bool:
         """Tell whether the target is met, or this share of the time or of the calls is spent."""
-        return (
-            self.best_energy <= self._target
-            or self.calls
-            >= (self.most_calls if share == 1 else min(share * self._planned, self.most_calls))
-            or self._budget.has_spent(share)
-        )
+        is_spent = self.calls >= self.allowed(share) or self._budget.has_spent(share)
+        return self.best_energy <= self.target or is_spent
+
+    def spent(self, share: float) -> float:
+        """Return how much of this share of the calls or of the time is spent."""
+        limit = self._budget.time_limit or math.inf
+        return max(self.calls / self.allowed(share), self.elapsed / (share * limit))
+
+    def allowed(self, share: float) -> float:
+        """Return the count of calls at which this share of them is spent."""
+        return self.most_calls if share == 1 else min(share * self._planned, self.most_calls)
+
+    @property
+    def elapsed(self) -> float:
+        return self._budget.clock.elapsed
 
     def knows(self, row: Array) -> bool:
         return row.tobytes() in self._memory
@@ -184,24 +203,32 @@ class Oracle(Stateful):
         distances = self._instance.distances(rows)
         return np.where(distances > 0, UNSCORED * (1 + np.minimum(distances, 1e6)), 0)
 
-    def score(self, bits: Array) -> float:
-        """Return one state's energy or rank. The oracle must neither take rows nor be done."""
-        assert self._box is not None
-        score = self.ranks(bits[None]).item() if self._instance.is_constrained else 0
-        is_new = False
-        if not score:
-            if is_new := (key := bits.tobytes()) not in self._memory:
+    def score(self, bits: Array, values: Array | None = None) -> float:
+        """Return one state's energy or rank. The oracle must neither take rows nor be done.
+
+        The `values` that the function gets for it, if given, save converting the state.
+        """
+        if self._is_constrained and (score := self.ranks(bits[None]).item()):
+            energy = None
+        elif (score := self._memory.get(key := bits.tobytes())) is None:
+            self.calls += 1
+            if self._prepaid and key in self._prepaid:
+                energy = self._prepaid[key]
+            elif values is None:
+                energy = self._box.of_bits(bits)
+            else:
+                energy = self._energy_of(self._call(values), bits)
+            if not -UNSCORED < energy < UNSCORED:
+                energy = self._noted(bits[None], [energy])[0]
+            if len(self._memory) > self._room:
                 self._make_room()
-                self.calls += 1
-                paid = self._prepaid.get(key)
-                energy = self._box.of_bits(bits) if paid is None else paid
-                is_finite = math.isfinite(energy)
-                self._memory[key] = energy if is_finite else self._noted(bits[None], [energy])[0]
-            score = min(self._memory[key], UNSCORED)
+            self._memory[key], score = energy, energy if energy < UNSCORED else UNSCORED
+        else:
+            energy, score = None, score if score < UNSCORED else UNSCORED
         if score < self._best_score:
             self.best, self._best_score = bits.copy(), score
-        if is_new and self._listener is not None:
-            self._listener(bits[None], np.array([self._memory[key]]))
+        if self._listener is not None and energy is not None:
+            self._listener(bits[None], np.array([energy]))
         return score
 
     def scores(self, rows: Array) -> Array:

@@ -29,7 +29,7 @@ def for_solutions(
     instance, limit = job.instance, job.budget.time_limit
     watchers = watchers._replace(solutions=solutions)
     if instance.box:
-        return job, method, watchers
+        return replace(job, allowance=job.allowance._replace(needs_all=True)), method, watchers
     if isinstance(method, Auto) and is_enumerable(instance, limit):
         method = Exhaustive()
     if isinstance(method, Exhaustive):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import LANES, random_bits, repeated
+from ..blackbox.compiled import CompiledReplicas
 from ..blackbox.replicas import FunctionReplicas
 from ..ising.counts import CountReplicas
 from ..ising.dense import DenseReplicas
@@ -29,6 +30,7 @@ KINDS: tuple[type[Replicas], ...] = (
     ScalarReplicas,
     ConstrainedReplicas,
     FunctionReplicas,
+    CompiledReplicas,
     GeneralReplicas,
     CategoryReplicas,
     TourReplicas,

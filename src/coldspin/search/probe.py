@@ -12,6 +12,8 @@ from ..analysis.instance import Instance
 from ..analysis.network import Network
 from ..analysis.views import cached_view
 from ..arrays import Array
+from ..blackbox.climbs import climbs
+from ..blackbox.replicas import FunctionReplicas
 from ..ising.descent import descended
 from ..ising.scalar import PROBE_SWEEPS
 from ..replicas.base import Setup
@@ -74,6 +76,8 @@ def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
         states, deltas = descended(instance.network, starts, PROBE_SWEEPS)
     else:
         replicas = cheapest(setup, len(starts))(setup, starts)
+        if oracle and isinstance(replicas, FunctionReplicas) and not instance.is_bits:
+            return Gaps(climbs(replicas, oracle), np.empty(0), np.empty(0))
         deltas, states = replicas.escape_costs(), replicas.states()
     deltas, states = deltas.reshape(2, -1), states.reshape(2, -1)
     if instance.formula is None:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ...blackbox.wrapping import compiled_form
 from ...checks import strict_settings
 from ...exact.scan import Scan
 from ...runtime.engine import Subsolver
@@ -29,6 +30,8 @@ class Settings:
 
 def _for_black_box(job: Job) -> Method:
     """Choose a method by how many calls the run can afford."""
+    assert job.instance.box is not None
+    compiled_form(job.instance.box.user)  # Compiling must not count as a slow call.
     calls = _affordable_calls(job)
     allowed = Settings.largest_exhaustive if job.allowance.calls else Settings.always_exhaustive
     if job.instance.count <= min(calls, allowed):
