@@ -17,6 +17,7 @@ from .errors import ConvergenceWarning, Diverged, InputError, Interrupted
 from .expression import (
     Comparison,
     Expression,
+    all_different,
     binary,
     categorical,
     integer,
@@ -63,6 +64,7 @@ __all__ = [
     "Surrogate",
     "Tabulated",
     "Trace",
+    "all_different",
     "binary",
     "categorical",
     "density_of_states",

@@ -151,6 +151,62 @@ class Program:
             return cs.lookup(table, e - least, columns), table[places, columns]
         return cs.lookup(table.T, e > 0, e - least), table.T[(v > 0) * 1, places]
 
+    def divide(self, e, v):
+        if not (e.range().whole.all() and v.size):
+            return e, v
+        fixed, sign = self.rng.choice([-3, -1, 2, 5], v.shape[-1:]), self.pick([-1, 1])
+        step = self.pick([np.floor_divide, np.remainder, lambda a, b: a // b, lambda a, b: a % b])
+        pick = self.pick([lambda a: (a, fixed), lambda a: (7 - 3 * a, sign * (1 + abs(a)))])
+        return step(*pick(e)), step(*pick(v))
+
+    def logic(self, e, v):
+        (f, w), axis = self.partner(v.shape), self.pick([None, *range(v.ndim)])
+        steps = [lambda a, b, join=join: join(a, b) for join in (np.logical_or, np.logical_xor)]
+        steps += [lambda a, b: np.logical_and(b, np.logical_not(a)), lambda a, b: (a > 0) ^ (a < b)]
+        steps += [lambda a, _, f=f: f(a, axis=axis) for f in (np.any, np.all, np.count_nonzero)]
+        step = self.pick(steps)
+        return step(e, f), 1.0 * step(v, w)
+
+    def order(self, e, v):
+        if not v.ndim:
+            return e, v
+        axis = self.pick(range(-v.ndim, v.ndim))
+        steps = [np.maximum.accumulate, np.minimum.accumulate, np.sort]
+        step = self.pick([*steps, lambda a, axis: np.argsort(a, axis=axis, kind="stable")])
+        return step(e, axis=axis), 1.0 * step(v, axis=axis)
+
+    def positions(self, length):
+        """Some earlier whole numbers, folded into an index."""
+        e, v = self.pick([(e, v) for e, v in self.pairs if e.range().whole.all() and v.size < 20])
+        return e % length, v.astype(int) % length
+
+    def count(self, e, v):
+        if self.rng.random() < 0.5 or not v.size:
+            axis = self.pick([None, *range(v.ndim)])
+            ranked = np.sort(v, axis=axis)
+            holds = np.diff(ranked, axis=axis or 0).all(axis=axis)
+            self.conditions.append((cs.all_different(e, axis), holds))
+            return self.conditions[-1][0], 1.0 * holds
+        index, places = (each.ravel() for each in self.positions(4))
+        weights = self.pick([None, np.arange(len(places)) % v.size])
+        given = [None if weights is None else each.ravel()[weights] for each in (e, v)]
+        return np.bincount(index, given[0], 5), 1.0 * np.bincount(places, given[1], 5)
+
+    def choose(self, e, v):
+        if not (v.ndim and v.size):
+            return e, v
+        (i, p), (j, q) = self.positions(v.shape[0]), self.positions(v.shape[-1])
+        keys = [(i, p), ((..., j), (..., q)), ((None, i, ...), (None, p, ...))]
+        if v.ndim > 1 and p.size and q.size:
+            j, q = j.ravel()[0], q.ravel()[0]
+            keys += [
+                ((i, ..., j), (p, ..., q)),
+                ((i, -1), (p, -1)),
+                (([0, 0], ..., j), ([0, 0], ..., q)),
+            ]
+        key, plain = self.pick(keys)
+        return e[key], v[plain]
+
     def run(self, steps, count):
         self.conditions = []
         for _ in range(count):
@@ -172,6 +228,7 @@ class Program:
 
 POLYNOMIAL = ["index", "move", "arithmetic", "arithmetic", "scale", "total", "matmul", "gram"]
 ALL = [*POLYNOMIAL, "extreme", "compare", "compare", "look_up"]
+COMPOUND = [*ALL, *["divide", "logic", "order", "count", "choose"] * 3]
 KINDS = ["binary", "spin", "integer", "categorical", "permutation"]
 seeds = st.integers(0, 2**32)
 
@@ -190,10 +247,11 @@ def check_values(program):
     return problem, state
 
 
+@pytest.mark.parametrize("steps", [ALL, COMPOUND])
 @settings(max_examples=150)
 @given(seeds, st.sampled_from([KINDS, KINDS, ["binary"], ["spin"]]))
-def test_programs_agree_with_numpy(seed, kinds):
-    program = Program(seed, kinds).run(ALL, 8)
+def test_programs_agree_with_numpy(steps, seed, kinds):
+    program = Program(seed, kinds).run(steps, 8)
     problem, state = check_values(program)
     named = {f"c{k}": condition for k, (condition, _) in enumerate(program.conditions)}
     broken = {
@@ -376,11 +434,19 @@ COLOUR = cs.categorical("colour", 3, ["red", "green"])
         (lambda: cs.lookup([1, 2], X / 2), "whole number"),
         (lambda: cs.lookup(np.ones((2, 2)), X), "an index for each axis"),
         (lambda: cs.lookup([1, np.inf], X), r"inf at \[1\]"),
-        (lambda: cs.lookup(N, X), "must hold numbers"),
         (lambda: [1, 2][X[0, 0]], "lookup"),
-        (lambda: N % 2, "lookup"),
+        (lambda: N % 2.5, "whole numbers"),
+        (lambda: N // 0, "one side of zero"),
+        (lambda: 7 % N, "runs from -1 to 4"),
+        (lambda: N * 2**50 // 3, "below 2\\^48"),
+        (lambda: np.bincount(N), "cannot be negative"),
+        (lambda: np.bincount(X), "one axis"),
+        (lambda: np.bincount(cs.integer("wide", 9, upper=10**9)), "the limit is 10,000,000"),
+        (lambda: N ^ N, "comparisons and bits"),
+        (lambda: N[N > 0], "cannot be a mask"),
+        (lambda: N[X / 2], "whole number"),
         (lambda: cs.lookup({"red": 1}, COLOUR), "no entry for 'green'"),
-        (lambda: X[N], "lookup"),
+        (lambda: X[N], "runs from -1 to 4.*indices 0 to 1"),
         (lambda: np.exp(N), "numpy.exp.*lookup"),
         (lambda: X["ann"], "'ann' is not among the labels"),
         (lambda: X * [1, np.nan, 2], r"nan at \[1\]"),
@@ -398,7 +464,7 @@ COLOUR = cs.categorical("colour", 3, ["red", "green"])
         (lambda: max(N[0], N[1]), "coldspin.maximum"),
         (lambda: float(N[0]), "result.value"),
         (lambda: N == 1 | N, "brackets"),
-        (lambda: ~X, "comparisons"),
+        (lambda: ~N, "comparisons"),
         (lambda: COLOUR[0] == "blue", "'blue' is not among the categories"),
         (lambda: cs.categorical("c", (), [1, 2, 3]) == 0, "0 is not among the categories"),
         (lambda: cs.integer("n", 3), r"n\[0\] is unbounded"),

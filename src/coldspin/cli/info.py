@@ -16,7 +16,7 @@ _OPERATIONS = {
     "products": [Op.PRODUCT],
     "comparisons": [Op.EQUAL, Op.AT_MOST],
     "lookups": [Op.LOOKUP],
-    "other_operations": [Op.MAXIMUM, Op.ABS, Op.POWER],
+    "other_operations": [Op.MAXIMUM, Op.ABS, Op.POWER, Op.QUOTIENT, Op.REMAINDER],
 }
 
 

@@ -1,6 +1,7 @@
 """Arrays of variables and expressions of them, which index and broadcast as NumPy's arrays do."""
 
 from . import numpy_calls  # noqa: F401  (It registers NumPy's functions.)
+from .counting import all_different
 from .expression import Comparison, Expression, maximum, minimum
 from .lookups import lookup
 from .variables import binary, categorical, integer, permutation, spin
@@ -8,6 +9,7 @@ from .variables import binary, categorical, integer, permutation, spin
 __all__ = [
     "Comparison",
     "Expression",
+    "all_different",
     "binary",
     "categorical",
     "integer",

@@ -9,7 +9,16 @@ from ..arrays import Array
 from ..errors import InputError, WrongType
 from .axes import mismatch, tidy
 from .constants import numbers
-from .expression import Comparison, Expression, aligned, as_expression, broadcast, joined, operation
+from .expression import (
+    Comparison,
+    Expression,
+    aligned,
+    as_expression,
+    broadcast,
+    joined,
+    operation,
+    truth_of,
+)
 from .lookups import lookup
 from .nodes import Ends, Op
 
@@ -135,7 +144,7 @@ def _raised(base: Expression, exponent: float) -> Expression:
             f"{upper[zero][0]:g}."
         )
     signs = np.where(upper < 0, -1.0, 1.0)
-    return operation(Op.POWER, base * signs, power=exponent) * signs**exponent
+    return operation(Op.POWER, base * signs, parameter=exponent) * signs**exponent
 
 
 def _exponential(base: Expression, exponent: Expression) -> Expression:
@@ -155,8 +164,7 @@ def _exponential(base: Expression, exponent: Expression) -> Expression:
 def where(condition: Any, first: Any, second: Any) -> Expression:
     """Choose as `numpy.where` does, with bounds that know that only one branch is taken."""
     holds, first, second = broadcast(condition, first, second)
-    lower, upper, whole, _ = holds.range()
-    holds = holds if (whole & (lower >= 0) & (upper <= 1)).all() else holds != 0
+    holds = truth_of(holds)
     chosen = holds * first + (1 - holds) * second
     if not (len(first.forms.nodes) or len(second.forms.nodes)):
         return chosen

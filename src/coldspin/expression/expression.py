@@ -286,7 +286,7 @@ class Expression:
         if all(type(each) is int for each in keys) and len(keys) == self.ndim:  # As in a loop.
             return self._taken(np.asarray(self._places[key]))
         if any(isinstance(each, Expression) for each in keys):
-            raise WrongType("An index cannot be an expression. For a table of numbers, use lookup.")
+            return _numpy("__getitem__", self, keys)
         plain, axes = selection(key, self.axes, self.shape)
         arrays = [
             each.shape for each in plain if isinstance(each, np.ndarray) and each.dtype != bool
@@ -327,7 +327,7 @@ class Expression:
     def __iter__(self) -> Iterator["Expression"]:
         return map(self.__getitem__, range(len(self)))
 
-    def _runs(self, axis: Any, keepdims: bool) -> tuple["Expression", Shape, Axes]:
+    def runs(self, axis: Any, keepdims: bool) -> tuple["Expression", Shape, Axes]:
         """Put each reduction's elements side by side. Also return the result's shape and labels."""
         try:
             wanted = range(self.ndim) if axis is None else axis
@@ -342,7 +342,7 @@ class Expression:
         return runs, shape, labels
 
     def sum(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Expression":
-        runs, shape, axes = self._runs(axis, keepdims)
+        runs, shape, axes = self.runs(axis, keepdims)
         return Expression(runs.forms.grouped(math.prod(shape)), shape, runs.blocks, axes)
 
     def mean(self, axis: Any = None, keepdims: bool = False) -> "Expression":
@@ -351,7 +351,7 @@ class Expression:
 
     def _reduced(self, join: Callable[..., Any], axis: Any, keepdims: bool) -> "Expression":
         """Reduce as a balanced tree, so that a change to one element has a short way to go."""
-        runs, shape, axes = self._runs(axis, keepdims)
+        runs, shape, axes = self.runs(axis, keepdims)
         if self.size == 0:
             if math.prod(shape) and join is not operator.mul:
                 raise InputError(f"An expression of shape {self.shape} has no largest or smallest.")
@@ -370,6 +370,18 @@ class Expression:
 
     def prod(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Expression":
         return self._reduced(operator.mul, axis, keepdims)
+
+    def any(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Comparison":
+        return truth_of(self).sum(axis, keepdims=keepdims) >= 1
+
+    def all(self, axis: Any = None, out: None = None, keepdims: bool = False) -> "Comparison":
+        return (1 - truth_of(self)).sum(axis, keepdims=keepdims) <= 0
+
+    def cumsum(self, axis: int | None = None) -> "Expression":
+        return _numpy("cumsum", self, axis)
+
+    def argsort(self, axis: int | None = -1, kind: str | None = None) -> "Expression":
+        return _numpy("argsort", self, axis)
 
     def __add__(self, other: Any) -> "Expression":
         a, b = broadcast(self, other)
@@ -425,9 +437,16 @@ class Expression:
         return _numpy("power", base, self)
 
     def __mod__(self, other: Any) -> "Expression":
-        raise WrongType("Expressions have no % or //. Use coldspin.lookup with a table of values.")
+        return _numpy("remainder", self, other)
 
-    __floordiv__ = __mod__
+    def __rmod__(self, other: Any) -> "Expression":
+        return _numpy("remainder", other, self)
+
+    def __floordiv__(self, other: Any) -> "Expression":
+        return _numpy("floor_divide", self, other)
+
+    def __rfloordiv__(self, other: Any) -> "Expression":
+        return _numpy("floor_divide", other, self)
 
     def __abs__(self) -> "Expression":
         return operation(Op.ABS, self)
@@ -490,10 +509,15 @@ class Expression:
     def __or__(self, other: Any) -> "Comparison":
         return _condition(self) + _condition(other) >= 1
 
-    __rand__, __ror__ = __and__, __or__
+    def __xor__(self, other: Any) -> "Comparison":
+        return _condition(self) + _condition(other) == 1
+
+    __rand__, __ror__, __rxor__ = __and__, __or__, __xor__
 
     def __invert__(self) -> "Comparison":
-        return _condition(self) == 0
+        is_clear, value = _condition(self) == 0, 1 - self
+        is_clear.forms, is_clear.blocks = value.forms, value.blocks  # Then rows stay linear.
+        return is_clear
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         """Return the elements as objects, which is all that the @ of pandas can work with."""
@@ -599,7 +623,7 @@ def _pending(expression: Expression) -> int:
 
 class Comparison(Expression):
     """A comparison of expressions: worth 0 or 1 in arithmetic, and a constraint in `subject_to`.
-    `&`, `|` and `~` join comparisons."""
+    `&`, `|`, `^` and `~` join comparisons and bits."""
 
     def __init__(
         self, difference: Expression, sense: str, names: Sequence[Hashable] | None = None
@@ -628,12 +652,6 @@ class Comparison(Expression):
             moved.names = [self.names[k] for k in places.ravel()]
         return moved
 
-    def any(self, axis: Any = None) -> "Comparison":
-        return self.sum(axis) >= 1
-
-    def all(self, axis: Any = None) -> "Comparison":
-        return (1 - self).sum(axis) <= 0
-
     def named(self, names: Sequence[Hashable]) -> "Comparison":
         """Return the comparison with a name for each element, which `violations` then uses."""
         if len(names) != self.size:
@@ -655,11 +673,27 @@ class Comparison(Expression):
         return f"<Comparison: {formulas(left.forms, self.shape, left.blocks, self.sense)}>"
 
 
+def _is_truth(given: Expression) -> bool:
+    """Tell whether each element can only be 0 or 1."""
+    if isinstance(given, Comparison):
+        return True
+    lower, upper = given.bounds()
+    return bool((given.range().whole & (lower >= 0) & (upper <= 1)).all())
+
+
+def truth_of(given: Any) -> Expression:
+    """Return 1 where an element is not zero, as NumPy's logical functions take it."""
+    given = as_expression(given)
+    return given if _is_truth(given) else given != 0
+
+
 def _condition(given: Any) -> Any:
-    plain = not isinstance(given, Expression) and np.asarray(given).dtype == bool
-    if not (plain or isinstance(given, Comparison)):
+    is_bit = isinstance(given, Expression) and given.categories is None and _is_truth(given)
+    # A number is refused, as it is what x == 1 | y would bring here.
+    if not (is_bit if isinstance(given, Expression) else np.asarray(given).dtype == bool):
         raise WrongType(
-            "&, | and ~ take comparisons. Put each in brackets, as in (x == 1) | (y == 2)."
+            "&, |, ^ and ~ take comparisons and bits. Put each comparison in brackets, as in "
+            "(x == 1) | (y == 2)."
         )
     return given
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import shown
-from ..errors import InputError, WrongType
+from ..errors import InputError
 from .axes import axes_of
 from .constants import LookupTable
 from .expression import Expression, as_expression, maximum, minimum, operation
@@ -19,7 +19,7 @@ def lookup(table: Any, *indices: Any) -> Expression:
     A dict or a pandas table that has the names of an index's categories is read by name.
     """
     if isinstance(table, Expression):
-        raise WrongType("A lookup's table must hold numbers, not be an expression.")
+        return table[indices]
     table, given = _by_names(table, list(map(as_expression, indices)))
     values, flat = LookupTable.of(table), as_expression(0)
     if len(values.shape) != len(given) or not given:
@@ -28,22 +28,22 @@ def lookup(table: Any, *indices: Any) -> Expression:
             f"{values.shape}, but it has {len(given)}."
         )
     for axis, (index, length) in enumerate(zip(given, values.shape, strict=True)):
-        flat = flat * length + _inside(index, length, axis)
+        flat = flat * length + inside(index, length, axis)
     return operation(Op.LOOKUP, flat, table=values)
 
 
-def _inside(index: Expression, length: int, axis: int) -> Expression:
+def inside(index: Expression, length: int, axis: int) -> Expression:
     """Return the index in a form whose bounds show that it stays inside the table."""
     lower, upper, whole, _ = index.range()
     hint = " For the place of a category among its values, use .codes." * bool(index.categories)
     if not whole.all():
-        raise InputError(f"Index {axis} of a lookup must be a whole number.{hint}")
+        raise InputError(f"Index {axis} must be a whole number.{hint}")
     if ((lower >= 0) & (upper < length)).all():
         return index
     lower, upper = index.bounds()
     for k in np.flatnonzero((lower < 0) | (upper >= length))[:1]:
         raise InputError(
-            f"Index {axis} of a lookup runs from {lower[k]:g} to {upper[k]:g}, which is "
+            f"Index {axis} runs from {lower[k]:g} to {upper[k]:g}, which is "
             f"outside the table: that axis has the indices 0 to {length - 1}.{hint}"
         )
     return minimum(maximum(index, 0), length - 1)

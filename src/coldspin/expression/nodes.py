@@ -44,6 +44,10 @@ class Op(IntEnum):
     """The test a <= p."""
     LOOKUP = 6
     """The entry tables[p + a]."""
+    QUOTIENT = 7
+    """The floor of a / p."""
+    REMAINDER = 8
+    """What is left of a by that quotient, with the sign of p."""
 
 
 def apply(op: Op, a: Array, b: Array, p: Array | float, tables: Array) -> Array:
@@ -51,6 +55,9 @@ def apply(op: Op, a: Array, b: Array, p: Array | float, tables: Array) -> Array:
         return tables[np.rint(p + a).astype(np.intp)]
     if op in (Op.EQUAL, Op.AT_MOST):
         return ((np.abs(a) if op == Op.EQUAL else a) <= p).astype(np.float64)
+    if op in (Op.QUOTIENT, Op.REMAINDER):
+        quotient = np.floor(a / p)
+        return quotient if op == Op.QUOTIENT else a - p * quotient
     if op == Op.POWER:
         return np.maximum(a, 0) ** p
     return np.abs(a) if op == Op.ABS else a * b if op == Op.PRODUCT else np.maximum(a, b)
@@ -63,6 +70,11 @@ def bounds_of(op: Op, a: Ends, b: Ends | None, p: Array, table: LookupTable) -> 
     """Bound an operation, given the bounds of its operands. Without `b`, both operands are `a`."""
     if op == Op.LOOKUP:
         return table.bounds(a[0] + p, a[1] + p)
+    if op == Op.REMAINDER:
+        low, high = (apply(op, x, x, p, table.values) for x in a)
+        wraps = high - low != a[1] - a[0]
+        least, most = np.minimum(p + 1, 0), np.maximum(p - 1, 0)
+        return np.where(wraps, least, low), np.where(wraps, most, high)
     # Each of the others is monotonic in each operand, apart from a turn at zero if it has one.
     turn = [np.minimum(np.maximum(a[0], 0), a[1])] if b is None else []
     pairs = [(x, x) for x in (*a, *turn)] if b is None else [(x, y) for x in a for y in b]
@@ -171,19 +183,20 @@ class Operation(Block):
         op: Op,
         operands: tuple[Forms, ...],
         inputs: frozenset[Block],
-        power: float = 0,
+        parameter: Array | float = 0,
         table: LookupTable = _NO_TABLE,
     ) -> None:
         self.op, self.operands, self.table = op, tuple(f.merged() for f in operands), table
         a, *others = (range_of(forms, inputs) for forms in self.operands)
         size, b = len(a.lower), others[0] if others else None
-        self.params, self.real_size = np.full(size, float(power)), np.zeros(size)
+        self.params, self.real_size = np.full(size, parameter, np.float64), np.zeros(size)
         """For a comparison, `real_size` is the size of its sum unless that is whole."""
         if op in (Op.EQUAL, Op.AT_MOST):
             self.real_size, whole = np.where(a.whole, 0, a.size), np.ones(size, bool)
             lower, upper = comparison_bounds(op, a[:2], self.params, self.real_size)
         else:
             whole = a.whole & (b or a).whole & (table.whole and op != Op.POWER)
+            whole |= op == Op.QUOTIENT
             lower, upper = bounds_of(op, a[:2], b[:2] if b else None, self.params, table)
         _check_finite(np.maximum(-lower, upper))
         super().__init__(lower, upper, whole)

@@ -10,6 +10,9 @@ import numpy as np
 from ..errors import InputError, WrongType
 from .algebra import cumsum, divide, matmul, power, where
 from .axes import tidy
+from .counting import bincount
+from .division import floor_divide, remainder
+from .elements import element
 from .expression import (
     NUMPY_CALLS,
     Expression,
@@ -19,7 +22,9 @@ from .expression import (
     joined,
     maximum,
     minimum,
+    truth_of,
 )
+from .ordering import accumulate, argsort, sort
 
 _FLAGS = {np.roll: {"is_rolled": True}, np.take: {"is_picked": True}}
 
@@ -122,6 +127,7 @@ _MIRRORS = {
     "greater_equal": (operator.ge, operator.le),
     "bitwise_and": (operator.and_, operator.and_),
     "bitwise_or": (operator.or_, operator.or_),
+    "bitwise_xor": (operator.xor, operator.xor),
 }
 NUMPY_CALLS |= {
     **{name: partial(_moved, getattr(np, name)) for name in _MOVES},
@@ -133,7 +139,10 @@ NUMPY_CALLS |= {
     "vstack": _vstack,
     "column_stack": _column_stack,
     **{name: partial(_compared, *pair) for name, pair in _MIRRORS.items()},
-    **{name: getattr(Expression, name) for name in ("sum", "mean", "max", "min", "prod")},
+    **{
+        name: getattr(Expression, name)
+        for name in ("sum", "mean", "max", "min", "prod", "any", "all")
+    },
     **{name: operator.attrgetter(name) for name in ("shape", "ndim", "size")},
     "add": lambda a, b: as_expression(a) + b,
     "subtract": lambda a, b: as_expression(a) - b,
@@ -154,4 +163,20 @@ NUMPY_CALLS |= {
     "where": where,
     "diff": _diff,
     "cumsum": cumsum,
+    "add.accumulate": lambda a, axis=0: cumsum(a, axis),
+    "maximum.accumulate": partial(accumulate, maximum),
+    "minimum.accumulate": partial(accumulate, minimum),
+    "sort": sort,
+    "argsort": argsort,
+    "floor_divide": floor_divide,
+    "remainder": remainder,
+    "divmod": lambda a, b: (floor_divide(a, b), remainder(a, b)),
+    "bincount": bincount,
+    "count_nonzero": lambda a, axis=None: truth_of(a).sum(axis),
+    "invert": operator.invert,
+    "logical_not": lambda a: ~truth_of(a),
+    "logical_and": lambda a, b: truth_of(a) & truth_of(b),
+    "logical_or": lambda a, b: truth_of(a) | truth_of(b),
+    "logical_xor": lambda a, b: truth_of(a) ^ truth_of(b),
+    "__getitem__": element,
 }

@@ -71,6 +71,9 @@ def _node(node: int, blocks: Iterable[Block], depth: int) -> str:
         return f"({_element(block.operands[0], place, block.inputs, sense, depth + 1)})"
     forms = [each.taken(np.array([place])) for each in block.operands]
     texts = [_sum(form, block.inputs, depth + 1) for form in forms]
+    if block.op in (Op.QUOTIENT, Op.REMAINDER):
+        text = texts[0] if " " not in texts[0] else f"({texts[0]})"
+        return f"({text} {'//' if block.op == Op.QUOTIENT else '%'} {number(block.params[place])})"
     if block.op not in (Op.PRODUCT, Op.POWER):
         name = {Op.MAXIMUM: "maximum(", Op.ABS: "abs(", Op.LOOKUP: "lookup(table, "}[block.op]
         return f"{name}{', '.join(texts)})"

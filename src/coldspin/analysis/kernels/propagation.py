@@ -11,7 +11,7 @@ from ...arrays import Array
 from ...jit.kernel import inlined
 from ...jit.spans import span
 
-PRODUCT, MAXIMUM, ABS, POWER, EQUAL, AT_MOST, LOOKUP = range(7)
+PRODUCT, MAXIMUM, ABS, POWER, EQUAL, AT_MOST, LOOKUP, QUOTIENT, REMAINDER = range(9)
 LENGTH, STAMP, WORSENED = range(3)
 MOST_WORSENED = 64
 
@@ -64,6 +64,12 @@ def excess(wiring: Wiring, slot: Any, total: float) -> float:
 
 
 @inlined
+def divided(op: int, a: float, p: float) -> float:
+    quotient = float(np.floor(a / p))
+    return quotient if op == QUOTIENT else a - p * quotient
+
+
+@inlined
 def operate(wiring: Wiring, memory: Array, k: Any) -> float:
     op, p = wiring.ops[k], wiring.params[k]
     a: float = memory[wiring.operands[k, 0]]
@@ -73,6 +79,8 @@ def operate(wiring: Wiring, memory: Array, k: Any) -> float:
         return max(a, float(memory[wiring.operands[k, 1]]))
     if op == LOOKUP:
         return float(wiring.tables[int(p + a + 0.5)])
+    if op >= QUOTIENT:
+        return divided(op, a, p)
     if op == POWER:
         return float(max(a, 0.0) ** p)
     return abs(a) if op == ABS else 1.0 if (abs(a) if op == EQUAL else a) <= p else 0.0

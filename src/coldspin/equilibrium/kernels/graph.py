@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...analysis.kernels.propagation import ABS, EQUAL, LOOKUP, MAXIMUM, POWER, PRODUCT, Wiring
+from ...analysis.kernels.propagation import (
+    ABS,
+    EQUAL,
+    LOOKUP,
+    MAXIMUM,
+    POWER,
+    PRODUCT,
+    Wiring,
+    divided,
+)
 from ...arrays import LANES, Array
 from ...jit.kernel import inlined
 from ...jit.simd.softplus import magnitude
@@ -70,7 +79,7 @@ def as_int32(wholes: Vector) -> Vector:
 def _operate(wiring: Wiring, memory: Array, k: Any) -> Vector:
     op, p, first = wiring.ops[k], wiring.params[k], np.int64(wiring.operands[k, 0])
     own = get(memory, first)
-    if op == LOOKUP or op == POWER:  # noqa: SIM109
+    if op >= LOOKUP or op == POWER:
         spare, tables = memory[len(wiring.readers) * LANES :], wiring.tables
         if op == LOOKUP:
             store(spare, 0, own + (p + 0.5))
@@ -79,7 +88,8 @@ def _operate(wiring: Wiring, memory: Array, k: Any) -> Vector:
         else:
             store(spare, 0, own)
             for lane in range(np.uint64(LANES)):
-                spare[lane] = math.pow(max(spare[lane], 0.0), p)
+                a = spare[lane]
+                spare[lane] = math.pow(max(a, 0.0), p) if op == POWER else divided(op, a, p)
         return load(spare, 0, LANES)
     if op == PRODUCT:
         return own * get(memory, wiring.operands[k, 1])

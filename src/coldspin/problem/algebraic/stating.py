@@ -28,6 +28,8 @@ _OPERATIONS = {
     Op.EQUAL: "comparisons as values",
     Op.AT_MOST: "comparisons as values",
     Op.LOOKUP: "lookups",
+    Op.QUOTIENT: "floor divisions",
+    Op.REMAINDER: "remainders",
 }
 
 

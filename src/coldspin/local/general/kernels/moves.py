@@ -12,6 +12,7 @@ from ....analysis.kernels.propagation import (
     LOOKUP,
     MAXIMUM,
     PRODUCT,
+    QUOTIENT,
     Journal,
     Wiring,
     excess,
@@ -171,6 +172,8 @@ def find_shift(
             change = 0.0
         elif op == PRODUCT:
             change = step / other / (1 + (operands[0] == operands[1]))
+        elif op == QUOTIENT:
+            change = step * wiring.params[node - wiring.n]
         elif op == EQUAL:
             change = -own
         elif op == AT_MOST:
