@@ -15,6 +15,8 @@ EVALUATED_STATE = 3000 * NS
 """The cost of one call of a quick Python function."""
 GRAPH_ENTRY = 4 * NS
 """The cost per graph entry of evaluating a state with NumPy."""
+GRAPH_LEVEL = 70_000 * NS
+"""What each level of a graph adds to that."""
 TABU_SWAPS = 3.5
 """An iteration of tabu search takes as long as trying this many swaps for each slot."""
 SOFTPLUS = 0.6 * NS
@@ -112,6 +114,11 @@ def constrained_visits(n: int, row_entries: int, long_entries: int) -> float:
 def general_sweep(n: int, entries: int) -> float:
     """Estimate a sweep of one replica of an expression graph, with a few links in each move."""
     return NS * (200 + 150 * n + 30 * entries)
+
+
+def general_visit(slots: float) -> float:
+    """Estimate one of its visits, in which the moves change so many nodes and forms."""
+    return NS * (500 + 12 * slots)
 
 
 def category_sweep(n: int, values: int, visits: float, guided: int) -> float:

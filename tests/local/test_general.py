@@ -64,3 +64,37 @@ def test_tasks_on_one_machine_are_packed_without_gaps():
         (end[a] <= start[b]) | (end[b] <= start[a])
     )
     assert cs.solve(problem, cs.Annealing(5000), seed=1).objective == times.sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wide_integers_reach_the_exact_minimum_of_a_bowl(seed):
+    x = cs.integer("x", 10, upper=10**9)
+    wanted = np.random.default_rng(seed).integers(10**9, size=10)
+    assert cs.solve(cs.Problem.from_expression(((x - wanted) ** 2).sum()), seed=seed).objective == 0
+
+
+def test_a_sweep_too_long_for_the_limit_takes_the_variables_part_by_part():
+    x = cs.integer("x", 5000, upper=1)
+    graph = cs.Problem.from_expression(abs(x + 1).sum()).model
+    setup = Setup(Instance(graph), np.random.default_rng(0), Workers(1), time_limit=0.01)
+    replicas = GeneralReplicas(setup, np.ones((1, 5000), np.int32))
+    cleared = []
+    for _ in range(2):
+        replicas.sweep(np.zeros(1))
+        cleared.append(np.flatnonzero(replicas.states()[0] == 0).tolist())
+    assert 0 < (part := len(cleared[0])) < 500
+    assert cleared == [[*range(part)], [*range(2 * part)]]
+    replicas.sweep(np.zeros(5000 // part))
+    assert replicas.best_energy == 5000
+
+
+def test_a_change_goes_all_the_way_down_a_deep_chain_if_it_has_to():
+    x, generator = cs.integer("x", 300, upper=9), np.random.default_rng(0)
+    level = x[0]
+    for k, floor in enumerate(generator.integers(9, size=299), 1):
+        level = cs.maximum(level + x[k] - 3, floor - x[k])
+    graph = cs.Problem.from_expression(abs(level - 200)).model
+    setup = Setup(Instance(graph), generator, Workers(1))
+    replicas = GeneralReplicas(setup, graph.domains.random(generator, 3))
+    replicas.sweep(np.full(7, 30.0))
+    assert replicas.scores.tolist() == graph.evaluate(replicas.states()).tolist()

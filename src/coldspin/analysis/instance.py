@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from .. import costs
 from ..arrays import Array, numbered_bits
 from ..errors import InputError
 from ..expression.domains import Domains
@@ -90,6 +91,11 @@ class Instance:
         """Return how far each state is from feasible, and its energy."""
         pairs = self.distances(states).tolist(), self.model.evaluate(states).tolist()
         return list(zip(*pairs, strict=True))
+
+    def ranking_seconds(self, reads: int) -> float:
+        """Estimate ranking and returning so many reads."""
+        levels = len(self.graph.levels) - 1 if self.graph else 0
+        return costs.results(reads, self.n, self.model.num_terms) + levels * costs.GRAPH_LEVEL
 
     @property
     def count(self) -> float:

@@ -20,6 +20,8 @@ from .wiring import wiring_of
 
 
 class Settings:
+    # Following a deeper graph would take long, and a table of a few variables is never so deep.
+    most_levels = 256
     # A longer range of integers is better searched in steps than value by value.
     most_integer_values = 64
     # These keep the tables to some hundred megabytes and their making to about a second.
@@ -156,6 +158,8 @@ def needs_of(graph: Graph, parts: Forms) -> Any:
     found = newest = parts.matrix(nodes).astype(bool)
     if parts.size == 0:
         return found
+    if len(graph.levels) > Settings.most_levels:
+        return None
     none, sides = Forms.constant(np.zeros(graph.n)), (graph.first, graph.second)
     a, b = (Forms.stacked([none, forms.taken(side)]).matrix(nodes).astype(bool) for side in sides)
     operands, work = a + b, 0

@@ -87,7 +87,7 @@ class CountsOnCard(_ByClasses):
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
         network = setup.network
-        if not (setup.is_timed and setup.moves.loose and network.is_plain and network.step):
+        if not (setup.time_limit and setup.moves.loose and network.is_plain and network.step):
             return math.inf
         is_deep = 2 * network.max_reach // network.spin_step > 2 ** counts.DEPTHS[-1] - 2
         if is_deep or cls._links(setup) > counts.MOST_LINKS:

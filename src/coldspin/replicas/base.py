@@ -44,7 +44,8 @@ class Setup:
     never sweeps."""
     oracle: Oracle | None = None
     card: Device | None = None
-    is_timed: bool = False
+    time_limit: float | None = None
+    """The seconds of a run whose sweeps are fitted to the clock."""
 
     @cached_property
     def network(self) -> Network:
@@ -76,6 +77,8 @@ class Replicas(Stateful, ABC):
     is_loose = False
     """Whether each replica has penalties of its own for high prices, as for constraints."""
     on_card = False
+    is_hurried = False
+    """Whether a probe has been cut short for its time limit."""
     unit = 1.0
     """The energy that a score of 1 stands for."""
     default_sweeps, trial_sweeps = 1000, 256

@@ -42,7 +42,7 @@ class Reads(Run):
     def open_budget(self, sweeps: int | None, fits_clock: bool = False) -> None:
         replicas, whole = self.replicas, self.job.returned or self.job.instance
         seconds = replicas.sweep_seconds * (self._values.cost if self._values else 1)
-        reserve = costs.results(self.count, whole.n, whole.model.num_terms)
+        reserve = whole.ranking_seconds(self.count)
         reserve += replicas.size * replicas.n * costs.MEAN_VALUE / 2 if self._values else 0
         self.budget.open(seconds, replicas.streams * replicas.team, sweeps, fits_clock, reserve)
         self.budget.allow_some_work()

@@ -27,11 +27,13 @@ class Settings:
 
 def new_population(job: Job, size: int | None, sweeps: int | None) -> Population:
     """Build a population whose whole effort is so many `sweeps`, or else the time limit."""
-    gaps, timed = probe(job.instance).single if job.card else probe(job.instance), sweeps is None
+    timed = sweeps is None
+    gaps = probe(job.instance, limit=(limit := job.budget.time_limit if timed else None))
+    gaps = gaps.single if job.card else gaps
     cooling, is_locked = automatic_schedule(gaps), len(gaps.paired) > 0
     moves = Moves(pairs=is_locked or None, loose=True)
     setup = setup_of(
-        job, moves=moves, tolerance=lambda: rounding_tolerance(cooling), is_timed=timed
+        job, moves=moves, tolerance=lambda: rounding_tolerance(cooling), time_limit=limit
     )
     if size is None:
         kind, n = cheapest(setup, 1), max(job.instance.n, 1)

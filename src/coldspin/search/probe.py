@@ -10,7 +10,6 @@ import numpy as np
 
 from ..analysis.instance import Instance
 from ..analysis.network import Network
-from ..analysis.views import cached_view
 from ..arrays import Array
 from ..blackbox.climbs import climbs
 from ..blackbox.replicas import FunctionReplicas
@@ -46,6 +45,7 @@ class Gaps:
     paired: Array
     """The gaps of flips in pairs if many contested units can only move that way, or else none."""
     unit: float = 1.0
+    is_rough: bool = False
 
     @property
     def single(self) -> "Gaps":
@@ -53,23 +53,22 @@ class Gaps:
         return replace(self, paired=np.empty(0))
 
 
-def probe(instance: Instance, oracle: Oracle | None = None) -> Gaps:
+def probe(instance: Instance, oracle: Oracle | None = None, limit: float | None = None) -> Gaps:
     """Measure the gaps. The probe has a seed of its own, so they depend on the instance alone.
 
-    A black box's calls are part of the search, so those follow the run's seed.
+    That does not hold if a time `limit` hurries it. A black box's calls are part of the search, so
+    those follow the run's seed.
     """
-    return _probe(instance, oracle) if instance.box else _probed(instance)
+    gaps: Gaps = instance.views.get(probe) or _probe(instance, oracle, limit)
+    if not (instance.box or gaps.is_rough):
+        instance.views[probe] = gaps
+    return gaps
 
 
-@cached_view
-def _probed(instance: Instance) -> Gaps:
-    return _probe(instance, None)
-
-
-def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
+def _probe(instance: Instance, oracle: Oracle | None, limit: float | None) -> Gaps:
     own = np.random.Generator(np.random.SFC64(0))
     setup = Setup(instance, oracle.generator if oracle and instance.box else own, Workers(1))
-    setup = replace(setup, purpose="probe", oracle=oracle)
+    setup = replace(setup, purpose="probe", oracle=oracle, time_limit=limit)
     couples = np.clip(Settings.wanted_gaps // max(instance.n, 1), 1, Settings.most_couples)
     starts = setup.random_starts(2 if instance.box else 2 * int(couples))
     if instance.formula and instance.constraints is None and instance.network.products is None:
@@ -81,7 +80,7 @@ def _probe(instance: Instance, oracle: Oracle | None) -> Gaps:
         deltas, states = replicas.escape_costs(), replicas.states()
     deltas, states = deltas.reshape(2, -1), states.reshape(2, -1)
     if instance.formula is None:
-        return _gaps_between(states, deltas, 1.0)[0]
+        return replace(_gaps_between(states, deltas, 1.0)[0], is_rough=replicas.is_hurried)
     network = instance.network
     gaps, places = _gaps_between(states, deltas, max(network.max_reach, 1.0))
     paired = gaps.paired

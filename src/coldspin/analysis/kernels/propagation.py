@@ -12,7 +12,7 @@ from ...jit.kernel import inlined
 from ...jit.spans import span
 
 PRODUCT, MAXIMUM, ABS, POWER, EQUAL, AT_MOST, LOOKUP, QUOTIENT, REMAINDER = range(9)
-LENGTH, STAMP, WORSENED = range(3)
+LENGTH, STAMP, WORSENED, QUEUED, SHALLOWEST, WORK = range(6)
 MOST_WORSENED = 64
 
 
@@ -45,7 +45,8 @@ class Wiring(NamedTuple):
 
 class Journal(NamedTuple):
     """The slots that the current move has changed, with their old values, and the rows that it has
-    made worse. `counts` has the lengths of the two lists and the number that stamps this move."""
+    made worse. `counts` has the lengths of the two lists and the number that stamps this move. It
+    also has the number of queued operations, their least depth, and the slots of earlier moves."""
 
     stamps: Array
     olds: Array
@@ -109,6 +110,7 @@ def recompute(wiring: Wiring, state: Array, memory: Array) -> None:
 
 @inlined
 def begin(journal: Journal) -> None:
+    journal.counts[WORK] += journal.counts[LENGTH]
     journal.counts[LENGTH] = journal.counts[WORSENED] = 0
     journal.counts[STAMP] += 1
 
@@ -157,18 +159,22 @@ def assign(
             depth, journal.queued[k] = wiring.depths[k], True
             journal.queue[wiring.levels[depth] + journal.waiting[depth]] = k
             journal.waiting[depth] += 1
+            journal.counts[QUEUED] += 1
+            journal.counts[SHALLOWEST] = min(journal.counts[SHALLOWEST], np.int64(depth))
     return added
 
 
 @inlined
 def propagate(wiring: Wiring, journal: Journal, memory: Array, penalties: Array) -> float:
     """Recompute the queued operations. Return the added penalty."""
-    added = 0.0
-    for depth in range(len(journal.waiting)):
+    added, depth = 0.0, journal.counts[SHALLOWEST]
+    while journal.counts[QUEUED]:  # In a deep graph, most changes die out within a few levels.
         for place in range(wiring.levels[depth], wiring.levels[depth] + journal.waiting[depth]):
             k = journal.queue[place]
             journal.queued[k], value = False, operate(wiring, memory, k)
             if value != memory[wiring.n + k]:
                 added += assign(wiring, journal, memory, penalties, wiring.n + k, value)
-        journal.waiting[depth] = 0
+        journal.counts[QUEUED] -= journal.waiting[depth]
+        journal.waiting[depth], depth = 0, depth + 1
+    journal.counts[SHALLOWEST] = len(journal.waiting)
     return added

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ... import costs
-from ...analysis.kernels.propagation import MOST_WORSENED, Journal, Wiring
+from ...analysis.kernels.propagation import MOST_WORSENED, WORK, Journal, Wiring
 from ...analysis.permutations import assignment_of
 from ...analysis.wiring import wiring_of
 from ...arrays import Array
 from ...replicas.base import Setup
 from ...replicas.dispatch import Call, Piece
+from ...replicas.kernels.chains import Sweeps
 from ...replicas.values import ValueReplicas
 from ...runtime.oracle import UNSCORED
 from .kernels.sweeps import MOST_LINKS, Rules, Tallies, start_general, sweep_general
@@ -24,6 +25,13 @@ class Settings:
     first_penalty, highest_penalty = 4, 1e9
     # A probe descends and then watches, with fewer sweeps above this many terms.
     descent_sweeps, watched_sweeps, large = 24, 8, 200_000
+    # If that would take more than this share of a time limit, it makes these few sweeps of a part.
+    probe_share, hurried_sweeps = 0.1, (4, 2)
+    # The cost of a visit is estimated from this many.
+    trial_visits = 48
+    # A timed run has at least this many sweeps, each of at most these seconds. If need be, a sweep
+    # visits only a part of the variables.
+    least_sweeps, longest_sweep = 50, 0.1
 
 
 class GeneralReplicas(ValueReplicas):
@@ -39,14 +47,40 @@ class GeneralReplicas(ValueReplicas):
         spread = float(graph.outputs.upper[0] - graph.outputs.lower[0]) or 1.0
         first = Settings.first_penalty * spread / max(graph.n, 1)
         limits = Settings.highest_penalty * first, UNSCORED
-        rules = Rules(scales, *limits, moves.pairs is not False, moves.at_random)
-        self._fixed, self._gaps = (wiring, movers_of(graph), rules), np.empty((0, 0))
+        movers = movers_of(graph)
+        rules = Rules(
+            scales, *limits, moves.pairs is not False, moves.at_random, len(movers.free), 0
+        )
+        self._fixed, self._gaps = (wiring, movers, rules), np.empty((0, 0))
         # Padding keeps two threads off one cache line.
         broken, places = np.zeros((2, size, rows.size + 16), np.int32)
         memory = np.zeros((size, len(wiring.readers)))
         penalties = np.tile(first * scales, (size, 1))
         self._tallies = Tallies(memory, penalties, broken, places, np.ones((size, 3, MOST_LINKS)))
         super().__init__(setup, starts)
+        if setup.time_limit is not None and setup.purpose == "search":
+            seconds = min(setup.time_limit / Settings.least_sweeps, Settings.longest_sweep)
+            self._shorten(seconds * min(setup.workers.count, size), moves_on=True)
+
+    def _visit_seconds(self) -> float:
+        """Estimate a visit's cost from the work of a few, made on a copy of the first replica."""
+        (wiring, movers, rules), journal = self._fixed, _new_journal(self._fixed[0])
+        streams = (type(own)(*(a[:1].copy() for a in own)) for own in (self._chains, self._tallies))
+        count = min(Settings.trial_visits, len(movers.free))
+        fixed = wiring, movers, rules._replace(visits=count, at_random=True)
+        memory = journal, np.empty((self.n + 2, 2)), np.zeros(1)
+        sweep_general.apply(fixed, streams, (np.empty((0, 0)), Sweeps.cold(1), 0, 1), memory)
+        return costs.general_visit(journal.counts[WORK] / max(count, 1))
+
+    def _shorten(self, seconds: float, moves_on: bool) -> bool:
+        """Cut a sweep of all replicas down to these seconds, and tell whether that was needed."""
+        (wiring, movers, rules), each = self._fixed, self.size * self._visit_seconds()
+        if (visits := max(int(seconds / each), 1)) >= len(movers.free):
+            return False
+        self._fixed = wiring, movers, rules._replace(visits=visits, stride=visits * moves_on)
+        self.sweep_seconds = visits * each
+        self.quiet_sweeps *= -(-len(movers.free) // visits)
+        return True
 
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
@@ -60,9 +94,17 @@ class GeneralReplicas(ValueReplicas):
 
     def escape_costs(self) -> Array:
         haste = 1 + self._setup.instance.model.num_terms // Settings.large
-        self.sweep(np.zeros(Settings.descent_sweeps // haste + 1))
+        descent, watched = (
+            s // haste + 1 for s in (Settings.descent_sweeps, Settings.watched_sweeps)
+        )
+        if (limit := self._setup.time_limit) is not None:
+            seconds = Settings.probe_share * limit
+            if self.size * self.n * self._visit_seconds() * (descent + watched) > seconds:
+                (descent, watched), self.is_hurried = Settings.hurried_sweeps, True
+                self._shorten(seconds / (descent + watched), moves_on=False)
+        self.sweep(np.zeros(descent))
         self._gaps = np.full((self.size, self.n), math.inf)
-        self.sweep(np.zeros(Settings.watched_sweeps // haste + 1))
+        self.sweep(np.zeros(watched))
         return np.where(np.isfinite(self._gaps), self._gaps, 0)
 
     @property
@@ -73,7 +115,7 @@ class GeneralReplicas(ValueReplicas):
 def _new_journal(wiring: Wiring) -> Journal:
     slots, steps, levels = len(wiring.readers), len(wiring.ops), len(wiring.levels) - 1
     changed, worsened = np.empty(slots + 1, np.uint32), np.empty(MOST_WORSENED, np.uint32)
-    lists = changed, worsened, np.zeros(3, np.int64)
+    lists = changed, worsened, np.zeros(WORK + 1, np.int64)
     queues = np.empty(steps, np.uint32), np.zeros(steps, bool), np.zeros(levels, int)
     return Journal(np.zeros(slots, np.int64), np.empty(slots), *lists, *queues)
 

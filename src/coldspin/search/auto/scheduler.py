@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from ... import costs
 from ...arrays import Array, repeated
 from ...exact.bounds import termwise_bound
 from ...local.rows.core import greedy_state
@@ -89,7 +88,7 @@ class Scheduler(Run):
         began = budget.clock.elapsed
         self.start_energy = energy_of(self.pool.offer(_first_states(self.job)))
         closing = 2 * (budget.clock.elapsed - began) + Settings.closing_seconds
-        reserve = costs.results(self._reads, instance.n, instance.model.num_terms)
+        reserve = instance.ranking_seconds(self._reads)
         reserve += min(closing, Settings.most_reserve * (budget.time_limit or 0))
         budget.open(Settings.step_seconds, 1, None, True, reserve)
 

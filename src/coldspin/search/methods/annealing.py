@@ -73,7 +73,9 @@ class Annealing(Method):
         hold = self.sweeps_per_temperature
         at_random = self.order == "random"
         given = None if self.num_sweeps is None else self.num_sweeps // hold
-        gaps, pairs = cache(lambda: probe(instance, job.oracle)), self.pair_moves
+        open_ended = given is None and getattr(self.schedule, "ratio", None) is None
+        limit = job.budget.time_limit if open_ended else None
+        gaps, pairs = cache(lambda: probe(instance, job.oracle, limit)), self.pair_moves
         if (
             pairs is None
             and self.schedule is None
@@ -92,10 +94,10 @@ class Annealing(Method):
             moves=Moves(self.rule == "gibbs", at_random, pairs),
             tolerance=lambda: rounding_tolerance(*plan()),
             purpose="look" if given == 0 else "search",
+            time_limit=limit,
         )
         has_terms = instance.formula and (instance.network.max_reach or instance.constraints)
         flat = not (instance.n if instance.formula is None else has_terms)
-        open_ended = given is None and getattr(self.schedule, "ratio", None) is None
         timed = open_ended and not flat and job.budget.time_limit is not None
         counted = open_ended and not flat and job.allowance.calls is not None
         size = job.num_reads or (1 if counted else default_size(job, setup, timed))

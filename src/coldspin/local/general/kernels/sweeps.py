@@ -46,6 +46,9 @@ MOST_LINKS = 10
 _PATIENCE, _LEAST_CHANCE = 2.0, 0.03
 # Sums of real numbers drift, so they are recomputed after this many sweeps.
 _FRESH_SWEEPS = 32
+# Random steps take long to home in on one of this many values. So one visit in so many to such an
+# integer fits a parabola.
+_WIDE, _PARABOLA_VISITS = 64, 8
 
 
 class Tallies(NamedTuple):
@@ -64,13 +67,16 @@ class Tallies(NamedTuple):
 
 class Rules(NamedTuple):
     """`scales` is one over a typical coefficient of each row. A state that breaks rows scores
-    `unscored` times one more than their number."""
+    `unscored` times one more than their number. A sweep makes so many `visits`, and the next begins
+    `stride` variables further on."""
 
     scales: Array
     highest_penalty: float
     unscored: float
     compensates: bool
     at_random: bool
+    visits: int
+    stride: int
 
 
 @inlined
@@ -257,6 +263,52 @@ def _try_chain(
 
 
 @inlined
+def _set_alone(
+    wiring: Wiring, journal: Journal, memory: Array, penalties: Array, variable: int, value: float
+) -> float:
+    """Begin a move that sets one variable, and return what it costs with the penalties."""
+    before = memory[wiring.objective]
+    begin(journal)
+    added = assign(wiring, journal, memory, penalties, variable, value)
+    added += propagate(wiring, journal, memory, penalties)
+    return float(memory[wiring.objective] - before + added)
+
+
+@inlined
+def _try_parabola(
+    wiring: Wiring,
+    journal: Journal,
+    memory: Array,
+    penalties: Array,
+    variable: int,
+    threshold: float,
+    seed: Any,
+) -> tuple[Any, bool]:
+    """Try a step each way, and then the lowest point of the parabola through their costs."""
+    old, low, high = memory[variable], wiring.lower[variable], wiring.upper[variable]
+    seed, step = log_uniform(seed, int(min(old - low, high - old)))
+    up = _set_alone(wiring, journal, memory, penalties, variable, old + step)
+    undo(journal, memory)
+    down = _set_alone(wiring, journal, memory, penalties, variable, old - step)
+    undo(journal, memory)
+    if up + down <= 0:
+        return seed, False
+    value = min(max(old + np.rint(step * (down - up) / (2 * (up + down))), low), high)
+    if _set_alone(wiring, journal, memory, penalties, variable, value) < threshold:
+        return seed, True
+    undo(journal, memory)
+    return seed, False
+
+
+@inlined
+def _is_wide(wiring: Wiring, movers: Movers, memory: Array, variable: int) -> bool:
+    """Tell whether a variable is an integer with many values, and has room on both sides."""
+    low, high = wiring.lower[variable], wiring.upper[variable]
+    is_inside = low < memory[variable] < high
+    return bool(movers.kinds[variable] == INTEGER and high - low >= _WIDE and is_inside)
+
+
+@inlined
 def _adapt(
     rules: Rules, penalties: Array, broken: Array, places: Array, temperature: float
 ) -> None:
@@ -309,30 +361,39 @@ def sweep_general(
             temperature = sweeps.temperatures[step]
             copies = 0 if wiring.drifts else COPIES_PER_SWEEP
             seed = scalar_seed(sweeps.key, number, sweeps.first + step)
-            for visit in range(len(movers.free)):
+            place = (sweeps.first + step) * rules.stride % max(len(movers.free), 1) - 1
+            for _ in range(rules.visits):
+                place = place + 1 if place + 1 < len(movers.free) else 0
                 seed, anywhere = draw(seed, len(movers.free))
                 seed, bits = draw(seed, 2**31)
                 seed, pick = draw(seed, 2 * broken[0])
                 uniform = (bits + 0.5) / 2**31
                 threshold = -temperature * math.log(uniform / (1 - uniform * sweeps.rule.gibbs))
-                variable = movers.free[anywhere if rules.at_random else visit]
+                variable = movers.free[anywhere if rules.at_random else place]
                 slot = wiring.objective + broken[1 + pick] if pick < broken[0] else -1
                 start, before = (
                     (variable, slot, (bits & 3) * rules.compensates // 2),
                     memory[wiring.objective],
                 )
-                seed, accepted, gap = _try_chain(
-                    wiring,
-                    movers,
-                    journal,
-                    memory,
-                    penalties,
-                    start,
-                    threshold,
-                    seed,
-                    changes,
-                    tallies.records[number],
-                )
+                is_due = (bits >> 2) % _PARABOLA_VISITS == 0 and slot < 0 and rules.compensates
+                if is_due and _is_wide(wiring, movers, memory, variable):
+                    seed, accepted = _try_parabola(
+                        wiring, journal, memory, penalties, variable, threshold, seed
+                    )
+                    gap = math.inf
+                else:
+                    seed, accepted, gap = _try_chain(
+                        wiring,
+                        movers,
+                        journal,
+                        memory,
+                        penalties,
+                        start,
+                        threshold,
+                        seed,
+                        changes,
+                        tallies.records[number],
+                    )
                 if len(gaps) and slot < 0:
                     gaps[number, variable] = min(gaps[number, variable], gap)
                 if not accepted:
