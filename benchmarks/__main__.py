@@ -59,6 +59,7 @@ TABLES = {
     "families": "families.others",
     "colourings": "categories.colourings",
     "likeliest": "categories.likeliest",
+    "additions": "additions.additions",
     "rosters": "modelling.rosters",
     "integers": "modelling.integers",
     "building": "modelling.building",

@@ -82,7 +82,8 @@ def test_a_sweep_too_long_for_the_limit_takes_the_variables_part_by_part():
     for _ in range(2):
         replicas.sweep(np.zeros(1))
         cleared.append(np.flatnonzero(replicas.states()[0] == 0).tolist())
-    assert 0 < (part := len(cleared[0])) < 500
+    part = len(cleared[0])
+    assert 0 < part < 500
     assert cleared == [[*range(part)], [*range(2 * part)]]
     replicas.sweep(np.zeros(5000 // part))
     assert replicas.best_energy == 5000

@@ -19,9 +19,13 @@ def _no_short_cut(monkeypatch):
 
 
 def alone(name):
+    def stated(forms):
+        """A relaxation may have no rows left."""
+        return [Reformulation(forms.instance, is_exact=True)] * forms.instance.is_constrained
+
     class Alone(cs.Auto):
         subsolvers = tuple(
-            row._replace(forms=lambda forms: [Reformulation(forms.instance, is_exact=True)])
+            row._replace(forms=stated)
             for row in cs.Auto.subsolvers
             if row.name == name
         )

@@ -32,7 +32,7 @@ class Covering(NamedTuple):
 
 @cached_view
 def covering_view(instance: Instance) -> View[Covering]:
-    """Describe a linear energy under its clauses, if each bit satisfies them by one value only.
+    """Describe a linear energy under those clauses that each bit satisfies by one value only.
 
     The remainder has the numbers of the other rows among the `simplified` ones.
     """
@@ -47,6 +47,10 @@ def covering_view(instance: Instance) -> View[Covering]:
     is_packing = ~is_clause & (most - least == lengths) & (needed == lengths - 1)
     is_odd = (is_floor & (rows.upper < most)) | (lengths == 0) | (needed > most - least)
     fits = (is_clause | is_packing) & ~is_odd
+    # A bit serves by the value that most of its rows want. A row that wants the other is left out.
+    wishes = np.where((rows.values > 0) == is_floor[rows.owners], 1, -1)
+    wanted = np.bincount(rows.units, wishes * fits[rows.owners], instance.n) > 0
+    fits &= rows.sums((wishes > 0) != wanted[rows.units]) == 0
     return View(
         lambda: _described(instance, rows.taken(fits), is_floor[fits], is_packing[fits]),
         Remainder(np.flatnonzero(~fits)),
@@ -59,9 +63,7 @@ def _described(
     n, lengths = instance.n, np.diff(rows.starts)
     helps, wanted = (rows.values > 0) == is_floor[rows.owners], np.zeros(n, np.int8)
     wanted[rows.units] = helps
-    if (wanted[rows.units] != helps).any() or (
-        lengths[is_packing] ** 2
-    ).sum() > 2 * Settings.most_pairs:
+    if (lengths[is_packing] ** 2).sum() > 2 * Settings.most_pairs:
         return None
     matrix = matrix_of(rows._replace(values=np.ones(len(helps))), n)
     pairs = pair_rows(matrix[is_packing].T @ matrix[is_packing])

@@ -95,10 +95,8 @@ class GraphSubspace(Subspace):
 
     def __init__(self, problem: Problem, graph: Graph, clamp: Any) -> None:
         given = {} if clamp is None else clamp
-        self.clamped, self._held = read_assignment(
-            given, problem.variables, problem.vartype, "clamp"
-        )
-        clamped = graph.clamped(self.clamped, self._held)
+        self.clamped, held = read_assignment(given, problem.variables, problem.vartype, "clamp")
+        clamped = graph.clamped(self.clamped, held)
         box = problem.model
         model = replace(box, graph=clamped) if isinstance(box, BlackBox) else clamped
         self.instance, self._domains = Instance(model), graph.domains
@@ -108,16 +106,7 @@ class GraphSubspace(Subspace):
                 raise InputError(f"The clamp breaks {name}, whatever the other variables are.")
 
     def to_bits(self, states: Array) -> Array:
-        values, orders = states.astype(np.int32), self._domains.permutations
-        ordered = orders[self.clamped] >= 0
-        for column, held in zip(self.clamped[ordered], self._held[ordered], strict=True):
-            # The variable that had this value takes the one given up.
-            first, end = orders[column], orders[column] + self._domains.sizes[column]
-            rows, others = np.nonzero(values[:, first:end] == held)
-            values[rows, first + others] = values[rows, column]
-            values[:, column] = held
-        values[:, self.clamped] = self._held
-        return values
+        return self.instance.domains.conformed(states)
 
     def to_states(self, bits: Array) -> Array:
         return bits.astype(self._domains.dtype)

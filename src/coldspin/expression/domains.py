@@ -65,6 +65,19 @@ class Domains:
         lower[columns] = upper[columns] = values
         return replace(self, lower=lower, upper=upper)
 
+    def conformed(self, states: Array) -> Array:
+        """Return int32 copies of some states, in which the clamped variables have their values."""
+        values, held = states.astype(np.int32), np.flatnonzero(self.sizes == 1)
+        for column in held[self.permutations[held] >= 0]:
+            # The variable that had this value takes the one given up.
+            first = self.permutations[column]
+            fellows = values[:, first : first + np.count_nonzero(self.permutations == first)]
+            rows, others = np.nonzero(fellows == self.lower[column])
+            values[rows, first + others] = values[rows, column]
+            values[:, column] = self.lower[column]
+        values[:, held] = self.lower[held]
+        return values
+
     def random(self, generator: np.random.Generator, count: int) -> Array:
         states = self.lower + self.strides * generator.integers(
             self.sizes, size=(count, len(self.kinds))

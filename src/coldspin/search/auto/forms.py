@@ -1,5 +1,6 @@
 """Which forms of a problem each kind of subsolver works on, given its structure and the limit."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from ... import costs
@@ -16,6 +17,7 @@ from ...exact.presolve import Presolved
 from ...mip.program import program_of
 from ...runtime.clock import loaded
 from ...runtime.run import Job
+from .relaxing import promising_relaxation
 
 
 class Settings:
@@ -60,7 +62,7 @@ def _may_have_structure(instance: Instance, limit: float | None) -> bool:
 class Forms:
     """The forms of a job's instance that are worth a search. Each is None if there is none."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, relaxes: bool = True) -> None:
         self.instance, self.limit = instance, limit = job.instance, job.budget.time_limit
         self._stated = Reformulation(instance, is_exact=True)
         self._is_tiny = is_enumerable(instance, limit)
@@ -88,6 +90,22 @@ class Forms:
             (self.enumerated if is_enumerable(form.instance, limit) else self.annealed).append(form)
         self.found = [*(seen.found if is_known else ()), *(self.whole.found if self.whole else ())]
         """What was recognised, in words."""
+        self.relaxed = None if self._is_tiny or not relaxes else self._relaxed(job)
+        """The way to the instance less a few parts that seem idle, and the forms of that."""
+
+    def _relaxed(self, job: Job) -> "tuple[Reformulation, Forms] | None":
+        needed = costs.ANALYSED_TERM * self.instance.model.num_terms / (self.limit or 1)
+        is_late = job.budget.has_spent(Settings.analysis_share - needed)
+        if is_late or (found := promising_relaxation(self.instance)) is None:
+            return None
+        (way, is_feasible), forms = found, Forms(replace(job, instance=found[0].instance), False)
+        # HiGHS keeps to the whole for as long as it may prove a bound or a conflict there.
+        program = self.linear and program_of(self.linear.instance)
+        may_bound = bool(self.linear and self.linear.has_energy and program and program.is_complete)
+        may_prove = may_bound or (self.linear is not None and not is_feasible)
+        (forms if may_prove else self).linear = None
+        self.found += [*way.found, *forms.found]
+        return way, forms
 
     @property
     def equalities(self) -> Reformulation | None:

@@ -5,13 +5,14 @@ each turn has a budget of its own, and the reads are the best states of the pool
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ...analysis.recovery.reformulation import Reformulation
 from ...arrays import Array, repeated
 from ...exact.bounds import termwise_bound
 from ...local.rows.core import greedy_state
@@ -46,6 +47,19 @@ def _first_states(job: Job) -> Array:
     return bits[None]
 
 
+def _entries(
+    subsolvers: Sequence[Subsolver], forms: Forms
+) -> Iterator[tuple[object, Subsolver, Reformulation]]:
+    """Yield each subsolver with each of its forms, and a key that those of one site share."""
+    if forms.relaxed is not None:
+        way, relaxed = forms.relaxed
+        for key, row, form in _entries([r for r in subsolvers if r.when != "last"], relaxed):
+            yield key, row, way.then(form)
+    for row in subsolvers:
+        for form in filter(None, row.forms(forms)):
+            yield (form.instance, form.lift, row.engine), row, form
+
+
 class Scheduler(Run):
     saved = "pool", "_glimpsed", "sites", "generator", "stages", "at"
 
@@ -58,14 +72,13 @@ class Scheduler(Run):
         self._beside = [row for row in subsolvers if row.when == "beside"]
         self.linear: LinearSolver | None = None
         sites: dict[object, Site] = {}
-        for row in subsolvers:
-            for form in filter(None, row.forms(self.forms)):
-                if row.when == "beside":
-                    self.linear = row.engine(job, form)
-                    continue
-                site = sites.setdefault((id(form), row.engine), Site(job, form, row.engine))
-                site.entrants.append(Entrant(row))
-        self.sites, self.is_alone = list(sites.values()), len(sites) == 1 and self.linear is None
+        for key, row, form in _entries(subsolvers, self.forms):
+            if row.when == "beside":
+                self.linear = row.engine(job, form)
+            else:
+                sites.setdefault(key, Site(job, form, row.engine)).entrants.append(Entrant(row))
+        self.sites = list(sites.values())
+        self.is_alone = len(self.sites) == 1 and self.linear is None
         self.at: int | None = 0 if self.is_alone else None
         """The number of the site whose turn it is."""
         self._glimpsed = Pool(job.instance, 1)
