@@ -22,6 +22,7 @@ plugins:
 nav:
   - index.md
   - modelling.md
+  - writing.md
   - labels.md
   - problems.md
   - solving.md

@@ -73,6 +73,14 @@ def _cover(path) -> Iterator[tuple]:
     yield "one unrelated integer", _of(x.sum() + (other - 4) ** 2).subject_to(covers)
 
 
+def _colouring(path) -> Iterator[tuple]:
+    n, pairs = family_problems.edges(path)
+    for name, count in ("le450_15c, its last colour", 15), ("`colour.max()`, from 25 colours", 25):
+        colour = cs.categorical("colour", n, count)
+        cost = colour.max() + 1 if count > 15 else count
+        yield name, _of(cost).subject_to(colour[pairs[:, 0]] != colour[pairs[:, 1]])
+
+
 def additions(instances: Instances) -> Iterator[tuple]:
     yield (
         "problem",
@@ -86,7 +94,7 @@ def additions(instances: Instances) -> Iterator[tuple]:
     }
     families = [_tours(400), _tours(5000), _layout(paths["sko100a"]), _cut(instances["G55"])]
     families += [_independent_set(paths["frb59-26-2"]), _assignment(paths["d20200"])]
-    for family in [*families, _cover(paths["scpcyc10"])]:
+    for family in [*families, _cover(paths["scpcyc10"]), _colouring(paths["le450_15c"])]:
         name, problem = next(family)
         plain = cs.solve(problem, time_limit=_SECONDS, seed=1)
         for addition, problem in family:

@@ -25,9 +25,7 @@ def alone(name):
 
     class Alone(cs.Auto):
         subsolvers = tuple(
-            row._replace(forms=stated)
-            for row in cs.Auto.subsolvers
-            if row.name == name
+            row._replace(forms=stated) for row in cs.Auto.subsolvers if row.name == name
         )
 
     return Alone()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from ...analysis.peaks import peaks_of
 from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.soft_cover import with_least_penalties
 from ...exact.meeting_search import Meet
@@ -27,6 +28,7 @@ from ..populations import cover_population, new_population
 from ..probe import probe
 from . import opening
 from .forms import Forms
+from .tightening import Tightening
 
 
 class Settings:
@@ -84,6 +86,14 @@ def _annealed(forms: Forms) -> list[Reformulation]:
     return forms.annealed
 
 
+def _peaked(forms: Forms) -> list[Reformulation]:
+    return [form for form in forms.annealed if peaks_of(form.instance) is not None]
+
+
+def _tightening(job: Job) -> Tightening:
+    return Tightening(job, SUBSOLVERS)
+
+
 def _if(kind: str, share: float) -> Callable[[Features], float]:
     return lambda seen: share * (seen.kind == kind)
 
@@ -116,6 +126,7 @@ SUBSOLVERS = (
     Subsolver("tabu search of the core", _knapsacks, CoreSearches),
     Subsolver("Lagrangian search", _set_partitions, BidSearches),
     Subsolver("constraint weighting", lambda forms: [forms.rows], RowSearches),
+    Subsolver("tightening", _peaked, _tightening),
     Subsolver("opening", _annealed, _population, opening.start, when="opening", stage="annealing"),
     on_population("iterated local search", iterated.start_kicks, _if("tour", ALL)),
     on_population("genetic tabu search", iterated.start_tabu, _if("assignment", ALL)),
