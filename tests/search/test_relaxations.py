@@ -91,3 +91,8 @@ def test_rows_that_contradict_each_other_stay_infeasible():
     result = cs.solve(of(TOUR).subject_to(ORDER[0] == 4, ORDER[1] == 4), seed=0)
     assert not result.feasible
     assert sorted(result.state) == [*range(30)]
+
+
+def test_a_row_that_a_fixing_breaks_overflows_no_table():
+    problem = of(CLASHES).subject_to(COLOUR.sum() <= 99, COLOUR[0] == 1, COLOUR[0] != 1)
+    assert not cs.solve(problem, seed=0).feasible

@@ -79,7 +79,7 @@ def _listed(tables: Tables, is_whole: bool) -> Categories | None:
     least = np.where(least > 0, least, usual)[owners]
     most = np.where(is_broken, max(2 * total, Settings.weight_range * usual), np.abs(prices))
     # No sum of weights at one slot may overflow.
-    loads = np.bincount(scopes[owners[is_broken]].ravel() + 1, minlength=2)[1:].max()
+    loads = np.bincount(scopes[owners[is_broken]].ravel() + 1, minlength=2)[1:].max(initial=1)
     quantum = 2.0 ** (math.frexp(total + most.max(initial=0) * loads + usual)[1] - 60)
     if not 1e-290 < quantum < 1e270 or (is_whole and quantum > 1):
         return None
