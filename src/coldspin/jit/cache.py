@@ -28,18 +28,16 @@ def fingerprint(folder: Path, only_kernels: bool = False) -> str:
     """Hash the source in a folder and below it.
 
     Kernels and all that they inline lie in `jit/`, or in a module or a folder named `kernels`.
-    Those of `cuda/` are no part of the processor's code.
     """
     paths = sorted(folder.rglob("*.py"))
     if only_kernels:
         names, depth = {"jit", "kernels", "kernels.py"}, len(folder.parts)
         paths = [path for path in paths if names.intersection(path.parts[depth:])]
-        paths = [path for path in paths if path.parts[depth] != "cuda"]
     return hashlib.sha256(b"\0".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 _VERSIONS = numba.__version__, llvmlite.__version__, sys.version_info[:2]
-BUILD = fingerprint(PACKAGE, only_kernels=True), *_VERSIONS
+_BUILD = fingerprint(PACKAGE, only_kernels=True), *_VERSIONS
 
 
 def _folders() -> list[Path]:
@@ -77,7 +75,7 @@ class KernelFiles:
         self._function = function.__module__, function.__code__.co_firstlineno, captured
 
     def _name(self, signature: Any, cpu: Any) -> str:
-        key = BUILD, self._function, signature, cpu
+        key = _BUILD, self._function, signature, cpu
         return f"{self._title}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}.nbc"
 
     def read(self, signature: Any, cpu: Any) -> Iterator[bytes]:
