@@ -14,8 +14,8 @@ from .replicas import Settings as Sweeps
 
 
 class Settings:
-    # The walk cools by a factor of ten in about this many visits, and so many sweeps at least.
-    decade_visits, decade_sweeps = 1500, 4
+    # The walk cools by a factor of ten in about this many visits, within this range of sweeps.
+    decade_visits, decade_sweeps = 1500, (4, 40)
     # It hurries so as to cool by this many factors of ten within its share of the run, and it
     # never cools by more than so many.
     decades, most_decades = 4, 16
@@ -34,7 +34,7 @@ def climbs(replicas: FunctionReplicas, oracle: Oracle) -> Array:
     if not sizes.any():
         return np.ones(1)
     hottest, found = float(sizes[sizes > 0].mean()), [np.empty(0)]
-    step = min(len(first) / Settings.decade_visits, 1 / Settings.decade_sweeps)
+    step = 1 / float(np.clip(Settings.decade_visits / len(first), *Settings.decade_sweeps))
     fallen = last_climb = 0.0
     while fallen < min(last_climb + Settings.frozen, Settings.most_decades):
         if oracle.is_done(Sweeps.probe_share):
