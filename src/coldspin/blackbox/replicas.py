@@ -85,14 +85,13 @@ class FunctionReplicas(Replicas):
 
     def escape_costs(self) -> Array:
         self.sweep(np.zeros(Settings.probe_sweeps))
-        return np.where(np.abs(self._deltas) < UNSCORED / 1e7, self._deltas, 0)
+        return _scored(self._deltas)
 
     def changes(self, temperature: float) -> Array:
         """Sweep once, and return what each move would cost: negated, if it was made."""
         self._deltas[:] = 0
         self.sweep(np.array([temperature]))
-        changes = self._deltas[:, self._space.free].ravel()
-        return np.where(np.abs(changes) < UNSCORED / 1e7, changes, 0)
+        return _scored(self._deltas[:, self._space.free].ravel())
 
     def _draw(self, temperatures: Array) -> tuple[Array, Array, Array]:
         """Return the code, the partner's code or -1, and the limit of each [sweep, visit, replica].
@@ -196,3 +195,8 @@ def _fresh_rows(count: int, length: int) -> Iterator[Array]:
     if count * length <= Settings.most_fresh:
         return iter(np.empty((count, length), np.int64))
     return map(np.empty, repeat(length, count), repeat(np.int64))
+
+
+def _scored(changes: Array) -> Array:
+    """Put zero for the moves to or from a state that has no score."""
+    return np.where(np.abs(changes) < UNSCORED / 1e7, changes, 0)

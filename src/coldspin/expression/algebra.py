@@ -1,6 +1,7 @@
 """Matrix products, running sums, powers, quotients and `where` for expressions."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -79,11 +80,16 @@ def _mapped(a: Any, b: Expression) -> Expression:
     return Expression(b.forms.mapped(weights), (*a.shape[:-1], *b.shape[1:]), b.blocks)
 
 
-def cumsum(given: Any, axis: int | None = None) -> Expression:
+def along(change: Callable[[Any], Any], given: Any, axis: int | None) -> Expression:
+    """Apply a function of rows down one axis, and keep the labels."""
     whole = as_expression(given).ravel() if axis is None else as_expression(given)
     number = whole.axis_number(axis or 0)
     columns = whole.unlabelled.moveaxis(number, 0)
-    return _running_sums(columns).moveaxis(0, number).with_axes(whole.axes)
+    return change(columns).moveaxis(0, number).with_axes(whole.axes)
+
+
+def cumsum(given: Any, axis: int | None = None) -> Expression:
+    return along(_running_sums, given, axis)
 
 
 def _running_sums(columns: Any) -> Expression:
@@ -100,6 +106,14 @@ def _running_sums(columns: Any) -> Expression:
         return sums
     carried = _running_sums(sums[_RUN - 1 :: _RUN].as_nodes).as_nodes
     return sums + np.concatenate([0 * carried[:1], carried])[steps // _RUN]
+
+
+def check_divisor(lower: Array, upper: Array) -> None:
+    if (zero := (lower <= 0) & (upper >= 0)).any():
+        raise InputError(
+            f"A divisor must stay on one side of zero, but it runs from {lower[zero][0]:g} to "
+            f"{upper[zero][0]:g}."
+        )
 
 
 def divide(dividend: Any, divisor: Any) -> Expression:
@@ -138,11 +152,8 @@ def _raised(base: Expression, exponent: float) -> Expression:
             f"The power {exponent:g} needs values that are not negative, but one may be "
             f"{lower.min():g}. Use abs or coldspin.maximum(..., 0)."
         )
-    if exponent < 0 and (zero := (lower <= 0) & (upper >= 0)).any():
-        raise InputError(
-            f"A divisor must stay on one side of zero, but it runs from {lower[zero][0]:g} to "
-            f"{upper[zero][0]:g}."
-        )
+    if exponent < 0:
+        check_divisor(lower, upper)
     signs = np.where(upper < 0, -1.0, 1.0)
     return operation(Op.POWER, base * signs, parameter=exponent) * signs**exponent
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .algebra import divide
+from .algebra import check_divisor, divide
 from .expression import Expression, broadcast, operation
 from .nodes import Op
 
@@ -20,11 +20,7 @@ def _operands(dividend: Any, divisor: Any) -> list[Expression]:
         raise InputError("// and % take whole numbers. Scale both sides up, or use /.")
     if np.maximum(size, own.size).max(initial=0) >= _LARGEST:
         raise InputError("// and % take numbers below 2^48, but one may be larger.")
-    for k in np.flatnonzero((lower <= 0) & (upper >= 0))[:1]:
-        raise InputError(
-            f"A divisor must stay on one side of zero, but it runs from {lower[k]:g} to "
-            f"{upper[k]:g}."
-        )
+    check_divisor(lower, upper)
     return parts
 
 

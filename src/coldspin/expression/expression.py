@@ -688,9 +688,11 @@ def truth_of(given: Any) -> Expression:
 
 
 def _condition(given: Any) -> Any:
-    is_bit = isinstance(given, Expression) and given.categories is None and _is_truth(given)
-    # A number is refused, as it is what x == 1 | y would bring here.
-    if not (is_bit if isinstance(given, Expression) else np.asarray(given).dtype == bool):
+    if isinstance(given, Expression):
+        is_bit = given.categories is None and _is_truth(given)
+    else:  # A number is refused, as it is what x == 1 | y would bring here.
+        is_bit = np.asarray(given).dtype == bool
+    if not is_bit:
         raise WrongType(
             "&, |, ^ and ~ take comparisons and bits. Put each comparison in brackets, as in "
             "(x == 1) | (y == 2)."

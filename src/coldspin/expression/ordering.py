@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from .algebra import along
+from .axes import tidy
 from .counting import check_pairs, loads
-from .expression import Expression, as_expression, maximum, minimum
+from .expression import Expression, maximum, minimum
 
 
-def _along(change: Callable[[Any], Any], given: Any, axis: int | None) -> Expression:
+def _reordered(change: Callable[[Any], Any], given: Any, axis: int | None) -> Expression:
     """Apply a function down one axis, which loses its labels."""
-    whole = as_expression(given).ravel() if axis is None else as_expression(given)
-    number = whole.axis_number(axis or 0)
-    changed = change(whole.unlabelled.moveaxis(number, 0)).moveaxis(0, number)
-    axes = tuple(None if k == number else own for k, own in enumerate(whole.axes))
-    return changed.with_axes(axes if any(axes) else ())
+    changed = along(change, given, axis)
+    number = changed.axis_number(axis or 0)
+    return changed.with_axes(tidy([None if k == number else a for k, a in enumerate(changed.axes)]))
 
 
 def _merged(parts: list[Any], places: list[Array]) -> Any:
@@ -34,7 +34,7 @@ def accumulate(join: Callable[..., Any], given: Any, axis: int = 0) -> Expressio
         even = join(odd[: (n - 1) // 2], rows[2::2])
         return _merged([rows[:1], odd, even], [np.zeros(1), np.arange(1, n, 2), np.arange(2, n, 2)])
 
-    return _along(scan, given, axis).with_axes(as_expression(given).axes)
+    return along(scan, given, axis)
 
 
 def _comparators(n: int) -> Iterator[tuple[Array, Array]]:
@@ -57,7 +57,7 @@ def sort(a: Any, axis: int | None = -1, kind: str | None = None) -> Expression:
             rows = _merged([minimum(*pair), maximum(*pair), rows[rest]], [low, high, rest])
         return rows
 
-    return _along(network, a, axis)
+    return _reordered(network, a, axis)
 
 
 def argsort(a: Any, axis: int | None = -1, kind: str | None = None) -> Expression:
@@ -76,4 +76,4 @@ def argsort(a: Any, axis: int | None = -1, kind: str | None = None) -> Expressio
 
     from scipy.sparse import csr_array  # Slow to import.
 
-    return _along(places, a, axis)
+    return _reordered(places, a, axis)

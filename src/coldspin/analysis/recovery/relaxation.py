@@ -48,12 +48,13 @@ def relaxation_of(instance: Instance, guess: Callable[[], Array]) -> Relaxation 
     )
     if len(others) <= min(Settings.most_held, graph.n // 2) and not domains.orders:
         return _of_bits(graph, others, guess)
-    remainder = (assignment_view if domains.orders else tables_view)(instance).remainder
+    view = assignment_view if domains.orders else tables_view
+    remainder = view(instance).remainder
     if not 0 < sum(map(len, remainder)) <= Settings.most_parts:
         return None
     fixed = _with_fixings(graph)
     relaxed = Instance(without(fixed, remainder))
-    if (assignment_view if domains.orders else tables_view)(relaxed).whole is None:
+    if view(relaxed).whole is None:
         return None
     form = Reformulation(relaxed, _found(*map(len, remainder)), project=fixed.domains.conformed)
     return Relaxation(form, _spares(fixed, remainder))

@@ -60,7 +60,9 @@ class GeneralReplicas(ValueReplicas):
         super().__init__(setup, starts)
         if setup.time_limit is not None and setup.purpose == "search":
             seconds = min(setup.time_limit / Settings.least_sweeps, Settings.longest_sweep)
-            self._shorten(seconds * min(setup.workers.count, size), moves_on=True)
+            self._shorten(
+                seconds * min(setup.workers.count, size), self._visit_seconds(), moves_on=True
+            )
 
     def _visit_seconds(self) -> float:
         """Estimate a visit's cost from the work of a few, made on a copy of the first replica."""
@@ -72,15 +74,14 @@ class GeneralReplicas(ValueReplicas):
         sweep_general.apply(fixed, streams, (np.empty((0, 0)), Sweeps.cold(1), 0, 1), memory)
         return costs.general_visit(journal.counts[WORK] / max(count, 1))
 
-    def _shorten(self, seconds: float, moves_on: bool) -> bool:
-        """Cut a sweep of all replicas down to these seconds, and tell whether that was needed."""
-        (wiring, movers, rules), each = self._fixed, self.size * self._visit_seconds()
+    def _shorten(self, seconds: float, visit: float, moves_on: bool) -> None:
+        """Cut a sweep of all replicas down to these seconds, if one visit takes `visit`."""
+        (wiring, movers, rules), each = self._fixed, self.size * visit
         if (visits := max(int(seconds / each), 1)) >= len(movers.free):
-            return False
+            return
         self._fixed = wiring, movers, rules._replace(visits=visits, stride=visits * moves_on)
         self.sweep_seconds = visits * each
         self.quiet_sweeps *= -(-len(movers.free) // visits)
-        return True
 
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
@@ -98,10 +99,10 @@ class GeneralReplicas(ValueReplicas):
             s // haste + 1 for s in (Settings.descent_sweeps, Settings.watched_sweeps)
         )
         if (limit := self._setup.time_limit) is not None:
-            seconds = Settings.probe_share * limit
-            if self.size * self.n * self._visit_seconds() * (descent + watched) > seconds:
+            seconds, visit = Settings.probe_share * limit, self._visit_seconds()
+            if self.size * self.n * visit * (descent + watched) > seconds:
                 (descent, watched), self.is_hurried = Settings.hurried_sweeps, True
-                self._shorten(seconds / (descent + watched), moves_on=False)
+                self._shorten(seconds / (descent + watched), visit, moves_on=False)
         self.sweep(np.zeros(descent))
         self._gaps = np.full((self.size, self.n), math.inf)
         self.sweep(np.zeros(watched))
