@@ -109,6 +109,17 @@ def test_changing_the_vartype_keeps_every_objective(problem):
     assert problem in (problem.to_spin().to_binary(), problem.to_binary().to_spin())
 
 
+@pytest.mark.parametrize("vartype", ["spin", "binary"])
+@pytest.mark.parametrize("degree", [2, 3])
+def test_thousands_of_whole_terms_add_up_exactly(vartype, degree):
+    generator = np.random.default_rng(degree)
+    units = np.array([generator.permutation(150)[:degree] for _ in range(3000)])
+    values = generator.integers(-(2**45), 2**45, len(units))
+    model = Polynomial.collect(150, vartype, [Terms(units, values)])
+    states = generator.choice([-1 if vartype == "spin" else 0, 1], (130, 150))
+    assert np.array_equal(model.evaluate(states), states[:, units].prod(axis=2) @ values)
+
+
 @given(
     st.lists(st.tuples(st.lists(st.integers(0, 4), max_size=5), WHOLE), max_size=12),
     st.sampled_from(["spin", "binary"]),

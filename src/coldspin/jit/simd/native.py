@@ -31,7 +31,7 @@ def add_where(_: Any, mask: Any, total: Any, value: Any) -> Any:
         features = features_of(context)
         if "+avx2" not in features or "+avx512bw" in features or size not in (16, 32):
             added = builder.add(*operands(context, builder, args[1:], signature.args[1:]))
-            return builder.select(as_flags(builder, args[0], total.width), added, args[1])
+            return builder.select(as_flags(context, builder, args[0], total), added, args[1])
         # AVX2 multiplies by the sign of each lane's bit, in half of the instructions of a select.
         # The top bit is negative, so its lane gets the value negated.
         part, parts = VectorType(total.dtype, 256 // size), []

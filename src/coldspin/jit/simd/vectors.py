@@ -330,10 +330,17 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return types.uint64(types.uint64), lower
 
 
-def as_flags(builder: Any, mask: Any, width: int) -> Any:
-    return builder.bitcast(
-        builder.trunc(mask, ir.IntType(width)), ir.VectorType(ir.IntType(1), width)
-    )
+def as_flags(context: Any, builder: Any, mask: Any, vector: VectorType) -> Any:
+    """Return a mask's bits as the flags that choose among the lanes of such vectors."""
+    width, size = vector.width, vector.dtype.bitwidth
+    if "+avx512bw" in features_of(context):
+        narrow = builder.trunc(mask, ir.IntType(width))
+        return builder.bitcast(narrow, ir.VectorType(ir.IntType(1), width))
+    # Without mask registers, LLVM would take the bits out one by one. Here each lane tests its own.
+    words = builder.bitcast(mask, ir.VectorType(ir.IntType(size), 64 // size))
+    spread = shuffle(builder, words, words, [lane // size for lane in range(width)])
+    bits = ir.Constant(spread.type, [1 << lane % size for lane in range(width)])
+    return builder.icmp_unsigned("==", builder.and_(spread, bits), bits)
 
 
 @operation
@@ -342,7 +349,7 @@ def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     vector: Any = _common_type(chosen, other)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = as_flags(builder, args[0], vector.width)
+        flags = as_flags(context, builder, args[0], vector)
         return builder.select(flags, *operands(context, builder, args[1:], signature.args[1:]))
 
     return vector(types.uint64, chosen, other), lower
