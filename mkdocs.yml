@@ -37,6 +37,7 @@ nav:
   - command-line.md
   - formats.md
   - clusters.md
+  - gpu.md
   - switching.md
   - pyqubo.md
   - examples.md

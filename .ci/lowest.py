@@ -1,5 +1,6 @@
 """Print the lower bounds in pyproject.toml as exact requirements."""
 
+import re
 import tomllib
 from itertools import chain
 from pathlib import Path
@@ -7,4 +8,5 @@ from pathlib import Path
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 for requirement in chain(project["dependencies"], *project["optional-dependencies"].values()):
     if ">=" in requirement:
-        print(requirement.replace(">=", "=="))
+        # A constraint may not name an extra.
+        print(re.sub(r"\[.*\]", "", requirement).replace(">=", "=="))

@@ -12,6 +12,7 @@ _EXTRAS = {
     "networkx": "plot",
     "pandas": "pandas",
     "distributed": "dask",
+    "numba_cuda": "cuda",
 }
 
 
