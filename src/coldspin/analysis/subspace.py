@@ -1,6 +1,7 @@
 """The free units of a problem, as a method sees them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from ..problem import Problem
 from ..problem.blackbox import BlackBox
 from ..problem.clauses import HardClauses
 from ..problem.constraints import Inequalities, stacked
+from ..problem.problem import FormulatedProblem
 from ..problem.states import read_assignment
 from .constraints import Constraints
 from .instance import Instance
+from .recovery.reformulation import Reformulation
 
 
 class Subspace:
@@ -44,6 +47,17 @@ class Subspace:
             # Clamping adds coefficients up, which would round the small ones away.
             limbs, self.instance.is_wide = problem.formula("").limbs, True
             self.instance.limbs = [(self._restricted(limb), exponent) for limb, exponent in limbs]
+        # In several parts, the rows would not have the numbers that they have in the graph.
+        if isinstance(problem, FormulatedProblem) and self.instance.formula and len(parts) == 1:
+            self.instance.views[as_written] = partial(self._as_written, problem)
+
+    def _as_written(self, problem: FormulatedProblem) -> Reformulation:
+        graph = problem.formulation.graph().clamped(self.clamped, self._values[self.clamped])
+
+        def project(bits: Array) -> Array:
+            return self.to_states(bits.copy()).astype(np.int32)
+
+        return Reformulation(Instance(graph), (), self.to_bits, project, is_exact=True)
 
     def _restricted(self, whole: Any) -> Any:
         return whole if self._free is None else whole.restricted(self._free, self._values)
@@ -113,6 +127,13 @@ class GraphSubspace(Subspace):
 
     def to_means(self, means: Array | None) -> Array | None:
         return means
+
+
+def as_written(instance: Instance) -> Reformulation | None:
+    """Return the instance as a graph, if it is one or has been multiplied out from one."""
+    if instance.graph:
+        return Reformulation(instance, is_exact=True)
+    return instance.views[as_written]() if as_written in instance.views else None
 
 
 def subspace_of(problem: Problem, clamp: Any) -> Subspace:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -188,6 +188,15 @@ class Graph:
         begin, end = self.levels[level : level + 2]
         for op in np.unique(self.ops[begin:end]):
             yield Op(op), begin + np.flatnonzero(self.ops[begin:end] == op)
+
+    def with_outputs(self, forms: Forms) -> Self:
+        """Return a graph of the same nodes with these forms as its outputs, and no rows."""
+        inner, ends = self.forms.taken(np.arange(self.objective)), self._node_bounds
+        outputs = Range(
+            *_form_bounds(forms, *ends), np.zeros(forms.size, bool), _sizes(forms, *ends)
+        )
+        shown, none = replace(self, forms=Forms.stacked([inner, forms])), np.empty(0)
+        return replace(shown, outputs=outputs, lower=none, upper=none, tolerances=none)
 
     def clamped(self, columns: Array, values: Array) -> "Graph":
         return replace(self, domains=self.domains.clamped(columns, values))

@@ -7,6 +7,7 @@ import scipy
 
 from ..analysis.instance import Instance
 from ..analysis.quadratic import is_whole, matrix_of
+from ..analysis.recovery.linearisation import Linearised
 from ..analysis.views import cached_view
 from ..arrays import Array, row_sums
 from ..expression.domains import Kind
@@ -35,7 +36,8 @@ class Program(NamedTuple):
     """A mixed-integer program that minimises offset + costs'x.
 
     It has lower <= x <= upper and floors <= matrix x <= ceilings. The first `n` columns and the
-    first rows are the instance's. A further column stands for each of the `products` of literals.
+    first rows are the instance's. Further columns follow from those: each of the `products` of
+    literals has one, and so has each operation of a linearised graph.
     """
 
     n: int
@@ -168,7 +170,7 @@ def _of_graph(graph: Graph) -> Program | None:
     rows, floors, ceilings = rows.scaled(factors), floors * factors, ceilings * factors
     values = np.where(np.repeat(is_made_whole, rows.lengths), np.rint(rows.values), rows.values)
     return Program(
-        n,
+        graph.decisions if isinstance(graph, Linearised) else n,
         forms.taken(np.array([0])).matrix(n).toarray()[0],
         forms.constants[0],
         domains.lower.astype(float),

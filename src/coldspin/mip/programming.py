@@ -24,6 +24,8 @@ class Settings:
     # Of the time limit: the most for the relaxation. If it takes more than the second share and
     # the start of a process, branch and bound would not get past its root.
     relaxation_share, root_share, start_seconds = 0.4, 0.15, 0.2
+    # On trial, HiGHS gives up if the relaxation takes more than this share.
+    trial_share = 0.1
     # Relative to the energy without its constant: by how much the solver's bound may be off.
     tolerance = 1e-9
 
@@ -44,13 +46,18 @@ class Programming:
     be, so it counts only on a well-scaled program, and only until a state contradicts it.
     """
 
-    def __init__(self, program: Program, rows: int, limit: float, seed: int) -> None:
+    def __init__(
+        self, program: Program, rows: int, limit: float, seed: int, is_on_trial: bool = False
+    ) -> None:
         """Plan the work on a program, whose first `rows` rows may be blamed for infeasibility."""
+        self._is_on_trial = is_on_trial
         self._program, self.limit, self._clock = program, limit, Clock()
         self._generator, self._step = np.random.default_rng(seed), program.step
         self._answers: queue.SimpleQueue[tuple[_Errand, Answer]] = queue.SimpleQueue()
         self._solvers, self._busy = list[Highs](), dict[Highs, _Errand]()
         self._plan: list[Kind] = ["relaxation", "whole"]
+        if is_on_trial:  # Where the relaxation is tight, its core soon gives the optimum.
+            self._plan[1:1] = "part", "part"
         self.subproblems = Subproblems(program, limit, self._generator)
         self._is_trusted, self._is_relaxed, self._has_failed = program.is_well_scaled, False, False
         self._proven, self._claimed = -math.inf, -math.inf
@@ -110,7 +117,8 @@ class Programming:
         seed = self._generator.integers(2**31)
         task, part = Task(program, seconds, start=start, cutoff=cutoff, seed=int(seed)), None
         if kind == "relaxation":
-            task = Task(program, min(Settings.relaxation_share * self.limit, seconds), True)
+            share = Settings.trial_share if self._is_on_trial else Settings.relaxation_share
+            task = Task(program, min(share * self.limit, seconds), True)
         elif kind == "conflict":
             suspects = np.array(self.conflict.rows)
             task = Task(program.without_objective(), seconds, self._is_relaxed, suspects=suspects)
@@ -160,6 +168,7 @@ class Programming:
             self.subproblems.learn(part.neighbourhood, answer, seconds, is_better)
         if errand.kind == "relaxation":
             self._learn_relaxation(answer)
+            self._has_failed |= self._is_on_trial and self._proven == -math.inf
             if seconds > Settings.root_share * self.limit + Settings.start_seconds:
                 self._plan = [kind for kind in self._plan if kind == "conflict"]
         elif (part is None or part.is_all) and answer.bound > self._claimed:

@@ -2,6 +2,7 @@
 
 import math
 
+from ..analysis.recovery.linearisation import Linearised
 from ..analysis.recovery.reformulation import Reformulation
 from ..problem.verdict import states_in
 from ..runtime.pool import UNRANKED
@@ -36,11 +37,13 @@ class LinearSolver:
         self._program: Program | None = program
         self._rows, self._domains = job.instance.num_constraints, job.instance.domains
         self._highs: Programming | None = None
+        self.is_on_trial = isinstance(form.instance.graph, Linearised)
+        """Whether HiGHS has yet to show that it earns its cores, as a search is often better."""
         if limit >= Settings.least_limit:
             # An untimed run must not depend on how far HiGHS has come.
             optimises = job.budget.time_limit and form.has_energy
             task = program if optimises else program.without_objective()
-            self._highs = Programming(task, self._rows, limit, job.seed)
+            self._highs = Programming(task, self._rows, limit, job.seed, self.is_on_trial)
         self.rank, self.stages = UNRANKED, list[str]()
         """The rank of HiGHS's last improvement, and what `result.stages` should say of it."""
 
@@ -77,7 +80,7 @@ class LinearSolver:
             states, before = states_in(self._domains, form.lift(state[None])), pool.rank
             if (rank := pool.offer(states)) < before and not rank[0]:
                 self.rank, self.stages = rank, [*form.found, "HiGHS"]
-        pool.relaxation = highs.subproblems.relaxation
+        pool.relaxation = highs.subproblems.relaxation if form.instance.is_bits else None
         bound = highs.bound(pool.energy) if form.is_exact else -math.inf
         pool.bounds["HiGHS"] = bound
         if bound == math.inf:

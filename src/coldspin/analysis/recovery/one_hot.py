@@ -10,7 +10,6 @@ from ...arrays import Array
 from ...expression.domains import Kind
 from ...expression.forms import gathered
 from ...expression.graph import Graph
-from ...expression.nodes import Op, apply
 from ...problem.constraints import Inequalities, LinearRows, stacked
 from ...problem.formulation import as_terms
 from ..constraints import Constraints
@@ -18,12 +17,8 @@ from ..instance import Instance
 from ..quadratic import Quadratic, is_whole, rows_of
 from ..tables import equalities
 from .choices import Groups
+from .columns import columns_of
 from .reformulation import Reformulation
-
-
-class Settings:
-    # Each node becomes an entry for each value. This many take about a second.
-    most_entries = 2**22
 
 
 def in_bits(graph: Graph) -> Reformulation | None:
@@ -39,10 +34,7 @@ def in_bits(graph: Graph) -> Reformulation | None:
             project=lambda states: (states > 0).astype(np.int8),
             is_exact=True,
         )
-    if (domains.kinds != Kind.CATEGORY).any():
-        return None
-    fits = (graph.n + len(graph.ops)) * domains.sizes.max() < Settings.most_entries
-    return _one_hot(graph) if fits else None
+    return _one_hot(graph) if (domains.kinds == Kind.CATEGORY).all() else None
 
 
 def constraints_in_bits(graph: Graph) -> Reformulation | None:
@@ -53,33 +45,16 @@ def constraints_in_bits(graph: Graph) -> Reformulation | None:
 
 
 def _one_hot(graph: Graph) -> Reformulation | None:
-    n, lower, slots = graph.n, graph.domains.lower, np.append(0, np.cumsum(graph.domains.sizes))
-    owners = np.repeat(np.arange(n), np.diff(slots))
-    groups = Groups(owners, np.arange(slots[-1]) - slots[owners] + lower[owners])
-    ends, operands = equalities(graph), graph.forms.taken(graph.first)
-    is_single = (operands.lengths == 1) & (graph.first == graph.second)
-    is_single &= operands.totals(operands.nodes >= n) == 0
+    if (columns := columns_of(graph)) is None:
+        return None
+    n, lower, owners, slots = graph.n, graph.domains.lower, columns.owners, columns.slots
+    groups, ends = Groups(owners, columns.values), equalities(graph)
     outputs = graph.forms.taken(np.append(graph.objective, graph.rows))
     matrix, is_pair = outputs.matrix(len(ends)), ends[:, 0] >= 0
-    is_other = np.append(np.zeros(n, bool), ~is_single)
+    is_other = np.append(np.zeros(n, bool), ~columns.is_tabled)
     if matrix[1:][:, is_other].nnz or matrix[:1][:, is_other & ~is_pair].nnz:
         return None
-    # A function of one variable is a sum of its bits, each times the function's value there.
-    steps = np.flatnonzero(is_single)
-    starts, bits = gathered(slots, operands.nodes[operands.starts[steps]])
-    steps = np.repeat(steps, np.diff(starts))
-    values = (
-        operands.values[operands.starts[steps]] * groups.values[bits] + operands.constants[steps]
-    )
-    for op in np.unique(graph.ops[steps]):
-        own = graph.ops[steps] == op
-        values[own] = apply(
-            Op(op), values[own], values[own], graph.params[steps[own]], graph.tables
-        )
-    nodes, bits = np.append(owners, n + steps), np.append(np.arange(len(owners)), bits)
-    sums = matrix @ scipy.sparse.csr_array(
-        (np.append(groups.values, values), (nodes, bits)), (len(ends), len(owners))
-    )
+    sums = matrix @ columns.meanings
     sums.eliminate_zeros()
     (starts, first), (_, second) = (gathered(slots, side) for side in ends[is_pair].T)
     prices = np.repeat(matrix[[0]].toarray()[0, is_pair], np.diff(starts))
@@ -91,9 +66,8 @@ def _one_hot(graph: Graph) -> Reformulation | None:
     given = Inequalities(
         stated.indptr.astype(np.int64), stated.indices.astype(np.int64), values, *bounds
     )
-    members = scipy.sparse.csr_array((np.ones(len(owners)), np.arange(len(owners)), slots))
     kept = LinearRows(len(owners), given, "binary", (), graph.tolerances).over_bits()
-    rows = stacked([kept, rows_of(members, *np.ones((2, n)))])
+    rows = stacked([kept, rows_of(columns.members, *np.ones((2, n)))])
 
     def lift(states: Array) -> Array:
         return np.maximum(groups.to_values(states), lower).astype(np.int32)

@@ -7,10 +7,13 @@ from ... import costs
 from ...analysis.covering import covering_view
 from ...analysis.instance import Instance
 from ...analysis.partitioning import partitioning_of
+from ...analysis.recovery.linearisation import linearised
 from ...analysis.recovery.one_hot import constraints_in_bits
 from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.signs import may_have_penalties
 from ...analysis.recovery.structure import Structure, structure_of
+from ...analysis.subspace import as_written
+from ...exact.cores import suits_cores
 from ...exact.enumerator import scan_seconds
 from ...exact.meeting_search import suits_meeting
 from ...exact.presolve import Presolved
@@ -36,6 +39,9 @@ class Settings:
     units_per_second, most_untimed_units = 30_000, 10_000
     # With more rows, the relaxation of a cover takes long and says little.
     tallest_cover = 10_000
+    # A linearised graph may have this many entries for each second. Multiplied out, it may have had
+    # this many times more terms.
+    entries_per_second, expansion = 40_000, 10
 
 
 def is_enumerable(instance: Instance, limit: float | None) -> bool:
@@ -57,6 +63,12 @@ def _may_have_structure(instance: Instance, limit: float | None) -> bool:
     seconds = costs.ANALYSIS + costs.ANALYSED_TERM * instance.model.num_terms
     has_time = limit is None or seconds <= Settings.analysis_share * limit
     return has_time and may_have_penalties(instance)
+
+
+def _is_complete(form: Reformulation | None) -> bool:
+    """Tell whether a form is a linear program with the objective and all rows."""
+    program = form and form.has_energy and program_of(form.instance)
+    return bool(program and program.is_complete)
 
 
 class Forms:
@@ -100,9 +112,7 @@ class Forms:
             return None
         (way, is_feasible), forms = found, Forms(replace(job, instance=found[0].instance), False)
         # HiGHS keeps to the whole for as long as it may prove a bound or a conflict there.
-        program = self.linear and program_of(self.linear.instance)
-        may_bound = bool(self.linear and self.linear.has_energy and program and program.is_complete)
-        may_prove = may_bound or (self.linear is not None and not is_feasible)
+        may_prove = _is_complete(self.linear) or (self.linear is not None and not is_feasible)
         (forms if may_prove else self).linear = None
         self.found += [*way.found, *forms.found]
         return way, forms
@@ -113,6 +123,12 @@ class Forms:
         rows = self._seen.rows
         return rows if rows and suits_meeting(rows.instance, self.limit) else None
 
+    @property
+    def clauses(self) -> Reformulation | None:
+        """Hard and soft clauses for a SAT solver, unless they are a cover, on which it is weak."""
+        suits = not (self._is_tiny or self.cover) and suits_cores(self.instance, self.limit)
+        return self._stated if suits else None
+
     @cached_property
     def linear(self) -> Reformulation | None:
         """The form whose linear program goes to HiGHS."""
@@ -121,7 +137,19 @@ class Forms:
         if self._is_tiny or self._is_mesh or is_tall:
             return None
         form = self._seen.stated or (None if self.instance.graph else self._seen.rows)
-        return self._with_program(form)
+        form = self._with_program(form)
+        return form if _is_complete(form) else self._linearised() or form
+
+    def _linearised(self) -> Reformulation | None:
+        """An untimed run needs none, as it asks HiGHS only for a feasible state."""
+        instance, most = self.instance, (self.limit or 0) * Settings.entries_per_second
+        is_small = instance.model.num_terms <= most * Settings.expansion**instance.is_bits
+        written = as_written(instance) if instance.is_constrained and is_small else None
+        graph = written and written.instance.graph
+        form = linearised(graph) if graph else None
+        if not (written and form and _is_complete(form) and form.instance.model.num_terms <= most):
+            return None
+        return written.then(form)._replace(is_exact=True)
 
     @property
     def constraints(self) -> Reformulation | None:

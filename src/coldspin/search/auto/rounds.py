@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
-from ...runtime.pool import UNRANKED, Rank
+from ...runtime.pool import UNRANKED, Rank, energy_of
 from ...runtime.shares import Share
 from ...runtime.state import Names
 from ...runtime.steps import Once, Series, Stepper, Work
@@ -32,6 +32,8 @@ class Settings:
     exact_share, polish_share = 0.8, 0.03
     # Of a round: what the searches keep of their cores while HiGHS is ahead, and otherwise.
     trailing_share, leading_share = 0.12, 0.6
+    # Of the time: after this, HiGHS is judged if it is on trial.
+    highs_trial = 0.2
 
 
 def schedule_of(run: Scheduler) -> Stepper:
@@ -123,6 +125,8 @@ class Rounds(Stepper):
         """Return the searches' share of a round. In the rest, HiGHS has their cores too."""
         run = self._run
         assert run.linear is not None
+        if run.linear.is_on_trial:
+            return Settings.leading_share if run.budget.workers.count == 1 else 1
         if run.linear.rank < self._lowest:
             return Settings.trailing_share
         # At first HiGHS has only the relaxation to do, on cores of its own if there are any.
@@ -156,3 +160,9 @@ class Rounds(Stepper):
         # Branch and bound seldom overtakes a search for covers, once that is ahead.
         if run.linear and run.forms.cover and self._highs.is_out() and lowest <= run.linear.rank:
             run.linear.close()
+        is_due = self._until - self._began > Settings.highs_trial * (self._end - self._began)
+        if run.linear and run.linear.is_on_trial and is_due:
+            # Longer anneals will gain too. So HiGHS stays only if it is half way to its bound.
+            run.linear.is_on_trial = False
+            if 2 * energy_of(run.linear.rank) > energy_of(lowest) + run.pool.bound:
+                run.linear.close()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ...analysis.peaks import peaks_of
 from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.soft_cover import with_least_penalties
+from ...exact.cores import Cores
 from ...exact.meeting_search import Meet
 from ...exact.scan import Scan
 from ...ising import cycling, hubs
@@ -118,6 +119,7 @@ def _has_hubs(seen: Features) -> bool:
 SUBSOLVERS = (
     Subsolver("meeting in the middle", lambda forms: [forms.equalities], Meet, when="first"),
     Subsolver("exhaustive", lambda forms: forms.enumerated, Scan, when="first"),
+    Subsolver("core-guided search", lambda forms: [forms.clauses], Cores, when="first"),
     Subsolver("weighting of the core", _relaxed, CoreRowSearches, share=lambda seen: seen.relaxed,
               stage="constraint weighting"),
     Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),

@@ -1,0 +1,159 @@
+"""Core-guided search for clauses, by PySAT's RC2 (Ignatiev, Morgado and Marques-Silva, 2019).
+
+Where hard clauses encode a plan or a circuit, a SAT solver learns what flips cannot find. It either
+ends soon with a proof or gets nowhere, so it has one short turn before the other searches.
+"""
+
+import math
+import threading
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..analysis.instance import Instance
+from ..arrays import Array
+from ..problem.polynomial import Terms
+from ..runtime.budget import Budget
+from ..runtime.clock import loaded
+from ..runtime.engine import Engine
+from ..runtime.pool import Pool
+from ..runtime.run import Job
+from ..runtime.steps import Once, Progress, Stepper, Work
+
+
+class Settings:
+    # Its share of the time limit, and the literals that it can take in for each second of that.
+    share, literals_per_second = 0.15, 1e6
+    # It needs no less time than this, and the loop waits this long for it at a time.
+    least_seconds, wait_seconds = 0.05, 0.01
+
+
+def suits_cores(instance: Instance, limit: float | None) -> bool:
+    """An untimed run has none, as it must not depend on how far a thread has come."""
+    hard, seconds = (
+        instance.constraints and instance.constraints.clauses,
+        Settings.share * (limit or 0),
+    )
+    if not (hard and instance.formula) or seconds < Settings.least_seconds:
+        return False
+    groups = instance.formula.over_literals()
+    size = sum(group.units.size for group in (*groups, *hard.groups))
+    is_whole = all(group.coefficients.dtype.kind == "i" for group in groups)
+    are_costs = all((values > 0).all() for literals, values in groups if literals.shape[1] > 1)
+    is_small = size <= Settings.literals_per_second * seconds
+    return instance.formula.vartype == "binary" and is_whole and are_costs and is_small
+
+
+def _clauses(products: Terms) -> Array:
+    """Return the clauses that forbid some products of literals, as DIMACS numbers them."""
+    literals = products.units.astype(np.int64)
+    return ((literals >> 1) + 1) * (2 * (literals & 1) - 1)
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _Attempt(threading.Thread):
+    """One run of RC2. It finds any state that keeps the hard clauses, and then the best."""
+
+    def __init__(self, instance: Instance) -> None:
+        super().__init__(daemon=True)
+        self._instance, self._lock, self._is_stopped = instance, threading.Lock(), False
+        self._oracle: Any = None
+        self._model, self.found = list[int](), list[Array]()
+        self.is_proven = False
+
+    def stop(self) -> None:
+        with self._lock:
+            self._is_stopped = True
+            if self._oracle is not None:
+                self._oracle.interrupt()
+
+    def _ask(self, oracle: Any, assumptions: list[int]) -> bool | None:
+        """RC2 would take an interrupted call for a core, so that raises an exception."""
+        with self._lock:
+            self._oracle = None if self._is_stopped else oracle
+        answer = self._oracle and oracle.solve_limited(assumptions, expect_interrupt=True)
+        with self._lock:
+            self._oracle = None
+        if self._is_stopped:
+            raise _Stopped
+        if answer:
+            self._model = oracle.get_model()[: self._instance.n]
+        return answer
+
+    def _keep(self) -> None:
+        state = np.zeros(self._instance.n, np.int8)
+        state[: len(self._model)] = np.array(self._model) > 0
+        self.found.append(state)
+
+    def _formula(self) -> Any:
+        from pysat.formula import WCNF  # Slow to import.
+
+        instance, formula = self._instance, WCNF()
+        assert instance.constraints is not None
+        assert instance.constraints.clauses is not None
+        formula.nv = instance.n
+        for group in instance.constraints.clauses.over_literals():
+            formula.hard += _clauses(group).tolist()
+        for group in instance.terms.over_literals():
+            if group.degree:  # A gain from one literal is a cost of its negation.
+                formula.soft += (_clauses(group) * np.sign(group.coefficients)[:, None]).tolist()
+                formula.wght += np.abs(group.coefficients).tolist()
+        return formula
+
+    def run(self) -> None:
+        from pysat.examples.rc2 import RC2, RC2Stratified
+
+        formula = self._formula()
+        kind = RC2Stratified if len(set(formula.wght)) > 1 else RC2
+        with suppress(_Stopped), kind(formula, adapt=True, exhaust=True, minz=True) as solver:
+            solver._call_oracle = lambda assumptions, **_: self._ask(solver.oracle, assumptions)
+            if self._ask(solver.oracle, []):
+                self._keep()
+                solver.compute()
+                self._keep()
+                self.is_proven = True
+
+
+class Cores(Engine):
+    """An engine that makes one attempt, which a checkpoint begins again."""
+
+    saved, start_energy = ("_pool", "proven_optimal"), math.inf
+
+    def __init__(self, job: Job) -> None:
+        self._instance, self._pool = job.instance, Pool(job.instance, 1)
+        self._pool.offer(np.zeros((1, job.instance.n), np.int8))
+        self._seconds = Settings.share * (job.budget.time_limit or 0)
+        loaded("pysat.examples.rc2")
+
+    def open(self, budget: Budget) -> None:
+        self._budget = budget
+        budget.open(Settings.wait_seconds, 1, None, fits_clock=True)
+
+    def turn(self, *_: object) -> Stepper:
+        return Once(self._work)
+
+    def _work(self) -> Work:
+        attempt, budget = _Attempt(self._instance), self._budget
+        end = min(budget.spent + self._seconds, budget.total)
+        attempt.start()
+        try:
+            is_alive = True
+            while is_alive and (left := end - budget.spent) > 0:
+                attempt.join(min(Settings.wait_seconds, left))
+                is_alive = attempt.is_alive()
+                while attempt.found:
+                    self._pool.offer(attempt.found.pop()[None])
+                self.proven_optimal = attempt.is_proven and not is_alive
+                yield Progress.at(self._pool.energy, 1)
+        finally:
+            attempt.stop()
+
+    def states(self) -> Array:
+        return self._pool.states.copy()
+
+    def best(self) -> Array:
+        return self._pool.states[0].copy()
