@@ -98,6 +98,7 @@ def expressions() -> None:
     colouring = cs.Problem.from_expression((colour[u] == colour[v]).sum())
     cs.solve(colouring, time_limit=0.2, seed=_SEED)
     cs.solve(colouring, cs.MeanField(3))
+    cs.solve(colouring.subject_to(colour.sum() >= 1), cs.Annealing(3), num_solutions=2)
     lots, place = cs.integer("lots", 30, lower=0, upper=99), cs.permutation("place", 20)
     cs.solve(cs.Problem.from_expression(abs(lots @ _draw(30) - 1)), cs.Annealing(3))
     for table in (abs(_draw((20, 20), weights)) for weights in _WEIGHTS):

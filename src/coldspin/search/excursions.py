@@ -10,14 +10,13 @@ from functools import partial
 
 import numpy as np
 
-from .. import costs
 from ..arrays import Array
 from ..replicas.cooling import Cooling
 from ..replicas.population import Population
 from ..runtime.run import Job, Method, Run
 from ..runtime.solutions import Solutions
 from ..runtime.steps import NO_PROGRESS, Once, Stepper, Work
-from .neighbours import count_neighbours, neighbours
+from .closure import Closure
 from .populations import new_population
 
 
@@ -37,11 +36,6 @@ class Settings:
     # How much a rung's past gains still count after each of its excursions, and the share of
     # excursions that take no notice of gains.
     memory, exploring = 0.5, 0.3
-    # Neighbours are listed if those of one solution take fewer seconds than this, and for at most
-    # this many seconds after each excursion. Otherwise cold excursions find the best of them.
-    neighbour_seconds, closure_seconds = 0.01, 0.05
-    # Of sorting and sifting one state, beside its evaluation.
-    offer_seconds = 3e-7
 
 
 def _gain(before: Array, after: Array, unit: float) -> float:
@@ -55,7 +49,7 @@ class Excursions(Method):
     name = "alternatives"
 
     def __init__(self, solutions: Solutions, timed: bool) -> None:
-        self._solutions, self._timed, self._expanded = solutions, timed, set[bytes]()
+        self._solutions, self._timed = solutions, timed
 
     def start(self, job: Job) -> tuple[Run, Stepper]:
         count = -(-self._solutions.count // Settings.solutions)
@@ -75,7 +69,8 @@ class Excursions(Method):
         lengths = Settings.shortest + (1 - begins) * max(longest, Settings.least_sweeps)
         gains, untried = np.zeros(len(peaks)), list(generator.permutation(len(peaks)))
         efforts = lengths + Settings.stop_sweeps * Settings.least_stops
-        yield from self._look_around(population)
+        closure = Closure(population.job, solutions)
+        yield from closure.work()
         while (left := budget.steps_until()) and (budget.fits_clock or not self._all_tie):
             is_blind = generator.random() < Settings.exploring or not gains.any()
             chances = (1 if is_blind else gains) / efforts
@@ -92,7 +87,7 @@ class Excursions(Method):
             yield from self._wander(population, temperatures)
             gain = _gain(before, solutions.energies, cooling.start)
             gains[rung] = Settings.memory * gains[rung] + gain
-            yield from self._look_around(population)
+            yield from closure.work()
 
     @property
     def _all_tie(self) -> bool:
@@ -118,22 +113,3 @@ class Excursions(Method):
                 break
         solutions.offer(np.concatenate([population.best()[None], *seen]))
         yield NO_PROGRESS
-
-    def _look_around(self, population: Population) -> Work:
-        """Offer the neighbours of each solution, until those are no new solutions themselves."""
-        instance, solutions = population.job.instance, self._solutions
-        count = count_neighbours(instance)
-        seconds = costs.results(count, instance.n, instance.model.num_terms)
-        seconds += (count + 1) * Settings.offer_seconds
-        if seconds > Settings.neighbour_seconds:
-            return
-        allowed = int(Settings.closure_seconds / seconds)
-        while allowed and population.budget.steps_until():
-            rows = [row for row in solutions.candidates if row.tobytes() not in self._expanded]
-            rows = rows[: min(allowed, int(Settings.neighbour_seconds / seconds))]
-            if not rows:
-                return
-            self._expanded.update(row.tobytes() for row in rows)
-            solutions.offer(np.concatenate([neighbours(instance, row) for row in rows]))
-            allowed -= len(rows)
-            yield NO_PROGRESS

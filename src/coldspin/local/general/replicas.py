@@ -66,7 +66,7 @@ class GeneralReplicas(ValueReplicas):
 
     def _visit_seconds(self) -> float:
         """Estimate a visit's cost from the work of a few, made on a copy of the first replica."""
-        (wiring, movers, rules), journal = self._fixed, _new_journal(self._fixed[0])
+        (wiring, movers, rules), journal = self._fixed, new_journal(self._fixed[0])
         streams = (type(own)(*(a[:1].copy() for a in own)) for own in (self._chains, self._tallies))
         count = min(Settings.trial_visits, len(movers.free))
         fixed = wiring, movers, rules._replace(visits=count, at_random=True)
@@ -113,7 +113,7 @@ class GeneralReplicas(ValueReplicas):
         return Call(_sweep, self._fixed, (self._chains, self._tallies, self._gaps))
 
 
-def _new_journal(wiring: Wiring) -> Journal:
+def new_journal(wiring: Wiring) -> Journal:
     slots, steps, levels = len(wiring.readers), len(wiring.ops), len(wiring.levels) - 1
     changed, worsened = np.empty(slots + 1, np.uint32), np.empty(MOST_WORSENED, np.uint32)
     lists = changed, worsened, np.zeros(WORK + 1, np.int64)
@@ -122,5 +122,5 @@ def _new_journal(wiring: Wiring) -> Journal:
 
 
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
-    memory = _new_journal(fixed[0]), np.empty((fixed[0].n + 2, 2)), piece.lowest
+    memory = new_journal(fixed[0]), np.empty((fixed[0].n + 2, 2)), piece.lowest
     sweep_general.apply(fixed, streams, piece[:3], memory)
