@@ -60,6 +60,7 @@ TABLES = {
     "colourings": "categories.colourings",
     "likeliest": "categories.likeliest",
     "additions": "additions.additions",
+    "general": "general.general",
     "rosters": "modelling.rosters",
     "integers": "modelling.integers",
     "building": "modelling.building",

@@ -9,7 +9,7 @@ import numpy as np
 
 import coldspin as cs
 
-from . import family_problems, modelling
+from . import family_problems
 from .instances import Instances
 
 SECONDS = 10
@@ -66,10 +66,11 @@ def nurses(path: Path) -> cs.Problem:
 def flow_shop(path: Path) -> cs.Problem:
     """A machine ends each job after that job's end on the last machine, and after its own last."""
     given = family_problems.numbers(path).astype(int)
-    order, ends = cs.permutation("order", given[0]), 0
+    order, ends = cs.permutation("order", given[0]), [0] * given[0]
     for times in given[5:].reshape(given[1], given[0]):
-        own = cs.lookup(times, order)
-        ends = own.cumsum() + np.maximum.accumulate(ends + own - own.cumsum())
+        end = 0
+        for place, time in enumerate(cs.lookup(times, order)):
+            ends[place] = end = cs.maximum(end, ends[place]) + time
     return cs.Problem.from_expression(ends[-1])
 
 
@@ -84,9 +85,7 @@ def triplets(bins: int, seed: int = 0) -> cs.Problem:
 
 
 def problems(instances: Instances) -> Iterator[tuple[str, cs.Problem, float]]:
-    wishes = np.random.default_rng(1).integers(10, size=(modelling.PEOPLE, modelling.DAYS, 3))
-    yield "the roster above", modelling.roster(wishes, "bits"), 727
-    yield "120 items in bins", triplets(40), 40
+    yield "120 items in bins", triplets(40, seed=2027), 40
     readers = {"nurse": nurses, "flow-shop": flow_shop, "logic": cs.read, "portfolio": cs.read}
     for name, (path, family, best) in family_problems.references(instances.folder).items():
         if family in readers and (family != "portfolio" or name.endswith("l0.01")):
@@ -94,9 +93,9 @@ def problems(instances: Instances) -> Iterator[tuple[str, cs.Problem, float]]:
 
 
 def general(instances: Instances) -> Iterator[tuple]:
-    yield "problem", "best known", f"coldspin, {SECONDS} s", "above it, %"
+    yield "problem", "best known", f"coldspin, {SECONDS} s", "above it, %", "seconds"
     for name, problem, best in problems(instances):
         found = cs.solve(problem, time_limit=SECONDS, target=best, seed=1)
         gap = 100 * (found.objective - best) / max(abs(best), 1)
         shown = (f"{found.objective:.0f}", f"{gap:.1f}") if found.feasible else ("infeasible", "")
-        yield name, f"{best:.0f}", *shown
+        yield name, f"{best:.0f}", *shown, f"{found.elapsed:.1f}"

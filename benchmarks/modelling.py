@@ -81,7 +81,8 @@ def by_cp_sat(wishes: np.ndarray, workers: int) -> str:
 def _objective(problem: cs.Problem, **options) -> object:
     cs.solve(problem, time_limit=0.01)
     result = cs.solve(problem, time_limit=SECONDS, seed=1, **options)
-    return result.objective if result.feasible else "none feasible"
+    proof = f", proven in {result.elapsed:.1f} s" * result.proven_optimal
+    return f"{result.objective}{proof}" if result.feasible else "none feasible"
 
 
 def rosters(_: Instances) -> Iterator[tuple]:

@@ -121,6 +121,11 @@ def general_visit(slots: float) -> float:
     return NS * (500 + 12 * slots)
 
 
+def batch_visit(n: int, operations: int, entries: int) -> float:
+    """Estimate scoring a batch of moves by one pass through a graph."""
+    return NS * (800 + 4 * n + 6 * operations + entries)
+
+
 def category_sweep(n: int, values: int, visits: float, guided: int) -> float:
     """Estimate a sweep of one replica of a sum of tables. Moving every variable would make `visits`
     visits to terms, and about one variable in seven moves."""

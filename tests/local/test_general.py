@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 import coldspin as cs
 from coldspin.analysis.instance import Instance
+from coldspin.analysis.recovery.smoothing import smoothed
 from coldspin.local.general.replicas import GeneralReplicas
-from coldspin.replicas.base import Setup
+from coldspin.replicas.base import Moves, Setup
 from coldspin.runtime.workers import Workers
 
 
@@ -99,3 +102,53 @@ def test_a_change_goes_all_the_way_down_a_deep_chain_if_it_has_to():
     replicas = GeneralReplicas(setup, graph.domains.random(generator, 3))
     replicas.sweep(np.full(7, 30.0))
     assert replicas.scores.tolist() == graph.evaluate(replicas.states()).tolist()
+
+
+def _recurrences(order, seed):
+    """Energies of an order with every kind of operation, in single precision and in double."""
+    generator = np.random.default_rng(seed)
+    times, due = (cs.lookup(generator.integers(1, 30, len(order)), order) for _ in range(2))
+    ends = times.cumsum() + np.maximum.accumulate(5 * due - times.cumsum())
+    late = ends - 9 * due
+    whole = (due * abs(late) // 7 + late % 5 + (late > 0) + (late == 3)).sum() + (late**2).max()
+    return whole, cs.maximum(late, 0).sum(), (abs(late) ** 0.5 + abs(late) ** 1.5).sum()
+
+
+@given(st.integers(0, 10**6), st.integers(0, 2))
+def test_batches_keep_orders_valid_and_energies_right(seed, number):
+    graph = cs.Problem.from_expression(_recurrences(cs.permutation("p", 12), seed)[number]).model
+    instance, generator = Instance(graph.clamped([3], [7])), np.random.default_rng(seed)
+    setup = Setup(instance, generator, Workers(1), Moves(loose=True))
+    replicas = GeneralReplicas(setup, instance.domains.random(generator, 3))
+    assert replicas._batches
+    for temperature in 1e6, 5.0, 0.0:
+        before = replicas.scores
+        replicas.sweep(np.full(5, temperature))
+        states = replicas.states()
+        assert (np.sort(states) == np.arange(12)).all()
+        assert (states[:, 3] == 7).all()
+        assert replicas.scores == pytest.approx(graph.evaluate(states), rel=1e-12)
+        assert temperature or (replicas.scores <= before + 1e-9).all()
+        assert replicas.best_score == pytest.approx(graph.evaluate(replicas.best()[None])[0])
+
+
+def test_a_count_of_bins_gets_a_slope_and_is_reported_without_it():
+    sizes = np.random.default_rng(0).integers(20, 101, 60)
+    loads = np.bincount(cs.categorical("place", 60, 36), weights=sizes)
+    problem = cs.Problem.from_expression((loads > 0).sum()).subject_to(loads <= 150)
+    result = cs.solve(problem, seed=0)
+    assert "a slope for 36 tests" in result.stages
+    assert result.feasible
+    assert result.objective == np.count_nonzero(result.value(loads)) <= -(-sizes.sum() // 150) + 1
+
+
+def test_a_slope_adds_to_a_test_only_where_that_costs():
+    x, weights = cs.binary("x", 10), np.arange(10) - 3
+    for test in weights @ x != 4, weights @ x > 4, weights @ x <= 4:
+        graph = cs.Problem.from_expression(3 * test).model
+        states = graph.domains.numbered(np.arange(1024))
+        plain, guided = graph.evaluate(states), smoothed(graph).instance.model.evaluate(states)
+        assert (guided[plain == 0] == 0).all()
+        misses = np.abs(states @ weights - 4)[plain > 0]
+        assert (np.diff(guided[plain > 0][np.argsort(misses)]) >= 0).all()
+        assert guided.max() > guided[plain > 0].min() >= 3

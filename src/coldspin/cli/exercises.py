@@ -102,6 +102,9 @@ def expressions() -> None:
     lots, place = cs.integer("lots", 30, lower=0, upper=99), cs.permutation("place", 20)
     cs.solve(cs.Problem.from_expression(abs(lots @ _draw(30) - 1)), cs.Annealing(3))
     for table in (abs(_draw((20, 20), weights)) for weights in _WEIGHTS):
+        cs.solve(
+            cs.Problem.from_expression(abs(cs.lookup(table[0] % 9, place).cumsum() - 40).sum())
+        )
         for each in table, table + table.T:
             tour = cs.lookup(each, place, place[np.roll(np.arange(20), 1)])
             layout = each * cs.lookup(each, place[:, None], place[None, :])

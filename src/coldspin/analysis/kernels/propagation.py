@@ -3,6 +3,7 @@
 Only what a change reaches is recomputed, level by level. A slot is a node or, after those, a form.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,16 @@ def divided(op: int, a: float, p: float) -> float:
 
 
 @inlined
+def applied(op: int, a: float, p: float) -> float:
+    """Apply an operation that needs neither a second operand nor a table."""
+    if op >= QUOTIENT:
+        return divided(op, a, p)
+    if op == POWER:
+        return math.sqrt(max(a, 0.0)) if p == 0.5 else float(max(a, 0.0) ** p)
+    return abs(a) if op == ABS else 1.0 if (abs(a) if op == EQUAL else a) <= p else 0.0
+
+
+@inlined
 def operate(wiring: Wiring, memory: Array, k: Any) -> float:
     op, p = wiring.ops[k], wiring.params[k]
     a: float = memory[wiring.operands[k, 0]]
@@ -80,11 +91,7 @@ def operate(wiring: Wiring, memory: Array, k: Any) -> float:
         return max(a, float(memory[wiring.operands[k, 1]]))
     if op == LOOKUP:
         return float(wiring.tables[int(p + a + 0.5)])
-    if op >= QUOTIENT:
-        return divided(op, a, p)
-    if op == POWER:
-        return float(max(a, 0.0) ** p)
-    return abs(a) if op == ABS else 1.0 if (abs(a) if op == EQUAL else a) <= p else 0.0
+    return applied(op, a, p)
 
 
 @inlined

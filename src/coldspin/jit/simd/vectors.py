@@ -356,6 +356,14 @@ def select(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 
 @operation
+def larger(_: Any, first: Any, second: Any) -> Any:
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(_less(builder, first.dtype, args[1], args[0]), *args)
+
+    return first(first, second), lower
+
+
+@operation
 def clip(_: Any, vector: Any, bound: Any) -> Any:
     """Limit each lane to the range from -bound to bound."""
 

@@ -15,6 +15,7 @@ from ...replicas.dispatch import Call, Piece
 from ...replicas.kernels.chains import Sweeps
 from ...replicas.values import ValueReplicas
 from ...runtime.oracle import UNSCORED
+from .batches import batch_call, tape_of
 from .kernels.sweeps import MOST_LINKS, Rules, Tallies, start_general, sweep_general
 from .movers import movers_of
 
@@ -32,6 +33,8 @@ class Settings:
     # A timed run has at least this many sweeps, each of at most these seconds. If need be, a sweep
     # visits only a part of the variables.
     least_sweeps, longest_sweep = 50, 0.1
+    # A batch of moves, of which one is made at most, does as much good as so many in turn.
+    batch_worth = 5
 
 
 class GeneralReplicas(ValueReplicas):
@@ -58,11 +61,28 @@ class GeneralReplicas(ValueReplicas):
         penalties = np.tile(first * scales, (size, 1))
         self._tallies = Tallies(memory, penalties, broken, places, np.ones((size, 3, MOST_LINKS)))
         super().__init__(setup, starts)
-        if setup.time_limit is not None and setup.purpose == "search":
+        self._batches: Call | None = None
+        orders_only = (graph.domains.permutations[movers.free] >= 0).all() and len(movers.free)
+        if moves.loose and orders_only and not (len(graph.rows) or wiring.drifts):
+            self._try_batches()
+        if setup.time_limit is not None and setup.purpose == "search" and not self._batches:
             seconds = min(setup.time_limit / Settings.least_sweeps, Settings.longest_sweep)
             self._shorten(
                 seconds * min(setup.workers.count, size), self._visit_seconds(), moves_on=True
             )
+
+    def _try_batches(self) -> None:
+        """Score moves in batches, if following one through the graph costs nearly as much."""
+        (wiring, movers, _), alone = self._fixed, self._visit_seconds()
+        if costs.batch_visit(self.n, len(wiring.ops), 0) > Settings.batch_worth * alone:
+            return
+        tape, limit = tape_of(self._setup.instance), self._setup.time_limit or math.inf
+        seconds = costs.batch_visit(self.n, len(wiring.ops), len(tape.places))
+        if seconds < Settings.batch_worth * alone:
+            longest = min(limit / Settings.least_sweeps, Settings.longest_sweep) / self.size
+            visits = max(int(min(len(movers.free) / Settings.batch_worth, longest / seconds)), 1)
+            fixed, self.sweep_seconds = (wiring, movers, tape, visits), self.size * visits * seconds
+            self._batches = batch_call(fixed, self._chains, self._tallies.records)
 
     def _visit_seconds(self) -> float:
         """Estimate a visit's cost from the work of a few, made on a copy of the first replica."""
@@ -110,7 +130,7 @@ class GeneralReplicas(ValueReplicas):
 
     @property
     def _flips(self) -> Call:
-        return Call(_sweep, self._fixed, (self._chains, self._tallies, self._gaps))
+        return self._batches or Call(_sweep, self._fixed, (self._chains, self._tallies, self._gaps))
 
 
 def new_journal(wiring: Wiring) -> Journal:

@@ -11,6 +11,7 @@ from ...analysis.recovery.linearisation import linearised
 from ...analysis.recovery.one_hot import constraints_in_bits
 from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.signs import may_have_penalties
+from ...analysis.recovery.smoothing import smoothed
 from ...analysis.recovery.structure import Structure, structure_of
 from ...analysis.subspace import as_written
 from ...exact.cores import suits_cores
@@ -102,6 +103,9 @@ class Forms:
             (self.enumerated if is_enumerable(form.instance, limit) else self.annealed).append(form)
         self.found = [*(seen.found if is_known else ()), *(self.whole.found if self.whole else ())]
         """What was recognised, in words."""
+        if instance.graph and self.annealed and (guided := smoothed(instance.graph)):
+            self.annealed.append(guided)
+            self.found += guided.found
         self.relaxed = None if self._is_tiny or not relaxes else self._relaxed(job)
         """The way to the instance less a few parts that seem idle, and the forms of that."""
 

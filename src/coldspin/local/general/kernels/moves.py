@@ -24,6 +24,7 @@ from ....jit.simd.random import draw
 from ....jit.spans import span
 
 SPIN, INTEGER, CATEGORY, PERMUTATION = 1, 2, 3, 4
+SWAP, REVERSAL, SHIFT, FAR_SHIFT, WAYS = range(5)
 
 # Bounds on the entries of a form that are read, and on the candidates that are weighed, so that a
 # long row costs no more than a short one.
@@ -63,6 +64,35 @@ def other_value(
     rising = value == low or (up == 1 and value < high)
     seed, step = log_uniform(seed, int(high - value if rising else value - low))
     return seed, value + (step if rising else -step)
+
+
+@inlined
+def reorder(
+    movers: Movers, memory: Array, variable: int, value: float, way: int, seed: Any, changes: Array
+) -> tuple[Any, int]:
+    """Change an order in one of the `WAYS`. A `value` from 0 on asks for a swap with its holder."""
+    first, end = movers.spans[variable, 0], movers.spans[variable, 1]
+    own = other = first
+    for place in range(first, end):
+        own = place if movers.free[place] == variable else own
+        other = place if memory[movers.free[place]] == value else other
+    way *= value < 0
+    if value < 0 and way in (SWAP, FAR_SHIFT):
+        seed, other = draw(seed, end - first)
+        other += first
+    elif value < 0:
+        seed, reach = log_uniform(seed, end - first)
+        seed, back = draw(seed, 2)
+        is_back = own + reach >= end or (back == 1 and own - reach >= first)
+        other = max(own - reach, first) if is_back else own + reach
+    count, step = (
+        (2, other - own) if way == SWAP else (abs(other - own) + 1, 1 if other > own else -1)
+    )
+    for k in range(count):
+        source = count - 1 - k if way <= REVERSAL else (k + 1) % count
+        changes[k, 0] = movers.free[own + k * step]
+        changes[k, 1] = memory[movers.free[own + source * step]]
+    return seed, count
 
 
 @inlined

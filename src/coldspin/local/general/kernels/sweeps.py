@@ -29,14 +29,18 @@ from ....replicas.kernels.chains import Chains, Sweeps, keep_if_best
 from ...kernels import COPIES_PER_SWEEP, adapted
 from .moves import (
     CATEGORY,
+    FAR_SHIFT,
     INTEGER,
     PERMUTATION,
     SPIN,
+    SWAP,
+    WAYS,
     Movers,
     find_shift,
     holder,
     log_uniform,
     other_value,
+    reorder,
 )
 
 # Two people who trade two days, each with a one-hot choice, change eight variables.
@@ -111,31 +115,6 @@ def start_general(wiring: Wiring, rules: Rules, chains: Chains, tallies: Tallies
         _refresh(wiring, chains.states[k], tallies.memory[k], tallies.broken[k], tallies.places[k])
         chains.energies[k, 0] = _score(wiring, rules, tallies.memory[k], tallies.broken[k])
         keep_if_best(chains, k, chains.energies[k, 0])
-
-
-@inlined
-def _reorder(
-    movers: Movers, memory: Array, variable: int, value: float, seed: Any, changes: Array
-) -> tuple[Any, int]:
-    """Swap with the holder of `value` or, if it is negative, randomly swap, reverse or rotate."""
-    first, end = movers.spans[variable, 0], movers.spans[variable, 1]
-    own = other = first
-    for place in range(first, end):
-        own = place if movers.free[place] == variable else own
-        other = place if memory[movers.free[place]] == value else other
-    seed, way = draw(seed, 4 * (value < 0))
-    if value < 0 and way < 2:
-        seed, other = draw(seed, end - first)
-        other += first
-    elif value < 0:
-        seed, reach = log_uniform(seed, end - first)
-        other = own + reach if own + reach < end else max(own - reach, first)
-    count, step = (2, other - own) if way < 2 else (abs(other - own) + 1, 1 if other > own else -1)
-    for k in range(count):
-        source = count - 1 - k if way < 3 else (k + 1) % count
-        changes[k, 0] = movers.free[own + k * step]
-        changes[k, 1] = memory[movers.free[own + source * step]]
-    return seed, count
 
 
 @inlined
@@ -224,9 +203,9 @@ def _try_chain(
         kind, old, count = movers.kinds[variable], memory[variable], 1
         changes[0, 0], total = variable, memory[max(slot, 0)]
         if kind == PERMUTATION:
-            seed, count = _reorder(
-                movers, memory, variable, old + step if step else -1, seed, changes
-            )
+            seed, way = draw(seed, WAYS)
+            way, wanted = SWAP if way == FAR_SHIFT else way, old + step if step else -1.0
+            seed, count = reorder(movers, memory, variable, wanted, way, seed, changes)
         elif movers.groups[variable] >= 0:
             group = movers.groups[variable]
             seed, count, old = _regroup(wiring, memory, group, variable, released, seed, changes)
