@@ -71,8 +71,11 @@ def test_most_of_those_models_are_linearised():
     assert sum(linearised(random_model(seed).model) is not None for seed in range(20)) >= 12
 
 
-@pytest.mark.parametrize("cost", [-abs(K.sum()), -(K.sum() ** 2), K[0] * K[1], K.sum() % 3])
-def test_a_cost_that_is_not_convex_is_left_alone(cost):
+REAL = [abs(K.sum() / 3), abs(cs.lookup([0.5, -1, 2], C).sum())]
+
+
+@pytest.mark.parametrize("cost", [-abs(K.sum()), -(K.sum() ** 2), K[0] * K[1], K.sum() % 3, *REAL])
+def test_a_cost_that_is_not_convex_in_a_whole_sum_is_left_alone(cost):
     assert linearised(of(cost).subject_to(K.sum() <= 3).model) is None
 
 

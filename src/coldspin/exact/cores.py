@@ -24,7 +24,7 @@ from ..runtime.steps import Once, Progress, Stepper, Work
 
 class Settings:
     # Its share of the time limit, and the literals that it can take in for each second of that.
-    share, literals_per_second = 0.15, 1e6
+    share, literals_per_second = 0.15, 3e6
     # It needs no less time than this, and the loop waits this long for it at a time.
     least_seconds, wait_seconds = 0.05, 0.01
 
@@ -151,6 +151,7 @@ class Cores(Engine):
                 yield Progress.at(self._pool.energy, 1)
         finally:
             attempt.stop()
+            attempt.join(Settings.least_seconds)
 
     def states(self) -> Array:
         return self._pool.states.copy()

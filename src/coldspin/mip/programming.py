@@ -24,7 +24,7 @@ class Settings:
     # Of the time limit: the most for the relaxation. If it takes more than the second share and
     # the start of a process, branch and bound would not get past its root.
     relaxation_share, root_share, start_seconds = 0.4, 0.15, 0.2
-    # On trial, HiGHS gives up if the relaxation takes more than this share.
+    # On trial, HiGHS looks only for a feasible state if the relaxation takes more than this share.
     trial_share = 0.1
     # Relative to the energy without its constant: by how much the solver's bound may be off.
     tolerance = 1e-9
@@ -50,7 +50,7 @@ class Programming:
         self, program: Program, rows: int, limit: float, seed: int, is_on_trial: bool = False
     ) -> None:
         """Plan the work on a program, whose first `rows` rows may be blamed for infeasibility."""
-        self._is_on_trial = is_on_trial
+        self._is_on_trial, self._is_too_slow = is_on_trial, False
         self._program, self.limit, self._clock = program, limit, Clock()
         self._generator, self._step = np.random.default_rng(seed), program.step
         self._answers: queue.SimpleQueue[tuple[_Errand, Answer]] = queue.SimpleQueue()
@@ -84,7 +84,8 @@ class Programming:
 
     def is_useful(self, energy: float) -> bool:
         """Tell whether HiGHS has more to do, given the energy of the best feasible state."""
-        if self._has_failed or (energy < math.inf and not self._program.is_complete):
+        only_feasibility = self._is_too_slow or not self._program.is_complete
+        if self._has_failed or (energy < math.inf and only_feasibility):
             return False
         if self._claimed == math.inf:
             return "conflict" in (*self._plan, *(errand.kind for errand in self._busy.values()))
@@ -168,7 +169,7 @@ class Programming:
             self.subproblems.learn(part.neighbourhood, answer, seconds, is_better)
         if errand.kind == "relaxation":
             self._learn_relaxation(answer)
-            self._has_failed |= self._is_on_trial and self._proven == -math.inf
+            self._is_too_slow = self._is_on_trial and self._proven == -math.inf
             if seconds > Settings.root_share * self.limit + Settings.start_seconds:
                 self._plan = [kind for kind in self._plan if kind == "conflict"]
         elif (part is None or part.is_all) and answer.bound > self._claimed:

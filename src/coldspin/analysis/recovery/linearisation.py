@@ -121,6 +121,7 @@ class _Builder:
         operands = graph.forms.taken(np.append(graph.first[k], graph.second[k]))
         ends = np.array(graph.form_bounds(np.append(graph.first[k], graph.second[k])))
         _require(~is_real(np.append(operands.values, operands.constants)))
+        _require(~is_real(self._columns.meanings[np.unique(operands.nodes)].data))
         _require(np.abs(ends) <= Settings.largest_value)
         is_single = graph.first[k] == graph.second[k]
         if op == Op.ABS:
