@@ -23,18 +23,22 @@ from ..runtime.steps import Once, Progress, Stepper, Work
 
 
 class Settings:
-    # Its share of the time limit, and the literals that it can take in for each second of that.
-    share, literals_per_second = 0.15, 3e6
+    # Its share of the time limit. Reading the clauses takes a while, so it has these seconds too,
+    # if they are within this larger share.
+    share, usual_seconds, largest_share = 0.15, 0.5, 0.5
+    # The literals that it can take in for each of its seconds.
+    literals_per_second = 1e6
     # It needs no less time than this, and the loop waits this long for it at a time.
     least_seconds, wait_seconds = 0.05, 0.01
 
 
+def _seconds_of(limit: float) -> float:
+    return max(Settings.share * limit, min(Settings.usual_seconds, Settings.largest_share * limit))
+
+
 def suits_cores(instance: Instance, limit: float | None) -> bool:
     """An untimed run has none, as it must not depend on how far a thread has come."""
-    hard, seconds = (
-        instance.constraints and instance.constraints.clauses,
-        Settings.share * (limit or 0),
-    )
+    hard, seconds = instance.constraints and instance.constraints.clauses, _seconds_of(limit or 0)
     if not (hard and instance.formula) or seconds < Settings.least_seconds:
         return False
     groups = instance.formula.over_literals()
@@ -126,7 +130,7 @@ class Cores(Engine):
     def __init__(self, job: Job) -> None:
         self._instance, self._pool = job.instance, Pool(job.instance, 1)
         self._pool.offer(np.zeros((1, job.instance.n), np.int8))
-        self._seconds = Settings.share * (job.budget.time_limit or 0)
+        self._seconds = _seconds_of(job.budget.time_limit or 0)
         loaded("pysat.examples.rc2")
 
     def open(self, budget: Budget) -> None:
