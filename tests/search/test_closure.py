@@ -24,10 +24,11 @@ def test_the_tree_finds_each_single_change_and_each_pair_that_needs_both(seed):
     feasible = {row.tobytes(): row for row in states[instance.distances(states) == 0]}
     for state in list(feasible.values())[::97]:
         ceiling = problem.energy(state) + 3
-        rows, _ = Neighbourhood(problem.model, 200, 10**6).best(state, ceiling)
+        rows, energies, _ = Neighbourhood(problem.model, 200, 10**6).best(state, ceiling)
         found = {row.tobytes() for row in rows}
         assert found <= feasible.keys()
-        assert (problem.model.evaluate(rows) < ceiling).all()
+        assert (energies == problem.model.evaluate(rows)).all()
+        assert (np.diff(energies, append=ceiling) >= 0).all()
         near = np.array([row for row in feasible.values() if 0 < (row != state).sum() <= 2])
         for row in near[problem.model.evaluate(near) < ceiling] if len(near) else ():
             first = np.where(np.arange(6) == (row != state).argmax(), row, state)

@@ -18,8 +18,8 @@ class Settings:
     # All neighbours are listed if those of one solution take fewer seconds than this, and for at
     # most this many seconds at a time.
     neighbour_seconds, closure_seconds = 0.01, 0.05
-    # Of sorting and sifting one state, beside its evaluation.
-    offer_seconds = 3e-7
+    # Of sorting and sifting one state, and of checking it against each entry of a graph.
+    offer_seconds, entry_seconds = 3e-7, 4e-9
     # The changes that a graph may try around one solution: at most, and for each second that is
     # left. An untimed search has so many in all.
     most_tries, tries_per_second, total_tries = 1_000_000, 2_000_000, 200_000_000
@@ -33,7 +33,9 @@ class Closure:
         self._instance, self._budget, self._solutions = job.instance, job.budget, solutions
         instance, count = job.instance, count_neighbours(job.instance)
         self._seconds = costs.results(count, instance.n, instance.model.num_terms)
-        self._seconds += (count + 1) * Settings.offer_seconds
+        self._each = Settings.offer_seconds
+        self._each += Settings.entry_seconds * (instance.graph.num_terms if instance.graph else 0)
+        self._seconds += (count + 1) * self._each
         self._is_small = self._seconds <= Settings.neighbour_seconds
         self._listed, self._mended, self._tries = set[bytes](), set[bytes](), 0
         is_needed = instance.is_constrained or not self._is_small
@@ -61,12 +63,20 @@ class Closure:
         while form and budget.seconds_left > 0 and self._tries < Settings.total_tries:
             if not (rows := _new(solutions.rows, self._mended, 1)):
                 return
-            is_full = len(solutions.energies) == solutions.count
-            ceiling = solutions.energies[-1].item() if is_full else math.inf
-            found, tries = self._neighbourhood.best(form.project(np.array(rows))[0], ceiling)
+            state = form.project(np.array(rows))[0]
+            found, energies, tries = self._neighbourhood.best(state, self._ceiling)
             self._tries += tries * (not budget.fits_clock)
-            solutions.offer(form.lift(found))
+            batch = int(Settings.neighbour_seconds / self._each) + 1
+            for first in range(0, len(found), batch):
+                if energies[first] < self._ceiling and budget.seconds_left > 0:
+                    solutions.offer(form.lift(found[first : first + batch]))
             yield NO_PROGRESS
+
+    @property
+    def _ceiling(self) -> float:
+        """The energy that a state has to be below to become a solution."""
+        energies = self._solutions.energies
+        return float(energies[-1]) if len(energies) == self._solutions.count else math.inf
 
 
 def _new(rows: Array, seen: set[bytes], most: int) -> list[Array]:

@@ -53,8 +53,8 @@ class Neighbourhood:
         self._journal, self._depth = new_journal(self._wiring), 0
         self._deepest = Settings.most_changes if len(graph.rows) else 1
 
-    def best(self, state: Array, ceiling: float) -> tuple[Array, int]:
-        """Return the best neighbours with an energy below `ceiling`, and the tries that it took."""
+    def best(self, state: Array, ceiling: float) -> tuple[Array, Array, int]:
+        """Return the best neighbours below `ceiling` in order, their energies, and the tries."""
         found, tries = self._search(state, ceiling, max(self._depth, 1))
         if not self._depth:
             self._depth, spent = 1, tries
@@ -64,10 +64,10 @@ class Neighbourhood:
                     break
                 found, self._depth = deeper, self._depth + 1
             tries = spent
-        kept = found.energies < ceiling
-        rows = np.tile(state, (kept.sum(), 1))
+        kept = np.argsort(found.energies, kind="stable")[: (found.energies < ceiling).sum()]
+        rows = np.tile(state, (len(kept), 1))
         np.put_along_axis(rows, found.variables[kept], found.values[kept], axis=1)
-        return rows, tries
+        return rows, found.energies[kept], tries
 
     def _search(self, state: Array, ceiling: float, depth: int) -> tuple[Found, int]:
         domains, slots = self._domains, len(self._wiring.readers)

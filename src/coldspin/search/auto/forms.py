@@ -7,7 +7,7 @@ from ... import costs
 from ...analysis.covering import covering_view
 from ...analysis.instance import Instance
 from ...analysis.partitioning import partitioning_of
-from ...analysis.recovery.linearisation import linearised
+from ...analysis.recovery.linearisation import Linearised, linearised
 from ...analysis.recovery.one_hot import constraints_in_bits
 from ...analysis.recovery.reformulation import Reformulation
 from ...analysis.recovery.signs import may_have_penalties
@@ -115,8 +115,13 @@ class Forms:
         if is_late or (found := promising_relaxation(self.instance)) is None:
             return None
         (way, is_feasible), forms = found, Forms(replace(job, instance=found[0].instance), False)
-        # HiGHS keeps to the whole for as long as it may prove a bound or a conflict there.
-        may_prove = _is_complete(self.linear) or (self.linear is not None and not is_feasible)
+        # HiGHS keeps to the whole for as long as it may prove a bound or a conflict there. But it
+        # would be only on trial in a linearised whole, and the relaxation's searches need it.
+        is_weak = (
+            self.linear and isinstance(self.linear.instance.graph, Linearised) and forms.linear
+        )
+        may_bound = _is_complete(self.linear) and not is_weak
+        may_prove = may_bound or (self.linear is not None and not is_feasible)
         (forms if may_prove else self).linear = None
         self.found += [*way.found, *forms.found]
         return way, forms
