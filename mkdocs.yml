@@ -37,7 +37,6 @@ nav:
   - command-line.md
   - formats.md
   - clusters.md
-  - gpu.md
   - switching.md
   - pyqubo.md
   - examples.md

@@ -1,6 +1,5 @@
 """Print the lower bounds in pyproject.toml as exact requirements."""
 
-import re
 import tomllib
 from itertools import chain
 from pathlib import Path
@@ -8,5 +7,4 @@ from pathlib import Path
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 for requirement in chain(project["dependencies"], *project["optional-dependencies"].values()):
     if ">=" in requirement:
-        # A constraint may not name an extra.
-        print(re.sub(r"\[.*\]", "", requirement).replace(">=", "=="))
+        print(requirement.replace(">=", "=="))

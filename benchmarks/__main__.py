@@ -4,7 +4,6 @@ import argparse
 import os
 import platform
 import re
-import shutil
 from importlib import import_module
 from importlib.metadata import distributions
 from pathlib import Path
@@ -89,9 +88,6 @@ TABLES = {
     "rbm": "learning.rbm",
     "rbm-long": "learning.rbm_long",
     "mnist": "learning.mnist",
-    "cuda-peer": "card.bifurcation",
-    "cuda-records": "card.records",
-    "cuda-methods": "card.methods",
 }
 
 
@@ -102,10 +98,7 @@ def _slot(name: str) -> re.Pattern:
     )
 
 
-def _machine(name: str) -> str:
-    if name.startswith("cuda"):
-        card = import_module("numba.cuda").get_current_device().name
-        return f"Measured on an {card}, with {os.cpu_count()} cores."
+def _machine() -> str:
     features = get_host_cpu_features()
     vectors = (
         "AVX-512"
@@ -119,7 +112,6 @@ def _machine(name: str) -> str:
 
 def main() -> None:
     shown = [name for name in TABLES if _slot(name).search(PAGE.read_text())]
-    shown = [name for name in shown if shutil.which("nvidia-smi") or not name.startswith("cuda")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of problems; see docs/benchmarks.md")
     parser.add_argument(
@@ -130,7 +122,6 @@ def main() -> None:
     arguments = parser.parse_args()
     instances = Instances(arguments.data, arguments.format)
     packages = "numba", "numpy", "dwave-samplers", "dimod", "openjij", "scikit-learn", "distributed"
-    packages += "numba-cuda", "torch", "simulated-bifurcation"
     versions = (f"{k} {each.version}" for k in packages for each in distributions(name=k))
     print(f"Python {platform.python_version()}", *versions, sep=", ")
     for name in arguments.only:
@@ -146,7 +137,7 @@ def main() -> None:
             print(lines, end="", flush=True)
             table += lines
         if arguments.write and (slot := _slot(name).search(page := PAGE.read_text())):
-            PAGE.write_text(f"{page[: slot.end(1)]}{table}\n{_machine(name)}\n{page[slot.end() :]}")
+            PAGE.write_text(f"{page[: slot.end(1)]}{table}\n{_machine()}\n{page[slot.end() :]}")
 
 
 if __name__ == "__main__":  # Worker processes import this module too.

@@ -1,12 +1,9 @@
 import os
-import shutil
 import signal
 
 # Tests run in several processes, whose idle BLAS threads would spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["MPLBACKEND"] = "agg"
-if not shutil.which("nvidia-smi"):
-    os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
 
 import pytest
 from hypothesis import HealthCheck, settings

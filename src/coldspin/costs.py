@@ -2,7 +2,7 @@
 
 Untimed runs choose kernels and cut their work into pieces by these figures and never by the clock,
 so that a seed fixes the result. Timed runs start from them and then measure. They are for x86-64
-with AVX-512, and those of a card for an H100.
+with AVX-512.
 """
 
 NS = 1e-9
@@ -84,26 +84,6 @@ def class_sweep(n: int, entries: int) -> float:
 def panel_sweep(n: int, weight_bytes: int) -> float:
     """Estimate a sweep of one replica with a matrix, when about one visit in seven flips."""
     return NS * (80 + n * (2 + n * weight_bytes / 1600))
-
-
-def _card_waves(blocks: int) -> float:
-    """Return how many blocks each multiprocessor has, of which one is as slow as a fraction."""
-    return max(blocks / 132, 1)
-
-
-def card_sparse_sweep(n: int, entries: int, blocks: int) -> float:
-    """Estimate a sweep of blocks of eight replicas. The colour classes grow with the degree."""
-    return NS * (3000 + 200 * entries / n + _card_waves(blocks) * (3 * n + 0.2 * entries))
-
-
-def card_count_sweep(n: int, links: int, blocks: int) -> float:
-    """Estimate a sweep of blocks of 32 replicas that count their broken links."""
-    return NS * (1500 + 200 * links / n + _card_waves(blocks) * (0.5 * n + 0.1 * links))
-
-
-def card_dense_sweep(n: int, weight_bytes: int, size: int) -> float:
-    """Estimate a sweep of replicas with a matrix, when about one visit in seven flips."""
-    return NS * (2000 + 8 * n + _card_waves(size) * n * (1 + n * weight_bytes / 1000))
 
 
 def constrained_visits(n: int, row_entries: int, long_entries: int) -> float:

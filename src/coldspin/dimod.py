@@ -13,7 +13,6 @@ import numpy as np
 
 from .arrays import Array
 from .checks import choice, positive_number, shown, whole_number
-from .cuda.devices import wants_card
 from .errors import InputError, WrongType
 from .extras import require
 from .ising.small import Small
@@ -66,14 +65,13 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         proposal_acceptance_criteria: str = "Metropolis",
         time_limit: float | None = None,
         workers: int | None = None,
-        device: str = "cpu",
         **kwargs: Any,
     ) -> Any:
         """Return each read's end state, in order. Keywords mean what they do in dwave-samplers.
 
         With `time_limit` and no `num_sweeps`, the anneal is fitted to the time. `workers` is the
-        number of threads, and `device` is as for `solve`. `interrupt_function` is called between
-        blocks of 1, 2, 4 and up to 128 reads.
+        number of threads. `interrupt_function` is called between blocks of 1, 2, 4 and up to 128
+        reads.
         """
         stamps, clock = [time.perf_counter_ns()], Clock()
         self.remove_unknown_kwargs(**kwargs)
@@ -113,12 +111,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
 
         stamps.append(time.perf_counter_ns())
         plain = starts is None and not (randomize_order or interrupt_function or time_limit)
-        if (
-            not wants_card(device)
-            and plain
-            and sweeps
-            and (small := _small(bqm, vectors, reads * sweeps))
-        ):
+        if plain and sweeps and (small := _small(bqm, vectors, reads * sweeps)):
             thread_count(1 if workers is None else workers)  # It needs none, but checks the value.
             listed = small.temperatures(count) if listed is None else listed
             spins = small.anneal(listed.repeat(hold), rule == "gibbs", reads, seed)
@@ -128,7 +121,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
             schedule = None if listed is None else Tabulated(listed)
             visits: Any = "random" if randomize_order else "sweep"
             method = Annealing(sweeps, schedule, visits, rule, hold, pair_moves=False)
-            run = partial(solve, problem(), method, workers=workers, device=device)
+            run = partial(solve, problem(), method, workers=workers)
             results = [*_in_blocks(run, reads, starts, seed, interrupt_function, time_limit, clock)]
             states, energies = map(np.concatenate, zip(*map(_in_read_order, results), strict=True))
             ends = (results[0].schedule or Tabulated([1])).temperatures(2)

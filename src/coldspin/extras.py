@@ -12,7 +12,6 @@ _EXTRAS = {
     "networkx": "plot",
     "pandas": "pandas",
     "distributed": "dask",
-    "numba_cuda": "cuda",
 }
 
 

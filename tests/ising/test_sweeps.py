@@ -5,7 +5,6 @@ import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import assert_tracked, random_problem, signs_problem
 from reference import glass_problem
 
 import coldspin as cs
@@ -31,9 +30,36 @@ def counts_of_any_size(monkeypatch):
     monkeypatch.setattr("coldspin.ising.counts.Settings.least_units", 0)
 
 
+def random_problem(n, degree, largest=3, seed=0):
+    generator = np.random.default_rng(seed)
+    pairs = tuple(generator.integers(n, size=(2, n * degree // 2)))
+    weights = generator.integers(-largest, largest + 1, len(pairs[0]))
+    return cs.Problem.from_qubo(scipy.sparse.coo_array((weights, pairs), shape=(n, n)))
+
+
+def signs_problem(n, degree, largest_field=2, seed=0):
+    """Weights of one size, with a few hubs, and whole fields."""
+    generator = np.random.default_rng(seed)
+    pairs = np.sort(
+        generator.integers(n, size=(n * degree // 2, 2)) // [1, 1 + seed % 3 * n // 4], axis=1
+    )
+    pairs = np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
+    weights = scipy.sparse.coo_array(
+        (generator.choice([-1, 1], len(pairs)), tuple(pairs.T)), (n, n)
+    )
+    fields = generator.integers(-largest_field, largest_field + 1, n)
+    return cs.Problem.from_ising(fields, weights).to_binary()
+
+
 def replicas_of(kind, problem, size, workers=None):
     setup = Setup(Instance(problem.model), np.random.default_rng(1), workers or Workers(1))
     return kind(setup, setup.random_starts(size))
+
+
+def assert_tracked(replicas, problem):
+    energies = [replicas.energy_of(score) for score in replicas.scores]
+    assert energies == problem.energy(replicas.states()).tolist()
+    assert replicas.best_energy == problem.energy(replicas.best()) <= min(energies)
 
 
 @given(st.integers(1, 700), st.integers(0, 30), st.integers(0, 9))

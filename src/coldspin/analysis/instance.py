@@ -73,11 +73,6 @@ class Instance:
         return np.int8 if self.is_bits else np.int32
 
     @property
-    def is_pairwise(self) -> bool:
-        """Whether it is terms of up to two bits, with no constraints."""
-        return self.formula is not None and not self.is_constrained and self.formula.degree <= 2
-
-    @property
     def num_constraints(self) -> int:
         rows = self.constraints.rows if self.constraints else self.constraint_graph
         return len(rows.lower) if rows else 0

@@ -21,7 +21,6 @@ INTERRUPTED = 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Makes an untimed run repeatable.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; all cores by default.")]
-Device = Annotated[str, typer.Option(metavar="NAME", help="cpu, or cuda for an NVIDIA card.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 
 R = TypeVar("R")

@@ -10,7 +10,7 @@ import typer
 
 from .. import equilibrium
 from ..checks import printable
-from .common import AsJson, Device, Quiet, Seed, Workers, even_if_interrupted, show
+from .common import AsJson, Quiet, Seed, Workers, even_if_interrupted, show
 from .solve import check_outputs
 from .source import Source
 
@@ -78,7 +78,6 @@ def sample(
     time_limit: TimeLimit = None,
     seed: Seed = None,
     workers: Workers = None,
-    device: Device = "cpu",
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Draw mean energy and heat capacity against T."),
@@ -89,9 +88,7 @@ def sample(
     """Draw states from the Boltzmann distribution, and average over them."""
     check_outputs(source.path, None, plot, None)
     problem, heat = source.read(), np.squeeze(temperature or 1.0)
-    draw = partial(
-        equilibrium.sample, problem, heat, num_samples=samples, exact=exact, device=device
-    )
+    draw = partial(equilibrium.sample, problem, heat, num_samples=samples, exact=exact)
     run = partial(draw, time_limit=time_limit, seed=seed, workers=workers, progress=not quiet)
     with even_if_interrupted(run) as drawn:
         each = drawn if isinstance(drawn, list) else [drawn]

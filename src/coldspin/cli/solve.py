@@ -20,7 +20,7 @@ from ..problem import Problem
 from ..result import Result
 from ..runtime.run import Method
 from ..signals import postponed_signals
-from .common import INFEASIBLE, AsJson, Device, Quiet, Seed, Workers, even_if_interrupted, show
+from .common import INFEASIBLE, AsJson, Quiet, Seed, Workers, even_if_interrupted, show
 from .source import Source
 
 _LONGEST_SHOWN_STATE = 64
@@ -67,7 +67,6 @@ def solve(
     ] = None,
     seed: Seed = None,
     workers: Workers = None,
-    device: Device = "cpu",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")
     ] = None,
@@ -95,7 +94,6 @@ def solve(
             seed=seed,
             workers=workers,
             executor=client,
-            device=device,
             progress=not quiet,
             checkpoint=checkpoint,
         )

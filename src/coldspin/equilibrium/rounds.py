@@ -7,7 +7,6 @@ Boltzmann distribution even across barriers that none can climb. Their spread gi
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 
@@ -49,15 +48,6 @@ class Settings:
     frozen_gap = 20
 
 
-def _kind_of(setup: Setup) -> WalkerKind:
-    if setup.card is not None:
-        from .walkers.card import CardKind  # It needs the extra.
-
-        return CardKind(setup)
-    is_plain = setup.instance.formula is not None and setup.instance.constraints is None
-    return BitKind(setup) if is_plain else GraphKind(setup)
-
-
 class Rounds:
     """What the rounds of one call share. A round has a number of blocks of 64 replicas, which the
     groups share evenly, and a number of sweeps. If `is_frozen`, `coldest` stands for zero."""
@@ -71,7 +61,8 @@ class Rounds:
         self.generator = np.random.Generator(np.random.SFC64(seed))
         workers = session.budget.workers
         setup = Setup(instance, self.generator, workers, tolerance=lambda: tolerance)
-        self.kind = _kind_of(replace(setup, card=session.card if instance.n else None))
+        is_plain = instance.formula is not None and instance.constraints is None
+        self.kind: WalkerKind = BitKind(setup) if is_plain else GraphKind(setup)
         most = min(Settings.most_bytes // self.kind.block_bytes, Settings.most_blocks)
         self.most_blocks = max(most, Settings.least_blocks)
         self.work, self.reserve, self.note = 0.0, 0.0, ""

@@ -12,7 +12,6 @@ import numpy as np
 from .. import costs
 from ..arrays import Array
 from ..checks import shown, strict_keywords, whole_number
-from ..cuda.devices import open_card, wants_card
 from ..errors import ConvergenceWarning, InputError
 from ..exact.routes import Routes
 from ..expression.expression import Expression, as_expression
@@ -159,7 +158,6 @@ def sample(
     time_limit: float | None = None,
     seed: int | None = None,
     workers: int | None = None,
-    device: str = "cpu",
     progress: bool = False,
 ) -> Any:
     """Draw feasible states with probability in proportion to exp(-energy / T).
@@ -179,7 +177,6 @@ def sample(
         time_limit: The most seconds to spend on draws that are not exact.
         seed: As for `solve`.
         workers: As for `solve`.
-        device: As for `solve`. Exact draws are made on the processor.
         progress: As for `solve`.
 
     Returns:
@@ -187,10 +184,9 @@ def sample(
     """
     given = listed_temperatures(temperature)
     count, seed = whole_number("num_samples", num_samples, 1, MAX_READS), checked_seed(seed)
-    options, on_card = (clamp, workers, progress, time_limit), wants_card(device)
+    options = clamp, workers, progress, time_limit
     with open_session("sampling", problem, *options, takes_graphs=True) as session:
         check_reads(count * given.size, problem.n)
-        session.card = open_card(session) if on_card else None
         temperatures, places = falling(given, session.instance)
 
         def samples(heat: float, draws: Draws, verdict: Verdict[Draws] | None) -> Samples:

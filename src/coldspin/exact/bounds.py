@@ -3,11 +3,9 @@
 import numpy as np
 
 from ..analysis.instance import Instance
-from ..analysis.views import cached_view
 from ..arrays import chunks
 
 
-@cached_view
 def termwise_bound(instance: Instance) -> int | None:
     """Return the energy if every term took its lowest value, or None for inexact real sums."""
     if (graph := instance.graph) is not None:

@@ -5,7 +5,6 @@ import numpy as np
 from .. import costs
 from ..analysis.instance import Instance
 from ..analysis.recovery.reformulation import Reformulation
-from ..analysis.views import cached_view
 from ..arrays import Array, pack, unpack
 from ..problem.polynomial import Polynomial, Terms
 from ..problem.problem import Formula
@@ -25,7 +24,6 @@ class Settings:
     largest_component, component_seconds = 24, 0.5
 
 
-@cached_view
 def _may_shrink(whole: Instance) -> bool:
     """Tell whether presolve may pay, by a quick look at the network that a search needs anyway."""
     settled, thin, least_component = whole.network.looseness(SLOTS)

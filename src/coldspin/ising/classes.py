@@ -22,13 +22,6 @@ class Settings:
     least_class, least_shared = 256, 4096
 
 
-def colour_keys(network: Network) -> tuple[Array, Array]:
-    """Return a key for each unit, which begins with its colour, and the scratch that it took."""
-    keys, marks = np.zeros(network.n, np.int64), np.zeros(2 * network.n + 4, np.int64)
-    colour_units(network.rows, network.n <= Settings.most_in_order, keys, marks)
-    return keys, marks
-
-
 @dataclass(frozen=True)
 class Colouring:
     network: Network
@@ -48,7 +41,10 @@ class Colouring:
         rows, n = network.rows, network.n
         if not (n and network.is_plain):
             return cls.none(network)
-        (order, ends), places = colour_keys(network), np.empty(n, np.uint32)
+        order = np.zeros(n, np.int64)
+        places = np.empty(n, np.uint32)
+        ends = np.zeros(2 * n + 4, np.int64)
+        colour_units(rows, n <= Settings.most_in_order, order, ends)
         if apart is not None:
             order += ((order >> COLOUR_AT) + apart) << COLOUR_AT  # Colour c becomes 2c or 2c + 1.
         order.sort()

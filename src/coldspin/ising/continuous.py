@@ -26,12 +26,6 @@ def bifurcation_schedule(network: Network) -> Linear:
     return Linear(Settings.pulls[0] * per_pull, Settings.pulls[1] * per_pull)
 
 
-def drive_of(network: Network) -> tuple[Array, float]:
-    """Return the gains and the stiffness of a network's `Particles`."""
-    spreads, typical = network.spreads
-    return (-Settings.push / spreads).astype(np.float32), 2 * Settings.push / typical
-
-
 class _BitValues(Continuous):
     _call: Call
 
@@ -68,14 +62,15 @@ class Oscillators(_BitValues):
         self, replicas: Replicas, network: Network, generator: np.random.Generator
     ) -> None:
         super().__init__(replicas)
-        (gains, stiffness), spread = drive_of(network), Settings.start_spread
+        (spreads, typical), spread = network.spreads, Settings.start_spread
         self._motion = self._replicas.new_motion()
         motion = self._replicas.by_unit(self._motion)
         for stream in motion:
             np.multiply(generator.random(stream.shape, np.float32), spread, out=stream)
         motion[:, :, 0] *= self._signs()
         motion[:, :, 1] -= spread / 2
-        gains = self._replicas.colouring.inward(gains)
+        gains = self._replicas.colouring.inward((-Settings.push / spreads).astype(np.float32))
+        stiffness = 2 * Settings.push / typical
         self._call = self._replicas.bifurcation_call(Particles(self._motion, gains, stiffness))
 
     def means(self) -> Array:

@@ -15,15 +15,6 @@ from .classes import Colouring
 from .kernels.bifurcation import Particles
 
 
-def in_units(temperatures: Array, unit: float) -> Array:
-    """Convert temperatures to the units of a network's scores."""
-    with np.errstate(over="ignore"):
-        scaled = np.minimum(temperatures / unit, 1e30)
-    # Float32 thresholds must stay above zero, or a tie could not flip.
-    scaled[(scaled < 1e-20) & (temperatures > 0)] = 1e-20
-    return scaled
-
-
 class BitReplicas(KernelReplicas):
     """Bits over a `Network`, with `lanes` replicas in each stream."""
 
@@ -45,7 +36,11 @@ class BitReplicas(KernelReplicas):
         self.rounding, self.unit = self.network.rounding, self.network.quantum
 
     def _scaled(self, temperatures: Array) -> Array:
-        return in_units(temperatures, self.unit)
+        with np.errstate(over="ignore"):
+            scaled = np.minimum(temperatures / self.unit, 1e30)
+        # Float32 thresholds must stay above zero, or a tie could not flip.
+        scaled[(scaled < 1e-20) & (temperatures > 0)] = 1e-20
+        return scaled
 
     def _largest_team(self, tiling: Tiling) -> int:
         if (phases := len(tiling.phases) - 1) == 1:

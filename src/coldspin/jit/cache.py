@@ -28,13 +28,11 @@ def fingerprint(folder: Path, only_kernels: bool = False) -> str:
     """Hash the source in a folder and below it.
 
     Kernels and all that they inline lie in `jit/`, or in a module or a folder named `kernels`.
-    Those of `cuda/` are no part of the processor's code.
     """
     paths = sorted(folder.rglob("*.py"))
     if only_kernels:
         names, depth = {"jit", "kernels", "kernels.py"}, len(folder.parts)
         paths = [path for path in paths if names.intersection(path.parts[depth:])]
-        paths = [path for path in paths if path.parts[depth] != "cuda"]
     return hashlib.sha256(b"\0".join(map(Path.read_bytes, paths))).hexdigest()
 
 

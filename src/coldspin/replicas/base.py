@@ -12,7 +12,6 @@ import numpy as np
 from ..analysis.instance import Instance
 from ..analysis.network import Network
 from ..arrays import Array, random_bits
-from ..runtime.device import Device
 from ..runtime.oracle import Oracle
 from ..runtime.state import Stateful
 from ..runtime.workers import Workers
@@ -38,12 +37,10 @@ class Setup:
     moves: Moves = Moves()  # noqa: RUF009
     tolerance: Callable[[], float] = lambda: 0.0
     """A function for how far rounding may move a field. Only kinds that round ask: it may probe."""
-    purpose: Literal["search", "probe", "tanh", "particles", "few", "look"] = "search"
-    """What the replicas are for. A "probe" is brief, "tanh" needs the chapter's mean field,
-    "particles" are those of bifurcation on a card, "few" cannot pay for spare lanes, and a "look"
-    never sweeps."""
+    purpose: Literal["search", "probe", "tanh", "few", "look"] = "search"
+    """What the replicas are for. A "probe" is brief, "tanh" needs the chapter's mean field, "few"
+    cannot pay for spare lanes, and a "look" never sweeps."""
     oracle: Oracle | None = None
-    card: Device | None = None
     time_limit: float | None = None
     """The seconds of a run whose sweeps are fitted to the clock."""
 
@@ -58,8 +55,6 @@ class Setup:
 
     def random_starts(self, size: int) -> Array:
         """Draw states and repair them, since sweeps near the feasible region slowly."""
-        if self.card is not None:
-            return self.card.random_states(size, self.instance.n, self.generator)
         if not self.instance.is_bits:
             return self.instance.domains.random(self.generator, size)
         starts = random_bits(self.generator, size, self.instance.n)
@@ -76,7 +71,6 @@ class Replicas(Stateful, ABC):
     """The name of the kind, by which a subsolver that suits only one kind recognises it."""
     is_loose = False
     """Whether each replica has penalties of its own for high prices, as for constraints."""
-    on_card = False
     is_hurried = False
     """Whether a probe has been cut short for its time limit."""
     unit = 1.0
@@ -110,14 +104,6 @@ class Replicas(Stateful, ABC):
     @abstractmethod
     def states(self, count: int | None = None) -> Array:
         """Return the state of each replica, or of the first `count`, in a new array."""
-
-    def held(self, count: int | None = None) -> Array:
-        """Return `states` in the memory where the kind works, for selection and crossover."""
-        return self.states(count)
-
-    def hold(self, states: Array) -> Array:
-        """Bring states to that memory, as they are or as a checkpoint has kept them."""
-        return states
 
     @property
     @abstractmethod

@@ -1,12 +1,8 @@
 """Crossovers: blind ones, and one over the clusters on which two states differ (Houdayer and
-Martin, 1999; the partition crossover of Whitley, Hains and Howe, 2009).
-
-The functions that dispatch on their first argument have variants for states on a card.
-"""
+Martin, 1999; the partition crossover of Whitley, Hains and Howe, 2009)."""
 
 from collections.abc import Generator, Iterator
-from functools import partial, singledispatch
-from typing import Any, NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -15,12 +11,10 @@ from ..analysis.network import Network
 from ..arrays import Array, chunks, random_bits
 from ..runtime.steps import NO_PROGRESS, Progress
 from ..runtime.workers import Workers
-from .base import Replicas
 from .kernels.clusters import recombine
 from .population import Members, Population
 
-CUTS = {"one-point": 1, "two-point": 2}
-BLIND = "uniform", *CUTS
+BLIND = "uniform", "one-point", "two-point"
 
 
 class Settings:
@@ -35,58 +29,31 @@ class Settings:
 
 def from_father(kind: str, count: int, n: int, generator: np.random.Generator) -> Array:
     """Draw a row of bits for each child, which are set where it takes after its father."""
-    if kind not in CUTS:
+    if kind not in ("one-point", "two-point"):
         return random_bits(generator, count, n)
     cuts = generator.integers(n + 1, size=(2, count, 1))
     is_past = np.arange(n) >= cuts
     return (is_past[0] ^ (is_past[1] & (kind == "two-point"))).view(np.int8)
 
 
-@singledispatch
-def blended(
-    mothers: Any, fathers: Any, kind: str, replicas: Replicas, generator: np.random.Generator
-) -> Array:
-    """Return the children of a blind crossover."""
-    return replicas.cross(mothers, fathers, from_father(kind, len(mothers), replicas.n, generator))
-
-
-@singledispatch
-def differences(states: Any, others: Any) -> Array:
-    """Count the variables in which each pair of rows differs."""
-    return np.array([np.count_nonzero(row) for row in states != others])
-
-
-@singledispatch
-def mirrored(states: Any, chosen: Array) -> Array:
-    """Return the states, with all bits flipped in the chosen rows."""
-    return states ^ chosen[:, None].view(np.int8)
-
-
-class Rule(NamedTuple):
-    """How clusters are crossed. Weights up to `weak` do not join them. With `mirrored`, those on
-    which two states agree are tried too."""
-
-    network: Network
-    weak: int
-    mirrored: bool
-    generator: np.random.Generator
-    workers: Workers
-
-
 # Short enough to stop close to a deadline.
 _PIECE_SECONDS = 0.01
 
 
-@singledispatch
 def cross_clusters(
-    offered: Any, kept: tuple[Any, Array], rule: Rule, replicas: Replicas
+    network: Network,
+    weak: int,
+    kept: tuple[Array, Array],
+    offered: Array,
+    mirrored: bool,
+    generator: np.random.Generator,
+    workers: Workers,
 ) -> Iterator[Array]:
     """Give each `kept` state the better side of every cluster on which it differs from its offer,
-    and update its score.
+    and update its score. Weights up to `weak` do not join clusters.
 
     After each piece of work it yields the size of the largest cluster of each row so far.
     """
-    network, weak, mirrored, generator, workers = rule
     (states, scores), n, sizes = kept, network.n, np.zeros(len(offered), np.int64)
     seconds = costs.CROSSOVER_ENTRY * (len(network.rows.weights) + n)
     key = np.uint64(generator.bit_generator.random_raw())
@@ -137,15 +104,16 @@ class Clusters:
         """Mirror each of the others if that costs nothing and brings it nearer to its state."""
         if not self.symmetric:
             return others
-        return mirrored(others, 2 * differences(others, states) > states.shape[1])
+        far = 2 * np.count_nonzero(others != states, axis=1) > states.shape[1]
+        return others ^ far[:, None].view(np.int8)
 
     def merge(
         self, kept: Members, offered: Array, mirrored: bool = False
     ) -> Generator[Progress, None, int]:
         """Cross into `kept` while there is time. Return the total size of the largest clusters."""
         population, budget, sizes = self._population, self._population.budget, np.zeros(0)
-        rule = Rule(population.network, self._weak, mirrored, population.generator, budget.workers)
-        pieces = cross_clusters(offered, kept, rule, population.replicas)
+        given = population.network, self._weak, kept, offered, mirrored, population.generator
+        pieces = cross_clusters(*given, budget.workers)
         while not (budget.fits_clock and budget.is_overdrawn):
             if (found := next(pieces, None)) is None:
                 break

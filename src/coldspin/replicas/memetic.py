@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..runtime.engine import Features
 from ..runtime.steps import Progress, Series, Stepper, Work
 from .annealing import anneal, anneal_until
-from .crossover import Clusters, blended, differences
+from .crossover import Clusters, from_father
 from .population import Members, Population
 
 
@@ -54,10 +54,9 @@ def is_clustered(population: Population) -> Generator[Progress, None, bool]:
     pairs = min(Settings.tested_pairs, replicas.size // 2)
     if not clusters.helps or not pairs:
         return False
-    both = replicas.held(2 * pairs)
-    states, others = both[:pairs], both[pairs:]
+    states, others = np.split(replicas.states(2 * pairs), 2)
     offered = clusters.aligned(others, states)
-    differing = differences(offered, states).sum()
+    differing = np.count_nonzero(offered != states)
     largest = yield from clusters.merge(Members(states, replicas.scores[:pairs]), offered)
     network = population.network
     planar = len(network.rows.weights) < Settings.planar_degree * network.n and network.is_mesh
@@ -104,19 +103,20 @@ class Evolution(Stepper):
         population.admit(parents)
         partners = (np.arange(size) + generator.integers(1, max(size, 2), size)) % size
         fathers = clusters.aligned(parents.states[partners], parents.states)
-        distance = int(differences(fathers, parents.states).sum())
+        distance = int(np.count_nonzero(fathers != parents.states))
         self._first_distance = self._first_distance or distance
         if breeding.crossover == "cluster" and clusters.applies:
             children = parents if clusters.is_exact else population.members()
             yield from clusters.merge(children, fathers, clusters.symmetric)
             replicas.load(children.states, children.scores if clusters.is_exact else None)
         else:
-            replicas.load(blended(parents.states, fathers, breeding.crossover, replicas, generator))
+            taken = from_father(breeding.crossover, size, replicas.n, generator)
+            replicas.load(replicas.cross(parents.states, fathers, taken))
         length = max(self._sweeps, breeding.least_sweeps, budget.least_steps)
         length = min(length, budget.steps_until(self._mark))
         begin = generator.uniform(*breeding.reheat)
         yield from breeding.mutate(population, length, begin).work()
-        children = Members(replicas.held(), replicas.scores)
+        children = Members(replicas.states(), replicas.scores)
         better = children.scores <= parents.scores
         for old, new in zip(parents, children, strict=True):
             old[better], new[better] = new[better], old[better]

@@ -12,7 +12,6 @@ from ..analysis.network import Network
 from ..arrays import Array, repeated
 from ..runtime.engine import Engine
 from ..runtime.run import Job
-from ..runtime.state import State
 from ..runtime.steps import NO_PROGRESS, Progress
 from ..runtime.workers import Workers
 from ..schedule import Tabulated
@@ -25,8 +24,6 @@ class Settings:
     immigrants = 8
     # A copy needs this many sweeps to drift apart from its source.
     least_sweeps = 4
-    # Of the thousands of members on a card, the best so many are the reads.
-    card_reads = 64
 
 
 Chooser = Callable[[Setup, int], type[Replicas]]
@@ -53,16 +50,6 @@ class Population(Reads, Engine):
         self._parents: tuple[Array, Array] | None = None
         self._immigrants: Members | None = None
 
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        if self._parents is not None:
-            self._parents = self.replicas.hold(self._parents[0]), self._parents[1]
-
-    @property
-    def count(self) -> int:
-        most = Settings.card_reads if self.replicas.on_card else self.replicas.size
-        return self.job.num_reads or min(self.replicas.size, most)
-
     @property
     def network(self) -> Network:
         """The network, for subsolvers that suit only a formula."""
@@ -87,9 +74,9 @@ class Population(Reads, Engine):
         return max(sweeps, *least, self.budget.least_steps)
 
     def members(self) -> Members:
-        """Return the members in new arrays, which lie where the replicas do."""
+        """Return the members in new arrays."""
         if self._parents is None:
-            return Members(self.replicas.held(), self.replicas.scores)
+            return Members(self.replicas.states(), self.replicas.scores)
         return Members(*(array.copy() for array in self._parents))
 
     def set_aside(self) -> None:
@@ -151,9 +138,9 @@ class Population(Reads, Engine):
         if lowest < scores.min():
             worst = scores.argmax()
             states[worst], scores[worst] = best, lowest
-        if self.count != len(states):
-            states = states[np.resize(np.argsort(scores, kind="stable"), self.count)]
-        return np.asarray(states)
+        if self.job.num_reads in (None, len(states)):
+            return states
+        return states[np.resize(np.argsort(scores, kind="stable"), self.job.num_reads or 0)]
 
     def best(self) -> Array:
         return self._leader()[1].copy()

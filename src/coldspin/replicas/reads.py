@@ -34,15 +34,10 @@ class Reads(Run):
     def layout(self) -> list[Any]:
         return [type(self.replicas).__name__, self.replicas.size, self.replicas.n]
 
-    @property
-    def count(self) -> int:
-        """The number of reads that the user gets."""
-        return self.job.num_reads or self.replicas.size
-
     def open_budget(self, sweeps: int | None, fits_clock: bool = False) -> None:
         replicas, whole = self.replicas, self.job.returned or self.job.instance
         seconds = replicas.sweep_seconds * (self._values.cost if self._values else 1)
-        reserve = whole.ranking_seconds(self.count)
+        reserve = whole.ranking_seconds(self.job.num_reads or replicas.size)
         reserve += replicas.size * replicas.n * costs.MEAN_VALUE / 2 if self._values else 0
         self.budget.open(seconds, replicas.streams * replicas.team, sweeps, fits_clock, reserve)
         self.budget.allow_some_work()

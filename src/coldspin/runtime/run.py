@@ -15,7 +15,6 @@ from ..checks import whole_number
 from ..errors import InputError
 from ..schedule import Schedule
 from .budget import Budget
-from .device import Device
 from .oracle import Allowance, Oracle
 from .pool import Pool
 from .state import Stateful
@@ -63,7 +62,6 @@ class Job:
     allowance: Allowance = Allowance()  # noqa: RUF009
     pool: Pool | None = None
     """What all subsolvers have found, if this job is one of theirs."""
-    card: Device | None = None
 
     @cached_property
     def oracle(self) -> Oracle:
@@ -148,11 +146,6 @@ class Method(ABC):
     """The settings of a search method: a frozen dataclass."""
 
     name: ClassVar[str]
-
-    @property
-    def card_obstacle(self) -> str | None:
-        """What keeps the method off a CUDA card, in the user's words, or None if nothing does."""
-        return f"method={self.name!r}"
 
     @abstractmethod
     def start(self, job: Job) -> tuple[Run, Stepper]:

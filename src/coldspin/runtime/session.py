@@ -13,7 +13,6 @@ from ..problem import Problem
 from ..problem.problem import checked_problem
 from .budget import Budget, Settings
 from .clock import Clock
-from .device import Device
 from .executors import workers_for
 from .progress import Report, show_progress
 
@@ -30,7 +29,6 @@ class Session:
     bar: Report | None
     so_far: Callable[[], object] = lambda: None
     """A function that makes the result that Ctrl-C gives."""
-    card: Device | None = None
 
     @property
     def instance(self) -> Instance:

@@ -1,25 +1,12 @@
 """Explicit state: a search names all that it changes, and a checkpoint stores just that."""
 
-from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-
 Names = tuple[str, ...]
 State = dict[str, Any]
 """Named numbers, strings and arrays, which may be nested in lists, tuples and other states."""
-
-
-class Elsewhere(ABC):
-    """An array outside main memory. A state has a copy of it, in whatever form it chooses."""
-
-    @abstractmethod
-    def fetched(self) -> Array: ...
-
-    @abstractmethod
-    def refill(self, fetched: Array) -> None: ...
 
 
 class Stateful:
@@ -52,8 +39,6 @@ def _declared(kind: type, attribute: str) -> list[str]:
 def _copied(value: Any) -> Any:
     if isinstance(value, Stateful):
         return value.state()
-    if isinstance(value, Elsewhere):
-        return value.fetched()
     if isinstance(value, np.random.Generator):
         return value.bit_generator.state
     if isinstance(value, tuple | list):
@@ -82,7 +67,5 @@ def _fill(buffer: Any, value: Any) -> None:
     if isinstance(buffer, tuple):
         for pair in zip(buffer, value, strict=True):
             _fill(*pair)
-    elif isinstance(buffer, Elsewhere):
-        buffer.refill(value)
     elif isinstance(buffer, np.ndarray):
         buffer[...] = value.reshape(buffer.shape)

@@ -55,7 +55,7 @@ class Excursions(Method):
         count = -(-self._solutions.count // Settings.solutions)
         sweeps = None if self._timed else min(count * Settings.sweeps, Settings.most_sweeps)
         starts = self._solutions.candidates
-        job = replace(job, num_reads=None, starts=starts if len(starts) else None, card=None)
+        job = replace(job, num_reads=None, starts=starts if len(starts) else None)
         population = new_population(job, None, sweeps)
         return population, Once(partial(self._work, population))
 

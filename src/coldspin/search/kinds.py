@@ -49,10 +49,6 @@ _SHARED_UNITS = 50_000
 
 
 def cheapest(setup: Setup, size: int) -> type[Replicas]:
-    if size not in setup.kinds and setup.card is not None:
-        from ..cuda.kinds import cheapest_on_card  # It needs the extra.
-
-        setup.kinds[size] = cheapest_on_card(setup, size)
     if size not in setup.kinds:
         setup.kinds[size] = min(KINDS, key=lambda kind: kind.cost(setup, size))
     return setup.kinds[size]
@@ -60,9 +56,6 @@ def cheapest(setup: Setup, size: int) -> type[Replicas]:
 
 def setup_of(job: Job, **choices: object) -> Setup:
     setup = Setup(job.instance, job.generator(), job.budget.workers, oracle=job.oracle)
-    # A form that a search has found in the problem may not suit the card.
-    if job.card is not None and job.instance.n and job.instance.is_pairwise:
-        setup = replace(setup, card=job.card)
     return replace(setup, **choices)  # type: ignore[arg-type]
 
 

@@ -29,7 +29,6 @@ def new_population(job: Job, size: int | None, sweeps: int | None) -> Population
     """Build a population whose whole effort is so many `sweeps`, or else the time limit."""
     timed = sweeps is None
     gaps = probe(job.instance, limit=(limit := job.budget.time_limit if timed else None))
-    gaps = gaps.single if job.card else gaps
     cooling, is_locked = automatic_schedule(gaps), len(gaps.paired) > 0
     moves = Moves(pairs=is_locked or None, loose=True)
     setup = setup_of(
@@ -55,7 +54,7 @@ def cover_population(job: Job) -> Population:
     sizes, timed = np.abs(job.instance.terms.groups[-1].coefficients), bool(job.budget.time_limit)
     ends = np.quantile(sizes, [0.75, 0.25]) * Settings.cover_temperatures
     cooling = Tabulated(np.geomspace(*ends))
-    setup = setup_of(job, tolerance=lambda: rounding_tolerance(cooling), card=None)
+    setup = setup_of(job, tolerance=lambda: rounding_tolerance(cooling))
     replicas = new_replicas(job, setup, job.budget.workers.count if timed else 2)
     population = Population(job, setup, replicas, cooling, cheapest)
     population.open_budget(Settings.cover_sweeps, timed)

@@ -47,11 +47,6 @@ class Gaps:
     unit: float = 1.0
     is_rough: bool = False
 
-    @property
-    def single(self) -> "Gaps":
-        """The gaps for sweeps that flip no pairs."""
-        return replace(self, paired=np.empty(0))
-
 
 def probe(instance: Instance, oracle: Oracle | None = None, limit: float | None = None) -> Gaps:
     """Measure the gaps. The probe has a seed of its own, so they depend on the instance alone.

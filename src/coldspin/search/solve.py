@@ -14,7 +14,6 @@ from ..checks import (
     strict_keywords,
     whole_number,
 )
-from ..cuda.devices import open_card, wants_card
 from ..errors import InputError
 from ..files import PathLike, checked_path
 from ..problem import Problem
@@ -65,7 +64,6 @@ def solve(
     seed: int | None = None,
     workers: int | None = None,
     executor: Any = None,
-    device: str = "cpu",
     callback: Callable[[Snapshot], object] | None = None,
     callback_interval: int | None = None,
     progress: bool = False,
@@ -88,7 +86,6 @@ def solve(
         seed: Any whole number from 0. Without a time limit, it fixes the result.
         workers: The number of threads; all cores by default. With an executor, of tasks.
         executor: A `concurrent.futures` executor or a Dask client to do the work.
-        device: "cpu", or "cuda" for an NVIDIA card, which takes pairwise problems.
         callback: Called with a `Snapshot` as the run goes on. It returns True to stop.
         callback_interval: Sweeps between calls of the callback.
         progress: Show progress on standard error.
@@ -118,19 +115,12 @@ def solve(
         callback_interval = whole_number("callback_interval", callback_interval, 1)
         if callback is None:
             raise InputError("callback_interval is set, but there is no callback.")
-    if (on_card := wants_card(device)) and executor is not None:
-        raise InputError('device="cuda" works on this machine\'s card, so it takes no executor.')
-    if on_card and settings.card_obstacle:
-        raise InputError(
-            f'device="cuda" cannot run {settings.card_obstacle}. Leave that out, or use '
-            'device="cpu".'
-        )
     stated = problem
     if isinstance(settings, Auto | Annealing):
         problem = for_annealing(problem)
     given = problem, clamp, workers, progress, time_limit, executor
     with held(path), open_session(settings.name, *given, takes_graphs=True) as session:
-        budget, starts, card = session.budget, None, open_card(session) if on_card else None
+        budget, starts = session.budget, None
         budget.pauses, budget.pause_steps = callback is not None, callback_interval
         if initial_states is not None:
             starts, num_reads = _starts(problem, session.subspace, initial_states, num_reads)
@@ -142,7 +132,7 @@ def solve(
             kept = Checkpoint(path, stated, session, call, seed)
         seed, watchers = kept.seed if kept else checked_seed(seed), Watchers(target, callback, kept)
         job = Job(session.instance, budget, num_reads, most_reads, starts, seed, energy)
-        job = replace(job, allowance=allowance, card=card)
+        job = replace(job, allowance=allowance)
         if num_solutions is not None:
             solutions = Solutions(num_solutions, min_distance, session)
             job, settings, watchers = for_solutions(solutions, job, settings, watchers)

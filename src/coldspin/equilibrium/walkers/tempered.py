@@ -15,48 +15,40 @@ from .paths import WalkerKind, Walkers
 from .tilts import Tilts
 
 
-def tilted_starts(
-    tilts: Tilts, blocks: int, last_beta: float, generator: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Return words drawn from the tilts, the energy that each adds to a set bit, and its gap.
-
-    The kernels count log-odds from a clear bit, and not from one that is off its anchor. The gap is
-    the difference.
-    """
-    log_odds = tilts.pulls * (2 * tilts.anchors - 1)
-    rows = np.repeat(log_odds, blocks // len(log_odds), axis=0)
-    words = np.concatenate([pack(generator.logistic(size=(LANES, len(row))) < row) for row in rows])
-    return words, -log_odds / last_beta, (tilts.pulls * (1 - tilts.anchors)).sum(axis=1)
-
-
 class BitKind(WalkerKind):
-    def __init__(self, setup: Setup, clusters: bool = True) -> None:
+    def __init__(self, setup: Setup) -> None:
         self.domains, network = setup.instance.domains, setup.network
         self.unit, self.offset = network.quantum, network.offset
         self.reach, self.block_bytes = max(network.max_reach, 1), 8 * (network.n + 8)
         self.is_faithful = network.step_error <= 100 * setup.tolerance()
         self.block_seconds = block_seconds(network) + network.n * costs.TEMPERED_UNIT
         self.bond_weights: Array
-        bonds, self.bond_weights = (clusters and bonds_of_bits(network)) or (None, np.empty(0))
+        bonds, self.bond_weights = bonds_of_bits(network) or (None, np.empty(0))
         super().__init__(setup, bonds)
 
-    def new(self, blocks: int, last_beta: float, tilts: Tilts | None) -> Walkers:
+    def new(self, blocks: int, last_beta: float, tilts: Tilts | None) -> "TemperedReplicas":
         return TemperedReplicas(self, blocks, last_beta, tilts)
 
 
 class TemperedReplicas(LaneReplicas, Walkers):
     def __init__(self, kind: BitKind, blocks: int, last_beta: float, tilts: Tilts | None) -> None:
         n, generator = kind.setup.instance.n, kind.setup.generator
-        self._gaps = None
         if tilts is None:
             words, self._tilts = generator.bit_generator.random_raw((blocks, n)), np.empty((1, 0))
         else:
-            words, self._tilts, self._gaps = tilted_starts(tilts, blocks, last_beta, generator)
+            log_odds = tilts.pulls * (2 * tilts.anchors - 1)
+            rows = np.repeat(log_odds, blocks // len(log_odds), axis=0)
+            words = np.concatenate(
+                [pack(generator.logistic(size=(LANES, n)) < row) for row in rows]
+            )
+            self._tilts = -log_odds / last_beta
         super().__init__(kind.setup, np.broadcast_to(np.int8(0), (blocks * LANES, n)), words)
         self._tile_bytes = field_bytes(self.network, self._tiling.tiles[:-1])
         self._kind, self._last_beta, self.point, self.log_scale = kind, last_beta, np.zeros(2), 0.0
         self._mirror = self.network.mirror_weights() if tilts is None else None
         self.sweep_seconds = blocks * kind.block_seconds
+        # The kernel counts log-odds from a clear bit, and not from one that is off its anchor.
+        self._gaps = None if tilts is None else (tilts.pulls * (1 - tilts.anchors)).sum(axis=1)
         self.temper(np.empty((0, 2)), np.zeros(self.size))  # Compiles on this thread.
 
     def rows(self, first: int, end: int) -> Array:

@@ -19,10 +19,10 @@ from ...replicas.kernels.chains import Chains, keep_if_best
 from .lanes import field_of, record_lanes, set_word
 from .scalar import Replica, delta_of, flip
 
-STEP = 1.5
-STRONGEST_PUSH = 1.3
+_STEP = 1.5
+_STRONGEST_PUSH = 1.3
 # A spring stiffer than 4 / step^2 would make the integration diverge.
-STIFFEST = 1.3
+_STIFFEST = 1.3
 
 
 class Particles(NamedTuple):
@@ -40,23 +40,23 @@ class Particles(NamedTuple):
 def forces(particles: Particles, temperature: float) -> tuple[np.float32, np.float32]:
     """Return the factors that multiply the pushes and the positions."""
     pull = temperature * particles.stiffness
-    softening = STIFFEST / max(pull, STIFFEST)
+    softening = _STIFFEST / max(pull, _STIFFEST)
     return np.float32(softening), np.float32(pull * softening)
 
 
 @inlined
 def move(push: Vector, pull: Any, x: Vector, velocity: Vector) -> tuple[Vector, Vector]:
-    velocity = velocity + (clip(push, STRONGEST_PUSH) - x * pull) * STEP
-    x = x + velocity * STEP
+    velocity = velocity + (clip(push, _STRONGEST_PUSH) - x * pull) * _STEP
+    x = x + velocity * _STEP
     return clip(x, 1.0), select(below(1.0, x * x), 0.0, velocity)
 
 
 @inlined
 def flip_limits(gains: Vector, pull: Any, x: Vector, velocity: Vector, bits: Any) -> Vector:
     """Return the energy change below which `move` takes a unit to the other side."""
-    needed = x * pull - (x * (1 / STEP) + velocity) * (1 / STEP)
+    needed = x * pull - (x * (1 / _STEP) + velocity) * (1 / _STEP)
     needed = select(bits, 0 - needed, needed)
-    unbounded = below(STRONGEST_PUSH**2, needed * needed)
+    unbounded = below(_STRONGEST_PUSH**2, needed * needed)
     return select(unbounded, needed * 1e30, needed) / gains
 
 

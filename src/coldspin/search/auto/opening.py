@@ -40,7 +40,7 @@ def _open(population: Population, seen: Features) -> Work:
     replicas = population.replicas
     model = population.job.instance.formula
     plain, clustered = bool(model) and not (seen.constrained or population.has_locked_units), False
-    is_few = replicas.size <= budget.workers.count and not replicas.on_card
+    is_few = replicas.size <= budget.workers.count
     lone = plain and seen.timed and is_few and Clusters(population).helps
     roomy = budget.steps_until() > (Settings.lone_budget if lone else Settings.least_budget)
     tries = population.job.target_energy is not None and seen.timed and not lone
@@ -55,9 +55,8 @@ def _open(population: Population, seen: Features) -> Work:
         if not (tries and plain) or Clusters(population).helps:
             yield from anneal(population, Settings.sweeps, afresh=tries).work()
         clustered = not lone and (yield from is_clustered(population))
-    # A look at the graph takes as long as some tens of sweeps. The searches that it may call for
-    # work on states in main memory.
-    looks = plain and seen.timed and roomy and not (lone or replicas.on_card)
+    # A look at the graph takes as long as some tens of sweeps.
+    looks = plain and seen.timed and roomy and not lone
     population.features = population.features._replace(
         kind=replicas.name,
         constrained=seen.constrained or replicas.is_loose,

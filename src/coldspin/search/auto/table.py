@@ -1,7 +1,6 @@
 """The table of subsolvers. `python -m benchmarks ablation` measures what each row earns."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ...analysis.peaks import peaks_of
 from ...analysis.recovery.reformulation import Reformulation
@@ -26,7 +25,6 @@ from ...runtime.engine import Features, Subsolver
 from ...runtime.run import Job
 from ...runtime.steps import Stepper
 from ..populations import cover_population, new_population
-from ..probe import probe
 from . import opening
 from .forms import Forms
 from .tightening import Tightening
@@ -47,8 +45,6 @@ ALL, SPARE = 1000, 0.01
 
 def _population(job: Job) -> Population:
     sweeps = Settings.constrained_sweeps if job.instance.is_constrained else Settings.sweeps
-    if job.card and (not job.instance.is_pairwise or len(probe(job.instance).paired)):
-        job = replace(job, card=None)  # Units that are locked need flips in pairs more than speed.
     return new_population(job, None, None if job.budget.time_limit else sweeps)
 
 

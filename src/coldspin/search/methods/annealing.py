@@ -1,8 +1,10 @@
 """Stochastic simulated annealing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from ...blackbox.metered import CoolByCalls
 from ...checks import choice, flag, strict_settings, whole_number
@@ -62,12 +64,6 @@ class Annealing(Method):
         object.__setattr__(self, "sweeps_per_temperature", hold)
         object.__setattr__(self, "num_sweeps", sweeps)
 
-    @property
-    def card_obstacle(self) -> str | None:
-        if self.order == "random":
-            return 'order="random"'
-        return "pair_moves=True" if self.pair_moves else None
-
     def start(self, job: Job) -> tuple[Run, Stepper]:
         instance = job.instance
         hold = self.sweeps_per_temperature
@@ -76,16 +72,11 @@ class Annealing(Method):
         open_ended = given is None and getattr(self.schedule, "ratio", None) is None
         limit = job.budget.time_limit if open_ended else None
         gaps, pairs = cache(lambda: probe(instance, job.oracle, limit)), self.pair_moves
-        if (
-            pairs is None
-            and self.schedule is None
-            and instance.formula
-            and not (at_random or job.card)
-        ):
+        if pairs is None and self.schedule is None and instance.formula and not at_random:
             pairs = len(gaps().paired) > 0 or None
 
         def automatic() -> Tabulated:
-            return automatic_schedule(gaps() if pairs else gaps().single)
+            return automatic_schedule(gaps() if pairs else replace(gaps(), paired=np.empty(0)))
 
         # The probe waits until it is needed: a black box then has its start states to show.
         plan = cache(lambda: fill_in(self.schedule, given, automatic))

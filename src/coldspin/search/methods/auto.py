@@ -72,10 +72,6 @@ class Auto(Method):
     name: ClassVar[str] = "auto"
     subsolvers: ClassVar[tuple[Subsolver, ...]] = SUBSOLVERS
 
-    @property
-    def card_obstacle(self) -> None:
-        return None
-
     def start(self, job: Job) -> tuple[Run, Stepper]:
         if job.instance.box is None:
             scheduler = Scheduler(job, self.subsolvers)

@@ -81,10 +81,6 @@ class Genetic(Method):
     def _needs_terms(self) -> bool:
         return self.mutation == "anneal" or self.crossover == "cluster"
 
-    @property
-    def card_obstacle(self) -> str | None:
-        return "flips as mutation" if self._flips else None
-
     def start(self, job: Job) -> tuple[Run, Stepper]:
         size, formula = self.population_size, job.instance.formula
         if size is not None:
@@ -101,11 +97,7 @@ class Genetic(Method):
                 "Cluster crossover and annealing as mutation need the terms of the energy, and a "
                 'black box has none. Leave crossover and mutation at "auto".'
             )
-        if (
-            job.instance.box
-            or self._flips
-            or (formula and self.num_generations == 0 and not job.card)
-        ):
+        if job.instance.box or self._flips or (formula and self.num_generations == 0):
             return self._start_flipping(job)
         if self.crossover == "cluster" and formula and formula.degree > 2:
             raise InputError('crossover="cluster" needs a pairwise problem. Use "uniform".')

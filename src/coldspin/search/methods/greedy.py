@@ -18,10 +18,6 @@ class Greedy(Method):
 
     name: ClassVar[str] = "greedy"
 
-    @property
-    def card_obstacle(self) -> None:
-        return None
-
     def start(self, job: Job) -> tuple[Run, Stepper]:
         setup = setup_of(job)
         # Descent is deterministic, so one start state needs one read.

@@ -12,7 +12,7 @@ from ...checks import choice, flag, positive_number, strict_settings
 from ...errors import InputError
 from ...ising.continuous import MeanValues, Oscillators, bifurcation_schedule
 from ...local.categories.replicas import CategoryReplicas, Shares
-from ...replicas.base import Continuous, Moves, Replicas, Setup
+from ...replicas.base import Continuous, Moves
 from ...replicas.cooling import Passes, checked_length, fill_in, rounding_tolerance
 from ...replicas.reads import Reads, descend
 from ...runtime.run import Job, Method, Run
@@ -28,14 +28,6 @@ _VALUE_BYTES = 8
 _POLISH_SWEEPS = 4
 # Making the values should take at most this share of a time limit.
 _START_UP_SHARE = 0.25
-
-
-def _oscillators(replicas: Replicas, setup: Setup) -> Continuous:
-    if not replicas.on_card:
-        return Oscillators(replicas, setup.network, setup.generator)
-    from ...cuda.oscillators import CardOscillators  # It needs the extra.
-
-    return CardOscillators(replicas, setup.generator)
 
 
 @strict_settings
@@ -75,10 +67,6 @@ class MeanField(Method):
         if self.tolerance >= 1:
             raise InputError(f"tolerance must lie between 0 and 1, not {self.tolerance}.")
 
-    @property
-    def card_obstacle(self) -> str | None:
-        return 'update="tanh"' if self.update == "tanh" else None
-
     def start(self, job: Job) -> tuple[Run, Stepper]:
         if job.instance.box:
             raise InputError(
@@ -97,24 +85,21 @@ class MeanField(Method):
         timed = given is None and bool(job.budget.time_limit and instance.network.max_reach)
         # On a huge problem, a block of values and a probe would take much of a short run.
         start_up = LANES * instance.n * costs.MEAN_VALUE
-        hurried = (
-            timed and not job.card and start_up > _START_UP_SHARE * (job.budget.time_limit or 0)
-        )
-        pairs = (
-            self.polish and not (tanh or hurried or job.card) and len(probe(instance).paired) > 0
-        )
+        hurried = timed and start_up > _START_UP_SHARE * (job.budget.time_limit or 0)
+        pairs = self.polish and not (tanh or hurried) and len(probe(instance).paired) > 0
         setup = setup_of(
             job,
             moves=Moves(pairs=pairs),
             tolerance=lambda: rounding_tolerance(schedule, given),
-            purpose="tanh" if tanh else "few" if hurried else "particles" if job.card else "search",
+            purpose="tanh" if tanh else "few" if hurried else "search",
         )
         size = job.budget.workers.count if hurried else default_size(job, setup, timed)
         # The chapter's update is deterministic, so one start state needs one read.
         is_fixed = tanh and job.starts is not None
         size = job.num_reads or (1 if is_fixed else min(size, job.most_reads))
         replicas = new_replicas(job, setup, size)
-        values = MeanValues(replicas, self.tolerance) if tanh else _oscillators(replicas, setup)
+        moving = partial(Oscillators, replicas, setup.network, setup.generator)
+        values = MeanValues(replicas, self.tolerance) if tanh else moving()
         return self._begin(Reads(job, replicas, values), values, schedule, given, timed)
 
     def _start_softmax(self, job: Job) -> tuple[Run, Stepper]:
