@@ -94,7 +94,7 @@ TABLES = {
 def _slot(name: str) -> re.Pattern:
     """Match a section's heading and text, and then its table with the line on its machine."""
     return re.compile(
-        rf"(^### {name}\n(?:[^|#].*\n|\n)*)(?:\|.*\n)+(?:\nMeasured .*\n)?", re.MULTILINE
+        rf"(^### {name}\n(?:[^|#\n].*\n|\n)*)(?:\|.*\n)+(?:\nMeasured .*\n)?", re.MULTILINE
     )
 
 

@@ -22,7 +22,7 @@ class Settings:
     offer_seconds, entry_seconds = 3e-7, 4e-9
     # The changes that a graph may try around one solution: at most, and for each second that is
     # left. An untimed search has so many in all.
-    most_tries, tries_per_second, total_tries = 1_000_000, 2_000_000, 200_000_000
+    most_tries, tries_per_second, total_tries = 1_000_000, 2_000_000, 100_000_000
 
 
 class Closure:

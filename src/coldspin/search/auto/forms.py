@@ -117,10 +117,8 @@ class Forms:
         (way, is_feasible), forms = found, Forms(replace(job, instance=found[0].instance), False)
         # HiGHS keeps to the whole for as long as it may prove a bound or a conflict there. But it
         # would be only on trial in a linearised whole, and the relaxation's searches need it.
-        is_weak = (
-            self.linear and isinstance(self.linear.instance.graph, Linearised) and forms.linear
-        )
-        may_bound = _is_complete(self.linear) and not is_weak
+        is_on_trial = self.linear and isinstance(self.linear.instance.graph, Linearised)
+        may_bound = _is_complete(self.linear) and not (is_on_trial and forms.linear)
         may_prove = may_bound or (self.linear is not None and not is_feasible)
         (forms if may_prove else self).linear = None
         self.found += [*way.found, *forms.found]
