@@ -9,9 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..expression.forms import Forms
 from ..expression.graph import Graph
-from ..expression.nodes import Op, Range
+from ..expression.nodes import Op
 
 
 class Settings:
@@ -27,17 +26,8 @@ def branch_graphs(graph: Graph) -> Iterator[Graph]:
     numbers = np.unique([graph.first[choices], graph.second[choices]])[::-1]
     sums = graph.forms.taken(numbers)
     is_long = (sums.lengths >= Settings.least_variables) | (sums.totals(sums.nodes >= graph.n) > 0)
-    inner, none = graph.forms.taken(np.arange(graph.objective)), np.empty(0)
     for number in numbers[is_long][: Settings.most_sums]:
-        ends = np.array(graph.form_bounds(np.array([number])))
         for sign in 1, -1:
-            objective = graph.forms.taken(np.array([number])).scaled(np.array([sign]))
-            lower, upper = np.sort(sign * ends, axis=0)
-            yield replace(
-                graph,
-                forms=Forms.stacked([inner, objective]),
-                outputs=Range(lower, upper, np.zeros(1, bool), np.abs(ends).max(axis=0)),
-                lower=none,
-                upper=none,
-                tolerances=none,
-            )
+            own = graph.with_outputs(graph.forms.taken(np.array([number])).scaled(np.array([sign])))
+            size = np.maximum(-own.outputs.lower, own.outputs.upper)
+            yield replace(own, outputs=own.outputs._replace(size=size))

@@ -66,7 +66,7 @@ class _Attempt(threading.Thread):
         super().__init__(daemon=True)
         self._instance, self._lock, self._is_stopped = instance, threading.Lock(), False
         self._oracle: Any = None
-        self._model, self.found = list[int](), list[Array]()
+        self.found = list[Array]()
         self.is_proven = False
 
     def stop(self) -> None:
@@ -84,13 +84,11 @@ class _Attempt(threading.Thread):
             self._oracle = None
         if self._is_stopped:
             raise _Stopped
-        if answer:
-            self._model = oracle.get_model()[: self._instance.n]
         return answer
 
-    def _keep(self) -> None:
-        state = np.zeros(self._instance.n, np.int8)
-        state[: len(self._model)] = np.array(self._model) > 0
+    def _keep(self, oracle: Any) -> None:
+        state, model = np.zeros(self._instance.n, np.int8), oracle.get_model()[: self._instance.n]
+        state[: len(model)] = np.array(model) > 0
         self.found.append(state)
 
     def _formula(self) -> Any:
@@ -116,9 +114,9 @@ class _Attempt(threading.Thread):
         with suppress(_Stopped), kind(formula, adapt=True, exhaust=True, minz=True) as solver:
             solver._call_oracle = lambda assumptions, **_: self._ask(solver.oracle, assumptions)
             if self._ask(solver.oracle, []):
-                self._keep()
+                self._keep(solver.oracle)
                 solver.compute()
-                self._keep()
+                self._keep(solver.oracle)
                 self.is_proven = True
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from ..analysis.instance import Instance
 from ..arrays import Array
+from ..local.general.neighbours import REACH
 
 # Penalties block single flips, so bits flip two at a time if that gives no more states than these.
 # A weighted equality blocks most pairs too, so under constraints they flip more at a time.
 _MOST_PAIRED, _MOST_CONSTRAINED = 2100, 13_000
-# A wide integer goes this far each way.
-_REACH = 8
 
 
 def _radius(instance: Instance) -> int:
@@ -43,7 +42,7 @@ def count_neighbours(instance: Instance) -> int:
     if instance.is_bits:
         return _count_flips(instance.n, _radius(instance))
     domains = instance.domains
-    changes = np.minimum(domains.sizes[domains.permutations < 0] - 1, 2 * _REACH).sum()
+    changes = np.minimum(domains.sizes[domains.permutations < 0] - 1, 2 * REACH).sum()
     return int(changes) + sum(len(columns) ** 2 // 2 for columns, _ in domains.orders)
 
 
@@ -51,7 +50,7 @@ def neighbours(instance: Instance, state: Array) -> Array:
     """List the states in which a few bits flip, a value changes, or two items of an order swap."""
     if instance.is_bits:
         return state ^ _flips(instance.n, _radius(instance))
-    domains, steps = instance.domains, np.arange(-_REACH, _REACH + 1)
+    domains, steps = instance.domains, np.arange(-REACH, REACH + 1)
     values = state[:, None] + domains.strides[:, None] * steps[steps != 0]
     inside = (values >= domains.lower[:, None]) & (values <= domains.upper[:, None])
     inside &= domains.permutations[:, None] < 0

@@ -185,3 +185,15 @@ def propagate(wiring: Wiring, journal: Journal, memory: Array, penalties: Array)
         journal.waiting[depth], depth = 0, depth + 1
     journal.counts[SHALLOWEST] = len(journal.waiting)
     return added
+
+
+@inlined
+def set_alone(
+    wiring: Wiring, journal: Journal, memory: Array, penalties: Array, variable: int, value: float
+) -> float:
+    """Begin a move that sets one variable, and return what it costs with the penalties."""
+    before = memory[wiring.objective]
+    begin(journal)
+    added = assign(wiring, journal, memory, penalties, variable, value)
+    added += propagate(wiring, journal, memory, penalties)
+    return float(memory[wiring.objective] - before + added)

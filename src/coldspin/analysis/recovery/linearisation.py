@@ -62,6 +62,10 @@ def _require(holds: Any) -> None:
         raise _NotLinear
 
 
+def _own(nodes: Array) -> Forms:
+    return Forms.identity(0, len(nodes))._replace(nodes=nodes)
+
+
 def _ranges(counts: Array) -> tuple[Array, Array]:
     """Return the owner and the rank of each item of some lists that lie end to end."""
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -74,8 +78,8 @@ class _Builder:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._nodes = graph, graph.n + len(graph.ops)
-        _require((columns := columns_of(graph)) is not None)
-        assert columns is not None
+        if (columns := columns_of(graph)) is None:
+            raise _NotLinear
         self._columns = columns
         self._rows: list[tuple[Forms, float]] = []
         """Forms that are at least zero, and at most the number beside them."""
@@ -111,9 +115,6 @@ class _Builder:
         total = Forms.added([forms.scaled(np.zeros(forms.size) + k) for k, forms in terms])
         self._rows.append((total.taken(np.flatnonzero(chosen)), ceiling))
 
-    def _own(self, nodes: Array) -> Forms:
-        return Forms.identity(0, len(nodes))._replace(nodes=nodes)
-
     def _bound(self, op: Op, k: Array) -> None:
         if not len(k):
             return
@@ -136,7 +137,7 @@ class _Builder:
         graph, (down, up) = self._graph, self._wanted(k)
         _require(~up)
         for sign in 1, -1:
-            self._add(down, (1, self._own(graph.n + k)), (sign, graph.forms.taken(graph.first[k])))
+            self._add(down, (1, _own(graph.n + k)), (sign, graph.forms.taken(graph.first[k])))
         self._push(graph.first[k], np.ones((2, len(k)), bool))
 
     def _threshold(self, k: Array) -> None:
@@ -144,7 +145,7 @@ class _Builder:
         graph, (down, up) = self._graph, self._wanted(k)
         (lower, upper), level = graph.form_bounds(graph.first[k]), np.floor(graph.params[k])
         _require(upper - lower <= Settings.widest_test)
-        own, total = self._own(graph.n + k), graph.forms.taken(graph.first[k])
+        own, total = _own(graph.n + k), graph.forms.taken(graph.first[k])
         below, above = np.maximum(level + 1 - lower, 0), np.maximum(upper - level, 0)
         self._add(down, (below, own), (1, total), (-1, Forms.constant(level + 1)))
         self._add(up, (-above, own), (-1, total), (1, Forms.constant(level + above)))
@@ -155,7 +156,7 @@ class _Builder:
         if not len(k):
             return
         graph, (down, up) = self._graph, self._wanted(k)
-        numbers, own = (graph.first[k], graph.second[k]), self._own(graph.n + k)
+        numbers, own = (graph.first[k], graph.second[k]), _own(graph.n + k)
         (a, b), ends = map(graph.forms.taken, numbers), np.array([*map(graph.form_bounds, numbers)])
         are_bits = ((ends >= 0) & (ends <= 1)).all(axis=(0, 1))
         _require(are_bits | ((op == Op.MAXIMUM) & ~up))
@@ -188,14 +189,14 @@ class _Builder:
         _require(~is_real(both) & (np.abs(both) <= Settings.largest_value))
         slopes = following - values
         bends = np.diff(slopes, prepend=0) * (ranks > 0)
-        own, operand = (self._own(first + k[owners]) for first in (graph.n, self._nodes))
+        own, operand = (_own(first + k[owners]) for first in (graph.n, self._nodes))
         terms = (1, own), (-slopes, operand), (1, Forms.constant(slopes * points - values))
         for sign, wanted in zip((1, -1), pushes[:, owners], strict=True):
             _require(sign * bends[wanted] >= 0)
             is_new = wanted & ((bends != 0) | (ranks == 0))
             self._add(is_new, *((sign * factor, forms) for factor, forms in terms))
         stated, every = graph.forms.taken(graph.first[k]), np.ones(len(k), bool)
-        self._add(every, (1, self._own(self._nodes + k)), (-1, stated), ceiling=0)
+        self._add(every, (1, _own(self._nodes + k)), (-1, stated), ceiling=0)
         self._operands[k] = True
         rises, falls = (np.bincount(owners, sign * slopes > 0) > 0 for sign in (1, -1))
         self._push(graph.first[k], (pushes & rises) | (pushes[::-1] & falls))
@@ -232,7 +233,7 @@ class _Builder:
             tolerances=np.append(graph.tolerances, 0 * added),
             decisions=decisions,
         )
-        defined = [self._own(graph.n + steps), graph.forms.taken(graph.first[operands])]
+        defined = [_own(graph.n + steps), graph.forms.taken(graph.first[operands])]
         definitions = graph.with_outputs(Forms.stacked(defined))
 
         def project(states: Array) -> Array:

@@ -10,12 +10,13 @@ from ...expression.graph import Graph
 from .kernels.neighbours import SUSPECTS, Found, Options, Tree, list_neighbours
 from .replicas import new_journal
 
+REACH = 8
+"""How many values a variable goes each way."""
+
 
 class Settings:
     # Two people who trade a shift change four bits.
     most_changes = 4
-    # A variable goes this many values each way.
-    reach = 8
     # The same move may be found in several orders, and may lead to a known state.
     spare = 16
     # Rows are traced to their variables through this many levels, and up to this many entries.
@@ -49,7 +50,7 @@ class Neighbourhood:
         is_free = (graph.domains.sizes > 1) & (graph.domains.permutations < 0)
         rows = scipy.sparse.vstack([scipy.sparse.csr_array(is_free[None]), _supports(graph)], "csr")
         self._supports = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
-        self._reach = Settings.reach * graph.domains.strides * is_free
+        self._reach = REACH * graph.domains.strides * is_free
         self._journal, self._depth = new_journal(self._wiring), 0
         self._deepest = Settings.most_changes if len(graph.rows) else 1
 

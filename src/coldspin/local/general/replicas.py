@@ -1,6 +1,7 @@
 """Replicas of any graph of expressions, which move by ejection chains under adaptive penalties."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -63,17 +64,16 @@ class GeneralReplicas(ValueReplicas):
         super().__init__(setup, starts)
         self._batches: Call | None = None
         orders_only = (graph.domains.permutations[movers.free] >= 0).all() and len(movers.free)
+        visit = cache(self._visit_seconds)
         if moves.loose and orders_only and not (len(graph.rows) or wiring.drifts):
-            self._try_batches()
+            self._try_batches(visit())
         if setup.time_limit is not None and setup.purpose == "search" and not self._batches:
             seconds = min(setup.time_limit / Settings.least_sweeps, Settings.longest_sweep)
-            self._shorten(
-                seconds * min(setup.workers.count, size), self._visit_seconds(), moves_on=True
-            )
+            self._shorten(seconds * min(setup.workers.count, size), visit(), moves_on=True)
 
-    def _try_batches(self) -> None:
-        """Score moves in batches, if following one through the graph costs nearly as much."""
-        (wiring, movers, _), alone = self._fixed, self._visit_seconds()
+    def _try_batches(self, alone: float) -> None:
+        """Score moves in batches, if following one `alone` takes nearly as many seconds."""
+        wiring, movers, _ = self._fixed
         if costs.batch_visit(self.n, len(wiring.ops), 0) > Settings.batch_worth * alone:
             return
         tape, limit = tape_of(self._setup.instance), self._setup.time_limit or math.inf

@@ -5,15 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....analysis.kernels.propagation import (
-    MOST_WORSENED,
     WORSENED,
     Journal,
     Wiring,
-    assign,
-    begin,
     excess,
-    propagate,
     recompute,
+    set_alone,
     undo,
 )
 from ....arrays import Array
@@ -47,13 +44,6 @@ class Found(NamedTuple):
     variables: Array
     values: Array
     energies: Array
-
-
-@inlined
-def _set(wiring: Wiring, journal: Journal, tree: Tree, variable: Any, value: Any) -> None:
-    begin(journal)
-    assign(wiring, journal, tree.memory, tree.penalties, variable, float(value))
-    propagate(wiring, journal, tree.memory, tree.penalties)
 
 
 @inlined
@@ -106,7 +96,7 @@ def list_neighbours(
 ) -> int:
     """Return the number of changes tried. A move starts from its lowest variable, so that few are
     found twice."""
-    memory, path = tree.memory, tree.path
+    memory, penalties, path = tree.memory, tree.penalties, tree.path
     recompute(wiring, state, memory)
     depth = tries = worst = 0
     path[0, ROW], path[0, ENTRY], path[0, VALUE], path[0, SUSPECTS] = 0, 0, -(2**40), 0
@@ -117,15 +107,16 @@ def list_neighbours(
             break
         if variable < 0:
             depth -= 1
-            _set(wiring, journal, tree, path[depth, VARIABLE], state[path[depth, VARIABLE]])
+            variable = path[depth, VARIABLE]
+            set_alone(wiring, journal, memory, penalties, variable, float(state[variable]))
             continue
         slot, at[VARIABLE], tries = wiring.objective + at[ROW], variable, tries + 1
         before = excess(wiring, slot, memory[slot])
-        _set(wiring, journal, tree, variable, at[VALUE])
+        set_alone(wiring, journal, memory, penalties, variable, float(at[VALUE]))
         if depth and excess(wiring, slot, memory[slot]) >= before:
             undo(journal, memory)
             continue
-        count = at[SUSPECTS] + min(journal.counts[WORSENED], MOST_WORSENED)
+        count = at[SUSPECTS] + journal.counts[WORSENED]
         for k in range(at[SUSPECTS], count):
             tree.suspects[k] = journal.worsened[k - at[SUSPECTS]]
         row = _shortest_broken(wiring, options, tree, count)

@@ -20,6 +20,7 @@ from ....analysis.kernels.propagation import (
     excess,
     propagate,
     recompute,
+    set_alone,
     undo,
 )
 from ....arrays import Array
@@ -242,18 +243,6 @@ def _try_chain(
 
 
 @inlined
-def _set_alone(
-    wiring: Wiring, journal: Journal, memory: Array, penalties: Array, variable: int, value: float
-) -> float:
-    """Begin a move that sets one variable, and return what it costs with the penalties."""
-    before = memory[wiring.objective]
-    begin(journal)
-    added = assign(wiring, journal, memory, penalties, variable, value)
-    added += propagate(wiring, journal, memory, penalties)
-    return float(memory[wiring.objective] - before + added)
-
-
-@inlined
 def _try_parabola(
     wiring: Wiring,
     journal: Journal,
@@ -266,14 +255,14 @@ def _try_parabola(
     """Try a step each way, and then the lowest point of the parabola through their costs."""
     old, low, high = memory[variable], wiring.lower[variable], wiring.upper[variable]
     seed, step = log_uniform(seed, int(min(old - low, high - old)))
-    up = _set_alone(wiring, journal, memory, penalties, variable, old + step)
+    up = set_alone(wiring, journal, memory, penalties, variable, old + step)
     undo(journal, memory)
-    down = _set_alone(wiring, journal, memory, penalties, variable, old - step)
+    down = set_alone(wiring, journal, memory, penalties, variable, old - step)
     undo(journal, memory)
     if up + down <= 0:
         return seed, False
     value = min(max(old + np.rint(step * (down - up) / (2 * (up + down))), low), high)
-    if _set_alone(wiring, journal, memory, penalties, variable, value) < threshold:
+    if set_alone(wiring, journal, memory, penalties, variable, value) < threshold:
         return seed, True
     undo(journal, memory)
     return seed, False
