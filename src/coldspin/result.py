@@ -12,6 +12,8 @@ from .checks import shown, whole_number
 from .errors import InputError
 from .expression.expression import Expression, as_expression
 from .expression.graph import value_of
+from .expression.sequences import Sequences
+from .extras import require
 from .problem.display import as_html, lines_of
 from .problem.frames import frame_of_states, frame_of_values, series_of_values
 from .problem.labels import Labels
@@ -131,11 +133,15 @@ class Result:
         """Evaluate an expression at `state`, or at a `row` of `states`, as an array in its shape.
 
         Categories come as their values if those are numbers, and otherwise as their codes.
+        Sequences come as a list of arrays of items.
         """
         if self.variables is None or (layout := self.variables.layout) is None:
             raise InputError("value needs a problem from Problem.from_expression. Use assignment.")
         last = len(self.states) - 1
         state = self.state if row is None else self.states[whole_number("row", row, 0, last)]
+        if isinstance(expression, Sequences):
+            block = expression.block
+            return block.lists.items(state[layout.offset_of(block) :])
         return value_of(as_expression(expression), layout, state[None])[0]
 
     def _named_value(self, expression: Expression, row: int | None) -> Array:
@@ -153,7 +159,12 @@ class Result:
 
     def to_frame(self, expression: Any = None) -> Any:
         """Return a pandas DataFrame with a row for each read: its variables, "objective", "energy"
-        and "feasible". Given an expression, return `value(expression)` along its axes."""
+        and "feasible". Given an expression, return `value(expression)` along its axes. Given
+        sequences, return the "owner" and "position" of the items, in the order of their lists."""
+        if isinstance(expression, Sequences):
+            columns = {name: getattr(expression, name) for name in ("owner", "position")}
+            frame = require("pandas").DataFrame({k: self.to_series(v) for k, v in columns.items()})
+            return frame.iloc[np.concatenate(self.value(expression))]
         if expression is not None:
             expression = as_expression(expression)
             return frame_of_values(expression, self._named_value(expression, None))

@@ -114,7 +114,12 @@ def assignment_view(instance: Instance) -> View[Assignment]:
     graph, model = instance.graph, instance.model
     if isinstance(model, Assignment):
         return View(lambda: model)
-    if graph is None or len(graph.domains.orders) != 1 or graph.domains.permutations.min() < 0:
+    if (
+        graph is None
+        or len(graph.domains.orders) != 1
+        or graph.domains.permutations.min() < 0
+        or graph.groups
+    ):
         return View(lambda: None)
     nodes = graph.forms.taken(np.array([graph.objective])).nodes
     steps = nodes[terms := np.flatnonzero(nodes >= graph.n)] - graph.n

@@ -114,6 +114,7 @@ class GraphSubspace(Subspace):
         box = problem.model
         model = replace(box, graph=clamped) if isinstance(box, BlackBox) else clamped
         self.instance, self._domains = Instance(model), graph.domains
+        _ = clamped.domains.pins  # A clamp that no lists can honour is refused now.
         for part in problem.constraints if len(self.clamped) else ():
             for row in np.flatnonzero(clamped.out_of_reach & ~graph.out_of_reach)[:1]:
                 name = shown(part.names[row])
@@ -123,7 +124,8 @@ class GraphSubspace(Subspace):
         return self.instance.domains.conformed(states)
 
     def to_states(self, bits: Array) -> Array:
-        return bits.astype(self._domains.dtype)
+        # A search treats the clamps of sequences as constraints, which it may not have met.
+        return self.instance.domains.pinned(bits.astype(self._domains.dtype))
 
     def to_means(self, means: Array | None) -> Array | None:
         return means

@@ -83,6 +83,7 @@ def tables_of(graph: Graph) -> Tables | None:
     rows, terms = graph.forms.taken(graph.rows), graph.forms.taken(np.array([graph.objective]))
     if (
         (domains.permutations >= 0).any()
+        or graph.is_compound
         or sizes[domains.kinds == Kind.INTEGER].max(initial=0) > Settings.most_integer_values
         or sizes.sum(dtype=float) > Settings.most_values
     ):

@@ -16,6 +16,7 @@ _OPERATIONS = {
     "products": [Op.PRODUCT],
     "comparisons": [Op.EQUAL, Op.AT_MOST],
     "lookups": [Op.LOOKUP],
+    "tasks_on_resources": [Op.LOAD],
     "other_operations": [Op.MAXIMUM, Op.ABS, Op.POWER, Op.QUOTIENT, Op.REMAINDER],
 }
 
@@ -46,8 +47,10 @@ def _of_structure(problem: Problem) -> dict[str, object]:
 
 def _of_graph(graph: Graph) -> dict[str, object]:
     counts = {
-        name: graph.domains.kinds == kind for name, kind in zip(_VARIABLES, Kind, strict=True)
+        name: graph.domains.kinds == kind for name, kind in zip(_VARIABLES, Kind, strict=False)
     }
+    counts["lists"] = np.array([lists.count for lists in graph.domains.lists])
+    counts["items"] = np.array([lists.n for lists in graph.domains.lists])
     counts |= {name: np.isin(graph.ops, ops) for name, ops in _OPERATIONS.items()}
     return {
         **{name: int(found.sum()) for name, found in counts.items() if found.any()},

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from .lists import Lists
+from .pins import Pins
 
 
 class Kind(IntEnum):
@@ -16,17 +18,20 @@ class Kind(IntEnum):
     INTEGER = 2
     CATEGORY = 3
     PERMUTATION = 4
+    SEQUENCE = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Domains:
     """The kind and bounds of each variable. Those of a permutation lie together and share a number
-    in `permutations`, which is -1 for the others. A clamped variable has equal bounds."""
+    in `permutations`, which is -1 for the others. A clamped variable has equal bounds. `lists`
+    says where the columns of sequences lie."""
 
     kinds: Array
     lower: Array
     upper: Array
     permutations: Array
+    lists: tuple[Lists, ...] = ()
 
     @property
     def vartype(self) -> str:
@@ -50,6 +55,27 @@ class Domains:
         return (self.upper - self.lower) // self.strides + 1
 
     @cached_property
+    def is_plain(self) -> Array:
+        """Whether each variable can change by itself."""
+        return (self.permutations < 0) & (self.kinds != Kind.SEQUENCE)
+
+    @cached_property
+    def pins(self) -> list[tuple[Lists, Pins]]:
+        """The sequences that have clamps, and those."""
+        found = []
+        for lists in self.lists:
+            held = np.where(self.sizes == 1, self.lower, -1)[lists.columns]
+            if (held[lists.upper > 0] >= 0).any():
+                found.append((lists, Pins(lists, held, "clamp")))
+        return found
+
+    def pinned(self, states: Array) -> Array:
+        """Make the sequences of some states honour their clamps, in place."""
+        for lists, pins in self.pins:
+            states[:, lists.columns] = pins.conformed(states[:, lists.columns])
+        return states
+
+    @cached_property
     def orders(self) -> list[tuple[Array, Array]]:
         """For each permutation, its free variables and the values that are left for them."""
         members, found = np.flatnonzero(self.permutations >= 0), []
@@ -67,7 +93,7 @@ class Domains:
 
     def conformed(self, states: Array) -> Array:
         """Return int32 copies of some states, in which the clamped variables have their values."""
-        values, held = states.astype(np.int32), np.flatnonzero(self.sizes == 1)
+        values, held = self.pinned(states.astype(np.int32)), np.flatnonzero(self.sizes == 1)
         for column in held[self.permutations[held] >= 0]:
             # The variable that had this value takes the one given up.
             first = self.permutations[column]
@@ -84,7 +110,9 @@ class Domains:
         )
         for columns, values in self.orders:
             states[:, columns] = generator.permuted(np.tile(values, (count, 1)), axis=1)
-        return states.astype(np.int32)
+        for lists in self.lists:
+            states[:, lists.columns] = lists.random(generator, count)
+        return self.pinned(states.astype(np.int32))
 
     def crossed(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
         """Cross parents into children. In a permutation, the values that the mother gives up take
@@ -96,18 +124,25 @@ class Domains:
             ):
                 places = columns[taken[columns].astype(bool)]
                 child[places[np.argsort(father[places])]] = np.sort(mother[places])
-        return children
+        for lists in self.lists:
+            children[:, lists.columns] = lists.crossed(mothers, fathers, from_father)
+        return self.pinned(children)
 
     @cached_property
     def _radices(self) -> Array:
         radices = self.sizes.copy()
         for columns, _ in self.orders:
             radices[columns] = np.arange(len(columns), 0, -1)
+        for lists in self.lists:
+            is_free = (radices[lists.columns] > 1).any()
+            radices[lists.columns] = 1
+            radices[lists.offset] = min(lists.size, 2**62) if is_free else 1
         return radices
 
     @property
     def count(self) -> float:
-        """The number of states, or infinity if that is beyond 2^62."""
+        """The number of states, or infinity if that is beyond 2^62. Under clamps on sequences, some
+        are counted more than once."""
         radices = self._radices[self._radices > 1]
         return math.prod(radices.tolist()) if np.log2(radices).sum() < 62 else math.inf
 
@@ -122,4 +157,7 @@ class Domains:
             for place in reversed(range(len(columns) - 1)):
                 ranks[place + 1 :] += ranks[place + 1 :] >= ranks[place]
             states[columns] = values[ranks]
-        return states.T.astype(np.int32, order="C")
+        for lists in self.lists:
+            if (self.sizes[lists.columns] > 1).any():
+                states[lists.columns] = lists.numbered(digits[lists.offset]).T
+        return self.pinned(states.T.astype(np.int32, order="C"))

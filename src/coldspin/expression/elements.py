@@ -13,6 +13,7 @@ from .counting import check_pairs, single_nodes
 from .expression import Comparison, Expression, as_expression, broadcast
 from .indexing import Picks, selection, spans_of
 from .lookups import inside, lookup
+from .sequences import Links
 
 
 def _positions(index: Expression, axis: Axis | None, number: int) -> Expression:
@@ -34,6 +35,8 @@ def element(table: Expression, keys: tuple[Any, ...]) -> Expression:
     """Return `table[keys]`, by NumPy's rules for arrays of indices."""
     if table.categories is not None:
         return Categorical.of(element(table.codes, keys), table.categories)
+    if isinstance(links := keys[0], Links) and (len(keys), *table.shape) == (1, links.lists.n + 1):
+        return links.picked(table)
     varying = [k for k, key in enumerate(keys) if isinstance(key, Expression)]
     plain = [0 if k in varying else key for k, key in enumerate(keys)]
     numbers = np.cumsum([0, *spans_of(plain, table.ndim)])[varying].tolist()

@@ -1,24 +1,27 @@
 """Expressions in scalar form: numbered nodes, each a variable or an operation on earlier ones."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, row_sums
+from ..arrays import Array
+from ..errors import InputError
 from .constants import EXACT, LookupTable
 from .domains import Domains
+from .evaluation import Evaluator
 from .expression import Expression
 from .forms import Forms
+from .groups import Group
 from .nodes import (
     Ends,
+    Grouped,
     Op,
     Operation,
     Range,
-    apply,
     bounds_of,
     comparison_bounds,
     range_of,
@@ -26,19 +29,16 @@ from .nodes import (
 )
 from .tolerance import (
     EPSILON,
-    ROUNDING,
     common_denominators,
-    is_real,
     least_tolerances,
-    rounding_errors,
     row_tolerances,
 )
 from .variables import Layout, Variables
 
 # A running sum may drift by this share of the largest value that it has had.
 _DRIFT = 64 * EPSILON
-# States are evaluated in batches of about this many node values, which stay in the cache.
-_BATCH_VALUES = 2**19
+# The sources that each member of a group has.
+SOURCES = {Op.RECEIVE: 1, Op.TOTAL: 2, Op.LOAD: 4}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +67,7 @@ class Graph:
     tolerances: Array
     is_wide: bool = False
     """Whether sums can be so large that their rounding exceeds `tolerances`."""
+    groups: tuple[Group, ...] = ()
 
     @classmethod
     def of(
@@ -85,12 +86,14 @@ class Graph:
         places |= {step.first: end for step, end in zip(steps, ends.tolist(), strict=False)}
         tables, offsets = _joined_tables(step.table for step in steps)
         parts, first, second, params, count = list[Forms](), [], [], [], 0
+        groups, numbers = _groups(steps, places)
         for step in steps:
             first.append(count + np.arange(step.size))
             second.append(first[-1] + step.size * (len(step.operands) - 1))
             parts += step.operands
             count += step.size * len(step.operands)
-            params.append(step.params + offsets[step.table] * (step.op == Op.LOOKUP))
+            shift = offsets[step.table] if step.op == Op.LOOKUP else numbers.get(step.first, 0)
+            params.append(step.params + shift)
         results = Forms.stacked([output.forms for output in outputs]).merged()
         forms, olds = Forms.stacked([*parts, results]), np.array(sorted(places), np.int64)
         shifts = np.array([places[old] - old for old in olds.tolist()], np.int64)
@@ -115,12 +118,18 @@ class Graph:
             np.asarray(lower, np.float64),
             np.asarray(upper, np.float64),
             np.zeros(len(lower)) + allowances,
+            groups=groups,
         )
         return _with_tolerances(graph, steps)
 
     @property
     def n(self) -> int:
         return len(self.domains.kinds)
+
+    @property
+    def is_compound(self) -> bool:
+        """Whether it has sequences or groups, which most views and kernels know nothing of."""
+        return bool(self.groups or self.domains.lists)
 
     @property
     def num_terms(self) -> int:
@@ -163,6 +172,8 @@ class Graph:
         table = LookupTable(self.tables)
         for level in range(len(self.levels) - 1):
             for op, k in self.alike(level):
+                if op >= Op.SEND:
+                    continue
                 operands = [self.forms.taken(numbers[k]) for numbers in (self.first, self.second)]
                 a, b = (_form_bounds(forms, lower, upper) for forms in operands)
                 if op in (Op.EQUAL, Op.AT_MOST):
@@ -202,8 +213,8 @@ class Graph:
         return replace(self, domains=self.domains.clamped(columns, values))
 
     @cached_property
-    def _evaluator(self) -> "_Evaluator":
-        return _Evaluator(self)
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self)
 
     def values(self, states: Array) -> Array:
         """Return the value of each output in each state, as [state, output]."""
@@ -231,6 +242,21 @@ class Graph:
             return [*graph.forms, *own, *bounds, graph.domains.kinds, graph.domains.permutations]
 
         return isinstance(other, Graph) and all(map(np.array_equal, arrays(self), arrays(other)))
+
+
+def _groups(
+    steps: Sequence[Operation], places: dict[int, int]
+) -> tuple[tuple[Group, ...], dict[int, int]]:
+    """Return the groups, and the number of the group of each block, by its first node."""
+    sizes, groups, numbers = {step.first: step.size for step in steps}, list[Group](), {}
+    for step in steps:
+        if isinstance(step, Grouped) and step.op in SOURCES:
+            if step.source not in sizes:
+                raise InputError("The arguments of accumulate's function mean nothing outside it.")
+            numbers[step.first] = numbers[step.source] = len(groups)
+            size = sizes[step.source] // SOURCES[step.op]
+            groups.append(Group(places[step.source], places[step.first], size))
+    return tuple(groups), numbers
 
 
 def _form_bounds(forms: Forms, lower: Array, upper: Array) -> Ends:
@@ -271,18 +297,36 @@ def _denominators(graph: Graph, steps: Sequence[Operation]) -> Array:
     """Return a factor for each node that makes it whole in every state, or infinity."""
     own = (np.full(s.size, s.table.denominator if s.op != Op.POWER else np.inf) for s in steps)
     found = np.concatenate([np.ones(graph.n), *own])
-    for level in range(len(graph.levels) - 1):
-        for op, k in graph.alike(level):
-            if op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS):
-                sides = graph.forms.taken(np.append(graph.first[k], graph.second[k]))
-                a, b = common_denominators(sides, found).reshape(2, -1)
-                with np.errstate(over="ignore"):
-                    found[graph.n + k] = a * b if op == Op.PRODUCT else _common_multiples(a, b)
+    # A loop's factor is found by induction. It is infinite if it grows at each pass.
+    for passes in itertools.count():
+        before = found.copy()
+        for level in range(len(graph.levels) - 1):
+            for op, k in graph.alike(level):
+                _find_denominators(graph, op, k, found)
+        if not any(source > target for source, target, _ in graph.groups):
+            break
+        if not (grown := found != before).any():
+            break
+        found[grown & (passes > len(graph.groups) + 1)] = np.inf
     return found
 
 
+def _find_denominators(graph: Graph, op: Op, steps: Array, found: Array) -> None:
+    if op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS) or op >= Op.SEND:
+        sides = graph.forms.taken(np.append(graph.first[steps], graph.second[steps]))
+        a, b = common_denominators(sides, found).reshape(2, -1)
+        with np.errstate(over="ignore"):
+            own = a * b if op == Op.PRODUCT else _common_multiples(a, b)
+        found[graph.n + steps] = 1 if op == Op.LOAD else own
+    for number in np.unique(graph.params[steps]).astype(int) if op >= Op.RECEIVE else ():
+        (source, _, n), nodes = graph.groups[number], graph.n + steps[graph.params[steps] == number]
+        each = np.append(found[source + 2 * n * (op == Op.LOAD) :][:n], found[nodes])
+        with np.errstate(over="ignore"):
+            found[nodes] = reduce(_common_multiples, np.unique(each)[:, None])
+
+
 def _common_multiples(a: Array, b: Array) -> Array:
-    whole = (np.where(np.isfinite(each), each, 1).astype(np.int64) for each in (a, b))
+    whole = (np.where(each < EXACT, each, 1).astype(np.int64) for each in (a, b))
     return a * b / np.gcd(*whole)
 
 
@@ -302,86 +346,3 @@ def value_of(expression: Expression, layout: Layout, states: Array) -> Array:
     values = graph.values(states).reshape(len(states), *expression.shape)
     whole = graph.outputs.whole.all() and np.abs(values).max(initial=0) < EXACT
     return values.astype(np.int64) if whole else values
-
-
-class _Evaluator:
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self._nodes = graph, graph.n + len(graph.ops)
-        firsts = np.append(graph.first, graph.objective)[graph.levels[:-1]].tolist()
-        self._cuts = [*firsts, graph.objective, graph.forms.size]
-        self._matrices = [
-            graph.forms.taken(np.arange(a, b)).matrix(self._nodes) for a, b in pairwise(self._cuts)
-        ]
-
-    def outputs(self, states: Array) -> tuple[Array, Array]:
-        """Return the values [state, output], and their rounding where least tolerances miss it."""
-        batch = max(_BATCH_VALUES // (self._graph.n + self._graph.forms.size + 1), 1)
-        parts = [self._batch(states[k : k + batch]) for k in range(0, max(len(states), 1), batch)]
-        values, errors = map(np.concatenate, zip(*parts, strict=True))
-        return values, errors
-
-    def _batch(self, states: Array) -> tuple[Array, Array]:
-        sums, errors, is_huge = self._walk(states, np.float64)
-        if is_huge.any():
-            sums[:, is_huge], errors[:, is_huge], _ = self._walk(states[is_huge], object)
-        return sums.T, errors.T
-
-    def _walk(self, states: Array, dtype: type) -> tuple[Array, Array, Array]:
-        """Evaluate level by level, in floats or else in Python's integers wherever those serve.
-
-        It also returns whether each state has a number that floats may have rounded to a whole one.
-        """
-        graph, is_huge = self._graph, np.zeros(len(states), bool)
-        values: Array = np.zeros((self._nodes, len(states)), dtype)
-        values[: graph.n] = states.T.astype(np.int64) if dtype is object else states.T
-        floats = values.astype(np.float64, copy=False)
-        errors = np.zeros(values.shape) if graph.is_wide else None
-        for level, matrix in enumerate(self._matrices):
-            base = self._cuts[level]
-            constants = graph.forms.constants[base : self._cuts[level + 1]]
-            if dtype is object:
-                terms = _unrounded(matrix.data) * values[matrix.indices].T
-                sums = row_sums(matrix.indptr, terms).T + _unrounded(constants)[:, None]
-            else:
-                sums = matrix @ values + constants[:, None]
-            blur = np.zeros((len(sums), 1))
-            if errors is not None:
-                blur, sizes = rounding_errors(matrix, constants, floats, errors)
-                is_huge |= (sizes >= EXACT).any(axis=0)
-            for op, k in graph.alike(level) if level < len(graph.levels) - 1 else ():
-                sides, p = (graph.first[k] - base, graph.second[k] - base), graph.params[k, None]
-                a, b = sums[sides[0]], sums[sides[1]]
-                if op in (Op.EQUAL, Op.AT_MOST):
-                    p = np.maximum(p, blur[sides[0]])
-                values[graph.n + k] = found = _applied(op, a, b, p, graph.tables)
-                if dtype is object:
-                    floats[graph.n + k] = found
-                if errors is not None:
-                    errors[graph.n + k] = _error(
-                        op, (a, b, found), blur[sides[0]], blur[sides[1]], p
-                    )
-        return sums.astype(np.float64, copy=False), blur + np.zeros(sums.shape), is_huge
-
-
-def _unrounded(values: Array) -> Array:
-    """Turn the whole numbers into Python's integers, whose sums and products are exact."""
-    return np.frompyfunc(lambda value: value if value % 1 else int(value), 1, 1)(values)
-
-
-def _applied(op: Op, a: Array, b: Array, p: Array, tables: Array) -> Array:
-    if a.dtype != object or op in (Op.PRODUCT, Op.MAXIMUM, Op.ABS):
-        return apply(op, a, b, p, tables)
-    return _unrounded(apply(op, a.astype(np.float64), b, p, tables))
-
-
-def _error(op: Op, numbers: tuple[Array, ...], of_a: Array, of_b: Array, p: Array) -> Any:
-    """Bound the error of an operation, given its operands and value and the operands' errors."""
-    a, b, value = (each.astype(np.float64, copy=False) for each in numbers)
-    if op == Op.PRODUCT:
-        return np.abs(a) * of_b + np.abs(b) * of_a + of_a * of_b
-    if op == Op.MAXIMUM:
-        return np.maximum(a - value + of_a, b - value + of_b)
-    if op == Op.ABS:
-        return of_a
-    own = ROUNDING * np.abs(value) * is_real(value)
-    return own + np.abs(np.maximum(a + of_a, 0) ** p - value) if op == Op.POWER else own

@@ -48,6 +48,19 @@ class Op(IntEnum):
     """The floor of a / p."""
     REMAINDER = 8
     """What is left of a by that quotient, with the sign of p."""
+    # The rest come in groups, which p numbers. Each source is worth a, and its targets read it.
+    SEND = 9
+    """A source for the target number b."""
+    TERM = 10
+    """A source. Those of a group are n values, and then the numbers of their targets."""
+    TASK = 11
+    """A source. Those of a group are n starts, n ends, n demands and n resources."""
+    RECEIVE = 12
+    """The source number a, or b if that is past the last. The source may be a later node."""
+    TOTAL = 13
+    """The sum of the values for this target."""
+    LOAD = 14
+    """The demand on a task's resource as it starts."""
 
 
 def apply(op: Op, a: Array, b: Array, p: Array | float, tables: Array) -> Array:
@@ -59,7 +72,7 @@ def apply(op: Op, a: Array, b: Array, p: Array | float, tables: Array) -> Array:
         quotient = np.floor(a / p)
         return quotient if op == Op.QUOTIENT else a - p * quotient
     if op == Op.POWER:
-        return np.maximum(a, 0) ** p
+        return np.sqrt(np.maximum(a, 0)) if np.all(p == 0.5) else np.maximum(a, 0) ** p
     return np.abs(a) if op == Op.ABS else a * b if op == Op.PRODUCT else np.maximum(a, b)
 
 
@@ -187,20 +200,42 @@ class Operation(Block):
         table: LookupTable = _NO_TABLE,
     ) -> None:
         self.op, self.operands, self.table = op, tuple(f.merged() for f in operands), table
-        a, *others = (range_of(forms, inputs) for forms in self.operands)
-        size, b = len(a.lower), others[0] if others else None
+        size = operands[0].size
         self.params, self.real_size = np.full(size, parameter, np.float64), np.zeros(size)
         """For a comparison, `real_size` is the size of its sum unless that is whole."""
+        super().__init__(*[self.real_size] * 3)
+        self.inputs, self.depth = inputs, 1 + max((block.depth for block in inputs), default=0)
+        self.measure()
+
+    def measure(self) -> None:
+        """Work out the bounds from those of the inputs."""
+        a, *others = (range_of(forms, self.inputs) for forms in self.operands)
+        op, b = self.op, others[0] if others else None
         if op in (Op.EQUAL, Op.AT_MOST):
-            self.real_size, whole = np.where(a.whole, 0, a.size), np.ones(size, bool)
+            self.real_size, whole = np.where(a.whole, 0, a.size), np.ones(self.size, bool)
             lower, upper = comparison_bounds(op, a[:2], self.params, self.real_size)
         else:
-            whole = a.whole & (b or a).whole & (table.whole and op != Op.POWER)
+            whole = a.whole & (b or a).whole & (self.table.whole and op != Op.POWER)
             whole |= op == Op.QUOTIENT
-            lower, upper = bounds_of(op, a[:2], b[:2] if b else None, self.params, table)
+            lower, upper = bounds_of(op, a[:2], b[:2] if b else None, self.params, self.table)
         _check_finite(np.maximum(-lower, upper))
-        super().__init__(lower, upper, whole)
-        self.inputs, self.depth = inputs, 1 + max((block.depth for block in inputs), default=0)
+        self.lower, self.upper, self.whole = lower, upper, whole
+
+
+class Grouped(Operation):
+    """The sources or the targets of a group, whose bounds are given."""
+
+    source: int | None = None
+    """For targets, the first node of their sources. A link would make pickle go round a loop."""
+
+    def __init__(
+        self, op: Op, operands: tuple[Forms, ...], inputs: frozenset[Block], bounds: Range
+    ) -> None:
+        super().__init__(op, operands, inputs)
+        self.lower, self.upper, self.whole = bounds[:3]
+
+    def measure(self) -> None:
+        pass
 
 
 def reachable(blocks: Iterable[Block], known: Collection[Block] = ()) -> list[Block]:

@@ -134,6 +134,7 @@ NUMPY_CALLS |= {
     "tile": _tile,
     "repeat": _repeat,
     "concatenate": _concatenate,
+    "append": lambda arr, values, axis=None: _concatenate([arr, values], axis),
     "stack": _stack,
     "hstack": _hstack,
     "vstack": _vstack,

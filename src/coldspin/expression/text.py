@@ -11,6 +11,7 @@ from .nodes import Block, Op, Operation
 # The terms shown of a sum, at each depth of operations. Anything deeper is left out.
 _TERMS = 5, 3, 2, 2
 _ELEMENTS = 3
+_GROUPED = {Op.SEND: "accumulate", Op.RECEIVE: "carried", Op.TOTAL: "sum", Op.LOAD: "load"}
 
 
 def number(value: float) -> str:
@@ -66,6 +67,8 @@ def _node(node: int, blocks: Iterable[Block], depth: int) -> str:
     place = int(node - block.first)
     if not isinstance(block, Operation):
         return str(block.title(place))
+    if block.op >= Op.SEND:
+        return f"{_GROUPED[block.op]}(...)[{place}]"
     if block.op in (Op.EQUAL, Op.AT_MOST):
         sense = "==" if block.op == Op.EQUAL else "<="
         return f"({_element(block.operands[0], place, block.inputs, sense, depth + 1)})"

@@ -19,6 +19,7 @@ from .constants import as_numpy, infinities_in, numbers
 from .domains import Domains, Kind
 from .expression import Expression
 from .forms import Forms
+from .lists import Lists
 from .nodes import Block
 
 MAX_VARIABLES = 100_000_000
@@ -30,6 +31,8 @@ class Variables(Block):
 
     `categories` has the names of the values: for all variables, or by place for some.
     """
+
+    lists: Lists | None = None
 
     def __init__(
         self,
@@ -83,6 +86,10 @@ class Variables(Block):
         if self.name is None or not isinstance(label, tuple) or not self.axes:
             return str(label)
         return f"{self.name}[{', '.join(map(str, label[1:]))}]"
+
+    def subject(self, place: int) -> str:
+        """Name what a constraint on one variable is about."""
+        return self.title(place)
 
     def codes(self, axes: Axes = ()) -> Expression:
         """Return the values that these variables have in a state."""
@@ -141,7 +148,7 @@ class _Frame(NamedTuple):
         return Variables(name, self.labels, *description).expression(self.axes)
 
 
-def _frame(name: Any, shape: Any) -> _Frame:
+def frame_of(name: Any, shape: Any) -> _Frame:
     """Read a shape. A tuple has an entry for each axis, unless all text. All else is one axis."""
     if not isinstance(name, str) or not name:
         raise InputError(f"A variable's name must be text, not {shown(name)}.")
@@ -166,19 +173,19 @@ def _frame(name: Any, shape: Any) -> _Frame:
 @strict_keywords
 def binary(name: str, shape: Any = ()) -> Expression:
     """Declare bits. `shape` has a length or a list of labels for each axis; () makes a scalar."""
-    return _frame(name, shape).declare(name, Kind.BINARY, 0, 1)
+    return frame_of(name, shape).declare(name, Kind.BINARY, 0, 1)
 
 
 @strict_keywords
 def spin(name: str, shape: Any = ()) -> Expression:
     """Declare variables that are -1 or +1."""
-    return _frame(name, shape).declare(name, Kind.SPIN, -1, 1)
+    return frame_of(name, shape).declare(name, Kind.SPIN, -1, 1)
 
 
 @strict_keywords
 def integer(name: str, shape: Any = (), lower: Any = 0, upper: Any = None) -> Expression:
     """Declare integers from `lower` to `upper`, which are numbers, arrays or pandas objects."""
-    frame, bounds = _frame(name, shape), []
+    frame, bounds = frame_of(name, shape), []
     for bound in lower, upper:
         given = as_numpy(math.inf if bound is None else bound, what := f"A bound of {name!r}")
         given = in_order_of(frame.axes, given, axes_of(bound))
@@ -194,7 +201,7 @@ def categorical(name: str, shape: Any = (), values: Any = None) -> Expression:
     A number is worth its value in arithmetic. Any other choice is worth its place in the list,
     which `.codes` gives for all.
     """
-    frame, what = _frame(name, shape), f"values of {name!r}"
+    frame, what = frame_of(name, shape), f"values of {name!r}"
     names = (
         None if isinstance(values, int | np.integer) else tuple(_distinct(values, f"The {what}"))
     )
@@ -207,7 +214,7 @@ def categorical(name: str, shape: Any = (), values: Any = None) -> Expression:
 @strict_keywords
 def permutation(name: str, shape: Any) -> Expression:
     """Declare an ordering of 0 to length - 1. With several axes, the last is permuted."""
-    if not (frame := _frame(name, shape)).labels:
+    if not (frame := frame_of(name, shape)).labels:
         raise InputError(f"The permutation {name!r} needs a length.")
     return frame.declare(name, Kind.PERMUTATION, 0, max(len(frame.labels[-1]) - 1, 0))
 
@@ -265,6 +272,10 @@ class Layout(Sequence[Hashable]):
     def title(self, column: int) -> str:
         block, place = self._locate(column)
         return block.title(place)
+
+    def subject(self, column: int) -> str:
+        block, place = self._locate(column)
+        return block.subject(place)
 
     def offset_of(self, block: Variables) -> int:
         number = self._by_name.get(block.name or block.first)
@@ -325,7 +336,9 @@ class Layout(Sequence[Hashable]):
                 permutations[first : first + block.size] = (
                     first + np.arange(block.size) // length * length
                 )
-        return Domains(kinds, lower, upper, permutations)
+        placed = zip(self.blocks, self.offsets.tolist(), strict=False)
+        lists = tuple(block.lists._replace(offset=first) for block, first in placed if block.lists)
+        return Domains(kinds, lower, upper, permutations, lists)
 
     @cached_property
     def categories(self) -> dict[int, Sequence[Hashable]]:

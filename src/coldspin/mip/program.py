@@ -156,6 +156,7 @@ def _of_graph(graph: Graph) -> Program | None:
         not is_linear[1:].any()
         or len(forms.nodes) > Settings.most_entries
         or (domains.kinds == Kind.SPIN).any()
+        or graph.is_compound
     ):
         return None
     is_complete = bool(is_linear.all() and (domains.permutations < 0).all())

@@ -19,7 +19,7 @@ from ..expression.domains import Kind
 from ..expression.expression import Comparison, Expression, as_expression
 from ..expression.forms import Forms
 from ..expression.graph import Graph
-from ..expression.nodes import Block, reachable, restored
+from ..expression.nodes import Block, Op, reachable, restored
 from ..expression.tolerance import ROUNDING, settled
 from ..expression.variables import Layout, Variables, named_twice
 from .constraints import LARGEST_WHOLE, Constraint, Inequalities, LinearRows, as_constraints
@@ -172,7 +172,7 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     """Convert a graph to a polynomial and unnamed rows with their numbers in it, or return None."""
     domains, rows = graph.domains, graph.forms.taken(graph.rows)
     plain = domains.vartype != "discrete" and (domains.sizes == 2).all()
-    terms = expanded(graph) if plain and (rows.nodes < graph.n).all() else None
+    terms = expanded(graph) if plain and not graph.groups and (rows.nodes < graph.n).all() else None
     if terms is None:
         return None
     vartype: Any = domains.vartype
@@ -289,7 +289,7 @@ class _Names(Sequence[Hashable]):
         if name is not None:
             return element_name(name, axes, shape, place) if shape else name
         columns = self._first_variables(self._graph.objective + 1 + row)
-        titles = [*map(self._layout.title, columns[:_MOST_NAMED_VARIABLES])]
+        titles = [*dict.fromkeys(map(self._layout.subject, columns[:_MOST_NAMED_VARIABLES]))]
         titles += ["..."] * (len(columns) > _MOST_NAMED_VARIABLES)
         return f"constraint {row} on {', '.join(titles) or 'no variable'}"
 
@@ -300,6 +300,8 @@ class _Names(Sequence[Hashable]):
             for node in graph.forms.nodes[first:end][: _MOST_NAMED_VARIABLES + 1].tolist():
                 if node not in seen and node < graph.n:
                     columns.append(node)
+                elif node not in seen and graph.ops[node - graph.n] == Op.SEND:
+                    waiting.append(graph.second[node - graph.n])  # That names its item alone.
                 elif node not in seen:
                     waiting += graph.first[node - graph.n], graph.second[node - graph.n]
                 seen.add(node)

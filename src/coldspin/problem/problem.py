@@ -13,6 +13,7 @@ from ..checks import choice, flag, shown, strict_keywords, whole_number
 from ..errors import InputError
 from ..expression.expression import Expression
 from ..expression.graph import Graph
+from ..expression.sequences import Sequences
 from ..expression.variables import MAX_VARIABLES, Variables
 from ..extras import require
 from . import algebraic
@@ -167,7 +168,7 @@ class Problem:
             raise InputError(f"f must be a function of a state, not {shown(f)}.")
         sign = -1 if (maximize := flag("maximize", maximize)) else 1
         user = UserFunction(f, "discrete", flag("vectorized", vectorized), sign)
-        if isinstance(n, Expression | list | tuple):
+        if isinstance(n, Expression | Sequences | list | tuple):
             if vartype is not None:
                 raise InputError("Arrays of variables have their own values. Leave vartype out.")
             blocks = declared(n)

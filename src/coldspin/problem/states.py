@@ -12,11 +12,15 @@ from ..errors import InputError
 from ..expression.axes import Axis, axes_of, in_order_of
 from ..expression.categories import Categorical
 from ..expression.expression import Expression
+from ..expression.pins import Pins
+from ..expression.sequences import Sequences
 from ..expression.variables import Layout
 from .coefficients import as_array
 from .frames import distinct, index_of, is_keyed, is_series
 from .labels import Labels
 from .polynomial import Vartype
+
+_ARRAYS = Expression, Sequences
 
 
 def _as_values(array: Array, vartype: Vartype, name: Callable[[Any], Any], source: str) -> Array:
@@ -112,17 +116,20 @@ def read_assignment(
 
 
 def _has_arrays(given: Any) -> bool:
-    return isinstance(given, Mapping) and any(isinstance(key, Expression) for key in given)
+    return isinstance(given, Mapping) and any(isinstance(key, _ARRAYS) for key in given)
 
 
 def _read_arrays(given: Any, labels: Labels, vartype: Vartype, source: str) -> tuple[Array, Array]:
     """Read a map in which some keys are arrays of variables. Two keys may overlap if they agree."""
     if (layout := labels.layout) is None:
         raise InputError(f"{source} has an expression as a key, but this problem has only labels.")
-    plain = {key: value for key, value in given.items() if not isinstance(key, Expression)}
+    plain = {key: value for key, value in given.items() if not isinstance(key, _ARRAYS)}
     parts = [read_assignment(plain, labels, vartype, source)]
     for key, value in given.items():
-        if isinstance(key, Expression):
+        if isinstance(key, Sequences):
+            places, values = key.assigned(value, source)
+            parts.append((layout.offset_of(key.block) + places, values))
+        elif isinstance(key, Expression):
             if (columns := layout.columns_of(key.codes)) is None:
                 raise InputError(f"A key of {source} must be variables, not {key!r}.")
             values = _values_for(key, value, source)
@@ -185,6 +192,10 @@ def read_states(
                 row[columns[~named[columns]]] = np.setdiff1d(
                     range(len(columns)), row[columns[named[columns]]]
                 )
+        for lists in labels.layout.domains.lists if labels.layout else ():
+            for row in state.reshape(-1, len(labels))[:, lists.columns]:
+                held = np.where(named[lists.columns], row, -1)
+                row[:] = Pins(lists, held, source).some_state
         return state
     if isinstance(given, list | tuple) and given and all(map(is_keyed, given)):
         return np.stack([read_states(one, labels, vartype, source, optional) for one in given])
@@ -194,4 +205,13 @@ def read_states(
             f"{source} must have {len(labels)} values for each state, one for each variable, "
             f"but has shape {array.shape}."
         )
-    return _read_values(array, labels, vartype, None, source)
+    states = _read_values(array, labels, vartype, None, source)
+    rows = np.atleast_2d(states)
+    for lists in labels.layout.domains.lists if labels.layout else ():
+        for place in np.nonzero(lists.rearranged(rows) != rows[:, lists.columns])[1][:1].tolist():
+            assert labels.layout is not None
+            raise InputError(
+                f"{source} has a value for {labels.layout.title(lists.offset + place)} that does "
+                "not fit the owners and positions. Give the lists, as in {routes: [[0, 2], [1]]}."
+            )
+    return states

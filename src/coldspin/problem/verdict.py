@@ -47,14 +47,17 @@ class Verdict(NamedTuple):
 
 
 def states_in(domains: Domains | None, states: Array) -> Array:
-    """Keep the states in which each variable has a value in its domain, and permutations hold."""
+    """Keep the states in which each variable has a value in its domain, and orders hold."""
     if domains is None:
         return states
     offsets = states - domains.lower
     fits = ((offsets >= 0) & (states <= domains.upper) & (offsets % domains.strides == 0)).all(1)
     for columns, values in domains.orders:
         fits &= (np.sort(states[:, columns], axis=1) == values).all(axis=1)
-    return states[fits]
+    states = states[fits]
+    for lists in domains.lists:
+        states = states[(lists.rearranged(states) == states[:, lists.columns]).all(axis=1)]
+    return states
 
 
 def verdict(

@@ -22,6 +22,9 @@ from ..schedule import Tabulated
 _SAMPLED_LABELS = 200
 # How far to follow what a user's function refers to.
 _MOST_DEPTH = 12
+# The names of constraints change no energy, and there may be millions. The other two follow from
+# the rest of a graph, and the digests in users' checkpoints do not cover them.
+_IDLE = "names", "lists", "groups"
 
 
 @cache
@@ -82,8 +85,7 @@ def _contents(value: Any) -> Any:
     if isinstance(value, type) or not type(value).__module__.startswith("coldspin."):
         return None
     if is_dataclass(value):
-        # The names of constraints change no energy, and there may be millions.
-        return [getattr(value, field.name) for field in fields(value) if field.name != "names"]
+        return [getattr(value, each.name) for each in fields(value) if each.name not in _IDLE]
     return [value.values] if isinstance(value, Tabulated) else ()
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ..analysis.instance import Instance
 from ..analysis.subspace import Subspace, subspace_of
 from ..checks import flag, positive_number
-from ..errors import Interrupted
+from ..errors import InputError, Interrupted
 from ..problem import Problem
 from ..problem.problem import checked_problem
 from .budget import Budget, Settings
@@ -65,6 +65,7 @@ def open_session(
     time_limit: Any = None,
     executor: Any = None,
     takes_graphs: bool = False,
+    is_search: bool = False,
 ) -> Iterator[Session]:
     """Open a session. Ctrl-C at any point inside stops the workers and raises `Interrupted`."""
     clock, problem, session = Clock(), checked_problem(problem), None
@@ -75,7 +76,13 @@ def open_session(
             pool = workers_for(executor, workers, clock, time_limit)
             stack.callback(pool.close)
             subspace = subspace_of(problem, clamp)
-            if not (subspace.instance.is_bits or takes_graphs):
+            if (graph := subspace.instance.graph) and graph.is_compound and not is_search:
+                raise InputError(
+                    f"There is no {title} of a problem with sequences, no_overlap or cumulative: "
+                    "their moves do not keep the Boltzmann distribution. For several good states, "
+                    "use solve with num_solutions."
+                )
+            if not (subspace.instance.is_bits or takes_graphs or is_search):
                 problem.formula(title[0].upper() + title[1:])
             bar = stack.enter_context(show_progress(title)) if flag("progress", progress) else None
             session = Session(title, problem, subspace, Budget(time_limit, clock, pool), bar)

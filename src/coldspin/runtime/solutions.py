@@ -38,7 +38,7 @@ class Solutions(Stateful):
         self._energies, self._chosen = np.empty(0, np.int64), np.empty(0, np.intp)
         self.bar, self._tolerance = math.inf, 0.0
         """`bar` is the energy that a state has to be below to be of any use."""
-        two_valued = not domains or ((domains.sizes == 2).all() and not domains.orders)
+        two_valued = not domains or ((domains.sizes == 2).all() and domains.is_plain.all())
         self._may_mirror = bool(two_valued and instance.n and not len(subspace.clamped))
         if self._may_mirror and not self._is_box:
             generator, shape = np.random.default_rng(0), (Settings.probes, instance.n)

@@ -42,24 +42,30 @@ def count_neighbours(instance: Instance) -> int:
     if instance.is_bits:
         return _count_flips(instance.n, _radius(instance))
     domains = instance.domains
-    changes = np.minimum(domains.sizes[domains.permutations < 0] - 1, 2 * REACH).sum()
+    changes = np.minimum(domains.sizes[domains.is_plain] - 1, 2 * REACH).sum()
+    changes += sum(lists.n * (lists.n + lists.count + 1) for lists in domains.lists)
     return int(changes) + sum(len(columns) ** 2 // 2 for columns, _ in domains.orders)
 
 
 def neighbours(instance: Instance, state: Array) -> Array:
-    """List the states in which a few bits flip, a value changes, or two items of an order swap."""
+    """List the states in which a few bits flip, a value changes, two items of an order swap, or
+    an item of some lists moves."""
     if instance.is_bits:
         return state ^ _flips(instance.n, _radius(instance))
     domains, steps = instance.domains, np.arange(-REACH, REACH + 1)
     values = state[:, None] + domains.strides[:, None] * steps[steps != 0]
     inside = (values >= domains.lower[:, None]) & (values <= domains.upper[:, None])
-    inside &= domains.permutations[:, None] < 0
+    inside &= domains.is_plain[:, None]
     columns = np.nonzero(inside)[0]
     found = [_changed(state, columns, values[inside], columns, values[inside])]
     for columns, _ in domains.orders:
         first, second = columns[np.array(np.triu_indices(len(columns), 1))]
         found.append(_changed(state, first, state[second], second, state[first]))
-    return np.concatenate(found)
+    for lists in domains.lists:
+        moved = lists.relocations(state)
+        found.append(np.tile(state, (len(moved), 1)))
+        found[-1][:, lists.columns] = moved
+    return domains.pinned(np.concatenate(found))
 
 
 def _changed(state: Array, first: Array, values: Array, second: Array, others: Array) -> Array:

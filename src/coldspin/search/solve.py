@@ -119,7 +119,7 @@ def solve(
     if isinstance(settings, Auto | Annealing):
         problem = for_annealing(problem)
     given = problem, clamp, workers, progress, time_limit, executor
-    with held(path), open_session(settings.name, *given, takes_graphs=True) as session:
+    with held(path), open_session(settings.name, *given, is_search=True) as session:
         budget, starts = session.budget, None
         budget.pauses, budget.pause_steps = callback is not None, callback_interval
         if initial_states is not None:

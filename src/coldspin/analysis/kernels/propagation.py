@@ -11,6 +11,7 @@ import numpy as np
 from ...arrays import Array
 from ...jit.kernel import inlined
 from ...jit.spans import span
+from .groups import RECEIVE, SEND, TASK, TERM, demand_on, fill_targets, load_of, task_at
 
 PRODUCT, MAXIMUM, ABS, POWER, EQUAL, AT_MOST, LOOKUP, QUOTIENT, REMAINDER = range(9)
 LENGTH, STAMP, WORSENED, QUEUED, SHALLOWEST, WORK = range(6)
@@ -42,6 +43,8 @@ class Wiring(NamedTuple):
     objective: int
     drifts: bool
     """Whether huge terms can leave a running sum too far off to judge a state by."""
+    groups: Array | None = None
+    """Without any, the helpers that take this first are compiled to nothing."""
 
 
 class Journal(NamedTuple):
@@ -91,6 +94,18 @@ def operate(wiring: Wiring, memory: Array, k: Any) -> float:
         return max(a, float(memory[wiring.operands[k, 1]]))
     if op == LOOKUP:
         return float(wiring.tables[int(p + a + 0.5)])
+    return _other(wiring.groups, wiring, memory, k, a)
+
+
+@inlined
+def _other(groups: Array | None, wiring: Wiring, memory: Array, k: Any, a: float) -> float:
+    op, p, node = wiring.ops[k], wiring.params[k], wiring.n + k
+    if groups is not None and op >= SEND:
+        if op != RECEIVE:  # Totals and loads are changed by their sources.
+            return a if op < RECEIVE else float(memory[node])
+        is_sent = a < groups[int(p), 2]
+        value = memory[groups[int(p), 0] + int(a)] if is_sent else memory[wiring.operands[k, 1]]
+        return float(min(max(value, wiring.lower[node]), wiring.upper[node]))
     return applied(op, a, p)
 
 
@@ -104,13 +119,31 @@ def add_up(wiring: Wiring, memory: Array, slot: Any) -> None:
 
 
 @inlined
+def _next_step(
+    groups: Array | None, wiring: Wiring, memory: Array, k: int, old: float, is_unsettled: bool
+) -> tuple[int, bool]:
+    """Go back to the receivers of a loop if any of its senders has changed."""
+    if groups is not None and wiring.ops[k] >= SEND:
+        group, node = groups[int(wiring.params[k])], wiring.n + k
+        if wiring.ops[k] > RECEIVE and node == group[1]:
+            fill_targets(memory, group, wiring.ops[k])
+        if wiring.ops[k] == SEND and group[1] < group[0]:
+            is_unsettled |= old != memory[node]
+            if node == group[0] + group[2] - 1:
+                return group[1] - wiring.n if is_unsettled else k + 1, False
+    return k + 1, is_unsettled
+
+
+@inlined
 def recompute(wiring: Wiring, state: Array, memory: Array) -> None:
     for variable in range(wiring.n):
         memory[variable] = state[variable]
-    for k in range(len(wiring.ops)):
+    k, is_unsettled = 0, False
+    while k < len(wiring.ops):
         for side in range(2):
             add_up(wiring, memory, wiring.operands[k, side])
-        memory[wiring.n + k] = operate(wiring, memory, k)
+        old, memory[wiring.n + k] = memory[wiring.n + k], operate(wiring, memory, k)
+        k, is_unsettled = _next_step(wiring.groups, wiring, memory, k, old, is_unsettled)
     for slot in range(wiring.objective, len(memory)):
         add_up(wiring, memory, slot)
 
@@ -144,6 +177,16 @@ def undo(journal: Journal, memory: Array) -> None:
 
 
 @inlined
+def _enqueue(wiring: Wiring, journal: Journal, k: Any) -> None:
+    if not journal.queued[k]:
+        depth, journal.queued[k] = wiring.depths[k], True
+        journal.queue[wiring.levels[depth] + journal.waiting[depth]] = k
+        journal.waiting[depth] += 1
+        journal.counts[QUEUED] += 1
+        journal.counts[SHALLOWEST] = min(journal.counts[SHALLOWEST], np.int64(depth))
+
+
+@inlined
 def assign(
     wiring: Wiring, journal: Journal, memory: Array, penalties: Array, node: Any, value: float
 ) -> float:
@@ -161,13 +204,57 @@ def assign(
             if more > 0 and journal.counts[WORSENED] < MOST_WORSENED:
                 journal.worsened[journal.counts[WORSENED]] = slot
                 journal.counts[WORSENED] += 1
-        elif slot < wiring.objective and not journal.queued[wiring.readers[slot]]:
-            k = wiring.readers[slot]
-            depth, journal.queued[k] = wiring.depths[k], True
-            journal.queue[wiring.levels[depth] + journal.waiting[depth]] = k
-            journal.waiting[depth] += 1
-            journal.counts[QUEUED] += 1
-            journal.counts[SHALLOWEST] = min(journal.counts[SHALLOWEST], np.int64(depth))
+        elif slot < wiring.objective:
+            _enqueue(wiring, journal, wiring.readers[slot])
+    return added
+
+
+@inlined
+def _pass_on(
+    groups: Array | None,
+    wiring: Wiring,
+    journal: Journal,
+    memory: Array,
+    penalties: Array,
+    k: Any,
+    value: float,
+) -> float:
+    """Tell the targets of a source that it is about to have this value."""
+    added = 0.0
+    if groups is not None and SEND <= wiring.ops[k] <= TASK:
+        op, node, group = wiring.ops[k], wiring.n + k, groups[int(wiring.params[k])]
+        n, old = group[2], memory[node]
+        member = (
+            (node - group[0]) % n if op == TASK else node - group[0] - n * (node >= group[0] + n)
+        )
+        if op == SEND:
+            if memory[wiring.operands[k, 1]] < n:
+                _enqueue(wiring, journal, group[1] + int(memory[wiring.operands[k, 1]]) - wiring.n)
+            return added
+        # A term leaves one total and joins one. A task may change the load of any other.
+        before = after = (memory[group[0] + member], memory[group[0] + n + member], 0.0, 0.0)
+        if op == TASK:
+            before = task_at(memory, group, member)
+            memory[node] = value
+            after = task_at(memory, group, member)
+        else:
+            after = (
+                (value, before[1], 0.0, 0.0)
+                if node < group[0] + n
+                else (before[0], value, 0.0, 0.0)
+            )
+        for turn in range(2 if op == TERM else n):
+            if op == TERM:
+                target, change = (int(after[1]), after[0]) if turn else (int(before[1]), -before[0])
+            elif turn == member:
+                target, change = turn, load_of(memory, group, turn) - memory[group[1] + turn]
+            else:
+                other = task_at(memory, group, turn)
+                target, change = turn, demand_on(after, other) - demand_on(before, other)
+            if change != 0 and target < group[3]:
+                total = memory[group[1] + target] + change
+                added += assign(wiring, journal, memory, penalties, group[1] + target, total)
+        memory[node] = old
     return added
 
 
@@ -176,13 +263,16 @@ def propagate(wiring: Wiring, journal: Journal, memory: Array, penalties: Array)
     """Recompute the queued operations. Return the added penalty."""
     added, depth = 0.0, journal.counts[SHALLOWEST]
     while journal.counts[QUEUED]:  # In a deep graph, most changes die out within a few levels.
+        journal.counts[SHALLOWEST] = depth + 1
         for place in range(wiring.levels[depth], wiring.levels[depth] + journal.waiting[depth]):
             k = journal.queue[place]
             journal.queued[k], value = False, operate(wiring, memory, k)
             if value != memory[wiring.n + k]:
+                added += _pass_on(wiring.groups, wiring, journal, memory, penalties, k, value)
                 added += assign(wiring, journal, memory, penalties, wiring.n + k, value)
         journal.counts[QUEUED] -= journal.waiting[depth]
-        journal.waiting[depth], depth = 0, depth + 1
+        journal.waiting[depth] = 0
+        depth = journal.counts[SHALLOWEST]  # A loop may have sent a value back.
     journal.counts[SHALLOWEST] = len(journal.waiting)
     return added
 

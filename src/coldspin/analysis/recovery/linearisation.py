@@ -49,7 +49,11 @@ class Linearised(Graph):
 def linearised(graph: Graph) -> Reformulation | None:
     """Restate a graph, whose rows keep their numbers and whose optimum stays the same."""
     is_large = len(graph.ops) > Settings.most_operations or len(graph.levels) > Settings.most_levels
-    if is_large or np.isin(graph.domains.kinds, (Kind.SPIN, Kind.PERMUTATION)).any():
+    if (
+        is_large
+        or graph.is_compound
+        or np.isin(graph.domains.kinds, (Kind.SPIN, Kind.PERMUTATION)).any()
+    ):
         return None
     try:
         return _Builder(graph).form()

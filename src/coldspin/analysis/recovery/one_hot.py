@@ -45,7 +45,7 @@ def constraints_in_bits(graph: Graph) -> Reformulation | None:
 
 
 def _one_hot(graph: Graph) -> Reformulation | None:
-    if (columns := columns_of(graph)) is None:
+    if graph.groups or (columns := columns_of(graph)) is None:
         return None
     n, lower, owners, slots = graph.n, graph.domains.lower, columns.owners, columns.slots
     groups, ends = Groups(owners, columns.values), equalities(graph)

@@ -42,6 +42,8 @@ def relaxation_of(instance: Instance, guess: Callable[[], Array]) -> Relaxation 
     """Find a relaxation. Among bits, a few other variables are held at a good `guess`."""
     if (graph := instance.graph) is None:
         return _of_rows(instance) if instance.formula and instance.constraints else None
+    if graph.is_compound:
+        return None
     domains = graph.domains
     others = np.flatnonzero(
         (domains.lower != 0) | (domains.upper != 1) | (domains.permutations >= 0)

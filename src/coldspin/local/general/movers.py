@@ -10,7 +10,8 @@ from .kernels.moves import Movers
 
 def movers_of(graph: Graph) -> Movers:
     domains = graph.domains
-    free, spans = np.flatnonzero(domains.sizes > 1), np.zeros((graph.n, 2), np.int64)
+    free = np.flatnonzero((domains.sizes > 1) & (domains.kinds != Kind.SEQUENCE))
+    spans = np.zeros((graph.n, 2), np.int64)
     for columns, _ in domains.orders:
         if len(columns):
             spans[columns] = np.searchsorted(free, [columns[0], columns[-1] + 1])

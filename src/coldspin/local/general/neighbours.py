@@ -41,13 +41,13 @@ def _supports(graph: Graph) -> "scipy.sparse.csr_array":
 
 
 class Neighbourhood:
-    """Moves of one variable, and of the few more that mend what it breaks. Permutations stay."""
+    """Moves of one variable, and of the few more that mend what it breaks. Orders stay."""
 
     def __init__(self, graph: Graph, count: int, most_tries: int) -> None:
         """Allow as many changes as need no more than so many tries from the first state."""
         self._domains, self._wiring = graph.domains, wiring_of(graph)
         self._size, self._most_tries = Settings.spare * count, most_tries
-        is_free = (graph.domains.sizes > 1) & (graph.domains.permutations < 0)
+        is_free = (graph.domains.sizes > 1) & graph.domains.is_plain
         rows = scipy.sparse.vstack([scipy.sparse.csr_array(is_free[None]), _supports(graph)], "csr")
         self._supports = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
         self._reach = REACH * graph.domains.strides * is_free

@@ -65,7 +65,11 @@ class GeneralReplicas(ValueReplicas):
         self._batches: Call | None = None
         orders_only = (graph.domains.permutations[movers.free] >= 0).all() and len(movers.free)
         visit = cache(self._visit_seconds)
-        if moves.loose and orders_only and not (len(graph.rows) or wiring.drifts):
+        if (
+            moves.loose
+            and orders_only
+            and not (len(graph.rows) or wiring.drifts or graph.is_compound)
+        ):
             self._try_batches(visit())
         if setup.time_limit is not None and setup.purpose == "search" and not self._batches:
             seconds = min(setup.time_limit / Settings.least_sweeps, Settings.longest_sweep)

@@ -30,6 +30,7 @@ _OPERATIONS = {
     Op.LOOKUP: "lookups",
     Op.QUOTIENT: "floor divisions",
     Op.REMAINDER: "remainders",
+    Op.TASK: "no_overlap or cumulative",
 }
 
 
@@ -105,7 +106,9 @@ def _written_out(graph: Graph) -> Graph:
 
 def _check(labels: Labels, graph: Graph) -> None:
     for column in np.flatnonzero(graph.domains.kinds > Kind.INTEGER)[:1].tolist():
-        kind = "categories" if graph.domains.kinds[column] == Kind.CATEGORY else "permutations"
+        kind = ("categories", "permutations", "sequences")[
+            graph.domains.kinds[column] - Kind.CATEGORY
+        ]
         assert labels.layout is not None
         raise InputError(f"it has no {kind}, such as {labels.layout.title(column)}.")
     for op in graph.ops[graph.ops != Op.PRODUCT][:1].tolist():

@@ -107,7 +107,8 @@ class MeanField(Method):
             raise InputError(
                 "Mean-field annealing needs the mean of the energy over independent variables. "
                 "It can work that out if each term and each constraint is a table over a few "
-                "variables with few values, with no permutation and no linear constraint on more "
+                "variables with few values, with no permutation, sequences, no_overlap or "
+                "cumulative, and no linear constraint on more "
                 'than two variables. Use "auto" or annealing.'
             )
         schedule, given = fill_in(

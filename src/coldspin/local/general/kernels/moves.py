@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....analysis.kernels.groups import LOAD
 from ....analysis.kernels.propagation import (
     ABS,
     AT_MOST,
@@ -13,6 +14,7 @@ from ....analysis.kernels.propagation import (
     MAXIMUM,
     PRODUCT,
     QUOTIENT,
+    REMAINDER,
     Journal,
     Wiring,
     excess,
@@ -194,11 +196,13 @@ def find_shift(
         seed, side = draw(seed, 2)
         if op == MAXIMUM:
             side = int(memory[operands[1]] > memory[operands[0]])
+        elif op > REMAINDER:
+            side = 0
         elif op == PRODUCT and memory[operands[1 - side]] == 0:
             side = 1 - side
         slot = np.int64(operands[side])
         own, other = memory[slot], memory[operands[1 - side]]
-        if step == 0 or op == LOOKUP or (op == PRODUCT and other == 0):
+        if step == 0 or op == LOOKUP or op == LOAD or (op == PRODUCT and other == 0):
             change = 0.0
         elif op == PRODUCT:
             change = step / other / (1 + (operands[0] == operands[1]))
