@@ -43,6 +43,8 @@ MEAN_VALUE = 12 * NS
 """The cost of making one continuous value in fresh memory and returning it."""
 TEMPERED_UNIT = 12 * NS
 """The cost per unit that Gibbs thresholds and weights add to the sweep of a block."""
+ROUTE_MOVE = 6000 * NS
+"""The cost of taking some ten items out of their lists and putting them back."""
 
 
 def lane_sweep(n: int, entries: int, long_entries: int, field_bytes: float) -> float:

@@ -17,6 +17,7 @@ from ..local.categories.replicas import CategoryReplicas
 from ..local.general.replicas import GeneralReplicas
 from ..local.permutations.assignments import AssignmentReplicas
 from ..local.permutations.tours import TourReplicas
+from ..local.routes.replicas import RouteReplicas
 from ..local.rows.replicas import ConstrainedReplicas
 from ..replicas.base import Replicas, Setup
 from ..runtime.run import Job
@@ -33,6 +34,7 @@ KINDS: tuple[type[Replicas], ...] = (
     CompiledReplicas,
     GeneralReplicas,
     CategoryReplicas,
+    RouteReplicas,
     TourReplicas,
     AssignmentReplicas,
 )

@@ -11,12 +11,14 @@ from ...analysis.kernels.propagation import MOST_WORSENED, WORK, Journal, Wiring
 from ...analysis.permutations import assignment_of
 from ...analysis.wiring import wiring_of
 from ...arrays import Array
-from ...replicas.base import Setup
+from ...expression.graph import Graph
+from ...replicas.base import Moves, Setup
 from ...replicas.dispatch import Call, Piece
 from ...replicas.kernels.chains import Sweeps
 from ...replicas.values import ValueReplicas
 from ...runtime.oracle import UNSCORED
 from .batches import batch_call, tape_of
+from .kernels.moves import Movers
 from .kernels.sweeps import MOST_LINKS, Rules, Tallies, start_general, sweep_general
 from .movers import movers_of
 
@@ -45,22 +47,8 @@ class GeneralReplicas(ValueReplicas):
     def __init__(self, setup: Setup, starts: Array) -> None:
         graph, size, moves = setup.instance.graph, len(starts), setup.moves
         assert graph is not None
-        wiring, rows = wiring_of(graph), graph.forms.taken(np.append(graph.objective, graph.rows))
-        sizes = rows.totals(np.abs(rows.values)) + (rows.lengths == 0)
-        scales = np.maximum(rows.lengths, 1) / sizes
-        spread = float(graph.outputs.upper[0] - graph.outputs.lower[0]) or 1.0
-        first = Settings.first_penalty * spread / max(graph.n, 1)
-        limits = Settings.highest_penalty * first, UNSCORED
-        movers = movers_of(graph)
-        rules = Rules(
-            scales, *limits, moves.pairs is not False, moves.at_random, len(movers.free), 0
-        )
-        self._fixed, self._gaps = (wiring, movers, rules), np.empty((0, 0))
-        # Padding keeps two threads off one cache line.
-        broken, places = np.zeros((2, size, rows.size + 16), np.int32)
-        memory = np.zeros((size, len(wiring.readers)))
-        penalties = np.tile(first * scales, (size, 1))
-        self._tallies = Tallies(memory, penalties, broken, places, np.ones((size, 3, MOST_LINKS)))
+        self._fixed, self._tallies = prepared(graph, moves, size, first_penalty(graph))
+        (wiring, movers, _), self._gaps = self._fixed, np.empty((0, 0))
         super().__init__(setup, starts)
         self._batches: Call | None = None
         orders_only = (graph.domains.permutations[movers.free] >= 0).all() and len(movers.free)
@@ -110,7 +98,11 @@ class GeneralReplicas(ValueReplicas):
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
         # The kinds for one permutation do far more in a sweep, even where theirs takes longer.
-        if (graph := setup.instance.graph) is None or assignment_of(setup.instance):
+        if (
+            (graph := setup.instance.graph) is None
+            or graph.domains.lists
+            or assignment_of(setup.instance)
+        ):
             return math.inf
         return size * costs.general_sweep(graph.n, graph.num_terms)
 
@@ -134,7 +126,30 @@ class GeneralReplicas(ValueReplicas):
 
     @property
     def _flips(self) -> Call:
-        return self._batches or Call(_sweep, self._fixed, (self._chains, self._tallies, self._gaps))
+        return self._batches or Call(
+            sweep_piece, self._fixed, (self._chains, self._tallies, self._gaps)
+        )
+
+
+def first_penalty(graph: Graph) -> float:
+    spread = float(graph.outputs.upper[0] - graph.outputs.lower[0]) or 1.0
+    return Settings.first_penalty * spread / max(graph.n, 1)
+
+
+def prepared(
+    graph: Graph, moves: Moves, size: int, first: float
+) -> tuple[tuple[Wiring, Movers, Rules], Tallies]:
+    """Return what `sweep_general` takes for so many replicas, whose penalties start at `first`."""
+    wiring, rows = wiring_of(graph), graph.forms.taken(np.append(graph.objective, graph.rows))
+    sizes = rows.totals(np.abs(rows.values)) + (rows.lengths == 0)
+    scales, movers = np.maximum(rows.lengths, 1) / sizes, movers_of(graph)
+    limits = Settings.highest_penalty * first, UNSCORED
+    rules = Rules(scales, *limits, moves.pairs is not False, moves.at_random, len(movers.free), 0)
+    # Padding keeps two threads off one cache line.
+    broken, places = np.zeros((2, size, rows.size + 16), np.int32)
+    memory, penalties = np.zeros((size, len(wiring.readers))), np.tile(first * scales, (size, 1))
+    tallies = Tallies(memory, penalties, broken, places, np.ones((size, 3, MOST_LINKS)))
+    return (wiring, movers, rules), tallies
 
 
 def new_journal(wiring: Wiring) -> Journal:
@@ -145,6 +160,6 @@ def new_journal(wiring: Wiring) -> Journal:
     return Journal(np.zeros(slots, np.int64), np.empty(slots), *lists, *queues)
 
 
-def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
+def sweep_piece(fixed: Any, streams: Any, piece: Piece) -> None:
     memory = new_journal(fixed[0]), np.empty((fixed[0].n + 2, 2)), piece.lowest
     sweep_general.apply(fixed, streams, piece[:3], memory)

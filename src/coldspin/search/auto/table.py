@@ -97,11 +97,11 @@ def _if(kind: str, share: float) -> Callable[[Features], float]:
 
 def _can_resample(seen: Features) -> bool:
     """Tell whether the replicas have a common weight. Constrained ones have their own penalties."""
-    return not seen.constrained and seen.kind != "general"
+    return not seen.constrained and seen.kind not in ("general", "routes")
 
 
 def _genetic_share(seen: Features) -> float:
-    if seen.kind == "general":
+    if seen.kind in ("general", "routes"):
         return 0  # Its sweeps are slow, and crossover breaks what its chains have kept.
     is_ample = seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
     return ALL if seen.clustered else seen.constrained or is_ample

@@ -104,7 +104,7 @@ def _score(wiring: Wiring, rules: Rules, memory: Array, broken: Array) -> float:
 
 
 @inlined
-def _refresh(wiring: Wiring, state: Array, memory: Array, broken: Array, places: Array) -> None:
+def refresh(wiring: Wiring, state: Array, memory: Array, broken: Array, places: Array) -> None:
     recompute(wiring, state, memory)
     for slot in range(wiring.objective + 1, len(memory)):
         _note_row(wiring, memory, broken, places, slot)
@@ -113,7 +113,7 @@ def _refresh(wiring: Wiring, state: Array, memory: Array, broken: Array, places:
 @Kernel
 def start_general(wiring: Wiring, rules: Rules, chains: Chains, tallies: Tallies) -> None:
     for k in range(len(chains.states)):
-        _refresh(wiring, chains.states[k], tallies.memory[k], tallies.broken[k], tallies.places[k])
+        refresh(wiring, chains.states[k], tallies.memory[k], tallies.broken[k], tallies.places[k])
         chains.energies[k, 0] = _score(wiring, rules, tallies.memory[k], tallies.broken[k])
         keep_if_best(chains, k, chains.energies[k, 0])
 
@@ -277,9 +277,7 @@ def _is_wide(wiring: Wiring, movers: Movers, memory: Array, variable: int) -> bo
 
 
 @inlined
-def _adapt(
-    rules: Rules, penalties: Array, broken: Array, places: Array, temperature: float
-) -> None:
+def adapt(rules: Rules, penalties: Array, broken: Array, places: Array, temperature: float) -> None:
     for row in range(1, len(penalties)):
         scale, highest = rules.scales[row], rules.highest_penalty
         penalties[row] = adapted(
@@ -376,8 +374,8 @@ def sweep_general(
                     elif slot > wiring.objective:
                         _note_row(wiring, memory, broken, places, slot)
             if wiring.drifts or (sweeps.first + step) % _FRESH_SWEEPS == _FRESH_SWEEPS - 1:
-                _refresh(wiring, state, memory, broken, places)
-            _adapt(rules, penalties, broken, places, temperature)
+                refresh(wiring, state, memory, broken, places)
+            adapt(rules, penalties, broken, places, temperature)
             _review(tallies.records[number])
             chains.energies[number, 0] = score = _score(wiring, rules, memory, broken)
             keep_if_best(chains, number, score)

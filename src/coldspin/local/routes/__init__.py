@@ -1,0 +1,1 @@
+"""Ruin and recreate, for any graph with sequences."""

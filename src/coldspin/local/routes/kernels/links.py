@@ -1,0 +1,210 @@
+"""Lists as rings of links, with their costs by the guide kept up to date, and a way back."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....analysis.routes.guide import Guide
+from ....arrays import Array
+from ....jit.kernel import inlined
+
+ARCS, COST, PENALTY, BROKEN = range(4)
+LOGGED, TOUCHED, OPEN, WORK = range(4)
+DUE, RATE, DEADLINE = range(3)
+TIME, LATEST = range(2)
+CLEAN, RETIMED, CHANGED = range(3)
+
+
+class Rings(NamedTuple):
+    """One thread's lists. An item that is in none has the owner `count`.
+
+    `times` is [clock, node], with the latest time that adds no lateness beside each. `late` is
+    [clock, list], with the cost and the overshoot of deadlines. `log` has the item, its list and the
+    node before it for each change of this move. `penalties` are those of the loads and the clocks.
+    """
+
+    before: Array
+    after: Array
+    owners: Array
+    legs: Array
+    lengths: Array
+    loads: Array
+    times: Array
+    late: Array
+    sums: Array
+    counts: Array
+    log: Array
+    touched: Array
+    marks: Array
+    open: Array
+    penalties: Array
+
+
+@inlined
+def overload(guide: Guide, rings: Rings, route: Any, item: Any, sign: float) -> tuple[float, int]:
+    """Return what an item's demands would add to a list's penalty, and to its broken rows."""
+    added, broken = 0.0, 0
+    for kind in range(guide.demands.shape[1]):
+        old = rings.loads[route, kind] - guide.capacities[route, kind]
+        new = old + sign * guide.demands[item, kind]
+        added += rings.penalties[kind] * (max(new, 0.0) - max(old, 0.0))
+        broken += int(new > 0) - int(old > 0)
+    return added, broken
+
+
+@inlined
+def fixed_cost(guide: Guide, route: Any, item: Any, length: Any) -> float:
+    """Return what an item costs wherever it stands in a list that has `length` others."""
+    home = np.uint64(guide.sites[guide.lists.n + route] - guide.lists.n)
+    return float(
+        guide.own[home, item] + guide.lengths[home, length + 1] - guide.lengths[home, length]
+    )
+
+
+@inlined
+def _join(guide: Guide, rings: Rings, route: Any, a: Any, b: Any) -> None:
+    leg = guide.arcs[guide.layers[route], guide.sites[a], guide.sites[b]]
+    rings.sums[ARCS] += leg - rings.legs[a]
+    rings.after[a], rings.before[b], rings.legs[a] = b, a, leg
+
+
+@inlined
+def shift(guide: Guide, rings: Rings, item: Any, route: Any, place: Any) -> None:
+    """Put an item after the node `place` of a list, or take it out if it is there."""
+    is_in = rings.owners[item] < guide.lists.count
+    sign, others = 1.0 - 2 * is_in, np.int64(rings.lengths[route]) - is_in
+    added, broken = overload(guide, rings, route, item, sign)
+    rings.sums[PENALTY] += added
+    rings.sums[BROKEN] += broken
+    absent = guide.absent[item] if guide.lists.optional else 0.0
+    rings.sums[COST] += sign * (fixed_cost(guide, route, item, others) - absent)
+    for kind in range(guide.demands.shape[1]):
+        rings.loads[route, kind] += sign * guide.demands[item, kind]
+    rings.lengths[route], rings.owners[item] = (
+        others + 1 - is_in,
+        guide.lists.count if is_in else route,
+    )
+    if is_in:
+        rings.sums[ARCS] -= rings.legs[item]
+        rings.legs[item] = 0
+    else:
+        _join(guide, rings, route, item, rings.after[place])
+    _join(guide, rings, route, place, rings.after[item] if is_in else np.uint32(item))
+    if rings.marks[route] == CLEAN:
+        rings.touched[rings.counts[TOUCHED]] = route
+        rings.counts[TOUCHED] += 1
+    rings.marks[route] = CHANGED
+
+
+@inlined
+def put(guide: Guide, rings: Rings, item: Any, route: Any, place: Any) -> None:
+    entry = rings.log[rings.counts[LOGGED]]
+    entry[0], entry[1], entry[2] = item, route, place
+    rings.counts[LOGGED] += 1
+    shift(guide, rings, entry[0], entry[1], entry[2])
+
+
+@inlined
+def take(guide: Guide, rings: Rings, item: Any) -> None:
+    put(guide, rings, item, rings.owners[item], rings.before[item])
+
+
+@inlined
+def go_back(guide: Guide, rings: Rings) -> None:
+    for k in range(rings.counts[LOGGED] - 1, -1, -1):
+        shift(guide, rings, rings.log[k, 0], rings.log[k, 1], rings.log[k, 2])
+
+
+@inlined
+def forget(rings: Rings) -> None:
+    for k in range(rings.counts[TOUCHED]):
+        rings.marks[rings.touched[k]] = CLEAN
+    rings.counts[LOGGED] = rings.counts[TOUCHED] = 0
+
+
+@inlined
+def stepped(guide: Guide, clock: int, layer: Any, time: float, a: Any, b: Any) -> float:
+    step = guide.steps[clock, layer, guide.sites[a], b]
+    return float(max(time + step[0], step[1]))
+
+
+@inlined
+def lateness(guide: Guide, clock: int, item: Any, time: float) -> tuple[float, float]:
+    window = guide.windows[clock, item]
+    return window[RATE] * max(time - window[DUE], 0.0), max(time - window[DEADLINE], 0.0)
+
+
+@inlined
+def retime(guide: Guide, rings: Rings) -> None:
+    """Work out the clocks of the lists that have changed."""
+    for k in range(rings.counts[TOUCHED] if len(guide.steps) else 0):
+        route = rings.touched[k]
+        end, layer = np.uint32(guide.lists.n + route), guide.layers[route]
+        for clock in range(len(guide.steps) if rings.marks[route] == CHANGED else 0):
+            times, node, cost, overshoot = rings.times[clock], end, 0.0, 0.0
+            for _ in range(rings.lengths[route]):
+                last, node = node, rings.after[node]
+                times[node, TIME] = time = stepped(
+                    guide, clock, layer, times[last, TIME], last, node
+                )
+                own = lateness(guide, clock, node, time)
+                cost, overshoot = cost + own[0], overshoot + own[1]
+            latest = math.inf
+            while node != end:
+                window = guide.windows[clock, node]
+                latest = min(latest, max(min(window[DUE], window[DEADLINE]), times[node, TIME]))
+                times[node, LATEST] = latest
+                latest -= guide.steps[clock, layer, guide.sites[rings.before[node]], node, 0]
+                node = rings.before[node]
+            late, penalty = (
+                rings.late[clock, route],
+                rings.penalties[guide.demands.shape[1] + clock],
+            )
+            rings.sums[COST] += cost - late[0]
+            rings.sums[PENALTY] += penalty * (overshoot - late[1])
+            rings.sums[BROKEN] += int(overshoot > 0) - int(late[1] > 0)
+            late[0], late[1] = cost, overshoot
+            rings.counts[WORK] += 3 * rings.lengths[route]
+        rings.marks[route] = RETIMED
+
+
+@inlined
+def column(guide: Guide, role: int, subject: Any) -> Any:
+    """Return a column of the state, for a role as `Role` numbers them."""
+    offset, n, count, _ = guide.lists
+    return offset + min(role, 5) * n + max(role - 5, 0) * count + np.int64(subject)
+
+
+@inlined
+def load(guide: Guide, rings: Rings, state: Array) -> None:
+    """Build the lists of a state, and sum their costs afresh."""
+    _, n, count, optional = guide.lists
+    for k in range(len(rings.sums)):
+        rings.sums[k] = guide.offset * (k == COST)
+    for item in range(n):
+        rings.owners[item], rings.legs[item] = count, 0
+        rings.sums[COST] += (
+            guide.absent[item] if optional and not state[column(guide, 4, item)] else 0.0
+        )
+    cost = rings.sums[COST]
+    for route in range(count):
+        end, home = np.uint32(n + route), guide.sites[n + route] - n
+        rings.legs[end] = rings.lengths[route] = 0
+        _join(guide, rings, route, end, end)
+        for kind in range(guide.demands.shape[1]):
+            rings.loads[route, kind] = 0
+            rings.sums[BROKEN] += guide.capacities[route, kind] < 0
+        for clock in range(len(guide.steps)):
+            rings.late[clock, route, 0] = rings.late[clock, route, 1] = 0
+        item = state[column(guide, 5, route)]
+        while item < n:
+            shift(guide, rings, np.uint32(item), np.uint32(route), rings.before[end])
+            cost, item = cost + guide.own[home, item], state[column(guide, 3, item)]
+        cost += guide.lengths[home, rings.lengths[route]]
+    # Barred arcs have come and gone, and have taken digits with them.
+    rings.sums[ARCS], rings.sums[COST] = 0, cost
+    for node in range(n + count):
+        rings.sums[ARCS] += rings.legs[node]
+    retime(guide, rings)
+    forget(rings)

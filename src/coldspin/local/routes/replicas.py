@@ -1,0 +1,159 @@
+"""Replicas of a graph with sequences, which move by ruin and recreate."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ... import costs
+from ...analysis.routes.guide import Guide, routing_of
+from ...analysis.routes.probes import alike
+from ...arrays import Array
+from ...expression.graph import Graph
+from ...replicas.base import Setup
+from ...replicas.dispatch import Call, Piece, Scratch
+from ...replicas.kernels.chains import Sweeps
+from ...replicas.values import ValueReplicas
+from ..general.replicas import first_penalty, new_journal, prepared, sweep_piece
+from ..kernels import new_ways
+from .kernels.insertion import Shortlist
+from .kernels.links import DEADLINE, DUE, RATE, Rings
+from .kernels.sweeps import SHORTLIST, WAYS, Habits, Plan, sweep_routes
+
+
+class Settings:
+    # A sweep has a move for so many items, within a range.
+    items_per_move, moves = 4, (16, 400)
+    # A probe descends and then watches.
+    descent_sweeps, watched_sweeps = 10, 4
+    untimed_size = 2
+
+
+class RouteReplicas(ValueReplicas):
+    name, buffers = "routes", ("_tallies", "_habits")
+    quiet_sweeps = 32  # Moves are drawn at random.
+
+    def __init__(self, setup: Setup, starts: Array) -> None:
+        (guides, rest), size = routing_of(setup.instance), len(starts)
+        assert setup.instance.graph is not None
+        first = first_penalty(setup.instance.graph)
+        (wiring, movers, rules), self._tallies = prepared(rest, setup.moves, size, first)
+        if wiring.groups is None:  # This spares a second compilation.
+            wiring = wiring._replace(groups=np.empty((0, 4), np.int64))
+        plans = [_plan(guide, rest, first) for guide in guides]
+        self._fixed = tuple(zip(guides, plans, strict=True)), (wiring, movers, rules)
+        self._habits = tuple(
+            Habits(np.tile(first * plan.scales, (size, 1)), new_ways(size, WAYS)) for plan in plans
+        )
+        self._gaps = np.empty((0, 0))
+        super().__init__(setup, starts)
+
+    @classmethod
+    def cost(cls, setup: Setup, size: int) -> float:
+        if (graph := setup.instance.graph) is None or not graph.domains.lists:
+            return math.inf
+        return size * sum(_moves(lists.n) for lists in graph.domains.lists) * costs.ROUTE_MOVE
+
+    @classmethod
+    def default_size(cls, setup: Setup, timed: int | None) -> int:
+        return Settings.untimed_size if timed is None else setup.workers.count
+
+    def _start(self) -> None:
+        call = self._flips
+        _sweep(
+            call.fixed,
+            call.streams,
+            Piece(Sweeps.cold(0), 0, self.size, Scratch.new(), np.empty(0)),
+        )
+
+    def escape_costs(self) -> Array:
+        self.sweep(np.zeros(Settings.descent_sweeps))
+        self._gaps = np.full((self.size, self.n), math.inf)
+        self.sweep(np.zeros(Settings.watched_sweeps))
+        return np.where(np.isfinite(self._gaps), self._gaps, 0)
+
+    @property
+    def _flips(self) -> Call:
+        return Call(_sweep, self._fixed, (self._chains, self._tallies, self._habits, self._gaps))
+
+
+def _moves(n: int) -> int:
+    return int(np.clip(n // Settings.items_per_move, *Settings.moves))
+
+
+def _plan(guide: Guide, rest: Graph, unit: float) -> Plan:
+    (_, n, _, _), domains, windows = guide.lists, rest.domains, guide.windows
+    far, sizes = guide.arcs[0, n:, :n].min(axis=0), -np.abs(guide.demands).sum(axis=1)
+    # The weights of SISR: at random, the largest first, the farthest and the nearest.
+    orders = [np.zeros(n)] * 4 + [sizes] * 4 + [-far] * 2 + [far]
+    for window, step in zip(windows, guide.steps, strict=True):
+        late = window[:, [DUE, DEADLINE]].min(axis=1)
+        orders += [late, -late, late - step[0, n, :, 1]]
+    amounts = [*guide.demands.T, *guide.steps[:, 0, np.arange(n), guide.neighbours[:, -1], 0]]
+    is_soft = windows[:, :, RATE] > 0
+    held = np.flatnonzero(
+        (domains.sizes == 1) & (rest.node_upper[: rest.n] > 0) & ~domains.is_plain
+    )
+    has_rest = len(rest.forms.nodes) and (rest.forms.nodes < guide.lists.columns.stop).any()
+    return Plan(
+        moves=_moves(n),
+        orders=np.array(orders),
+        twins=alike(np.column_stack([guide.sites[n:], guide.capacities]))[1],
+        scales=np.array([1 / (np.abs(each).mean() or 1) for each in amounts]),
+        rates=np.where(is_soft, windows[:, :, RATE], np.inf).min(axis=1),
+        held=np.column_stack([held, domains.lower[held]]),
+        has_rest=bool(has_rest or len(held)),
+        least_rest=float(rest.form_bounds(np.array([rest.objective]))[0][0]),
+        unit=unit,
+    )
+
+
+def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array]:
+    (_, n, count, _), clocks, loads = guide.lists, len(guide.steps), guide.demands.shape[1]
+    before, after, owners, pool = np.zeros((4, n + count), np.uint32)
+    touched, marks, listed = np.zeros((3, count), np.uint32)
+    rings = Rings(
+        before,
+        after,
+        owners,
+        legs=np.zeros(n + count),
+        lengths=np.zeros(count, np.int64),
+        loads=np.zeros((count, loads)),
+        times=np.zeros((clocks, n + count, 2)),
+        late=np.zeros((clocks, count, 2)),
+        sums=np.zeros(4),
+        counts=np.zeros(4, np.int64),
+        log=np.zeros((2 * n, 3), np.uint32),
+        touched=touched,
+        marks=marks,
+        open=listed,
+        penalties=np.zeros(loads + clocks),
+    )
+    places = np.zeros((SHORTLIST, 2), np.uint32)
+    return (
+        rings,
+        Shortlist(places, np.zeros(SHORTLIST), np.zeros((count, 2)), np.zeros(clocks)),
+        pool,
+    )
+
+
+def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
+    """Let the plain variables and each of the sequences take turns. Only the last sees all terms."""
+    (planned, general), (chains, tallies, habits, gaps) = fixed, streams
+    (wiring, movers, rules), sweeps = general, piece.sweeps
+    journal, scratch = new_journal(wiring), [_new_scratch(guide) for guide, _ in planned]
+    unseen = chains._replace(best_energies=np.full(len(chains.states), -math.inf))
+    length = len(sweeps.temperatures)
+    stride = 1 if len(movers.free) or len(planned) > 1 else max(length, 1)
+    for step in range(0, max(length, 1), stride):
+        some = slice(step, step + stride)
+        own = sweeps._replace(temperatures=sweeps.temperatures[some], first=sweeps.first + step)
+        lowest = piece.lowest[some]
+        if len(movers.free):
+            part = piece._replace(sweeps=own._replace(key=~own.key), lowest=lowest.copy())
+            sweep_piece(general, (unseen, tallies, gaps), part)
+        for number, (guide, plan) in enumerate(planned, 1 - len(planned)):
+            seen, low = (unseen, lowest.copy()) if number else (chains, lowest)
+            work = own._replace(key=own.key ^ np.uint64(-number)), piece.first, piece.end
+            given = guide, plan, wiring, rules, seen, tallies, habits[number - 1], gaps
+            sweep_routes.apply(given, work, [journal], scratch[number - 1], [low])
