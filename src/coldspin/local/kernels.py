@@ -63,13 +63,16 @@ def note_way(ways: Array, way: int, work: float, has_won: bool) -> None:
 
 
 @inlined
-def review_ways(ways: Array, count: int) -> None:
-    """Share the time among the first `count` ways, by the square of their wins for their work."""
+def review_ways(ways: Array, favour: Array) -> None:
+    """Share the time among the first ways: by `favour` times the square of wins for work."""
+    count = len(favour)
     spent, won, tried, total, chances = 1.0, 1.0, 1.0, 0.0, 0.0
     for way in range(count):
         spent, won, tried = spent + ways[SPENT, way], won + ways[WON, way], tried + ways[TRIED, way]
     for way in range(count):  # A way starts with one win at the usual cost.
-        ways[CHANCE, way] = ((ways[WON, way] + 1) / (ways[SPENT, way] + spent / won)) ** 2
+        ways[CHANCE, way] = (
+            favour[way] * ((ways[WON, way] + 1) / (ways[SPENT, way] + spent / won)) ** 2
+        )
         total += ways[CHANCE, way]
     for way in range(count):
         each = (ways[SPENT, way] + 0.1 * spent / tried) / (ways[TRIED, way] + 0.1)

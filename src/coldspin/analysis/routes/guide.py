@@ -28,10 +28,10 @@ class Settings:
 
 class Guide(NamedTuple):
     """Node i is an item, and node n + k is both ends of list k. Lists that cost the same share a
-    home. The tables go by `sites`, which are the items and then the homes.
+    home. The tables go by `sites`, which are the items in another order and then the homes.
 
     `arcs` is [layer, from, to], and `into` is its transpose. If `hint` is above 0, it is a short
-    arc, and the arcs are no part of the energy. `steps` is [clock, layer, from, to, a or b], and
+    arc, and the arcs are no part of the energy. `steps` is [clock, layer, to, from, a or b], and
     `windows` is [clock, item, due or rate or deadline]. A cost of `barred` is a broken row.
     """
 
@@ -74,7 +74,7 @@ def routing_of(instance: Instance) -> Routing:
             guide = _guide(parts := Parts(stated, lists, takes, owned_links=False))
         assert guide is not None
         guides.append(guide)
-    return Routing(tuple(guides), subgraph(without(stated, parts.remainder))[0])
+    return Routing(tuple(guides), subgraph(without(stated, parts.taken))[0])
 
 
 def _guide(parts: Parts) -> Guide | None:
@@ -125,9 +125,12 @@ def _guide(parts: Parts) -> Guide | None:
     neighbours = _neighbours(arcs[0, :n, :n], steps[:, 0, :n], windows)
     short = np.abs(arcs[0, items[:, None], neighbours[:, 1:4]])
     short = short[(short > 0) & (short < barred / 2)]
+    order = np.append(_clustered(arcs[0], items), np.arange(n, size))
+    arcs = arcs[:, order].take(order, 2)
+    steps = steps[:, :, order].swapaxes(2, 3).take(order[:n], 2)
     transposed = arcs.transpose(0, 2, 1)
     return Guide(
-        sites=np.append(items, n + homes).astype(np.uint32),
+        sites=np.append(order[:n].argsort(), n + homes).astype(np.uint32),
         layers=layers.astype(np.uint32),
         arcs=arcs,
         into=arcs if np.array_equal(arcs, transposed) else transposed.copy(),
@@ -145,6 +148,16 @@ def _guide(parts: Parts) -> Guide | None:
         hint=is_hint * (float(np.median(short)) if len(short) else 1.0),
         lists=parts.lists,
     )
+
+
+def _clustered(arcs: Array, items: Array) -> Array:
+    """Order items so that close ones share cache lines, by halving them between far ones."""
+    if len(items) <= 8:
+        return items
+    one = items[arcs[items[0], items].argmax()]
+    other = items[arcs[one, items].argmax()]
+    halves = np.array_split(items[np.argsort(arcs[one, items] - arcs[other, items])], 2)
+    return np.concatenate([_clustered(arcs, half) for half in halves])
 
 
 def _hints(parts: Parts) -> Terms:

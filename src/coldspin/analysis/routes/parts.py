@@ -52,7 +52,7 @@ class Clock(NamedTuple):
 
 
 class Parts:
-    """The parts that tables can hold, and the `remainder`.
+    """The parts that tables can hold, whose rows and terms are `taken`.
 
     Unless it `takes` them, all remain. Without `owned_links`, so do the terms and clocks that
     depend both on an item's list and on its neighbour.
@@ -86,8 +86,8 @@ class Parts:
         loops = enumerate(loops_of(graph, lists))
         self.clocks = [clock for k, g in loops if (clock := self._clock(g, CARRIED << k))]
         self.terms = Terms(*map(np.concatenate, zip(*self._terms, strict=True)))
-        left = (np.flatnonzero(has | (not takes)) for has in (self._has_row, self._has_term))
-        self.remainder = Remainder(*left)
+        taken = (np.flatnonzero(~has & takes) for has in (self._has_row, self._has_term))
+        self.taken = Remainder(*taken)
 
     @staticmethod
     def table_of(bits: Array) -> Array:

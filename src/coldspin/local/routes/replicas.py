@@ -18,7 +18,7 @@ from ..general.replicas import first_penalty, new_journal, prepared, sweep_piece
 from ..kernels import new_ways
 from .kernels.insertion import Shortlist
 from .kernels.links import DEADLINE, DUE, RATE, Rings
-from .kernels.sweeps import SHORTLIST, WAYS, Habits, Plan, sweep_routes
+from .kernels.sweeps import CAREFUL_NEAR, SHORTLIST, WAYS, Habits, Plan, sweep_routes
 
 
 class Settings:
@@ -27,6 +27,11 @@ class Settings:
     # A probe descends and then watches.
     descent_sweeps, watched_sweeps = 10, 4
     untimed_size = 2
+    # Small moves mostly win back what they have just lost, so their wins count for less.
+    favour = 20.0, 1.0, 1.0, 20.0, 1.0
+    # A move rebuilds greedily, so it climbs less readily than a flip with its gap. The outer
+    # quantiles of the gaps would only waste sweeps.
+    heat, quantiles = 1.2, (0.1, 0.8)
 
 
 class RouteReplicas(ValueReplicas):
@@ -45,7 +50,7 @@ class RouteReplicas(ValueReplicas):
         self._habits = tuple(
             Habits(np.tile(first * plan.scales, (size, 1)), new_ways(size, WAYS)) for plan in plans
         )
-        self._gaps = np.empty((0, 0))
+        self._gaps = np.empty((size, 0))
         super().__init__(setup, starts)
 
     @classmethod
@@ -70,7 +75,9 @@ class RouteReplicas(ValueReplicas):
         self.sweep(np.zeros(Settings.descent_sweeps))
         self._gaps = np.full((self.size, self.n), math.inf)
         self.sweep(np.zeros(Settings.watched_sweeps))
-        return np.where(np.isfinite(self._gaps), self._gaps, 0)
+        is_seen = np.isfinite(self._gaps)
+        ends = np.quantile(self._gaps[is_seen], Settings.quantiles) if is_seen.any() else (0, 0)
+        return Settings.heat * is_seen * self._gaps.clip(*ends)
 
     @property
     def _flips(self) -> Call:
@@ -83,13 +90,14 @@ def _moves(n: int) -> int:
 
 def _plan(guide: Guide, rest: Graph, unit: float) -> Plan:
     (_, n, _, _), domains, windows = guide.lists, rest.domains, guide.windows
-    far, sizes = guide.arcs[0, n:, :n].min(axis=0), -np.abs(guide.demands).sum(axis=1)
+    sites = guide.sites[:n]
+    far, sizes = guide.arcs[0, n:, sites].min(axis=1), -np.abs(guide.demands).sum(axis=1)
     # The weights of SISR: at random, the largest first, the farthest and the nearest.
     orders = [np.zeros(n)] * 4 + [sizes] * 4 + [-far] * 2 + [far]
     for window, step in zip(windows, guide.steps, strict=True):
         late = window[:, [DUE, DEADLINE]].min(axis=1)
-        orders += [late, -late, late - step[0, n, :, 1]]
-    amounts = [*guide.demands.T, *guide.steps[:, 0, np.arange(n), guide.neighbours[:, -1], 0]]
+        orders += [late, -late, late - step[0, sites, n, 1]]
+    amounts = [*guide.demands.T, *guide.steps[:, 0, sites, sites[guide.neighbours[:, -1]], 0]]
     is_soft = windows[:, :, RATE] > 0
     held = np.flatnonzero(
         (domains.sizes == 1) & (rest.node_upper[: rest.n] > 0) & ~domains.is_plain
@@ -101,6 +109,7 @@ def _plan(guide: Guide, rest: Graph, unit: float) -> Plan:
         twins=alike(np.column_stack([guide.sites[n:], guide.capacities]))[1],
         scales=np.array([1 / (np.abs(each).mean() or 1) for each in amounts]),
         rates=np.where(is_soft, windows[:, :, RATE], np.inf).min(axis=1),
+        favour=np.array(Settings.favour[: WAYS if has_rest or len(held) else CAREFUL_NEAR]),
         held=np.column_stack([held, domains.lower[held]]),
         has_rest=bool(has_rest or len(held)),
         least_rest=float(rest.form_bounds(np.array([rest.objective]))[0][0]),
@@ -108,7 +117,7 @@ def _plan(guide: Guide, rest: Graph, unit: float) -> Plan:
     )
 
 
-def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array]:
+def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array, Array]:
     (_, n, count, _), clocks, loads = guide.lists, len(guide.steps), guide.demands.shape[1]
     before, after, owners, pool = np.zeros((4, n + count), np.uint32)
     touched, marks, listed = np.zeros((3, count), np.uint32)
@@ -118,8 +127,8 @@ def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array]:
         owners,
         legs=np.zeros(n + count),
         lengths=np.zeros(count, np.int64),
-        loads=np.zeros((count, loads)),
-        times=np.zeros((clocks, n + count, 2)),
+        over=np.zeros((loads, count)),
+        times=np.zeros((clocks, n + count, 4)),
         late=np.zeros((clocks, count, 2)),
         sums=np.zeros(4),
         counts=np.zeros(4, np.int64),
@@ -132,8 +141,15 @@ def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array]:
     places = np.zeros((SHORTLIST, 2), np.uint32)
     return (
         rings,
-        Shortlist(places, np.zeros(SHORTLIST), np.zeros((count, 2)), np.zeros(clocks)),
+        Shortlist(
+            places,
+            np.zeros(SHORTLIST),
+            np.zeros(count + 1, np.uint32),
+            np.zeros(count),
+            np.zeros(clocks),
+        ),
         pool,
+        np.zeros((2, n + count), np.uint32),
     )
 
 
@@ -151,7 +167,7 @@ def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
         lowest = piece.lowest[some]
         if len(movers.free):
             part = piece._replace(sweeps=own._replace(key=~own.key), lowest=lowest.copy())
-            sweep_piece(general, (unseen, tallies, gaps), part)
+            sweep_piece(general, (unseen, tallies, gaps[: gaps.size]), part)
         for number, (guide, plan) in enumerate(planned, 1 - len(planned)):
             seen, low = (unseen, lowest.copy()) if number else (chains, lowest)
             work = own._replace(key=own.key ^ np.uint64(-number)), piece.first, piece.end

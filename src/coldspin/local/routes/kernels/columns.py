@@ -8,7 +8,7 @@ from ....analysis.kernels.propagation import Journal, Wiring, assign, begin, pro
 from ....analysis.routes.guide import Guide
 from ....arrays import Array
 from ....jit.kernel import inlined
-from .links import LOGGED, TOUCHED, WORK, Rings, column
+from .links import LOGGED, TOUCHED, WORK, Rings
 
 
 class Rest(NamedTuple):
@@ -18,6 +18,22 @@ class Rest(NamedTuple):
     journal: Journal
     memory: Array
     penalties: Array
+
+
+@inlined
+def column(guide: Guide, role: int, subject: Any) -> Any:
+    """Return a column of the state, for a role as `Role` numbers them."""
+    offset, n, count, _ = guide.lists
+    return offset + min(role, 5) * n + max(role - 5, 0) * count + np.int64(subject)
+
+
+@inlined
+def read_links(guide: Guide, state: Array, links: Array) -> None:
+    for node in range(len(links)):
+        is_item = node < guide.lists.n
+        links[node] = state[
+            column(guide, 3, node) if is_item else column(guide, 5, node - guide.lists.n)
+        ]
 
 
 @inlined

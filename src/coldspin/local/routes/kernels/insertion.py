@@ -9,18 +9,31 @@ from ....analysis.routes.guide import Guide
 from ....arrays import Array
 from ....jit.kernel import inlined
 from ....jit.simd.random import draw
-from .links import LATEST, OPEN, TIME, WORK, Rings, fixed_cost, lateness, overload, stepped
+from .links import (
+    CLEAN,
+    LATEST,
+    OPEN,
+    READY,
+    TIME,
+    TRIP,
+    WORK,
+    Rings,
+    fixed_cost,
+    lateness,
+    stepped,
+)
 
 # Where there are too many places to try all, an item tries those beside so many neighbours.
-_NEAR = 20
+_NEAR = 16
 
 
 class Shortlist(NamedTuple):
-    """The cheapest `places` so far, as (list, node before), in no order. `prices` has what the
-    item costs anywhere in each list, and `rates` the least cost of lateness by each clock."""
+    """The cheapest `places` so far, as (list, node before), in no order. `prices` has the
+    penalty for the item's load in each list, and `rates` the least cost of lateness by each clock."""
 
     places: Array
     costs: Array
+    lists: Array
     prices: Array
     rates: Array
 
@@ -47,10 +60,12 @@ def _delay(
         time = stepped(guide, clock, layer, times[place, TIME], place, item)
         cost, overshoot = lateness(guide, clock, item, time)
         added += cost + penalty * overshoot
-        last, node = item, rings.after[place]
+        node = rings.after[place]
+        if node < n and added < most:
+            time = stepped(guide, clock, layer, time, item, node)
         is_late = rings.late[clock, route, 0] + rings.late[clock, route, 1] > 0
         while node < n and added < most:
-            time, old = stepped(guide, clock, layer, time, last, node), times[node, TIME]
+            old = times[node, TIME]
             over = time - times[node, LATEST]
             if over <= 0 and (time >= old or not is_late):
                 break
@@ -58,7 +73,8 @@ def _delay(
                 return math.inf
             new, had = lateness(guide, clock, node, time), lateness(guide, clock, node, old)
             added += new[0] - had[0] + penalty * (new[1] - had[1])
-            last, node = node, rings.after[node]
+            node = rings.after[node]
+            time = max(time + times[node, TRIP], times[node, READY])
             rings.counts[WORK] += 3
     return added
 
@@ -97,40 +113,64 @@ def _beside_mates(guide: Guide, rings: Rings, item: Any) -> tuple[Any, Any, int]
 
 
 @inlined
+def _choose_lists(
+    guide: Guide, rings: Rings, found: Shortlist, reach: int, item: Any, extra: Any
+) -> int:
+    """Price the overload in each list, and return the number of `lists` to look through.
+
+    Those are the ones with room or, if they have too many places, the ones that this move has
+    touched and the empty ones. The `extra` one comes last.
+    """
+    prices, size, places = found.prices, np.uint64(0), 0
+    for route in range(np.uint64(len(prices))):
+        prices[route] = 0
+    for kind in range(guide.demands.shape[1]):
+        demand, penalty, over = guide.demands[item, kind], rings.penalties[kind], rings.over[kind]
+        for route in range(np.uint64(len(prices))):
+            prices[route] += penalty * (max(over[route] + demand, 0.0) - max(over[route], 0.0))
+    for k in range(np.uint64(rings.counts[OPEN])):
+        found.lists[size] = route = rings.open[k]
+        has_room = prices[route] <= 0
+        size, places = size + np.uint64(has_room), places + (rings.lengths[route] + 1) * has_room
+    if places > reach:
+        roomy, size = size, np.uint64(0)
+        for k in range(roomy):
+            found.lists[size] = route = found.lists[k]
+            size += np.uint64((rings.marks[route] != CLEAN) | (rings.lengths[route] == 0))
+    found.lists[size] = extra
+    return int(size) + 1
+
+
+@inlined
 def cheapest(
     guide: Guide, rings: Rings, found: Shortlist, manner: Manner, item: Any, seed: Any
 ) -> tuple[Any, int]:
     """Fill the shortlist for an item, and return its size."""
-    (_, n, count, _), lists, prices = guide.lists, rings.counts[OPEN], found.prices
+    (_, n, count, _), prices = guide.lists, found.prices
+    seed, pick = draw(seed, rings.counts[OPEN])
+    lists = _choose_lists(guide, rings, found, manner.reach, item, rings.open[pick])
     bound, first, places = _beside_mates(guide, rings, item)
-    roomy = 0
-    for k in range(lists):
-        route = rings.open[k]
-        prices[route, 0] = over = overload(guide, rings, route, item, 1.0)[0]
-        prices[route, 1] = over + fixed_cost(guide, route, item, rings.lengths[route])
-        roomy += (rings.lengths[route] + 1) * (over <= 0)
-    is_full, size, bar, work = roomy <= manner.reach, 0, math.inf, 2 * lists
-    near = min(_NEAR, guide.neighbours.shape[1]) * (roomy < n + lists or not is_full)
-    # The turns go through the lists with room, the neighbours, and the ends of the other lists.
-    for turn in range(1 if places else 2 * lists + near):
+    size, bar, near = 0, math.inf, min(_NEAR, guide.neighbours.shape[1])
+    work = near + rings.counts[OPEN] // 2
+    # The turns go through the chosen lists and then the neighbours.
+    for turn in range(1 if places else lists + near):
         if places:
             route, place, steps = bound, first, places
-        elif lists <= turn < lists + near:
+        elif turn < lists:
+            route, place = found.lists[turn], np.uint32(n + found.lists[turn])
+            steps = rings.lengths[route] + 1
+            if steps > (manner.reach if turn + 1 < lists else 2):  # Only its two ends.
+                place, steps = rings.before[place], 2
+        else:
             other = guide.neighbours[item, turn - lists]
             route, place, steps = rings.owners[other], rings.before[other], 2
-            if route == count or (is_full and prices[route, 0] <= 0):
-                continue
-        else:
-            route = rings.open[turn if turn < lists else turn - lists - near]
-            if (is_full and prices[route, 0] <= 0) != (turn < lists):
-                continue
-            place = np.uint32(n + route) if turn < lists else rings.before[n + route]
-            steps = rings.lengths[route] + 1 if turn < lists else min(rings.lengths[route] + 1, 2)
-        price = prices[route, 1]
-        if price >= bar and prices[route, 0] > 0:
+        if route == count or (prices[route] > 0 and prices[route] >= bar and size):
             continue
+        price = prices[route] + fixed_cost(guide, route, item, rings.lengths[route])
+        if steps > rings.lengths[route]:
+            prices[route] = math.inf  # It has no more to offer.
         layer, site, work = guide.layers[route], guide.sites[place], work + steps
-        out, into = guide.arcs[layer, item], guide.into[layer, item]
+        out, into = guide.arcs[layer, guide.sites[item]], guide.into[layer, guide.sites[item]]
         for _ in range(steps):
             node = rings.after[place]
             detour = into[site] - rings.legs[place]
@@ -147,5 +187,5 @@ def cheapest(
                 if not size or (cost < bar and luck >= manner.blinks):
                     size, bar = _note(found, manner, size, route, place, cost)
             place = node
-    rings.counts[WORK] += work + near
+    rings.counts[WORK] += work
     return seed, size

@@ -12,14 +12,14 @@ from ....jit.kernel import inlined
 ARCS, COST, PENALTY, BROKEN = range(4)
 LOGGED, TOUCHED, OPEN, WORK = range(4)
 DUE, RATE, DEADLINE = range(3)
-TIME, LATEST = range(2)
+TIME, LATEST, TRIP, READY = range(4)
 CLEAN, RETIMED, CHANGED = range(3)
 
 
 class Rings(NamedTuple):
     """One thread's lists. An item that is in none has the owner `count`.
 
-    `times` is [clock, node], with the latest time that adds no lateness beside each. `late` is
+    `over` is [load, list], less the capacity. `times` is [clock, node], with the latest time that adds no lateness beside each. `late` is
     [clock, list], with the cost and the overshoot of deadlines. `log` has the item, its list and the
     node before it for each change of this move. `penalties` are those of the loads and the clocks.
     """
@@ -29,7 +29,7 @@ class Rings(NamedTuple):
     owners: Array
     legs: Array
     lengths: Array
-    loads: Array
+    over: Array
     times: Array
     late: Array
     sums: Array
@@ -39,18 +39,6 @@ class Rings(NamedTuple):
     marks: Array
     open: Array
     penalties: Array
-
-
-@inlined
-def overload(guide: Guide, rings: Rings, route: Any, item: Any, sign: float) -> tuple[float, int]:
-    """Return what an item's demands would add to a list's penalty, and to its broken rows."""
-    added, broken = 0.0, 0
-    for kind in range(guide.demands.shape[1]):
-        old = rings.loads[route, kind] - guide.capacities[route, kind]
-        new = old + sign * guide.demands[item, kind]
-        added += rings.penalties[kind] * (max(new, 0.0) - max(old, 0.0))
-        broken += int(new > 0) - int(old > 0)
-    return added, broken
 
 
 @inlined
@@ -67,6 +55,9 @@ def _join(guide: Guide, rings: Rings, route: Any, a: Any, b: Any) -> None:
     leg = guide.arcs[guide.layers[route], guide.sites[a], guide.sites[b]]
     rings.sums[ARCS] += leg - rings.legs[a]
     rings.after[a], rings.before[b], rings.legs[a] = b, a, leg
+    for clock in range(len(guide.steps) * (b < guide.lists.n)):
+        step = guide.steps[clock, guide.layers[route], guide.sites[b], guide.sites[a]]
+        rings.times[clock, b, TRIP], rings.times[clock, b, READY] = step[0], step[1]
 
 
 @inlined
@@ -74,13 +65,13 @@ def shift(guide: Guide, rings: Rings, item: Any, route: Any, place: Any) -> None
     """Put an item after the node `place` of a list, or take it out if it is there."""
     is_in = rings.owners[item] < guide.lists.count
     sign, others = 1.0 - 2 * is_in, np.int64(rings.lengths[route]) - is_in
-    added, broken = overload(guide, rings, route, item, sign)
-    rings.sums[PENALTY] += added
-    rings.sums[BROKEN] += broken
     absent = guide.absent[item] if guide.lists.optional else 0.0
     rings.sums[COST] += sign * (fixed_cost(guide, route, item, others) - absent)
     for kind in range(guide.demands.shape[1]):
-        rings.loads[route, kind] += sign * guide.demands[item, kind]
+        old = rings.over[kind, route]
+        rings.over[kind, route] = new = old + sign * guide.demands[item, kind]
+        rings.sums[PENALTY] += rings.penalties[kind] * (max(new, 0.0) - max(old, 0.0))
+        rings.sums[BROKEN] += int(new > 0) - int(old > 0)
     rings.lengths[route], rings.owners[item] = (
         others + 1 - is_in,
         guide.lists.count if is_in else route,
@@ -125,7 +116,7 @@ def forget(rings: Rings) -> None:
 
 @inlined
 def stepped(guide: Guide, clock: int, layer: Any, time: float, a: Any, b: Any) -> float:
-    step = guide.steps[clock, layer, guide.sites[a], b]
+    step = guide.steps[clock, layer, guide.sites[b], guide.sites[a]]
     return float(max(time + step[0], step[1]))
 
 
@@ -140,14 +131,12 @@ def retime(guide: Guide, rings: Rings) -> None:
     """Work out the clocks of the lists that have changed."""
     for k in range(rings.counts[TOUCHED] if len(guide.steps) else 0):
         route = rings.touched[k]
-        end, layer = np.uint32(guide.lists.n + route), guide.layers[route]
+        end = np.uint32(guide.lists.n + route)
         for clock in range(len(guide.steps) if rings.marks[route] == CHANGED else 0):
-            times, node, cost, overshoot = rings.times[clock], end, 0.0, 0.0
+            times, node, time, cost, overshoot = rings.times[clock], end, 0.0, 0.0, 0.0
             for _ in range(rings.lengths[route]):
-                last, node = node, rings.after[node]
-                times[node, TIME] = time = stepped(
-                    guide, clock, layer, times[last, TIME], last, node
-                )
+                node = rings.after[node]
+                times[node, TIME] = time = max(time + times[node, TRIP], times[node, READY])
                 own = lateness(guide, clock, node, time)
                 cost, overshoot = cost + own[0], overshoot + own[1]
             latest = math.inf
@@ -155,7 +144,7 @@ def retime(guide: Guide, rings: Rings) -> None:
                 window = guide.windows[clock, node]
                 latest = min(latest, max(min(window[DUE], window[DEADLINE]), times[node, TIME]))
                 times[node, LATEST] = latest
-                latest -= guide.steps[clock, layer, guide.sites[rings.before[node]], node, 0]
+                latest -= times[node, TRIP]
                 node = rings.before[node]
             late, penalty = (
                 rings.late[clock, route],
@@ -170,38 +159,28 @@ def retime(guide: Guide, rings: Rings) -> None:
 
 
 @inlined
-def column(guide: Guide, role: int, subject: Any) -> Any:
-    """Return a column of the state, for a role as `Role` numbers them."""
-    offset, n, count, _ = guide.lists
-    return offset + min(role, 5) * n + max(role - 5, 0) * count + np.int64(subject)
-
-
-@inlined
-def load(guide: Guide, rings: Rings, state: Array) -> None:
-    """Build the lists of a state, and sum their costs afresh."""
+def load(guide: Guide, rings: Rings, links: Array) -> None:
+    """Build the lists in which each node has this one after it, and sum their costs afresh."""
     _, n, count, optional = guide.lists
-    for k in range(len(rings.sums)):
-        rings.sums[k] = guide.offset * (k == COST)
+    cost, rings.sums[BROKEN] = guide.offset, 0
     for item in range(n):
         rings.owners[item], rings.legs[item] = count, 0
-        rings.sums[COST] += (
-            guide.absent[item] if optional and not state[column(guide, 4, item)] else 0.0
-        )
-    cost = rings.sums[COST]
     for route in range(count):
         end, home = np.uint32(n + route), guide.sites[n + route] - n
         rings.legs[end] = rings.lengths[route] = 0
         _join(guide, rings, route, end, end)
         for kind in range(guide.demands.shape[1]):
-            rings.loads[route, kind] = 0
-            rings.sums[BROKEN] += guide.capacities[route, kind] < 0
+            rings.over[kind, route] = -guide.capacities[route, kind]
+            rings.sums[BROKEN] += rings.over[kind, route] > 0
         for clock in range(len(guide.steps)):
             rings.late[clock, route, 0] = rings.late[clock, route, 1] = 0
-        item = state[column(guide, 5, route)]
+        item = links[end]
         while item < n:
-            shift(guide, rings, np.uint32(item), np.uint32(route), rings.before[end])
-            cost, item = cost + guide.own[home, item], state[column(guide, 3, item)]
+            shift(guide, rings, item, np.uint32(route), rings.before[end])
+            cost, item = cost + guide.own[home, item], links[item]
         cost += guide.lengths[home, rings.lengths[route]]
+    for item in range(n * optional):
+        cost += guide.absent[item] if rings.owners[item] == count else 0.0
     # Barred arcs have come and gone, and have taken digits with them.
     rings.sums[ARCS], rings.sums[COST] = 0, cost
     for node in range(n + count):

@@ -14,10 +14,10 @@ from ....analysis.routes.guide import Guide
 from ....arrays import Array
 from ....jit.kernel import Kernel, inlined
 from ....jit.simd.random import draw, scalar_seed
-from ....replicas.kernels.chains import Chains, Sweeps, keep_if_best
+from ....replicas.kernels.chains import Chains, Sweeps, copy_units, keep_if_best
 from ...general.kernels.sweeps import Rules, Tallies, adapt, refresh
 from ...kernels import adapted, chosen_way, note_way, review_ways
-from .columns import Rest, store, tell
+from .columns import Rest, read_links, store, tell
 from .insertion import Manner, Shortlist, cheapest
 from .links import (
     ARCS,
@@ -42,18 +42,21 @@ NEAR, SCATTERED, SPLICE, CAREFUL_NEAR, CAREFUL_SCATTERED, WAYS = range(6)
 SHORTLIST = 6
 # The places that an item may try in full: after a ruin near one item, and after any other.
 _REACH, _FAR_REACH = 96, 400
+_STAYS = 16
 
 
 class Plan(NamedTuple):
     """A sweep makes so many `moves`. `orders` has keys by which items go back, and `twins` gives
     lists that the guide cannot tell apart one number. `scales` has one over a typical amount of
-    each load and clock, and `rates` the least cost of lateness. `held` lists clamped columns."""
+    each load and clock, and `rates` the least cost of lateness. `held` lists clamped columns.
+    `favour` weighs the wins of each way."""
 
     moves: int
     orders: Array
     twins: Array
     scales: Array
     rates: Array
+    favour: Array
     held: Array
     has_rest: bool
     least_rest: float
@@ -68,7 +71,9 @@ class Habits(NamedTuple):
 
 
 @inlined
-def _open_lists(guide: Guide, plan: Plan, rings: Rings, spare: Array, seed: Any) -> tuple[Any, int]:
+def _open_lists(
+    guide: Guide, plan: Plan, rings: Rings, spare: Array, all_: bool, seed: Any
+) -> tuple[Any, int]:
     """Offer the lists that are in use and a few empty ones of each kind. Count the first."""
     count, size, used = guide.lists.count, 0, 0
     seed, first = draw(seed, count)
@@ -78,7 +83,7 @@ def _open_lists(guide: Guide, plan: Plan, rings: Rings, spare: Array, seed: Any)
         route = (first + turn) % count
         is_used, twin = rings.lengths[route] > 0, plan.twins[route]
         spare[twin] += not is_used
-        if is_used or spare[twin] <= 2:
+        if is_used or spare[twin] <= 2 or all_:
             seed, other = draw(seed, size + 1)
             rings.open[size], size, used = rings.open[other], size + 1, used + is_used
             rings.open[other] = route
@@ -175,7 +180,7 @@ def _adapt_own(guide: Guide, plan: Plan, rules: Rules, rings: Rings, heat: float
         is_broken = False
         for route in range(guide.lists.count):
             if kind < loads:
-                is_broken |= rings.loads[route, kind] > guide.capacities[route, kind]
+                is_broken |= rings.over[kind, route] > 0
             else:
                 is_broken |= rings.late[kind - loads, route, 1] > 0
         limits = plan.scales[kind], rules.highest_penalty
@@ -213,6 +218,78 @@ def _make_move(
     return _recreate(guide, rings, rest, found, manner, pool[:size], seed)
 
 
+@inlined
+def _sweep(
+    guide: Guide,
+    plan: Plan,
+    rings: Rings,
+    rest: Rest,
+    found: Shortlist,
+    pool: Array,
+    ways: Array,
+    gaps: Array,
+    record: Array,
+    setting: tuple[float, float, bool],
+    seed: Any,
+) -> bool:
+    """Make the moves of a sweep. Tell whether `record` then has the links of a new best state."""
+    (temperature, best, is_first), (wiring, journal, memory, _) = setting, rest
+    tiny, owed, has_record = 1e-9 * plan.unit, _breaches(rest)[1], False
+    # Hints stay as warm as ever, so that they fade as the search cools.
+    weight = max(temperature, 1e-6 * plan.unit) / guide.hint if guide.hint else 1.0
+    centre, used = 0, 0
+    for move in range(plan.moves):
+        if move <= is_first:
+            seed, used = _open_lists(guide, plan, rings, pool, is_first and not move, seed)
+        seed, way = chosen_way(ways, seed)
+        way = -1 if is_first and not move else way
+        # Moves that stay in one region for a while find its rows of the tables in the cache.
+        seed, step = draw(seed, _STAYS * min(guide.neighbours.shape[1], 32))
+        seed, anywhere = draw(seed, guide.lists.n)
+        centre = (
+            np.int64(guide.neighbours[centre, step // _STAYS])
+            if step % _STAYS and move
+            else anywhere
+        )
+        seed, bits = draw(seed, 2**31)
+        threshold, rings.sums[PENALTY] = -temperature * math.log((bits + 0.5) / 2**31), 0.0
+        before, work = _total(rings, weight), rings.counts[WORK]
+        old, was = memory[wiring.objective], _energy(guide, rings, rest)
+        choice = way, centre, used, weight
+        seed, rise = _make_move(guide, plan, rings, rest, found, pool, choice, seed)
+        retime(guide, rings)
+        delta = _total(rings, weight) - before
+        # The rest cannot gain more than it costs above its least.
+        is_told = way > SPLICE or delta - (old - plan.least_rest + owed) <= threshold
+        is_told &= plan.has_rest
+        if is_told:
+            rise += tell(guide, rings, rest, -1)
+        is_kept = delta + rise <= threshold
+        for k in range(len(plan.held) * is_kept):
+            is_kept &= memory[plan.held[k, 0]] == plan.held[k, 1]
+        more, gap = rise - (memory[wiring.objective] - old), _energy(guide, rings, rest) - was
+        is_clean = more <= 0 and rings.sums[PENALTY] <= 0 and is_told == plan.has_rest
+        if len(gaps) and is_clean and tiny < gap < guide.barred / 2:
+            gaps[guide.lists.offset + centre] = min(gaps[guide.lists.offset + centre], gap)
+        if way >= 0:
+            spent = rings.counts[WORK] - work + 12 * rings.counts[LOGGED] + 20
+            note_way(ways, way, spent, is_kept and delta + rise < -tiny)
+        if is_kept:
+            owed = max(owed + more, 0.0)
+            if not rings.sums[BROKEN] and owed <= tiny and was + gap < best - tiny:
+                best, has_record = was + gap, True
+                copy_units(rings.after, record, 0, len(record))
+        else:
+            go_back(guide, rings)
+            retime(guide, rings)
+            if way > SPLICE:
+                tell(guide, rings, rest, -1)
+            elif is_told:
+                undo(journal, memory)
+        forget(rings)
+    return has_record
+
+
 @Kernel
 def sweep_routes(
     guide: Guide,
@@ -230,94 +307,41 @@ def sweep_routes(
     rings: Rings,
     found: Shortlist,
     pool: Array,
+    links: Array,
     lowest: Array,
 ) -> None:
     """With no temperatures, this only scores the states.
 
-    If there are `gaps`, each item's is lowered to the least rise of a move that broke nothing.
+    If `gaps` has columns, each item's is lowered to the least rise of a move that broke nothing.
     """
-    tiny = 1e-9 * plan.unit
     for number in range(first_replica, end_replica):
-        state, ways = chains.states[number], habits.ways[number]
+        state, ways, score = chains.states[number], habits.ways[number], 0.0
         rest = Rest(wiring, journal, tallies.memory[number], tallies.penalties[number])
-        memory, broken, places = rest.memory, tallies.broken[number], tallies.places[number]
-        for step in range(max(len(sweeps.temperatures), 1)):
-            moves = plan.moves if len(sweeps.temperatures) else 0
-            temperature = sweeps.temperatures[step] if moves else 0.0
-            seed = scalar_seed(sweeps.key, number, sweeps.first + step)
-            for kind in range(len(rings.penalties)):
-                rings.penalties[kind] = habits.penalties[number, kind]
-            for clock in range(len(guide.steps)):
-                penalty = rings.penalties[guide.demands.shape[1] + clock]
-                found.rates[clock] = min(plan.rates[clock], penalty)
-            # Hints stay as warm as ever, so that they fade as the search cools.
-            weight = max(temperature, 1e-6 * plan.unit) / guide.hint if guide.hint else 1.0
-            is_stale, used, owed = True, 0, 0.0
-            for move in range(moves + 1):
-                if is_stale or move == moves:
-                    if move:
-                        store(guide, rings, state)
-                    load(guide, rings, state)
-                    if move in (0, moves):
-                        refresh(wiring, state, memory, broken, places)
-                    score, owed = _score(guide, rules, rings, rest), _breaches(rest)[1]
-                    keep_if_best(chains, number, score)
-                    seed, used = _open_lists(guide, plan, rings, pool, seed)
-                    if move == moves:
-                        break
-                seed, way = chosen_way(ways, seed)
-                seed, centre = draw(seed, guide.lists.n)
-                seed, bits = draw(seed, 2**31)
-                threshold = -temperature * math.log((bits + 0.5) / 2**31)
-                if not (sweeps.first + step or move):
-                    way, rings.counts[OPEN] = -1, guide.lists.count
-                    for route in range(guide.lists.count):
-                        rings.open[route] = route
-                before, work, had = _total(rings, weight), rings.counts[WORK], rings.sums[PENALTY]
-                old, was = memory[wiring.objective], _energy(guide, rings, rest)
-                choice = way, centre, used, weight
-                seed, rise = _make_move(guide, plan, rings, rest, found, pool, choice, seed)
-                retime(guide, rings)
-                delta = _total(rings, weight) - before
-                # The rest cannot gain more than it costs above its least.
-                is_told = way > SPLICE or delta - (old - plan.least_rest + owed) <= threshold
-                is_told &= plan.has_rest
-                if is_told:
-                    rise += tell(guide, rings, rest, -1)
-                is_kept = delta + rise <= threshold
-                for k in range(len(plan.held) * is_kept):
-                    is_kept &= memory[plan.held[k, 0]] == plan.held[k, 1]
-                more, gap = (
-                    rise - (memory[wiring.objective] - old),
-                    _energy(guide, rings, rest) - was,
+        broken, places = tallies.broken[number], tallies.places[number]
+        copy_units(habits.penalties[number], rings.penalties, 0, len(rings.penalties))
+        read_links(guide, state, links[1])
+        for step in range(-1, len(sweeps.temperatures)):
+            has_record, temperature = False, 0.0
+            if step >= 0:
+                temperature, turn = sweeps.temperatures[step], sweeps.first + step
+                for clock in range(len(guide.steps)):
+                    penalty = rings.penalties[guide.demands.shape[1] + clock]
+                    found.rates[clock] = min(plan.rates[clock], penalty)
+                setting = temperature, chains.best_energies[number], turn == 0
+                seed, own = scalar_seed(sweeps.key, number, turn), gaps[number]
+                has_record = _sweep(
+                    guide, plan, rings, rest, found, pool, ways, own, links[0], setting, seed
                 )
-                is_clean = more <= 0 and rings.sums[PENALTY] <= had and is_told == plan.has_rest
-                if len(gaps) and is_clean and tiny < gap < guide.barred / 2:
-                    slot = guide.lists.offset + centre
-                    gaps[number, slot] = min(gaps[number, slot], gap)
-                spent = rings.counts[WORK] - work + 12 * rings.counts[LOGGED] + 20
-                if way >= 0:
-                    note_way(ways, way, spent, is_kept and delta + rise < -tiny)
-                if is_kept:
-                    owed = max(owed + more, 0.0)
-                else:
-                    go_back(guide, rings)
-                    retime(guide, rings)
-                    if way > SPLICE:
-                        tell(guide, rings, rest, -1)
-                    elif is_told:
-                        undo(journal, memory)
-                forget(rings)
-                # A record is summed afresh and kept, unless the next moves may well beat it.
-                lead = chains.best_energies[number] - (was + gap)
-                is_sound = is_kept and not rings.sums[BROKEN] and owed <= tiny
-                is_stale = way < 0 or (is_sound and tiny < lead < 2 * temperature)
-            chains.energies[number, 0] = score
-            if moves:
+                copy_units(rings.after, links[1], 0, len(rings.after))
+            for which in range(1 - has_record, 2):  # Running sums drift, so each is scored afresh.
+                load(guide, rings, links[which])
+                store(guide, rings, state)
+                refresh(wiring, state, rest.memory, broken, places)
+                chains.energies[number, 0] = score = _score(guide, rules, rings, rest)
+                keep_if_best(chains, number, score)
+            if step >= 0:
                 lowest[step] = min(lowest[step], score)
-                is_feasible = score < rules.unscored
-                _adapt_own(guide, plan, rules, rings, temperature, is_feasible)
-                for kind in range(len(rings.penalties)):
-                    habits.penalties[number, kind] = rings.penalties[kind]
+                _adapt_own(guide, plan, rules, rings, temperature, score < rules.unscored)
                 adapt(rules, rest.penalties, broken, places, temperature)
-                review_ways(ways, WAYS if plan.has_rest else CAREFUL_NEAR)
+                review_ways(ways, plan.favour)
+        copy_units(rings.penalties, habits.penalties[number], 0, len(rings.penalties))
