@@ -119,6 +119,11 @@ def tabu_move(degree: float, colours: int) -> float:
     return NS * (150 + 2 * degree + 4 * colours)
 
 
+def task_move(placed: int, entries: int) -> float:
+    """Estimate a move that builds a schedule anew, and scores it by a graph."""
+    return NS * (300 + 60 * placed + 4 * entries)
+
+
 def tour_sweep(n: int) -> float:
     return NS * 200 * n
 

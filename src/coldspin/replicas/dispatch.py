@@ -64,6 +64,12 @@ class Call(NamedTuple):
         nothing = none, 0, 0, Scratch.new(), np.full(0, self.worst)
         self.function(self.fixed, self.streams, Piece(*nothing))
 
+    def score(self, count: int) -> None:
+        """Call a kernel that scores the states of its streams when it has no sweeps to make."""
+        self.function(
+            self.fixed, self.streams, Piece(Sweeps.cold(0), 0, count, Scratch.new(), np.empty(0))
+        )
+
     def run(self, sweeps: Sweeps, count: int, seconds: float, workers: Workers) -> Array:
         """Sweep all `count` streams, and return the lowest energy after each sweep."""
         if isinstance(workers, Remote):

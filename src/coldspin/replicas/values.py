@@ -32,6 +32,10 @@ class ValueReplicas(KernelReplicas):
     def _start(self) -> None:
         """Work out `_chains.energies` and all else from `_chains.states`, and keep the best."""
 
+    def iterate(self, temperatures: Array) -> Array:
+        """Improve the states by iterated local search, in about the time that `sweep` takes."""
+        return self.sweep(temperatures)
+
     def load(self, states: Array, scores: Array | None = None) -> None:
         self._chains.states[:, : self.n] = states
         self._start()

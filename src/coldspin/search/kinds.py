@@ -19,6 +19,7 @@ from ..local.permutations.assignments import AssignmentReplicas
 from ..local.permutations.tours import TourReplicas
 from ..local.routes.replicas import RouteReplicas
 from ..local.rows.replicas import ConstrainedReplicas
+from ..local.tasks.replicas import TaskReplicas
 from ..replicas.base import Replicas, Setup
 from ..runtime.run import Job
 
@@ -35,6 +36,7 @@ KINDS: tuple[type[Replicas], ...] = (
     GeneralReplicas,
     CategoryReplicas,
     RouteReplicas,
+    TaskReplicas,
     TourReplicas,
     AssignmentReplicas,
 )

@@ -9,6 +9,7 @@ import numpy as np
 from ... import costs
 from ...analysis.kernels.propagation import MOST_WORSENED, WORK, Journal, Wiring
 from ...analysis.permutations import assignment_of
+from ...analysis.tasks.project import project_of
 from ...analysis.wiring import wiring_of
 from ...arrays import Array
 from ...expression.graph import Graph
@@ -97,12 +98,10 @@ class GeneralReplicas(ValueReplicas):
 
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
-        # The kinds for one permutation do far more in a sweep, even where theirs takes longer.
-        if (
-            (graph := setup.instance.graph) is None
-            or graph.domains.lists
-            or assignment_of(setup.instance)
-        ):
+        # The kinds for these do far more in a sweep, even where theirs takes longer.
+        if (graph := setup.instance.graph) is None or graph.domains.lists:
+            return math.inf
+        if assignment_of(setup.instance) or project_of(setup.instance):
             return math.inf
         return size * costs.general_sweep(graph.n, graph.num_terms)
 

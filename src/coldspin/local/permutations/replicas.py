@@ -1,12 +1,8 @@
 """The base of the kinds of replica whose state is one permutation."""
 
-from abc import abstractmethod
-
 import numpy as np
 
 from ...arrays import Array
-from ...replicas.dispatch import Piece, Scratch
-from ...replicas.kernels.chains import Sweeps
 from ...replicas.values import ValueReplicas
 from .kernels.slots import Slots
 
@@ -14,17 +10,11 @@ from .kernels.slots import Slots
 class PermutationReplicas(ValueReplicas):
     """Replicas whose kernels read the states afresh in each piece, and keep no more for a sweep."""
 
-    @abstractmethod
-    def iterate(self, temperatures: Array) -> Array:
-        """Improve the states by iterated local search, in about the time that `sweep` takes."""
-
     def _start(self) -> None:
-        call, domains = self._flips, self.domains
+        domains = self.domains
         # Kernels write the free variables only.
         np.copyto(self._chains.best_states, domains.lower, where=domains.sizes == 1)
-        none = Sweeps(np.empty(0), 0, np.uint64(0), self._rule)
-        piece = Piece(none, 0, self.size, Scratch.new(), np.empty(0))
-        call.function(call.fixed, call.streams, piece)
+        self._flips.score(self.size)
 
 
 def slots_of(variables: Array, values: Array) -> Slots:

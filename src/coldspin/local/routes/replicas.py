@@ -11,10 +11,9 @@ from ...analysis.routes.probes import alike
 from ...arrays import Array
 from ...expression.graph import Graph
 from ...replicas.base import Setup
-from ...replicas.dispatch import Call, Piece, Scratch
-from ...replicas.kernels.chains import Sweeps
-from ...replicas.values import ValueReplicas
-from ..general.replicas import first_penalty, new_journal, prepared, sweep_piece
+from ...replicas.dispatch import Call, Piece
+from ..general.beside import RebuildingReplicas, in_turns, unseen
+from ..general.replicas import new_journal
 from ..kernels import new_ways
 from .kernels.insertion import Shortlist
 from .kernels.links import DEADLINE, DUE, RATE, Rings
@@ -24,25 +23,16 @@ from .kernels.sweeps import CAREFUL_NEAR, SHORTLIST, WAYS, Habits, Plan, sweep_r
 class Settings:
     # A sweep has a move for so many items, within a range.
     items_per_move, moves = 4, (16, 400)
-    # A probe descends and then watches.
-    descent_sweeps, watched_sweeps = 10, 4
-    untimed_size = 2
     # Small moves mostly win back what they have just lost, so their wins count for less.
     favour = 20.0, 1.0, 1.0, 20.0, 1.0
-    # A move rebuilds greedily, so it climbs less readily than a flip with its gap. The outer
-    # quantiles of the gaps would only waste sweeps.
-    heat, quantiles = 1.2, (0.1, 0.8)
 
 
-class RouteReplicas(ValueReplicas):
-    name, buffers = "routes", ("_tallies", "_habits")
-    quiet_sweeps = 32  # Moves are drawn at random.
+class RouteReplicas(RebuildingReplicas):
+    name, heat = "routes", 1.2
 
     def __init__(self, setup: Setup, starts: Array) -> None:
         (guides, rest), size = routing_of(setup.instance), len(starts)
-        assert setup.instance.graph is not None
-        first = first_penalty(setup.instance.graph)
-        (wiring, movers, rules), self._tallies = prepared(rest, setup.moves, size, first)
+        (wiring, movers, rules), first = self._prepare(setup, rest, size)
         if wiring.groups is None:  # This spares a second compilation.
             wiring = wiring._replace(groups=np.empty((0, 4), np.int64))
         plans = [_plan(guide, rest, first) for guide in guides]
@@ -50,7 +40,6 @@ class RouteReplicas(ValueReplicas):
         self._habits = tuple(
             Habits(np.tile(first * plan.scales, (size, 1)), new_ways(size, WAYS)) for plan in plans
         )
-        self._gaps = np.empty((size, 0))
         super().__init__(setup, starts)
 
     @classmethod
@@ -58,26 +47,6 @@ class RouteReplicas(ValueReplicas):
         if (graph := setup.instance.graph) is None or not graph.domains.lists:
             return math.inf
         return size * sum(_moves(lists.n) for lists in graph.domains.lists) * costs.ROUTE_MOVE
-
-    @classmethod
-    def default_size(cls, setup: Setup, timed: int | None) -> int:
-        return Settings.untimed_size if timed is None else setup.workers.count
-
-    def _start(self) -> None:
-        call = self._flips
-        _sweep(
-            call.fixed,
-            call.streams,
-            Piece(Sweeps.cold(0), 0, self.size, Scratch.new(), np.empty(0)),
-        )
-
-    def escape_costs(self) -> Array:
-        self.sweep(np.zeros(Settings.descent_sweeps))
-        self._gaps = np.full((self.size, self.n), math.inf)
-        self.sweep(np.zeros(Settings.watched_sweeps))
-        is_seen = np.isfinite(self._gaps)
-        ends = np.quantile(self._gaps[is_seen], Settings.quantiles) if is_seen.any() else (0, 0)
-        return Settings.heat * is_seen * self._gaps.clip(*ends)
 
     @property
     def _flips(self) -> Call:
@@ -156,20 +125,14 @@ def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array, Array]:
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
     """Let the plain variables and each of the sequences take turns. Only the last sees all terms."""
     (planned, general), (chains, tallies, habits, gaps) = fixed, streams
-    (wiring, movers, rules), sweeps = general, piece.sweeps
-    journal, scratch = new_journal(wiring), [_new_scratch(guide) for guide, _ in planned]
-    unseen = chains._replace(best_energies=np.full(len(chains.states), -math.inf))
-    length = len(sweeps.temperatures)
-    stride = 1 if len(movers.free) or len(planned) > 1 else max(length, 1)
-    for step in range(0, max(length, 1), stride):
-        some = slice(step, step + stride)
-        own = sweeps._replace(temperatures=sweeps.temperatures[some], first=sweeps.first + step)
-        lowest = piece.lowest[some]
-        if len(movers.free):
-            part = piece._replace(sweeps=own._replace(key=~own.key), lowest=lowest.copy())
-            sweep_piece(general, (unseen, tallies, gaps[: gaps.size]), part)
-        for number, (guide, plan) in enumerate(planned, 1 - len(planned)):
-            seen, low = (unseen, lowest.copy()) if number else (chains, lowest)
-            work = own._replace(key=own.key ^ np.uint64(-number)), piece.first, piece.end
-            given = guide, plan, wiring, rules, seen, tallies, habits[number - 1], gaps
-            sweep_routes.apply(given, work, [journal], scratch[number - 1], [low])
+    (wiring, _, rules), scratch = general, [_new_scratch(guide) for guide, _ in planned]
+    journal = new_journal(wiring)
+    for sweeps, first, end, _, lowest in in_turns(
+        general, chains, tallies, gaps, piece, len(planned) > 1
+    ):
+        for number, (guide, plan) in enumerate(planned):
+            left = len(planned) - 1 - number
+            seen, low = (unseen(chains), lowest.copy()) if left else (chains, lowest)
+            work = sweeps._replace(key=sweeps.key ^ np.uint64(left)), first, end, journal
+            given = guide, plan, wiring, rules, seen, tallies, habits[number], gaps
+            sweep_routes.apply(given, work, scratch[number], [low])

@@ -10,10 +10,10 @@ from ...exact.meeting_search import Meet
 from ...exact.scan import Scan
 from ...ising import cycling, hubs
 from ...ising.renormalisation import Renormalisation, suits_renormalisation
+from ...local import iterated
 from ...local.categories.colouring import Head
 from ...local.covering.search import CoverSearches
 from ...local.partitions.search import Partitions
-from ...local.permutations import iterated
 from ...local.rows.bidding import BidSearches
 from ...local.rows.core import core_of, is_knapsack
 from ...local.rows.knapsacks import CoreSearches
@@ -39,6 +39,7 @@ class Settings:
     hub_sweeps = 1000
 
 
+_SLOW_KINDS = "general", "routes", "tasks", "shop", "mixed shop"
 ALL, SPARE = 1000, 0.01
 """The share that leaves the other rows of an engine no time, and one that yields to any other."""
 
@@ -97,14 +98,19 @@ def _if(kind: str, share: float) -> Callable[[Features], float]:
 
 def _can_resample(seen: Features) -> bool:
     """Tell whether the replicas have a common weight. Constrained ones have their own penalties."""
-    return not seen.constrained and seen.kind not in ("general", "routes")
+    return not seen.constrained and seen.kind not in _SLOW_KINDS
 
 
 def _genetic_share(seen: Features) -> float:
-    if seen.kind in ("general", "routes"):
+    if seen.kind in _SLOW_KINDS:
         return 0  # Its sweeps are slow, and crossover breaks what its chains have kept.
     is_ample = seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
     return ALL if seen.clustered else seen.constrained or is_ample
+
+
+def _shop_share(seen: Features) -> float:
+    """Where more than the makespan counts, it competes with annealing, which sees it all."""
+    return {"shop": ALL, "mixed shop": 2 * SPARE}.get(seen.kind, 0)
 
 
 def _has_hubs(seen: Features) -> bool:
@@ -128,6 +134,7 @@ SUBSOLVERS = (
     Subsolver("opening", _annealed, _population, opening.start, when="opening", stage="annealing"),
     on_population("iterated local search", iterated.start_kicks, _if("tour", ALL)),
     on_population("genetic tabu search", iterated.start_tabu, _if("assignment", ALL)),
+    on_population("critical path search", iterated.start_shop, _shop_share),
     on_population("tabu search", Head, _if("colouring", 6)),
     on_population("annealing", annealing.start, lambda seen: SPARE),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),

@@ -104,6 +104,16 @@ def _score(wiring: Wiring, rules: Rules, memory: Array, broken: Array) -> float:
 
 
 @inlined
+def breaches(wiring: Wiring, memory: Array, penalties: Array) -> tuple[int, float]:
+    """Return the number of broken rows, and their penalty."""
+    broken, penalty = 0, 0.0
+    for slot in range(wiring.objective + 1, len(memory)):
+        over = excess(wiring, slot, memory[slot])
+        broken, penalty = broken + (over > 0), penalty + over * penalties[slot - wiring.objective]
+    return broken, penalty
+
+
+@inlined
 def refresh(wiring: Wiring, state: Array, memory: Array, broken: Array, places: Array) -> None:
     recompute(wiring, state, memory)
     for slot in range(wiring.objective + 1, len(memory)):

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....analysis.kernels.propagation import Journal, Wiring, excess, undo
+from ....analysis.kernels.propagation import Journal, Wiring, undo
 from ....analysis.routes.guide import Guide
 from ....arrays import Array
 from ....jit.kernel import Kernel, inlined
 from ....jit.simd.random import draw, scalar_seed
 from ....replicas.kernels.chains import Chains, Sweeps, copy_units, keep_if_best
-from ...general.kernels.sweeps import Rules, Tallies, adapt, refresh
+from ...general.kernels.sweeps import Rules, Tallies, adapt, breaches, refresh
 from ...kernels import adapted, chosen_way, note_way, review_ways
 from .columns import Rest, read_links, store, tell
 from .insertion import Manner, Shortlist, cheapest
@@ -151,16 +151,6 @@ def _total(rings: Rings, weight: float) -> float:
 
 
 @inlined
-def _breaches(rest: Rest) -> tuple[int, float]:
-    """Return the number of the rest's broken rows, and their penalty."""
-    (wiring, _, memory, penalties), broken, penalty = rest, 0, 0.0
-    for slot in range(wiring.objective + 1, len(memory)):
-        over = excess(wiring, slot, memory[slot])
-        broken, penalty = broken + (over > 0), penalty + over * penalties[slot - wiring.objective]
-    return broken, penalty
-
-
-@inlined
 def _energy(guide: Guide, rings: Rings, rest: Rest) -> float:
     arcs = 0.0 if guide.hint else rings.sums[ARCS]
     return float(arcs + rings.sums[COST] + rest.memory[rest.wiring.objective])
@@ -169,7 +159,11 @@ def _energy(guide: Guide, rings: Rings, rest: Rest) -> float:
 @inlined
 def _score(guide: Guide, rules: Rules, rings: Rings, rest: Rest) -> float:
     energy = _energy(guide, rings, rest)
-    broken = rings.sums[BROKEN] + _breaches(rest)[0] + np.rint(energy / guide.barred)
+    broken = (
+        rings.sums[BROKEN]
+        + breaches(rest.wiring, rest.memory, rest.penalties)[0]
+        + np.rint(energy / guide.barred)
+    )
     return float(rules.unscored * (1 + min(broken, 1e6)) if broken > 0 else energy)
 
 
@@ -234,7 +228,11 @@ def _sweep(
 ) -> bool:
     """Make the moves of a sweep. Tell whether `record` then has the links of a new best state."""
     (temperature, best, is_first), (wiring, journal, memory, _) = setting, rest
-    tiny, owed, has_record = 1e-9 * plan.unit, _breaches(rest)[1], False
+    tiny, owed, has_record = (
+        1e-9 * plan.unit,
+        breaches(rest.wiring, rest.memory, rest.penalties)[1],
+        False,
+    )
     # Hints stay as warm as ever, so that they fade as the search cools.
     weight = max(temperature, 1e-6 * plan.unit) / guide.hint if guide.hint else 1.0
     centre, used = 0, 0

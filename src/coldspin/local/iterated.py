@@ -1,28 +1,30 @@
-"""Iterated local search of a permutation: kicks and descents for a tour, and tabu search under
-crossover for an assignment."""
+"""Iterated local search: kicks and descents for a tour, and tabu search under crossover for an
+assignment or a shop."""
 
 from functools import partial
 
 import numpy as np
 
-from ...arrays import Array
-from ...replicas.annealing import anneal, anneal_until
-from ...replicas.memetic import Breeding, Evolution
-from ...replicas.population import Population
-from ...runtime.engine import Features
-from ...runtime.steps import Once, Progress, Stepper, Work
-from .replicas import PermutationReplicas
+from ..arrays import Array
+from ..replicas.annealing import anneal, anneal_until
+from ..replicas.memetic import Breeding, Evolution
+from ..replicas.population import Population
+from ..replicas.values import ValueReplicas
+from ..runtime.engine import Features
+from ..runtime.steps import Once, Progress, Stepper, Work
 
 
 class Settings:
     # Tabu search alone is best among similar flows, but it cannot move very heavy ones. So in the
     # generations whose draw from the schedule is this hot, an anneal takes half of the sweeps.
     breeding, annealed_until = Breeding("uniform", (0.0, 1.0), 25, 100), 0.35
+    # Tabu search of a shop needs no anneals.
+    shop_breeding = Breeding("uniform", (1.0, 1.0), 25, 20)
 
 
 def _iterate(population: Population, temperatures: Array) -> Progress:
     replicas = population.replicas
-    assert isinstance(replicas, PermutationReplicas)
+    assert isinstance(replicas, ValueReplicas)
     return Progress(temperatures, replicas.iterate(temperatures), replicas.best_energy)
 
 
@@ -45,3 +47,7 @@ def _improve(population: Population, sweeps: int, begin: float) -> Stepper:
 
 def start_tabu(population: Population, mark: float, _: Features) -> Stepper:
     return Evolution(population, Settings.breeding._replace(mutate=_improve), mark)
+
+
+def start_shop(population: Population, mark: float, _: Features) -> Stepper:
+    return Evolution(population, Settings.shop_breeding._replace(mutate=_improve), mark)

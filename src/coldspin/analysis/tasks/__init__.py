@@ -1,0 +1,1 @@
+"""Finding tasks in a graph: their start times, their order and the resources that they share."""

@@ -1,0 +1,1 @@
+"""Searches that build schedules, for any graph with tasks."""
