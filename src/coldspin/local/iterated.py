@@ -19,7 +19,7 @@ class Settings:
     # generations whose draw from the schedule is this hot, an anneal takes half of the sweeps.
     breeding, annealed_until = Breeding("uniform", (0.0, 1.0), 25, 100), 0.35
     # Tabu search of a shop needs no anneals.
-    shop_breeding = Breeding("uniform", (1.0, 1.0), 25, 20)
+    shop_breeding = Breeding("uniform", (1.0, 1.0), 6, 20)
 
 
 def _iterate(population: Population, temperatures: Array) -> Progress:

@@ -31,7 +31,8 @@ class Settings:
     moves, most_placed = 24, 30_000
     # A move takes as long as so many iterations of tabu search.
     iterations_per_move = 12
-    tenure, thrift = 4, 0.0
+    tenure, thrift = 6, 0.3
+    haste = 0.0
     favour = 1.0, 1.0, 1.0, 1.0
     size = 1
     blend = 0.5
@@ -126,7 +127,7 @@ def _plan(project: Project, modes: Array, unit: float) -> Plan:
     favour = np.array(Settings.favour[: JUSTIFIED + 1 if times.is_regular.all() else WAYS])
     # Where nothing can move, time 0 stands for a move that changes nothing.
     movable = movable if len(movable) + len(modes) else np.zeros(1, np.int64)
-    return Plan(_moves(times), movable, modes, owners[modes], favour, unit)
+    return Plan(_moves(times), movable, modes, owners[modes], favour, unit, Settings.haste)
 
 
 def _new_ordering(times: Times) -> Ordering:

@@ -49,6 +49,7 @@ class Plan(NamedTuple):
     owners: Array
     favour: Array
     unit: float
+    haste: float
 
 
 class Habits(NamedTuple):
@@ -261,7 +262,11 @@ def sweep_tasks(
                 new = memory[wiring.objective] + penalty + habits.penalties[number] * over
                 new_score = scored(rules, wiring, memory, faults, over)
                 keep_if_best(chains, number, new_score)
-                is_kept = new - total <= -temperature * math.log((bits + 0.5) / 2**31)
+                delay = 0.0
+                for other in range(size):
+                    delay += (tried[other] - kept[other]) * times.is_regular[other]
+                luck = -math.log((bits + 0.5) / 2**31) - plan.haste * delay / size
+                is_kept = new - total <= temperature * luck
                 if way >= 0:
                     note_way(ways, way, way + 1.5 if way < PACKED else 1.5, new < total - tiny)
                     if gaps.size and tiny < new_score - score < rules.unscored / 2:
