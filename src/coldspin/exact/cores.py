@@ -5,8 +5,6 @@ ends soon with a proof or gets nowhere, so it has one short turn before the othe
 """
 
 import math
-import threading
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,6 +18,7 @@ from ..runtime.engine import Engine
 from ..runtime.pool import Pool
 from ..runtime.run import Job
 from ..runtime.steps import Once, Progress, Stepper, Work
+from .attempts import WAIT_SECONDS, Attempt
 
 
 class Settings:
@@ -28,8 +27,7 @@ class Settings:
     share, usual_seconds, largest_share = 0.15, 0.5, 0.5
     # The literals that it can take in for each of its seconds.
     literals_per_second = 1e6
-    # It needs no less time than this, and the loop waits this long for it at a time.
-    least_seconds, wait_seconds = 0.05, 0.01
+    least_seconds = 0.05
 
 
 def _seconds_of(limit: float) -> float:
@@ -55,36 +53,12 @@ def _clauses(products: Terms) -> Array:
     return ((literals >> 1) + 1) * (2 * (literals & 1) - 1)
 
 
-class _Stopped(Exception):
-    pass
-
-
-class _Attempt(threading.Thread):
+class _Attempt(Attempt):
     """One run of RC2. It finds any state that keeps the hard clauses, and then the best."""
 
     def __init__(self, instance: Instance) -> None:
-        super().__init__(daemon=True)
-        self._instance, self._lock, self._is_stopped = instance, threading.Lock(), False
-        self._oracle: Any = None
-        self.found = list[Array]()
-        self.is_proven = False
-
-    def stop(self) -> None:
-        with self._lock:
-            self._is_stopped = True
-            if self._oracle is not None:
-                self._oracle.interrupt()
-
-    def _ask(self, oracle: Any, assumptions: list[int]) -> bool | None:
-        """RC2 would take an interrupted call for a core, so that raises an exception."""
-        with self._lock:
-            self._oracle = None if self._is_stopped else oracle
-        answer = self._oracle and oracle.solve_limited(assumptions, expect_interrupt=True)
-        with self._lock:
-            self._oracle = None
-        if self._is_stopped:
-            raise _Stopped
-        return answer
+        super().__init__()
+        self._instance = instance
 
     def _keep(self, oracle: Any) -> None:
         state, model = np.zeros(self._instance.n, np.int8), oracle.get_model()[: self._instance.n]
@@ -106,14 +80,14 @@ class _Attempt(threading.Thread):
                 formula.wght += np.abs(group.coefficients).tolist()
         return formula
 
-    def run(self) -> None:
+    def search(self) -> None:
         from pysat.examples.rc2 import RC2, RC2Stratified
 
         formula = self._formula()
         kind = RC2Stratified if len(set(formula.wght)) > 1 else RC2
-        with suppress(_Stopped), kind(formula, adapt=True, exhaust=True, minz=True) as solver:
-            solver._call_oracle = lambda assumptions, **_: self._ask(solver.oracle, assumptions)
-            if self._ask(solver.oracle, []):
+        with kind(formula, adapt=True, exhaust=True, minz=True) as solver:
+            solver._call_oracle = lambda assumptions, **_: self.ask(solver.oracle, assumptions)
+            if self.ask(solver.oracle, []):
                 self._keep(solver.oracle)
                 solver.compute()
                 self._keep(solver.oracle)
@@ -133,27 +107,17 @@ class Cores(Engine):
 
     def open(self, budget: Budget) -> None:
         self._budget = budget
-        budget.open(Settings.wait_seconds, 1, None, fits_clock=True)
+        budget.open(WAIT_SECONDS, 1, None, fits_clock=True)
 
     def turn(self, *_: object) -> Stepper:
         return Once(self._work)
 
     def _work(self) -> Work:
-        attempt, budget = _Attempt(self._instance), self._budget
-        end = min(budget.spent + self._seconds, budget.total)
-        attempt.start()
-        try:
-            is_alive = True
-            while is_alive and (left := end - budget.spent) > 0:
-                attempt.join(min(Settings.wait_seconds, left))
-                is_alive = attempt.is_alive()
-                while attempt.found:
-                    self._pool.offer(attempt.found.pop()[None])
-                self.proven_optimal = attempt.is_proven and not is_alive
-                yield Progress.at(self._pool.energy, 1)
-        finally:
-            attempt.stop()
-            attempt.join(Settings.least_seconds)
+        end = min(self._budget.spent + self._seconds, self._budget.total)
+        for states, self.proven_optimal in _Attempt(self._instance).watched(self._budget, end):
+            for state in states:
+                self._pool.offer(state[None])
+            yield Progress.at(self._pool.energy, 1)
 
     def states(self) -> Array:
         return self._pool.states.copy()

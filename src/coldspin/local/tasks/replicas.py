@@ -31,15 +31,14 @@ class Settings:
     moves, most_placed = 24, 30_000
     # A move takes as long as so many iterations of tabu search.
     iterations_per_move = 12
+    # Shorter tenures cycle on large job shops. Without thrift, flexible ones drift to slow machines.
     tenure, thrift = 6, 0.3
-    haste = 0.0
-    favour = 1.0, 1.0, 1.0, 1.0
-    size = 1
-    blend = 0.5
+    # Moves with one pass mostly win back what they have just lost.
+    favour = 0.2, 1.0, 1.0, 1.0
 
 
 class TaskReplicas(RebuildingReplicas):
-    name = "tasks"
+    name, heat = "tasks", 0.4
 
     def __init__(self, setup: Setup, starts: Array) -> None:
         project, size = project_of(setup.instance), len(starts)
@@ -65,6 +64,8 @@ class TaskReplicas(RebuildingReplicas):
         self._shop, self._ages = shop_of(setup.instance), np.zeros(size, np.int64)
         if self._shop is not None:
             self.name = "shop" if self._shop.is_pure else "mixed shop"
+        elif project.makespan and not len(modes) and not (graph.values(starts[:1]) % 1).any():
+            self.name = "project"
         super().__init__(setup, starts)
 
     @classmethod
@@ -74,10 +75,6 @@ class TaskReplicas(RebuildingReplicas):
         times, _, rest = project
         placed = len(times.columns) + times.uses[-1]
         return size * _moves(times) * costs.task_move(placed, rest.num_terms)
-
-    @classmethod
-    def default_size(cls, setup: Setup, timed: int | None) -> int:
-        return Settings.size * super().default_size(setup, timed)
 
     def _start(self) -> None:
         self._ages[:] = 0
@@ -104,8 +101,8 @@ class TaskReplicas(RebuildingReplicas):
     def cross(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
         """Give each task the mean of its parents' times, which keeps all orders that they share."""
         children, own = super().cross(mothers, fathers, from_father), self._columns
-        children[:, own] = mothers[:, own] + Settings.blend * (
-            fathers[:, own] - mothers[:, own].astype(np.int64)
+        children[:, own] = (
+            mothers[:, own] + (fathers[:, own] - mothers[:, own].astype(np.int64)) // 2
         )
         return children
 
@@ -127,7 +124,7 @@ def _plan(project: Project, modes: Array, unit: float) -> Plan:
     favour = np.array(Settings.favour[: JUSTIFIED + 1 if times.is_regular.all() else WAYS])
     # Where nothing can move, time 0 stands for a move that changes nothing.
     movable = movable if len(movable) + len(modes) else np.zeros(1, np.int64)
-    return Plan(_moves(times), movable, modes, owners[modes], favour, unit, Settings.haste)
+    return Plan(_moves(times), movable, modes, owners[modes], favour, unit)
 
 
 def _new_ordering(times: Times) -> Ordering:

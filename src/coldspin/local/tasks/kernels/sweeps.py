@@ -49,7 +49,6 @@ class Plan(NamedTuple):
     owners: Array
     favour: Array
     unit: float
-    haste: float
 
 
 class Habits(NamedTuple):
@@ -184,7 +183,11 @@ def _rebuild(
         for other in range(len(tried)):
             if side and not times.is_read[other]:
                 tried[other] = times.upper[other]
-            elif not side and times.is_regular[other] and (way >= 0 or times.columns[other] < 0):
+            elif (
+                not side
+                and times.is_regular[other]
+                and (way >= 0 or times.uses[other] == times.uses[other + 1])
+            ):
                 tried[other] = -math.inf
         over = build(times, amounts, lines, ordering.order, tried, side)
     return seed, over
@@ -262,11 +265,7 @@ def sweep_tasks(
                 new = memory[wiring.objective] + penalty + habits.penalties[number] * over
                 new_score = scored(rules, wiring, memory, faults, over)
                 keep_if_best(chains, number, new_score)
-                delay = 0.0
-                for other in range(size):
-                    delay += (tried[other] - kept[other]) * times.is_regular[other]
-                luck = -math.log((bits + 0.5) / 2**31) - plan.haste * delay / size
-                is_kept = new - total <= temperature * luck
+                is_kept = new - total <= -temperature * math.log((bits + 0.5) / 2**31)
                 if way >= 0:
                     note_way(ways, way, way + 1.5 if way < PACKED else 1.5, new < total - tiny)
                     if gaps.size and tiny < new_score - score < rules.unscored / 2:
