@@ -11,6 +11,7 @@ _EXTRAS = {
     "matplotlib": "plot",
     "networkx": "plot",
     "pandas": "pandas",
+    "psplib": "psplib",
     "distributed": "dask",
 }
 

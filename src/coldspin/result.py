@@ -12,7 +12,7 @@ from .checks import shown, whole_number
 from .errors import InputError
 from .expression.expression import Expression, as_expression
 from .expression.graph import value_of
-from .expression.sequences import Sequences
+from .expression.sequences import ListVariables, Sequences
 from .extras import require
 from .problem.display import as_html, lines_of
 from .problem.frames import frame_of_states, frame_of_values, series_of_values
@@ -177,6 +177,18 @@ class Result:
         """The value of each label in `state`, with categories by name, and of each eliminated
         variable."""
         return self._assigned(self.state)
+
+    @property
+    def lists(self) -> dict[str, list[list[Hashable]]]:
+        """For the name of each of the sequences, the labels of each list's items in `state`."""
+        layout = self.variables.layout if self.variables else None
+        return {
+            str(block.name): block.listed(self.state[offset:])
+            for block, offset in (
+                zip(layout.blocks, layout.offsets, strict=False) if layout else ()
+            )
+            if isinstance(block, ListVariables)
+        }
 
     @cached_property
     def assignments(self) -> list[dict[Hashable, Any]]:

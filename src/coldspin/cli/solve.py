@@ -186,6 +186,9 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, Any]:
     is_long = problem.n > _LONGEST_SHOWN_STATE
     elsewhere = f"{problem.n} values; --output saves them, and --json prints them"
     facts["state"] = elsewhere if is_long else _listed(result, result.assignment)
+    for lists in result.lists.values():
+        for number, items in enumerate(filter(None, lists), 1):
+            facts[f"route {number}"] = printable(" ".join(map(str, items)))
     for number, objective in enumerate(result.objectives.tolist() if result.has_solutions else ()):
         listed = "" if is_long else _listed(result, result.assignments[number])
         facts[f"solution {number + 1}"] = f"{objective}  {listed}".rstrip()

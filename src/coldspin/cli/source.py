@@ -11,6 +11,7 @@ import typer
 
 from ..errors import InputError
 from ..formats import FORMATS, format_of, read
+from ..formats.deliveries import ROUNDINGS
 from ..formats.graph import KINDS as GRAPH_KINDS
 from ..formats.matrix import KINDS
 from ..problem import Problem
@@ -51,6 +52,9 @@ class Source:
     ] = None
     evidence: Annotated[
         Path | None, _option(metavar="FILE", help="A uai network's .evid file.", readable=False)
+    ] = None
+    rounding: Annotated[
+        str | None, _option(metavar="NAME", help=f"Of a route's legs: {', '.join(ROUNDINGS)}.")
     ] = None
     vartype: Annotated[
         str | None, _option(metavar="NAME", help="spin or binary, if a coo file does not say.")

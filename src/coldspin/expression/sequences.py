@@ -41,6 +41,10 @@ class ListVariables(Variables):
             names = self._items if role < Role.FIRST else self._owners
             yield from ((self.name, role.name.lower(), name) for name in names)
 
+    def listed(self, columns: Array) -> list[list[Hashable]]:
+        """Return the labels of each list's items, given the values of these variables."""
+        return [[self._items[k] for k in own.tolist()] for own in self.lists.items(columns)]
+
     def title(self, place: int) -> str:
         return "{}.{}[{}]".format(*self.label(place))
 

@@ -23,13 +23,17 @@ from .mps import read_mps
 from .opb import read_opb
 from .orlib import read_orlib, write_orlib
 from .output import Output
+from .psplib import read_psplib
 from .qaplib import read_qaplib
 from .qbsolv import read_qbsolv, write_qbsolv
 from .qs import read_qs, write_qs
 from .results import read_state, write_result
+from .shops import read_flexible_shop, read_job_shop
+from .solomon import read_solomon
 from .text import extension, open_text, opened
 from .tsplib import read_tsplib
 from .uai import read_uai, write_uai
+from .vrplib import read_vrplib
 
 __all__ = ["FORMATS", "format_of", "read", "read_state", "write", "write_result"]
 
@@ -60,6 +64,11 @@ FORMATS = {
     "graph": Format(read_graph, None, (".col", ".clq", ".gph"), maximize=None),
     "qaplib": Format(read_qaplib, None, ()),
     "tsplib": Format(read_tsplib, None, (".tsp", ".atsp")),
+    "vrplib": Format(read_vrplib, None, (".vrp",)),
+    "solomon": Format(read_solomon, None, ()),
+    "jobshop": Format(read_job_shop, None, (".jsp",)),
+    "fjs": Format(read_flexible_shop, None, (".fjs",)),
+    "psplib": Format(read_psplib, None, (".sm",)),
     "matrix": Format(
         read_matrix, write_matrix, (".csv", ".tsv", ".npy", ".mtx", ".mm"), maximize=None
     ),
@@ -94,6 +103,7 @@ def read(
     header: bool | None = None,
     parts: int | None = None,
     evidence: PathLike | None = None,
+    rounding: str | None = None,
 ) -> Problem:
     """Read a problem file, which may be compressed (.gz, .bz2, .xz).
 
@@ -108,12 +118,13 @@ def read(
         header: Whether the first row of an edge list names the columns, where that is unclear.
         parts: The number of colours of a colouring, or of parts of a partition.
         evidence: The .evid file of a uai network.
+        rounding: That of the distances in a routing file: "nearest", "tenths" or "exact".
     """
     file = checked_path(path)
     if maximize is not None:
         maximize = flag("maximize", maximize)
     given = {"index": index, "kind": kind, "vartype": vartype, "header": header}
-    given |= {"parts": parts, "evidence": evidence}
+    given |= {"parts": parts, "evidence": evidence, "rounding": rounding}
     options = {name: value for name, value in given.items() if value is not None}
     with open_text(file) as text:
         known = FORMATS[name := format_of(file, format)]

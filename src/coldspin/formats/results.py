@@ -53,6 +53,8 @@ def state_facts(result: Result) -> dict[str, Any]:
     violations = {str(name): by for name, by in result.violations.items()}
     facts = {"violations": violations, "labels": list(result.labels)}
     facts["state"] = result.state.tolist()
+    if lists := result.lists:
+        facts["lists"] = lists
     if result.has_solutions:
         facts |= {"objectives": result.objectives.tolist(), "states": result.states.tolist()}
     if result.variables is not None and (layout := result.variables.layout) and layout.categories:

@@ -18,6 +18,7 @@ from ...replicas.dispatch import Call, Piece
 from ...replicas.kernels.chains import Sweeps
 from ...replicas.values import ValueReplicas
 from ...runtime.oracle import UNSCORED
+from ..permutations.tours import is_tour
 from .batches import batch_call, tape_of
 from .kernels.moves import Movers
 from .kernels.sweeps import MOST_LINKS, Rules, Tallies, start_general, sweep_general
@@ -101,7 +102,9 @@ class GeneralReplicas(ValueReplicas):
         # The kinds for these do far more in a sweep, even where theirs takes longer.
         if (graph := setup.instance.graph) is None or graph.domains.lists:
             return math.inf
-        if assignment_of(setup.instance) or project_of(setup.instance):
+        if any(view(setup.instance) for view in (assignment_of, project_of)) or is_tour(
+            setup.instance
+        ):
             return math.inf
         return size * costs.general_sweep(graph.n, graph.num_terms)
 

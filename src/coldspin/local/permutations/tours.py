@@ -8,20 +8,21 @@ import numpy as np
 from ... import costs
 from ...analysis.instance import Instance
 from ...analysis.permutations import assignment_of
+from ...analysis.points import Points, points_of, spatial_order
 from ...analysis.views import cached_view
 from ...arrays import LANES, Array
 from ...replicas.base import Setup
 from ...replicas.dispatch import Call
 from .kernels.tours import Roads, sweep
+from .neighbours import near_in_space, near_in_table
 from .replicas import PermutationReplicas, slots_of
 
 
 class Settings:
     # Below this, four cuts seldom differ, and swaps reach every tour quickly.
     least_cities = 8
-    # Neighbours of a city. One-way roads leave fewer moves, so they get more. Up to `spread` of
-    # them lie in different directions: without those, tours of clusters were 20% too long.
-    neighbours, one_way_neighbours, spread = 7, 12, 5
+    # Neighbours of a city. One-way roads leave fewer moves, so they get more.
+    neighbours, one_way_neighbours = 7, 12
     # For each city in a sweep, either this many Metropolis moves or kicks: they take equally long.
     moves, kicks = 8, 1 / 64
     # The steps between the cuts of a kick. Longer walks gain more from each kick, but less in all.
@@ -31,15 +32,24 @@ class Settings:
 
 
 def is_tour(instance: Instance) -> bool:
-    found = assignment_of(instance)
-    return found is not None and len(found.values) >= Settings.least_cities and bool(found.chain)
+    if (found := assignment_of(instance)) is None:
+        return instance.n >= Settings.least_cities and points_of(instance) is not None
+    return len(found.values) >= Settings.least_cities and bool(found.chain)
 
 
 class TourReplicas(PermutationReplicas):
     name = "tour"
 
     def __init__(self, setup: Setup, starts: Array) -> None:
-        self._roads = _roads(setup.instance)
+        self._roads = roads = _roads(setup.instance)
+        if isinstance(roads.table, Points) and setup.moves.loose:
+            # Untangling a random tour would take time in proportion to the square of its length.
+            own, between = roads.slots.items[starts], roads.table.between
+            cities = np.arange(setup.instance.n)
+            is_long = (
+                between(own, np.roll(own, 1, 1)).sum(axis=1) > between(cities, cities - 1).sum()
+            )
+            starts = np.where(is_long[:, None], roads.slots.values, starts)
         super().__init__(setup, starts)
 
     @classmethod
@@ -59,7 +69,7 @@ class TourReplicas(PermutationReplicas):
 
     @cached_property
     def _kicks(self) -> Call:
-        kicks = math.ceil(len(self._roads.table) * Settings.kicks)
+        kicks = math.ceil(len(self._roads.near) * Settings.kicks)
         return Call(sweep, [self._roads._replace(kicks=kicks)], self._chains)
 
     def iterate(self, temperatures: Array) -> Array:
@@ -84,8 +94,10 @@ class TourReplicas(PermutationReplicas):
 
 @cached_view
 def _roads(instance: Instance) -> Roads:
-    found = assignment_of(instance)
-    assert found is not None
+    if (found := assignment_of(instance)) is None:
+        points = points_of(instance)
+        assert points is not None
+        return _roads_between(points)
     assert found.chain is not None
     (slots, table, symmetric), constant = found.chain, found.constant
     if not symmetric:
@@ -98,30 +110,20 @@ def _roads(instance: Instance) -> Roads:
             constant += float(least.sum())
         np.fill_diagonal(table, 0)
     count = Settings.neighbours if symmetric else Settings.one_way_neighbours
-    near = _neighbours(table, min(count, len(table) - 1))
+    near = near_in_table(table, min(count, len(table) - 1))
     lists = near, np.take_along_axis(table, near, 1)
-    effort = math.ceil(Settings.moves * len(table) / LANES), 0, Settings.walk
-    return Roads(
-        slots_of(found.variables[slots], found.values), table, *lists, symmetric, constant, *effort
-    )
+    own = slots_of(found.variables[slots], found.values)
+    return Roads(own, table, *lists, symmetric, constant, *_effort(len(table)))
 
 
-def _neighbours(table: Array, count: int) -> Array:
-    """List each city's neighbours, nearest first. A city is preferred unless one that is already
-    chosen is nearer to it, as in a relative neighbourhood graph (Toussaint, 1980)."""
-    near, block = np.empty((len(table), count), np.uint32), 2**15 // len(table) + 1
-    for first in range(0, len(table), block):
-        rows = table[first : first + block].copy()
-        each = np.arange(len(rows))
-        rows[each, first + each] = rows[rows == -np.inf] = np.inf
-        open_, ranks = rows.copy(), rows.copy()
-        for _ in range(Settings.spread):
-            chosen = open_.argmin(axis=1)
-            if not (found := open_[each, chosen] < np.inf).any():
-                break
-            ranks[each[found], chosen[found]], open_[each, chosen] = -np.inf, np.inf
-            np.putmask(open_, table[chosen] < rows, np.inf)
-        kept = np.argpartition(ranks, count - 1, axis=1)[:, :count]
-        order = np.take_along_axis(rows, kept, 1).argsort(axis=1, kind="stable")
-        near[first : first + block] = np.take_along_axis(kept, order, 1)
-    return near
+def _roads_between(points: Points) -> Roads:
+    """Number the cities so that neighbours share the cache."""
+    order = spatial_order(points.coordinates)
+    points, cities = points._replace(coordinates=points.coordinates[order]), np.arange(len(order))
+    near = near_in_space(points, Settings.neighbours)
+    lengths = points.between(cities[:, None], near)
+    return Roads(slots_of(cities, order), points, near, lengths, True, 0.0, *_effort(len(order)))
+
+
+def _effort(cities: int) -> tuple[int, int, int]:
+    return math.ceil(Settings.moves * cities / LANES), 0, Settings.walk

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ....analysis.points import EXACT, NEAREST, UP, Points
 from ....arrays import LANES, Array
-from ....jit.kernel import Kernel, inlined
+from ....jit.kernel import Kernel, inlined, variant_of
 from ....jit.simd.acceptance import fill_thresholds
 from ....jit.simd.random import Generator, draw_words, seeded
 from ....jit.simd.vectors import store
@@ -26,7 +27,7 @@ class Roads(NamedTuple):
     """A tour's distances. Cities past the slots are the ends of an open chain; two are tied."""
 
     slots: Slots
-    table: Array
+    table: Array | Points
     near: Array
     """The cities that may come after each city, nearest first."""
     lengths: Array
@@ -41,6 +42,30 @@ class Roads(NamedTuple):
 
 
 @inlined
+def _leg(table: Any, a: Any, b: Any) -> Any:
+    return table[a, b]
+
+
+@variant_of(_leg, Points)
+def _leg_between(table: Any, a: Any, b: Any) -> Any:
+    places = table.coordinates
+    x, y = abs(places[a, 0] - places[b, 0]), abs(places[a, 1] - places[b, 1])
+    z = abs(places[a, 2] - places[b, 2]) if places.shape[1] > 2 else 0.0
+    if table.norm == 2:
+        square = x * x + y * y + z * z
+        length = np.sqrt(square if table.divisor == 1 else square / table.divisor)
+    else:
+        length = x + y + z if table.norm == 1 else max(x, y, z)
+    if table.rounding == EXACT:
+        return length
+    return (
+        np.ceil(length)
+        if table.rounding == UP
+        else np.floor(length + (table.rounding == NEAREST) / 2)
+    )
+
+
+@inlined
 def _exchange(
     cycle: Cycle, t2: int, t4: int, t6: int, t1: int, t3: int, t5: int, step: int
 ) -> None:
@@ -52,7 +77,7 @@ def _exchange(
 def _improve(roads: Roads, cycle: Cycle, t2: int, step: int) -> float:
     """Make the first improving move that cuts the edge behind t2, and return its gain."""
     table, t1 = roads.table, beside(cycle, t2, -step)
-    cut = table[t2, t1]
+    cut = _leg(table, t2, t1)
     for k in range(roads.near.shape[1]):
         t3, g1 = roads.near[t2, k], cut - roads.lengths[t2, k]
         if g1 <= 0:
@@ -62,9 +87,9 @@ def _improve(roads: Roads, cycle: Cycle, t2: int, step: int) -> float:
             t4 = beside(cycle, t3, -step if closes else step)
             if t4 == t2:
                 continue
-            g2 = g1 + table[t4, t3]
+            g2 = g1 + _leg(table, t4, t3)
             least = _ROUNDING * (abs(cut) + abs(g2))
-            gain = g2 - table[t1, t4] if closes else 0.0
+            gain = g2 - _leg(table, t1, t4) if closes else 0.0
             if gain > least:
                 flip(cycle, t1, t2, t4, t3)
                 for city in t1, t2, t3, t4:
@@ -79,7 +104,7 @@ def _improve(roads: Roads, cycle: Cycle, t2: int, step: int) -> float:
                     continue
                 for back in range(1 + (roads.symmetric and not closes and t5 != t2)):
                     t6 = beside(cycle, t5, step if inside and not back else -step)
-                    gain = g3 + table[t6, t5] - table[t6, t1]
+                    gain = g3 + _leg(table, t6, t5) - _leg(table, t6, t1)
                     if t6 == t4 or gain <= least:
                         continue
                     if closes or back:
@@ -119,19 +144,21 @@ def _propose(roads: Roads, cycle: Cycle, t2: Any, bits: int, threshold: float) -
     table, count = roads.table, roads.near.shape[1]
     step = 1 if roads.symmetric and bits & 1 else -1
     t1, k = beside(cycle, t2, -step), _below(bits, count)
-    t3, change = roads.near[t2, k], roads.lengths[t2, k] - table[t2, t1]
+    t3, change = roads.near[t2, k], roads.lengths[t2, k] - _leg(table, t2, t1)
     if t3 == t1:
         return
     if roads.symmetric and bits & 2:
         t4 = beside(cycle, t3, -step)
-        if change + table[t1, t4] - table[t3, t4] < threshold:
+        if change + _leg(table, t1, t4) - _leg(table, t3, t4) < threshold:
             flip(cycle, t1, t2, t4, t3)
         return
     t4, j = beside(cycle, t3, step), _below(np.uint32(bits << 14), count)
     t5 = roads.near[t4, j]
     if steps(cycle, t2, t5, step) < steps(cycle, t2, t3, step):
         t6 = beside(cycle, t5, step)
-        change += roads.lengths[t4, j] - table[t4, t3] + table[t6, t1] - table[t6, t5]
+        change += (
+            roads.lengths[t4, j] - _leg(table, t4, t3) + _leg(table, t6, t1) - _leg(table, t6, t5)
+        )
         if change < threshold:
             _exchange(cycle, t2, t4, t6, t1, t3, t5, step)
 
@@ -161,7 +188,7 @@ def _kick(roads: Roads, cycle: Cycle, picks: Array) -> float:
     heads, change = (a, b, c, d), 0.0
     for k, head in enumerate(heads):
         tail = beside(cycle, head, -1)
-        change += roads.table[tail, heads[(k + 2) % 4]] - roads.table[tail, head]
+        change += _leg(roads.table, tail, heads[(k + 2) % 4]) - _leg(roads.table, tail, head)
         push(cycle, tail)
         push(cycle, head)
     if not change < np.inf:
@@ -216,7 +243,7 @@ def _note(roads: Roads, chains: Chains, stream: int, cycle: Cycle, last: int) ->
     total, before, place = 0.0, last, np.int64(cycle.places[last])
     for _ in range(n - tied):
         place = (place + 1) * (place + 1 < n)
-        total += roads.table[before, cycle.order[place]]
+        total += _leg(roads.table, before, cycle.order[place])
         before = cycle.order[place]
     chains.energies[stream, 0] = energy = total + roads.constant
     if energy < chains.best_energies[stream]:
@@ -239,4 +266,4 @@ def _sweep(roads: Roads, chains: Chains, piece: Any, cycle: Cycle) -> None:
 
 
 def sweep(fixed: Any, chains: Any, piece: Any) -> None:
-    _sweep(fixed[0], chains, piece, Cycle.new(len(fixed[0].table)))
+    _sweep(fixed[0], chains, piece, Cycle.new(len(fixed[0].near)))
