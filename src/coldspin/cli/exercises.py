@@ -112,6 +112,19 @@ def expressions() -> None:
                 cs.solve(cs.Problem.from_expression(cost.sum()), time_limit=0.05, seed=_SEED)
 
 
+def routes_and_tasks() -> None:
+    places = abs(_draw((2, 13)))
+    table, routes = np.hypot(*(places[:, None] - places[..., None])), cs.sequences("routes", 12, 3)
+    length, extra = cs.lookup(table, routes.previous, np.arange(12)).sum(), cs.binary("extra")
+    cs.solve(cs.Problem.from_expression(length + extra * routes.length[0]), cs.Annealing(3))
+    start, tour = cs.integer("start", 12, upper=999), cs.permutation("tour", 13)
+    apart, end = cs.no_overlap(start, 9, np.arange(12) % 3), (start + 9).max()
+    for cost in end + extra, end + extra + 99 * apart:
+        cs.solve(cs.Problem.from_expression(cost).subject_to(apart), time_limit=0.1, seed=_SEED)
+    legs = np.diff(cs.lookup(places, [[0], [1]], np.append(tour, tour[0])))
+    cs.solve(cs.Problem.from_expression(abs(legs).sum()), time_limit=0.05, seed=_SEED)
+
+
 def black_boxes() -> None:
     for variables in cs.binary("x", 30), cs.permutation("order", 30):
         for function in np.argmax, numba.njit(lambda state: state.argmax()):
@@ -159,6 +172,7 @@ EXERCISES: tuple[Callable[[], None], ...] = (
     linear_constraints,
     sampling,
     expressions,
+    routes_and_tasks,
     sparse_problems,
     long_products,
     structured_constraints,

@@ -1,6 +1,7 @@
 """Constraints on tasks that share a resource. A task runs from its start until just before its
 end, and takes up nothing if its duration is 0."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,10 @@ class Occupancy(Comparison):
     def __init__(self, overloads: Expression) -> None:
         super().__init__(maximum(overloads, 0).sum(), "<=")
         self._overloads = overloads
+
+    def named(self, names: Sequence[Hashable]) -> Comparison:
+        """Return the comparison with a name for each task, which `violations` then uses."""
+        return (self._overloads <= 0).named(names)
 
     def as_rows(self) -> tuple[Expression, float, float]:
         return self._overloads, -np.inf, 0

@@ -1,5 +1,6 @@
 """The table of the kinds of replica, and the choice among them."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -35,11 +36,11 @@ KINDS: tuple[type[Replicas], ...] = (
     CompiledReplicas,
     GeneralReplicas,
     CategoryReplicas,
-    RouteReplicas,
-    TaskReplicas,
     TourReplicas,
     AssignmentReplicas,
 )
+REBUILDING: tuple[type[Replicas], ...] = RouteReplicas, TaskReplicas
+"""These go before all others where they suit, as they do far more in a sweep."""
 
 # Where the number of reads is open, a block of lanes pays if it costs less than this many replicas.
 _USEFUL_SIZE = 32
@@ -54,7 +55,8 @@ _SHARED_UNITS = 50_000
 
 def cheapest(setup: Setup, size: int) -> type[Replicas]:
     if size not in setup.kinds:
-        setup.kinds[size] = min(KINDS, key=lambda kind: kind.cost(setup, size))
+        suited = [kind for kind in REBUILDING if kind.cost(setup, size) < math.inf]
+        setup.kinds[size] = min(suited or KINDS, key=lambda kind: kind.cost(setup, size))
     return setup.kinds[size]
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from ... import costs
 from ...analysis.kernels.propagation import MOST_WORSENED, WORK, Journal, Wiring
 from ...analysis.permutations import assignment_of
-from ...analysis.tasks.project import project_of
 from ...analysis.wiring import wiring_of
 from ...arrays import Array
 from ...expression.graph import Graph
@@ -99,12 +98,9 @@ class GeneralReplicas(ValueReplicas):
 
     @classmethod
     def cost(cls, setup: Setup, size: int) -> float:
-        # The kinds for these do far more in a sweep, even where theirs takes longer.
-        if (graph := setup.instance.graph) is None or graph.domains.lists:
-            return math.inf
-        if any(view(setup.instance) for view in (assignment_of, project_of)) or is_tour(
-            setup.instance
-        ):
+        # The kinds for one permutation do far more in a sweep, even where theirs takes longer.
+        instance = setup.instance
+        if (graph := instance.graph) is None or assignment_of(instance) or is_tour(instance):
             return math.inf
         return size * costs.general_sweep(graph.n, graph.num_terms)
 
