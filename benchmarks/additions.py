@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 import coldspin as cs
 
-from . import family_problems
+from . import family_problems, routing, scheduling
 from .instances import Instances
 
 _SECONDS, _FACTOR = 2, 3
@@ -94,6 +94,7 @@ def additions(instances: Instances) -> Iterator[tuple]:
     }
     families = [_tours(400), _tours(5000), _layout(paths["sko100a"]), _cut(instances["G55"])]
     families += [_independent_set(paths["frb59-26-2"]), _assignment(paths["d20200"])]
+    families += [routing.additions(), scheduling.additions()]
     for family in [*families, _cover(paths["scpcyc10"]), _colouring(paths["le450_15c"])]:
         name, problem = next(family)
         plain = cs.solve(problem, time_limit=_SECONDS, seed=1)

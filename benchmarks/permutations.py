@@ -28,6 +28,10 @@ def tours(instances: Instances) -> Iterator[tuple]:
     return _gaps(instances, "tsp", "tsplib", 2)
 
 
+def large_tours(instances: Instances) -> Iterator[tuple]:
+    return _gaps(instances, "large-tsp", "tsplib", 10)
+
+
 def assignments(instances: Instances) -> Iterator[tuple]:
     return _gaps(instances, "qap", "qaplib", 10)
 
