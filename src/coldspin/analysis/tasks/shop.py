@@ -77,10 +77,11 @@ def shop_of(instance: Instance) -> Shop | None:
         or (is_idle != is_idle[0]).any()
     ):
         return None
-    if np.ptp(gaps, axis=0).any() or gaps[0, before > 0].min(initial=0) < 0:
+    leads_on = (np.diff(starts[1]) > 0) | (counts > 0)
+    if np.ptp(gaps, axis=0).any() or gaps[0, (before > 0) & leads_on[after]].min(initial=0) < 0:
         return None
     # A task need not be tied to the last time if one after it is.
-    is_tied = np.isin(np.arange(size), before[after == last])
+    is_tied = np.isin(np.arange(size), before[(after == last) & (gaps[0] >= 0)])
     is_implied = (
         (after == last) & np.isin(before, before[is_tied[after]]) & (gaps[0] == 0) & (before > 0)
     )

@@ -17,14 +17,15 @@ from ..general.replicas import new_journal
 from ..kernels import new_ways
 from .kernels.insertion import Shortlist
 from .kernels.links import DEADLINE, DUE, RATE, Rings
-from .kernels.sweeps import CAREFUL_NEAR, SHORTLIST, WAYS, Habits, Plan, sweep_routes
+from .kernels.moves import CAREFUL_NEAR, SHORTLIST, WAYS, Plan
+from .kernels.sweeps import Habits, sweep_routes
 
 
 class Settings:
     # A sweep has a move for so many items, within a range.
     items_per_move, moves = 4, (16, 400)
     # Small moves mostly win back what they have just lost, so their wins count for less.
-    favour = 20.0, 1.0, 1.0, 20.0, 1.0
+    favour = 20.0, 1.0, 20.0, 1.0, 20.0, 1.0
 
 
 class RouteReplicas(RebuildingReplicas):
@@ -86,7 +87,7 @@ def _plan(guide: Guide, rest: Graph, unit: float) -> Plan:
     )
 
 
-def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array, Array]:
+def _new_scratch(guide: Guide) -> tuple[Rings, tuple[Shortlist, ...], Array, Array]:
     (_, n, count, _), clocks, loads = guide.lists, len(guide.steps), guide.demands.shape[1]
     before, after, owners, pool = np.zeros((4, n + count), np.uint32)
     touched, marks, listed = np.zeros((3, count), np.uint32)
@@ -107,19 +108,10 @@ def _new_scratch(guide: Guide) -> tuple[Rings, Shortlist, Array, Array]:
         open=listed,
         penalties=np.zeros(loads + clocks),
     )
-    places = np.zeros((SHORTLIST, 2), np.uint32)
-    return (
-        rings,
-        Shortlist(
-            places,
-            np.zeros(SHORTLIST),
-            np.zeros(count + 1, np.uint32),
-            np.zeros(count),
-            np.zeros(clocks),
-        ),
-        pool,
-        np.zeros((2, n + count), np.uint32),
-    )
+    shared = np.zeros(count + 1, np.uint32), np.zeros(count), np.zeros(clocks)
+    own = (np.zeros((2, SHORTLIST, 2), np.uint32), np.zeros((2, SHORTLIST)))
+    found = tuple(Shortlist(places, costs, *shared) for places, costs in zip(*own, strict=True))
+    return rings, found, pool, np.zeros((2, n + count), np.uint32)
 
 
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:

@@ -15,7 +15,7 @@ from .links import CLEAN, LOGGED, OPEN, Rings, put, take
 
 # The mean number of items that go, and the longest string.
 _REMOVED, _LONGEST = 10, 10
-_FINE = 2**20
+_LONGEST_EMPTIED, _FINE = 60, 2**20
 
 
 @inlined
@@ -47,17 +47,26 @@ def _take_string(guide: Guide, rings: Rings, item: Any, longest: float, seed: An
 
 @inlined
 def ruin(
-    guide: Guide, rings: Rings, centre: Any, is_near: bool, used: int, pool: Array, seed: Any
+    guide: Guide,
+    rings: Rings,
+    centre: Any,
+    is_near: bool,
+    empties: bool,
+    used: int,
+    pool: Array,
+    seed: Any,
 ) -> tuple[Any, int]:
     """Take out strings near an item or anywhere, from lists of which `used` are not empty.
 
-    Return how many items then wait in the pool, among them some that were out already.
+    If it `empties` lists, the first one or two go whole. Return how many items then wait in the pool, among them some that were out already.
     """
     (_, n, count, optional), size = guide.lists, 0
     longest = min(_LONGEST if is_near else 3, n / max(used, 1))
     seed, strings = _uniform_below(seed, 4 * _REMOVED / (1 + longest) - 1 if is_near else 5.0)
     seed, guests = draw(seed, _REMOVED * optional)
     seed, again = draw(seed, used)
+    seed, whole = draw(seed, 2)
+    whole = (whole + 1) * empties
     for turn in range(guide.neighbours.shape[1]):
         seed, anywhere = draw(seed, n)
         item = guide.neighbours[centre, turn] if is_near or not turn else np.uint32(anywhere)
@@ -67,6 +76,10 @@ def ruin(
             for k in range(size + rings.counts[LOGGED]):
                 is_new &= item != (pool[k] if k < size else rings.log[k - size, 0])
             pool[size], size = item, size + is_new
+        elif route < count and whole:
+            for _ in range(rings.lengths[route] * (rings.lengths[route] <= _LONGEST_EMPTIED)):
+                take(guide, rings, rings.after[n + route])
+            whole, strings = whole - 1, max(strings - 1, whole - 2)
         elif route < count and strings >= 0 and (rings.marks[route] == CLEAN or not again):
             seed, strings = _take_string(guide, rings, item, longest, seed), strings - 1
         if strings < 0 and (size > guests or not optional or turn > 3 * _REMOVED):

@@ -1,7 +1,6 @@
 """Annealing of lists by ruin and recreate, under adaptive penalties.
 
-The guide proposes a place for each item. A careful move has the rest of the graph price a few of
-those, and any other asks it only about the outcome. Each way gets time as it has earned it.
+Each way to move gets time as it has earned it.
 """
 
 import math
@@ -18,7 +17,7 @@ from ....replicas.kernels.chains import Chains, Sweeps, copy_units, keep_if_best
 from ...general.kernels.sweeps import Rules, Tallies, adapt, breaches, refresh
 from ...kernels import adapted, chosen_way, note_way, review_ways
 from .columns import Rest, read_links, store, tell
-from .insertion import Manner, Shortlist, cheapest
+from .insertion import Shortlist
 from .links import (
     ARCS,
     BROKEN,
@@ -31,36 +30,12 @@ from .links import (
     forget,
     go_back,
     load,
-    put,
     retime,
-    shift,
-    take,
 )
-from .ruin import ruin, splice
+from .moves import SPLICE, Plan, make_move
 
-NEAR, SCATTERED, SPLICE, CAREFUL_NEAR, CAREFUL_SCATTERED, WAYS = range(6)
-SHORTLIST = 6
-# The places that an item may try in full: after a ruin near one item, and after any other.
-_REACH, _FAR_REACH = 96, 400
+# One move in so many goes to another region.
 _STAYS = 16
-
-
-class Plan(NamedTuple):
-    """A sweep makes so many `moves`. `orders` has keys by which items go back, and `twins` gives
-    lists that the guide cannot tell apart one number. `scales` has one over a typical amount of
-    each load and clock, and `rates` the least cost of lateness. `held` lists clamped columns.
-    `favour` weighs the wins of each way."""
-
-    moves: int
-    orders: Array
-    twins: Array
-    scales: Array
-    rates: Array
-    favour: Array
-    held: Array
-    has_rest: bool
-    least_rest: float
-    unit: float
 
 
 class Habits(NamedTuple):
@@ -72,7 +47,7 @@ class Habits(NamedTuple):
 
 @inlined
 def _open_lists(
-    guide: Guide, plan: Plan, rings: Rings, spare: Array, all_: bool, seed: Any
+    guide: Guide, plan: Plan, rings: Rings, spare: Array, is_all: bool, seed: Any
 ) -> tuple[Any, int]:
     """Offer the lists that are in use and a few empty ones of each kind. Count the first."""
     count, size, used = guide.lists.count, 0, 0
@@ -83,66 +58,12 @@ def _open_lists(
         route = (first + turn) % count
         is_used, twin = rings.lengths[route] > 0, plan.twins[route]
         spare[twin] += not is_used
-        if is_used or spare[twin] <= 2 or all_:
+        if is_used or spare[twin] <= 2 or is_all:
             seed, other = draw(seed, size + 1)
             rings.open[size], size, used = rings.open[other], size + 1, used + is_used
             rings.open[other] = route
     rings.counts[OPEN] = size
     return seed, used
-
-
-@inlined
-def _sort(plan: Plan, pool: Array, size: int, seed: Any) -> Any:
-    seed, order = draw(seed, len(plan.orders))
-    for k in range(size):
-        seed, other = draw(seed, k + 1)
-        pool[k], pool[other] = pool[other], pool[k]
-    keys = plan.orders[order]
-    for k in range(1, min(size, 100)):
-        while k and keys[pool[k]] < keys[pool[k - 1]]:
-            pool[k], pool[k - 1], k = pool[k - 1], pool[k], k - 1
-    return seed
-
-
-@inlined
-def _recreate(
-    guide: Guide,
-    rings: Rings,
-    rest: Rest,
-    found: Shortlist,
-    manner: Manner,
-    pool: Array,
-    seed: Any,
-) -> tuple[Any, float]:
-    """Put each item in its cheapest place. Return the rise in the rest, if that has been told."""
-    is_careful, rise = manner.size > 1, 0.0
-    # A first stop seldom pays for its trip alone, nor does leaving out one of several.
-    seed, whim = draw(seed, 8 * guide.lists.optional)
-    seed, swayed = draw(seed, (len(pool) + 1) * (0 < whim < 4))
-    for turn in range(len(pool)):
-        item = pool[turn]
-        retime(guide, rings)
-        seed, size = cheapest(guide, rings, found, manner, item, seed)
-        best, least = -1, guide.absent[item]
-        if turn < swayed:
-            least = math.inf if whim > 1 else -math.inf
-        for k in range(-1 if is_careful else 0, size):
-            cost, route, place = found.costs[max(k, 0)], found.places[k, 0], found.places[k, 1]
-            if is_careful:
-                if k >= 0:
-                    shift(guide, rings, item, route, place)
-                change = tell(guide, rings, rest, -1 if k < 0 else np.int64(route))
-                if k < 0:
-                    rise += change
-                    continue
-                undo(rest.journal, rest.memory)
-                shift(guide, rings, item, route, place)
-                cost += change
-            if cost < least or (best < 0 and least == math.inf):
-                best, least = k, cost
-        if best >= 0:
-            put(guide, rings, item, found.places[best, 0], found.places[best, 1])
-    return seed, rise
 
 
 @inlined
@@ -182,43 +103,12 @@ def _adapt_own(guide: Guide, plan: Plan, rules: Rules, rings: Rings, heat: float
 
 
 @inlined
-def _make_move(
-    guide: Guide,
-    plan: Plan,
-    rings: Rings,
-    rest: Rest,
-    found: Shortlist,
-    pool: Array,
-    choice: tuple[int, int, int, float],
-    seed: Any,
-) -> tuple[Any, float]:
-    """Move in some way about an item. The way -1 builds all lists anew."""
-    (way, centre, used, weight), n, size = choice, guide.lists.n, guide.lists.n
-    if way == SPLICE:
-        return splice(guide, rings, np.uint32(centre), pool, seed), 0.0
-    is_near, is_careful = way in (NEAR, CAREFUL_NEAR), way > SPLICE
-    for item in range(n if way < 0 else 0):
-        pool[item] = item
-        if rings.owners[item] < guide.lists.count:
-            take(guide, rings, np.uint32(item))
-    if way >= 0:
-        seed, size = ruin(guide, rings, centre, is_near, used, pool, seed)
-    seed, whim = draw(_sort(plan, pool, size, seed), 16)
-    blinks = (
-        10 if not (is_careful or (plan.has_rest and guide.hint)) or whim < 8 else 64 * whim - 128
-    )
-    spreads, reach = whim % 4 > 0 and guide.lists.count > 1, _REACH if is_near else _FAR_REACH
-    manner = Manner(SHORTLIST if is_careful else 1, reach, blinks, spreads, weight)
-    return _recreate(guide, rings, rest, found, manner, pool[:size], seed)
-
-
-@inlined
 def _sweep(
     guide: Guide,
     plan: Plan,
     rings: Rings,
     rest: Rest,
-    found: Shortlist,
+    found: tuple[Shortlist, Shortlist],
     pool: Array,
     ways: Array,
     gaps: Array,
@@ -228,11 +118,8 @@ def _sweep(
 ) -> bool:
     """Make the moves of a sweep. Tell whether `record` then has the links of a new best state."""
     (temperature, best, is_first), (wiring, journal, memory, _) = setting, rest
-    tiny, owed, has_record = (
-        1e-9 * plan.unit,
-        breaches(rest.wiring, rest.memory, rest.penalties)[1],
-        False,
-    )
+    tiny, has_record = 1e-9 * plan.unit, False
+    owed = breaches(wiring, memory, rest.penalties)[1]
     # Hints stay as warm as ever, so that they fade as the search cools.
     weight = max(temperature, 1e-6 * plan.unit) / guide.hint if guide.hint else 1.0
     centre, used = 0, 0
@@ -254,7 +141,7 @@ def _sweep(
         before, work = _total(rings, weight), rings.counts[WORK]
         old, was = memory[wiring.objective], _energy(guide, rings, rest)
         choice = way, centre, used, weight
-        seed, rise = _make_move(guide, plan, rings, rest, found, pool, choice, seed)
+        seed, rise = make_move(guide, plan, rings, rest, found, pool, choice, seed)
         retime(guide, rings)
         delta = _total(rings, weight) - before
         # The rest cannot gain more than it costs above its least.
@@ -303,7 +190,7 @@ def sweep_routes(
     end_replica: int,
     journal: Journal,
     rings: Rings,
-    found: Shortlist,
+    found: tuple[Shortlist, Shortlist],
     pool: Array,
     links: Array,
     lowest: Array,
@@ -324,7 +211,7 @@ def sweep_routes(
                 temperature, turn = sweeps.temperatures[step], sweeps.first + step
                 for clock in range(len(guide.steps)):
                     penalty = rings.penalties[guide.demands.shape[1] + clock]
-                    found.rates[clock] = min(plan.rates[clock], penalty)
+                    found[0].rates[clock] = min(plan.rates[clock], penalty)
                 setting = temperature, chains.best_energies[number], turn == 0
                 seed, own = scalar_seed(sweeps.key, number, turn), gaps[number]
                 has_record = _sweep(
