@@ -119,9 +119,10 @@ def tabu_move(degree: float, colours: int) -> float:
     return NS * (150 + 2 * degree + 4 * colours)
 
 
-def task_move(placed: int, entries: int) -> float:
-    """Estimate a move that builds a schedule anew, and scores it by a graph."""
-    return NS * (300 + 60 * placed + 4 * entries)
+def task_move(placed: int, steps: int, entries: int) -> float:
+    """Estimate a move that builds a schedule anew, and scores it by a graph. A timeline has up to
+    so many `steps`."""
+    return NS * (300 + (60 + steps / 2) * placed + 4 * entries)
 
 
 def tour_sweep(n: int) -> float:

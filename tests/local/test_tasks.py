@@ -196,9 +196,13 @@ def test_a_proven_makespan_is_the_least(seed, has_span):
     assert not result.feasible or result.objective == costs[allowed].min()
 
 
+def digits(rows):
+    return np.array([[int(digit, 16) for digit in row] for row in rows.split()])
+
+
 # Fisher and Thompson's ft06, whose optimum is 55.
-MACHINES = np.array([[2, 0, 1, 3, 5, 4], [1, 2, 4, 5, 0, 3], [2, 3, 5, 0, 1, 4], [1, 0, 2, 3, 4, 5], [2, 1, 4, 5, 0, 3], [1, 3, 5, 0, 4, 2]])  # fmt: skip
-TIMES = np.array([[1, 3, 6, 7, 3, 6], [8, 5, 10, 10, 10, 4], [5, 4, 8, 9, 1, 7], [5, 5, 5, 3, 8, 9], [9, 3, 5, 4, 3, 1], [3, 3, 9, 10, 4, 1]])  # fmt: skip
+MACHINES = digits("201354 124503 235014 102345 214503 135042")
+TIMES = digits("136736 85aaa4 548917 555389 935431 339a41")
 
 
 @pytest.mark.parametrize("form", ["no_overlap", "each machine", "pairs", "ends", "a side term"])

@@ -30,10 +30,12 @@ def needed(graph: Graph, nodes: Array, is_leaf: Array) -> Array:
         steps = nodes[~is_leaf[nodes]] - graph.n
         numbers = graph.params[steps[is_grouped[steps]]]
         fellows = (
-            np.flatnonzero(is_grouped & np.isin(graph.params, numbers)) if len(numbers) else []
+            np.flatnonzero(is_grouped & np.isin(graph.params, numbers))
+            if len(numbers)
+            else steps[:0]
         )
         sides = graph.forms.taken(np.append(graph.first[steps], graph.second[steps]))
-        nodes = np.append(sides.nodes, graph.n + np.array(fellows, np.int64))
+        nodes = np.append(sides.nodes, graph.n + fellows)
     return found
 
 

@@ -114,7 +114,8 @@ class Cores(Engine):
 
     def _work(self) -> Work:
         end = min(self._budget.spent + self._seconds, self._budget.total)
-        for states, self.proven_optimal in _Attempt(self._instance).watched(self._budget, end):
+        for states, is_proven in _Attempt(self._instance).watched(self._budget, end):
+            self.proven_optimal = is_proven
             for state in states:
                 self._pool.offer(state[None])
             yield Progress.at(self._pool.energy, 1)

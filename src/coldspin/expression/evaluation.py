@@ -110,7 +110,9 @@ class Evaluator:
                 ends = graph.node_lower[nodes, None], graph.node_upper[nodes, None]
                 parts.append(np.clip(received(given[0], a, b), *ends))
             else:
-                parts.append(loads(*given) if op == Op.LOAD else totals(*given[:2], len(nodes)))
+                parts.append(
+                    loads(*given) if op == Op.LOAD else totals(given[0], given[1], len(nodes))
+                )
             if errors is not None and op == Op.TOTAL:
                 error = error + ROUNDING * np.abs(given[0]) * is_real(given[0])
                 errors[nodes] = totals(error, given[1], len(nodes))

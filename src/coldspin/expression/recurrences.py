@@ -50,7 +50,7 @@ def _hull(*ranges: Range) -> Range:
 def relayed(
     values: Expression, senders: Expression, receivers: Expression, rest: Any
 ) -> Expression:
-    """Return `values[senders]`, or `rest` past the last. `receivers` is the inverse of `senders`."""
+    """Return `values[senders]`, or `rest` past the last. `receivers` inverts `senders`."""
     sent, rest = grouped(Op.SEND, [values, receivers]), rest + 0 * senders
     return joined_to(
         sent, grouped(Op.RECEIVE, [senders, rest], _hull(values.range(), rest.range()))

@@ -54,7 +54,8 @@ def _loads(tasks: list[Expression]) -> Expression:
     start, duration, demand, resource = (1 * part.unlabelled.ravel() for part in tasks)
     _, most, whole, _ = demand.range()
     ends = 0.0, np.maximum(most, 0).sum(), whole.all(), 0.0
-    parts = grouped(Op.TASK, [np.concatenate([start, start + duration, demand, resource])])
+    joined = as_expression(np.concatenate([start, start + duration, demand, resource]))
+    parts = grouped(Op.TASK, [joined])
     loads = grouped(Op.LOAD, [start], Range(*(np.full(start.size, end) for end in ends)))
     return joined_to(parts, loads).reshape(tasks[0].shape).with_axes(tasks[0].axes)
 
@@ -69,8 +70,8 @@ def _resource_numbers(given: Any) -> Expression:
         if name is None or (name == name) is not True:
             raise InputError(f"The resource of task {task} is missing: it is {shown(name)}.")
         numbers.setdefault(name, len(numbers))
-    codes = np.reshape([numbers[name] for name in names.ravel().tolist()], names.shape)
-    return as_expression(codes).with_axes(axes_of(given))
+    found = np.reshape([numbers[name] for name in names.ravel().tolist()], names.shape)
+    return as_expression(found).with_axes(axes_of(given))
 
 
 @strict_keywords

@@ -18,7 +18,7 @@ from .recurrences import grouped, joined_to, recurrence, relayed
 from .variables import Variables, frame_of
 
 MAX_ITEMS = 10_000
-"""A search keeps the cost of each pair of items, which then fills most of a gigabyte."""
+"""A search keeps the cost of each pair of items. With its copies, that then takes some 5 GB."""
 
 
 class ListVariables(Variables):
@@ -135,7 +135,7 @@ class Sequences:
             owners = owners + self.count * (1 - self._is_listed)
         lower, upper, whole, _ = values.range()
         ends = np.minimum(lower, 0).sum(), np.maximum(upper, 0).sum(), whole.all(), 0.0
-        terms = grouped(Op.TERM, [np.concatenate([values, owners])])
+        terms = grouped(Op.TERM, [as_expression(np.concatenate([values, owners]))])
         bounds = Range(*(np.full(self.count, end) for end in ends))
         totals = grouped(Op.TOTAL, [self.first.unlabelled], bounds)
         return joined_to(terms, totals).with_axes(self.first.axes)
@@ -159,7 +159,7 @@ class Sequences:
             )
         before, after, owners = (e.unlabelled for e in (self.previous, self.next, self.owner))
         if (start := as_expression(initial)).shape:
-            start = np.append(self._each(start, self.first, "initial"), 0)
+            start = as_expression(np.append(self._each(start, self.first, "initial"), 0))
             start = lookup(start.forms.constants, owners) if start.is_data else start[owners]
 
         def step(value: Expression) -> Expression:

@@ -12,7 +12,7 @@ from .text import Text
 from .triplets import NUMBER
 from .words import Words
 
-MAX_TASKS = 100_000
+MAX_TASKS = 50_000
 
 Options = list[tuple[int, int]]
 """The machines that can do a task, each with its duration."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import InputError
 from ..expression.sequences import MAX_ITEMS
 from ..problem import Problem
@@ -24,7 +25,7 @@ def _skip_headings(words: Words, last: str) -> None:
 
 
 def read_solomon(text: Text, maximize: bool, rounding: str = "tenths") -> Problem:
-    words, rows = Words(text), {}
+    words, rows = Words(text), dict[int, Array]()
     _skip_headings(words, "VEHICLE")
     if not (vehicles := words.count("the number of vehicles")):
         raise words.error("there are no vehicles.")

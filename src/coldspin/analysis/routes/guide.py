@@ -65,7 +65,8 @@ class Routing(NamedTuple):
 
 @cached_view
 def routing_of(instance: Instance) -> Routing:
-    assert (graph := instance.graph) is not None
+    graph = instance.graph
+    assert graph is not None
     guides, ordered = [], sorted(graph.domains.lists, key=lambda lists: lists.n)
     for lists in ordered:
         stated, takes = with_clamps_as_rows(graph, lists), lists is ordered[-1]
@@ -89,7 +90,7 @@ def _guide(parts: Parts) -> Guide | None:
         parts.terms = Terms(*map(np.append, parts.terms, _hints(parts)))
         before, after = Table(parts, 1, barred), Table(parts, 2, barred)
     clocks, items, owners = [Steps(parts, c) for c in parts.clocks], np.arange(n), np.arange(count)
-    examples, kinds = kinds_of(parts, [each.forms for each in (before, after, *clocks)])
+    examples, kinds = kinds_of(parts, [before.forms, after.forms, *(c.forms for c in clocks)])
     if len(examples) > 1 and len(examples) * n**2 > Settings.most_entries:
         return None
     inner = [before(k, items) + after(k, items).T for k in examples]
@@ -110,11 +111,8 @@ def _guide(parts: Parts) -> Guide | None:
         for number, (table, begin) in enumerate(zip(times[kind], begins, strict=True)):
             steps[number, layer, :n], steps[number, layer, n:] = table, begin[founders, :, None]
     del inner, times
-    arcs[:, n:, :n], arcs[:, :n, n:], arcs[:, n:, n:] = (
-        out[founders],
-        back[founders].T,
-        empty[founders],
-    )
+    arcs[:, n:, :n], arcs[:, :n, n:] = out[founders], back[founders].T
+    arcs[:, n:, n:] = empty[founders]
     absent = np.full(n, np.inf)
     if optional:
         gone = np.array([count])

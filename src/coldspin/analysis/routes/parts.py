@@ -9,7 +9,7 @@ from ...arrays import Array
 from ...expression.forms import Forms
 from ...expression.graph import Graph
 from ...expression.lists import Lists, Role
-from ...expression.nodes import Op
+from ...expression.nodes import Op, Range
 from ..subgraph import operands_of, ops_of
 from ..views import Remainder
 from .support import (
@@ -196,7 +196,7 @@ def with_clamps_as_rows(graph: Graph, lists: Lists) -> Graph:
     return replace(
         graph,
         forms=Forms.stacked([graph.forms, forms._replace(nodes=lists.offset + places)]),
-        outputs=graph.outputs._make(outputs),
+        outputs=Range(*outputs),
         lower=np.append(graph.lower, values),
         upper=np.append(graph.upper, values),
         tolerances=np.append(graph.tolerances, 0 * values),

@@ -47,7 +47,8 @@ def linked(graph: Graph, seeds: Array, is_allowed: Array) -> Array:
     is_own = is_allowed[rows.nodes]
     pairs = np.flatnonzero((rows.totals(is_own) == 2) & (rows.totals(is_own * rows.values) == 0))
     ends = rows.taken(pairs).nodes
-    labels = components(*ends[is_allowed[ends]].reshape(-1, 2).T, len(is_allowed), "weak")  # type: ignore[call-arg, arg-type]
+    tails, heads = ends[is_allowed[ends]].reshape(-1, 2).T
+    labels = components(tails, heads, len(is_allowed), "weak")
     return np.isin(labels, labels[seeds])
 
 

@@ -19,8 +19,8 @@ from .replicas import first_penalty, prepared, sweep_piece
 
 
 class Settings:
-    # A probe descends and then watches.
-    descent_sweeps, watched_sweeps = 10, 4
+    # A probe descends and then watches, for at most this share of a time limit.
+    descent_sweeps, watched_sweeps, probe_share = 10, 4, 0.1
     # The outer quantiles of the gaps would only waste sweeps.
     quantiles = 0.1, 0.8
     untimed_size = 2
@@ -50,9 +50,12 @@ class RebuildingReplicas(ValueReplicas):
         self._flips.score(self.size)
 
     def escape_costs(self) -> Array:
-        self.sweep(np.zeros(Settings.descent_sweeps))
+        allowed = Settings.probe_share * (self._setup.time_limit or math.inf) / self.sweep_seconds
+        share = min(allowed / (Settings.descent_sweeps + Settings.watched_sweeps), 1)
+        self.is_hurried = share < 1
+        self.sweep(np.zeros(int(share * Settings.descent_sweeps)))
         self._gaps = np.full((self.size, self.n), math.inf)
-        self.sweep(np.zeros(Settings.watched_sweeps))
+        self.sweep(np.zeros(math.ceil(share * Settings.watched_sweeps)))
         is_seen = np.isfinite(self._gaps)
         ends = np.quantile(self._gaps[is_seen], Settings.quantiles) if is_seen.any() else (0, 0)
         return self.heat * is_seen * self._gaps.clip(*ends)

@@ -115,7 +115,7 @@ def _new_scratch(guide: Guide) -> tuple[Rings, tuple[Shortlist, ...], Array, Arr
 
 
 def _sweep(fixed: Any, streams: Any, piece: Piece) -> None:
-    """Let the plain variables and each of the sequences take turns. Only the last sees all terms."""
+    """Let each of the sequences take its turn. Only the last sees all terms."""
     (planned, general), (chains, tallies, habits, gaps) = fixed, streams
     (wiring, _, rules), scratch = general, [_new_scratch(guide) for guide, _ in planned]
     journal = new_journal(wiring)

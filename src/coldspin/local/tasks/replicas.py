@@ -31,7 +31,7 @@ class Settings:
     moves, most_placed = 24, 30_000
     # A move takes as long as so many iterations of tabu search.
     iterations_per_move = 12
-    # Shorter tenures cycle on large job shops. Without thrift, flexible ones drift to slow machines.
+    # Shorter tenures cycle on large job shops. Without thrift, tasks drift to slow machines.
     tenure, thrift = 6, 0.3
     # Moves with one pass mostly win back what they have just lost.
     favour = 0.2, 1.0, 1.0, 1.0
@@ -48,18 +48,10 @@ class TaskReplicas(RebuildingReplicas):
         modes = np.flatnonzero(is_mode[: graph.n] & (graph.domains.sizes > 1))
         self._columns = times.columns[times.columns >= 0]
         held = np.append(self._columns, modes)
-        self._general, first = self._prepare(
-            setup, rest.clamped(held, rest.domains.lower[held]), size
-        )
-        plan = _plan(project, modes, first)
-        self._fixed = (
-            times,
-            plan,
-            wiring_of(graph),
-            wiring_of(rest),
-            movers_of(rest),
-            self._general[2],
-        )
+        others = rest.clamped(held, rest.domains.lower[held])
+        self._general, first = self._prepare(setup, others, size)
+        wirings, rules = (wiring_of(graph), wiring_of(rest)), self._general[2]
+        self._fixed = times, _plan(project, modes, first), *wirings, movers_of(rest), rules
         self._habits = Habits(np.full(size, first), new_ways(size, WAYS))
         self._shop, self._ages = shop_of(setup.instance), np.zeros(size, np.int64)
         if self._shop is not None:
@@ -74,7 +66,11 @@ class TaskReplicas(RebuildingReplicas):
             return math.inf
         times, _, rest = project
         placed = len(times.columns) + times.uses[-1]
-        return size * _moves(times) * costs.task_move(placed, rest.num_terms)
+        return (
+            size
+            * _moves(times)
+            * costs.task_move(placed, int(np.diff(times.lines).max()), rest.num_terms)
+        )
 
     def _start(self) -> None:
         self._ages[:] = 0

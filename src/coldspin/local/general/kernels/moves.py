@@ -202,7 +202,7 @@ def find_shift(
             side = 1 - side
         slot = np.int64(operands[side])
         own, other = memory[slot], memory[operands[1 - side]]
-        if step == 0 or op == LOOKUP or op == LOAD or (op == PRODUCT and other == 0):
+        if step == 0 or op == LOOKUP or op == LOAD or (op == PRODUCT and other == 0):  # noqa: SIM109
             change = 0.0
         elif op == PRODUCT:
             change = step / other / (1 + (operands[0] == operands[1]))

@@ -21,7 +21,7 @@ class Rest(NamedTuple):
 
 
 @inlined
-def column(guide: Guide, role: int, subject: Any) -> Any:
+def column(guide: Guide, role: Any, subject: Any) -> Any:
     """Return a column of the state, for a role as `Role` numbers them."""
     offset, n, count, _ = guide.lists
     return offset + min(role, 5) * n + max(role - 5, 0) * count + np.int64(subject)

@@ -28,8 +28,8 @@ _NEAR = 16
 
 
 class Shortlist(NamedTuple):
-    """The cheapest `places` so far, as (list, node before), in no order. `prices` has the
-    penalty for the item's load in each list, and `rates` the least cost of lateness by each clock."""
+    """The cheapest `places` so far, as (list, node before), in no order. `prices` has the penalty
+    for the item's load in each list, and `rates` the least cost of lateness by each clock."""
 
     places: Array
     costs: Array

@@ -19,9 +19,10 @@ CLEAN, RETIMED, CHANGED = range(3)
 class Rings(NamedTuple):
     """One thread's lists. An item that is in none has the owner `count`.
 
-    `over` is [load, list], less the capacity. `times` is [clock, node], with the latest time that adds no lateness beside each. `late` is
-    [clock, list], with the cost and the overshoot of deadlines. `log` has the item, its list and the
-    node before it for each change of this move. `penalties` are those of the loads and the clocks.
+    `over` is [load, list], less the capacity. `times` is [clock, node], with the time, the latest
+    that adds no lateness, and the step that leads there. `late` is [clock, list], with the cost and
+    the overshoot of deadlines. `log` has the item, its list and the node before it for each change
+    of this move. `penalties` are those of the loads and the clocks.
     """
 
     before: Array

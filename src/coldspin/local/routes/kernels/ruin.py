@@ -28,7 +28,7 @@ def _uniform_below(seed: Any, end: float) -> tuple[Any, int]:
 def _take_string(guide: Guide, rings: Rings, item: Any, longest: float, seed: Any) -> Any:
     """Take out a string about an item. Half of the time, a run in its middle stays."""
     n, length = guide.lists.n, np.int64(rings.lengths[rings.owners[item]])
-    seed, size = _uniform_below(seed, min(length, longest))
+    seed, size = _uniform_below(seed, min(float(length), longest))
     seed, kept = draw(seed, 2 * (length - size - 1) * (size > 0))
     size, kept = size + 1, (kept // 2 + 1) * (kept % 2)
     seed, back = draw(seed, size + kept)
@@ -58,7 +58,8 @@ def ruin(
 ) -> tuple[Any, int]:
     """Take out strings near an item or anywhere, from lists of which `used` are not empty.
 
-    If it `empties` lists, the first one or two go whole. Return how many items then wait in the pool, among them some that were out already.
+    If it `empties` lists, the first one or two go whole. Return how many items then wait in the
+    pool, among them some that were out already.
     """
     (_, n, count, optional), size = guide.lists, 0
     longest = min(_LONGEST if is_near else 3, n / max(used, 1))

@@ -132,7 +132,7 @@ def _sweep(
         seed, step = draw(seed, _STAYS * min(guide.neighbours.shape[1], 32))
         seed, anywhere = draw(seed, guide.lists.n)
         centre = (
-            np.int64(guide.neighbours[centre, step // _STAYS])
+            int(np.int64(guide.neighbours[centre, step // _STAYS]))
             if step % _STAYS and move
             else anywhere
         )

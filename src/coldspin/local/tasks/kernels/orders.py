@@ -43,7 +43,7 @@ def carry(arcs: Arcs, ordering: Ordering, source: int, target: int) -> None:
 
 @inlined
 def sort_by_keys(arcs: Arcs, ordering: Ordering, is_afresh: Any) -> None:
-    """Sort, after raising each key to those before it. Unless `is_afresh`, little is out of place."""
+    """Sort, with each key raised to those before it. Unless `is_afresh`, few are out of place."""
     order, keys, size = ordering.order, ordering.keys, len(ordering.order)
     keys[0], gap = -np.inf, size if is_afresh else 1
     for time in range(size):

@@ -21,6 +21,7 @@ from ....analysis.tasks.project import Times
 from ....arrays import Array
 from ....jit.kernel import Kernel, inlined
 from ....jit.simd.random import draw, scalar_seed
+from ....jit.spans import rows_at
 from ....replicas.kernels.chains import Chains, Sweeps, copy_units, keep_if_best
 from ...general.kernels.moves import (
     PERMUTATION,
@@ -126,7 +127,7 @@ def _new_modes(
         seed, pick = draw(seed, wiring.starts[form + 1] - wiring.starts[form])
         other = np.int64(wiring.nodes[wiring.starts[form] + pick]) if value else other
         changes[1, 0], changes[1, 1] = other, value
-        return seed, 1 + (
+        return seed, 1 + int(
             other >= 0 and other != variable and wiring.lower[other] < wiring.upper[other]
         )
     if pick >= len(plan.modes) or other == variable or movers.kinds[other] != kind:
@@ -214,19 +215,15 @@ def sweep_tasks(
     draft: Draft,
     lowest: Array,
 ) -> None:
-    """With no temperatures, this only repairs and scores the states.
+    """With no temperatures, this only scores the states. An infeasible one is repaired and packed.
 
-    If `gaps` has columns, each variable's is lowered to the least rise of a move that broke nothing.
+    If `gaps` has columns, each variable's falls to the least rise of a move that broke nothing.
     """
     kept, tried, settings, free, changes = draft
     amounts, size, tiny = settings[modes.objective + 1 :], len(kept), 1e-9 * plan.unit
     for number in range(first_replica, end_replica):
-        state, memory, penalties = (
-            chains.states[number],
-            tallies.memory[number],
-            tallies.penalties[number],
-        )
-        broken, places, ways = tallies.broken[number], tallies.places[number], habits.ways[number]
+        state, ways = chains.states[number], habits.ways[number]
+        memory, penalties, broken, places, _ = rows_at(tallies, number)
         for step in range(max(len(sweeps.temperatures), 1)):
             moves = plan.moves * (len(sweeps.temperatures) > 0)
             temperature = sweeps.temperatures[step] if moves else 0.0
@@ -234,15 +231,17 @@ def sweep_tasks(
             recompute(modes, state, settings)
             for time in range(size):
                 kept[time] = state[times.columns[time]] if times.columns[time] >= 0 else 0
-            total, score, overstep = math.inf, math.inf, 0.0
-            for move in range(-1, moves):
+            total, score, overstep, is_repaired = math.inf, math.inf, 0.0, False
+            for move in range(-1, max(moves, 1)):
+                if not (move or moves or is_repaired):
+                    break
                 copy_units(kept, tried, 0, size)
                 seed, way = chosen_way(ways, seed)
                 seed, pick = draw(seed, len(plan.movable) + len(plan.modes))
                 seed, bits = draw(seed, 2**31)
                 time, count, variable = 0, 0, 0
-                if move < 0:
-                    way = -1
+                if move < 0 or not moves:
+                    way = -1 if move else JUSTIFIED
                 elif pick < len(plan.movable):
                     time = plan.movable[pick]
                     variable = times.columns[time]
@@ -252,11 +251,9 @@ def sweep_tasks(
                     time = plan.owners[pick - len(plan.movable)] * (bits & 1)
                 begin(journal)
                 for k in range(count):
-                    assign(modes, journal, settings, free, int(changes[k, 0]), changes[k, 1])
-                    changes[k, 1], state[int(changes[k, 0])] = (
-                        state[int(changes[k, 0])],
-                        changes[k, 1],
-                    )
+                    mode, value = int(changes[k, 0]), changes[k, 1]
+                    assign(modes, journal, settings, free, mode, value)
+                    changes[k, 1], state[mode] = state[mode], value
                 propagate(modes, journal, settings, free)
                 seed, over = _rebuild(times, amounts, lines, ordering, tried, way, time, seed)
                 write(times, tried, state)
@@ -266,7 +263,9 @@ def sweep_tasks(
                 new_score = scored(rules, wiring, memory, faults, over)
                 keep_if_best(chains, number, new_score)
                 is_kept = new - total <= -temperature * math.log((bits + 0.5) / 2**31)
-                if way >= 0:
+                for k in range(size * (move < 0)):
+                    is_repaired |= tried[k] != kept[k] and times.uses[k] < times.uses[k + 1]
+                if way >= 0 and moves:
                     note_way(ways, way, way + 1.5 if way < PACKED else 1.5, new < total - tiny)
                     if gaps.size and tiny < new_score - score < rules.unscored / 2:
                         gaps[number, variable] = min(gaps[number, variable], new_score - score)

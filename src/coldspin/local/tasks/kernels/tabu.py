@@ -1,7 +1,7 @@
 """Tabu search on a shop's critical path.
 
 A task moves to an end of its block or from one (Zhang et al., 2007), or to another machine
-(Mastrolilli and Gambardella, 2000). Moves are priced by the paths through the tasks that they shift.
+(Mastrolilli and Gambardella, 2000). Moves are priced by the paths through the shifted tasks.
 """
 
 import math
@@ -25,6 +25,8 @@ from .sweeps import scored, write
 MEMORY = 2**14
 # What a move's price is raised by while it is tabu.
 _FORBIDDEN = 1e15
+# From inside a block, a task passes no more others than these, or long blocks would cost too much.
+_FARTHEST = 64
 
 
 class Tabu(NamedTuple):
@@ -82,14 +84,9 @@ def _best_move(
 ) -> tuple[Any, int, int, int, int]:
     """Return a task or 0, its option, the node that it is to pass, and the side."""
     seed, size = _critical_path(shop, links, paths, seed)
-    reach, own, durations, critical, n = (
-        paths.reach,
-        paths.own,
-        paths.durations,
-        paths.critical,
-        len(paths.places),
-    )
-    least, best = math.inf, (0, 0, 0, 0)
+    _, durations, reach, own, _, critical = paths
+    least, n = math.inf, len(durations)
+    best: tuple[Any, Any, Any, int] = 0, 0, 0, 0
     for k in range(size):
         time = critical[k]
         for side in range(2):
@@ -97,9 +94,9 @@ def _best_move(
             is_first = not 0 <= k - step < size or critical[k - step] != links[side, time]
             length, longest, is_tabu = reach[side, links[side, time]], -math.inf, False
             j, other = k + step, links[far, time]
-            while (
-                0 <= j < size and critical[j] == other and may_pass(shop, paths, time, other, side)
-            ):
+            while 0 <= j < size and critical[j] == other and (is_first or abs(j - k) <= _FARTHEST):
+                if not may_pass(shop, paths, time, other, side):
+                    break
                 length = max(length, own[side, other]) + durations[other]
                 longest = max(longest, length + own[far, other])
                 is_tabu |= until[_hash(other, time, side)] > now
@@ -226,7 +223,7 @@ def sweep_shop(
                 if option != paths.options[time]:
                     until[_hash(time, n + paths.options[time], 0)] = tenure
                 while node != other and option == paths.options[time]:
-                    node = np.int64(links[1 - side, node])
+                    node = int(np.int64(links[1 - side, node]))
                     until[_hash(time, node, side)] = tenure
                 if time:
                     move(
