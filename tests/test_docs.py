@@ -20,12 +20,14 @@ SMALL = {
     "clean_image": {"size": 24},
     "colour_map": {"regions": 20, "seconds": None},
     "damaged_digits": {"epochs": 20},
+    "delivery_round": {"n": 12, "seconds": None},
     "phase_transition": {"sides": (4, 8), "temperatures": 4, "draws": 1500},
     "portfolio": {"assets": 5, "budget": 8},
     "shift_roster": {"days": 4, "people": 14, "seconds": None},
     "split_network": {},
     "table_with_gaps": {"rows": 1500},
     "tour": {"stops": 10, "seconds": None},
+    "workshop": {"orders": 3, "seconds": None},
 }
 
 

@@ -100,3 +100,28 @@ def test_the_command_line_saves_a_picture(tmp_path):
     outcome = CliRunner().invoke(app, ["solve", str(problem), "--plot", str(tmp_path / "run.png")])
     assert outcome.exit_code == 0
     assert plt.imread(tmp_path / "run.png").std() > 0
+
+
+def test_routes_pass_through_the_depot_and_show_what_is_left_out():
+    places = np.arange(10).reshape(5, 2)
+    lines = {
+        line.get_label(): line.get_xydata() for line in plot.routes([[2, 0], [], [3]], places).lines
+    }
+    assert np.array_equal(lines["route 0"], places[[4, 2, 0, 4]])
+    assert np.array_equal(lines["left out"], places[[1]])
+    (line,) = plot.routes([["a", "b"]], {"b": (1, 2), "a": (3, 4)}).lines
+    assert line.get_xydata().tolist() == [[3, 4], [1, 2]]
+    with pytest.raises(cs.InputError, match="every item"):
+        plot.routes([[7]], places)
+
+
+def test_a_gantt_chart_has_a_bar_for_each_task_in_its_row():
+    def bars(ax):
+        return [path.get_extents().bounds for path in ax.collections[0].get_paths()]
+
+    ax = plot.gantt([0, 2, 1], [2, 3, 1], ["$saw", "$saw", "drill"])
+    assert np.allclose(bars(ax), [(0, -0.4, 2, 0.8), (2, -0.4, 3, 0.8), (1, 0.6, 1, 0.8)])
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["$saw", "drill"]
+    assert np.allclose(bars(plot.gantt([0, 2, 1], [2, 3, 1])), bars(ax))
+    with pytest.raises(cs.InputError, match=r"result\.value"):
+        plot.gantt(cs.integer("start", 2, upper=3), 1)
