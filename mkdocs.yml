@@ -22,6 +22,8 @@ plugins:
 nav:
   - index.md
   - modelling.md
+  - routes.md
+  - schedules.md
   - writing.md
   - labels.md
   - problems.md
@@ -39,6 +41,7 @@ nav:
   - clusters.md
   - switching.md
   - pyqubo.md
+  - or-tools.md
   - examples.md
   - chapter.md
   - benchmarks.md

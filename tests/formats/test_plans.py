@@ -170,3 +170,5 @@ def test_a_long_tour_needs_no_table_and_has_the_same_lengths(read, monkeypatch, 
     assert "iterated local search" in result.stages
     assert result.energy == result.trace.best_energy[-1] == tabled.energy(result.state)
     assert result.energy == cs.solve(tabled, seed=0).energy
+    held = cs.solve(problem, clamp={0: 7}, seed=0)
+    assert (held.state[0], held.energy) == (7, result.energy)

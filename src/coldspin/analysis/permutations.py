@@ -11,6 +11,7 @@ from ..expression.domains import Domains
 from ..expression.graph import Graph
 from ..expression.nodes import Op, apply
 from .instance import Instance
+from .points import MAX_TABLE, round_trip, tabled
 from .views import Remainder, View, cached_view, without
 
 # Each different function of two places costs a pass over its table, and few can be merged.
@@ -121,6 +122,10 @@ def assignment_view(instance: Instance) -> View[Assignment]:
         or graph.groups
     ):
         return View(lambda: None)
+    if points := round_trip(graph):  # Only a clamp needs the table.
+        needs = graph.n <= MAX_TABLE and len(graph.domains.orders[0][0]) < graph.n
+        rows = Remainder(np.arange(len(graph.rows)))
+        return View(lambda: _described(tabled(graph, points)) if needs else None, rows)
     nodes = graph.forms.taken(np.array([graph.objective])).nodes
     steps = nodes[terms := np.flatnonzero(nodes >= graph.n)] - graph.n
     forms = graph.forms.taken(graph.first[steps])

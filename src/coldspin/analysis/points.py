@@ -2,19 +2,26 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..expression import lookup, permutation
+from ..expression.graph import Graph
 from ..expression.nodes import Op
+from ..expression.variables import Layout, Variables
 from .instance import Instance
-from .views import cached_view
+from .subgraph import subgraph
+from .views import Remainder, cached_view, without
 
 ROUNDINGS = EXACT, NEAREST, UP, DOWN = range(4)
 # The second is that of TSPLIB's pseudo-Euclidean distance.
 _DIVISORS = 1.0, 10.0
 _TRIED_TOURS = 3
+MAX_TABLE = math.isqrt(2**27)
+"""The distances between so many points fill a gibibyte."""
 
 
 class Points(NamedTuple):
@@ -43,13 +50,19 @@ class Points(NamedTuple):
 
 @cached_view
 def points_of(instance: Instance) -> Points | None:
+    """Return the points, if their round trip is the whole problem."""
+    graph = instance.graph
+    is_free = graph and not len(graph.rows) and graph.domains.sizes.min(initial=graph.n) == graph.n
+    return round_trip(graph) if graph and is_free else None
+
+
+def round_trip(graph: Graph) -> Points | None:
     """Take what the places of a lone permutation look up for coordinates, and find the distance
     that gives the energy of some tours, however it is written."""
-    if (graph := instance.graph) is None or len(graph.rows) or graph.is_compound:
-        return None
     n, orders = graph.n, graph.domains.orders
-    if len(orders) != 1 or len(orders[0][0]) < n:
+    if graph.is_compound or len(orders) != 1 or graph.domains.permutations.min() < 0:
         return None
+    graph = subgraph(without(graph, Remainder(np.arange(len(graph.rows)))))[0]
     steps = np.flatnonzero(graph.ops == Op.LOOKUP)
     forms = graph.forms.taken(graph.first[steps])
     if not len(steps) or (forms.lengths != 1).any() or forms.nodes.max() >= n:
@@ -58,7 +71,7 @@ def points_of(instance: Instance) -> Points | None:
     if len(axes) not in (2, 3):
         return None
     coordinates = graph.tables[(axes[:, 0] + axes[:, 1] * np.arange(n)[:, None]).astype(np.intp)]
-    tours = graph.domains.random(np.random.default_rng(0), _TRIED_TOURS)
+    tours = np.random.default_rng(0).permuted(np.tile(np.arange(n), (_TRIED_TOURS, 1)), axis=1)
     tours[0] = spatial_order(coordinates)  # Short legs may be treated otherwise.
     energies = graph.values(tours)[:, 0]
     for measure in itertools.product((2.0, 1.0, math.inf), _DIVISORS, ROUNDINGS):
@@ -66,6 +79,17 @@ def points_of(instance: Instance) -> Points | None:
         if np.allclose(points.between(tours, np.roll(tours, 1, 1)).sum(axis=1), energies, 1e-13, 0):
             return points
     return None
+
+
+def tabled(graph: Graph, points: Points) -> Graph:
+    """Return the round trip with a table of distances, and with the graph's clamps."""
+    cities, order = np.arange(graph.n), permutation("order", graph.n)
+    table = np.array([points.between(cities[k], cities) for k in cities])
+    length = lookup(table, order, order[np.roll(cities, -1)]).sum()
+    return replace(
+        Graph.of(Layout(b for b in order.blocks if isinstance(b, Variables)), [length]),
+        domains=graph.domains,
+    )
 
 
 def spatial_order(coordinates: Array) -> Array:

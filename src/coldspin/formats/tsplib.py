@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..analysis.points import MAX_TABLE
 from ..arrays import Array
 from ..checks import shown
 from ..errors import InputError
@@ -22,7 +23,6 @@ from .triplets import NUMBER, counts
 from .words import Words
 
 MAX_CITIES = 100_000
-MAX_TABLE = math.isqrt(2**27)  # The distances of so many fill a gibibyte.
 # With more cities than these, working a distance out is quicker than fetching it from a table.
 _MOST_CACHED = 1500
 

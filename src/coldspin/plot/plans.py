@@ -9,9 +9,10 @@ from matplotlib.collections import PolyCollection
 
 from ..arrays import Array
 from ..errors import InputError
-from .style import GREY, MARKERS, SERIES, axes, legend_above, plain
+from .style import GREY, SERIES, axes, legend_above, plain
 
 _MOST_IN_LEGEND, _MOST_ROWS, _MOST_LABELLED = 8, 60, 400
+_MARKERS = "osDPX*"  # A triangle would look like an arrow.
 _TINTS = "#56B4E9", "#E69F00", "#6FCFB0", "#F0E442", "#E3A9C9", "#F29466", "#BBBBBB"
 
 
@@ -66,7 +67,7 @@ def routes(lists: Any, positions: Any, ax: Axes | None = None, *, depot: Any = N
         )
         colour, marker = (
             SERIES[turn % len(SERIES)],
-            MARKERS[(turn + turn // len(SERIES)) % len(MARKERS)],
+            _MARKERS[turn % len(_MARKERS)],
         )
         label = f"route {number}" if len(used) <= _MOST_IN_LEGEND else None
         ax.plot(*path.T, color=colour, marker=marker, ms=size, lw=size / 4 + 0.2, label=label)

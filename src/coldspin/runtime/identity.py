@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
+from ..expression.domains import Domains
+from ..expression.graph import Graph
 from ..jit.cache import PACKAGE, fingerprint
 from ..problem import Problem
 from ..problem.blackbox import UserFunction
@@ -22,9 +24,8 @@ from ..schedule import Tabulated
 _SAMPLED_LABELS = 200
 # How far to follow what a user's function refers to.
 _MOST_DEPTH = 12
-# The names of constraints change no energy, and there may be millions. The other two follow from
-# the rest of a graph, and the digests in users' checkpoints do not cover them.
-_IDLE = "names", "lists", "groups"
+# These follow from the rest of a graph, and the digests in users' checkpoints do not cover them.
+_IMPLIED = {Domains: "lists", Graph: "groups"}
 
 
 @cache
@@ -85,7 +86,9 @@ def _contents(value: Any) -> Any:
     if isinstance(value, type) or not type(value).__module__.startswith("coldspin."):
         return None
     if is_dataclass(value):
-        return [getattr(value, each.name) for each in fields(value) if each.name not in _IDLE]
+        # The names of constraints change no energy, and there may be millions.
+        idle = "names", _IMPLIED.get(type(value))
+        return [getattr(value, each.name) for each in fields(value) if each.name not in idle]
     return [value.values] if isinstance(value, Tabulated) else ()
 
 

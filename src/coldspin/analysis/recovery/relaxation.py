@@ -20,6 +20,7 @@ from ..constraints import Constraints
 from ..covering import covering_view
 from ..instance import Instance
 from ..permutations import assignment_view
+from ..points import points_of
 from ..tables import tables_view
 from ..views import Remainder, without
 from .reformulation import Reformulation, counted
@@ -56,7 +57,7 @@ def relaxation_of(instance: Instance, guess: Callable[[], Array]) -> Relaxation 
         return None
     fixed = _with_fixings(graph)
     relaxed = Instance(without(fixed, remainder))
-    if view(relaxed).whole is None:
+    if view(relaxed).whole is None and points_of(relaxed) is None:
         return None
     form = Reformulation(relaxed, _found(*map(len, remainder)), project=fixed.domains.conformed)
     return Relaxation(form, _spares(fixed, remainder))

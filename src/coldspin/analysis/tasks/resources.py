@@ -107,9 +107,9 @@ def from_pairs(graph: Graph) -> list[Resources]:
     kept = np.flatnonzero((is_pair & (durations > 0)).all(axis=1))
     ends = np.column_stack([early[kept].ravel(), durations[kept].ravel()])
     tasks, edges = np.unique(ends, axis=0, return_inverse=True)
-    cliques = list(_cliques(edges.reshape(-1, 2)))
-    if max(map(len, cliques), default=0) < 3:
+    if len(kept) < max(len(np.unique(tasks[:, 0])), 1):  # A few such rows are no machine.
         return []
+    cliques = list(_cliques(edges.reshape(-1, 2)))
     variables, lengths = tasks[np.concatenate(cliques)].T
     names = np.repeat(np.arange(float(len(cliques))), list(map(len, cliques)))
     *timing, one = map(Forms.constant, (0 * names, lengths, names, 0 * names + 1))
