@@ -10,6 +10,7 @@ from ...analysis.routes.guide import Guide, routing_of
 from ...analysis.routes.probes import alike
 from ...arrays import Array
 from ...expression.graph import Graph
+from ...expression.lists import Role
 from ...replicas.base import Setup
 from ...replicas.dispatch import Call, Piece
 from ..general.beside import RebuildingReplicas, in_turns, unseen
@@ -24,6 +25,8 @@ from .kernels.sweeps import Habits, sweep_routes
 class Settings:
     # A sweep has a move for so many items, within a range.
     items_per_move, moves = 4, (16, 400)
+    # So many items get a gap within this range of legs.
+    hot_items, hot_legs = 30, (2, 12)
     # Small moves mostly win back what they have just lost, so their wins count for less.
     favour = 20.0, 1.0, 20.0, 1.0, 20.0, 1.0
 
@@ -48,6 +51,17 @@ class RouteReplicas(RebuildingReplicas):
         if (graph := setup.instance.graph) is None or not graph.domains.lists:
             return math.inf
         return size * sum(_moves(lists.n) for lists in graph.domains.lists) * costs.ROUTE_MOVE
+
+    def escape_costs(self) -> Array:
+        """Add gaps of several legs. Short lists have the sweeps to spare, and whole routes then
+        change their shape, which no single move shows."""
+        gaps, guide = super().escape_costs(), self._fixed[0][-1][0]
+        before, sites = self.states()[:, guide.lists.of(Role.PREVIOUS)], guide.sites
+        leg = np.median(np.abs(guide.arcs[0, sites[before], sites[: guide.lists.n]]))
+        if not guide.hint and leg < guide.barred / 2:
+            count = min(Settings.hot_items, guide.lists.n // 3)
+            gaps[:, guide.lists.offset :][:, :count] = leg * np.geomspace(*Settings.hot_legs, count)
+        return gaps
 
     @property
     def _flips(self) -> Call:
