@@ -70,6 +70,8 @@ TABLES = {
     "schedules": "scheduling.schedules",
     "schedule-variants": "scheduling.schedule_variants",
     "large-tours": "permutations.large_tours",
+    "amounts": "amounts.amounts",
+    "mixed": "amounts.mixed",
     "assignments": "permutations.assignments",
     "samples": "equilibrium.samples",
     "networks": "equilibrium.networks",

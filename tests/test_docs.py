@@ -23,6 +23,7 @@ SMALL = {
     "delivery_round": {"n": 12, "seconds": None},
     "phase_transition": {"sides": (4, 8), "temperatures": 4, "draws": 1500},
     "portfolio": {"assets": 5, "budget": 8},
+    "production_plan": {"weeks": 4, "seconds": None},
     "shift_roster": {"days": 4, "people": 14, "seconds": None},
     "split_network": {},
     "table_with_gaps": {"rows": 1500},

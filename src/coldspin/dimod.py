@@ -303,7 +303,7 @@ class ColdspinSampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[name-de
         if not np.array_equal(states[:1], result.state[None]):
             states = np.vstack([result.state, states[:-1]])
             energies = np.append(float(result.energy), energies[:-1])
-        facts = "stop_reason", "proven_optimal", "bound", "stages", "elapsed", "seed"
+        facts = "stop_reason", "proven_optimal", "bound", "gap", "stages", "elapsed", "seed"
         if eliminated := list(problem.variables.eliminated):
             values = [list(problem.variables.eliminated_values(row).values()) for row in states]
             states = np.hstack([states, values])

@@ -20,8 +20,21 @@ from .problem.labels import Labels
 from .schedule import Schedule
 
 StopReason = Literal[
-    "completed", "time_limit", "target", "max_evaluations", "callback", "interrupted", "error"
+    "completed",
+    "time_limit",
+    "target",
+    "gap",
+    "max_evaluations",
+    "callback",
+    "interrupted",
+    "error",
 ]
+
+
+def gap_of(objective: float, bound: float | None) -> float | None:
+    if bound is None or not np.isfinite(float(objective)):
+        return None
+    return abs(objective - bound) / abs(objective) if objective else np.inf if bound else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +142,11 @@ class Result:
         """Whether `state` breaks no constraint."""
         return not self.violations
 
+    @property
+    def gap(self) -> float | None:
+        """How far `bound` is from `objective`, as a share of that, if `state` is feasible."""
+        return gap_of(self.objective, self.bound) if self.feasible else None
+
     def value(self, expression: Any, row: int | None = None) -> Any:
         """Evaluate an expression at `state`, or at a `row` of `states`, as an array in its shape.
 
@@ -219,6 +237,7 @@ class Result:
         rows = [
             ("objective", f"{self.objective}" + ", proven optimal" * self.proven_optimal),
             ("bound", [self.bound] * (self.bound is not None and not self.proven_optimal)),
+            ("gap", [f"{self.gap:.2%}"] if self.gap else []),
             ("infeasible; it breaks", broken),
             ("these cannot all hold", lines_of(self.conflict, str)),
             ("unfinished", ["fewer of these may be enough"] * self.conflict_unfinished),

@@ -362,8 +362,6 @@ FILES = {
         ("f.mps", "ENDATA", "", "truncated"),
         ("f.mps", "QUADOBJ", "CSECTION", "line 33: a section named 'CSECTION'"),
         ("f.mps", "QUADOBJ", "CSECTION k 0 QUAD", "line 33: .*'CSECTION k"),
-        ("f.mps", "FX BND", "UP BND", "line 20: variable 'one' is continuous"),
-        ("f.mps", "UI BND", "SC BND", "line 31: 'b' is semi-continuous"),
         ("f.mps", "spare     5", "spar      5", "line 17: row 'spar' is not in ROWS"),
         ("f.mps", "RHS       down", "B         down", "line 24: RHS has two sets"),
         ("f.mps", "2D0", "2,5", "line 16: '2,5' is not a finite number"),

@@ -259,7 +259,6 @@ def test_what_a_constrained_model_may_not_hold_is_refused_by_name():
     x = dimod.Binary("x")
     for objective, constraint, options, cause in [
         (x + dimod.Integer("k"), x <= 1, {}, "'k' is an unbounded integer"),
-        (x + dimod.Real("r"), x <= 1, {}, "'r' is continuous"),
     ]:
         model = dimod.CQM()
         model.set_objective(objective)

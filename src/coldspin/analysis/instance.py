@@ -69,8 +69,8 @@ class Instance:
         return self._values or Domains(zeros, zeros, zeros + 1, zeros - 1)
 
     @property
-    def dtype(self) -> type[np.integer[Any]]:
-        return np.int8 if self.is_bits else np.int32
+    def dtype(self) -> type[np.number[Any]]:
+        return np.int8 if self.is_bits else self.domains.search_dtype
 
     @property
     def num_constraints(self) -> int:

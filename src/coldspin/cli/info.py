@@ -37,7 +37,7 @@ def info(source: Source, as_json: AsJson = False) -> None:
 
 def _of_structure(problem: Problem) -> dict[str, object]:
     instance = subspace_of(problem, None).instance
-    if not (instance.is_constrained or may_have_penalties(instance)):
+    if instance.domains.has_real or not (instance.is_constrained or may_have_penalties(instance)):
         return {}
     from ..analysis.recovery.structure import structure_of  # It imports much of SciPy.
 
@@ -49,12 +49,13 @@ def _of_graph(graph: Graph) -> dict[str, object]:
     counts = {
         name: graph.domains.kinds == kind for name, kind in zip(_VARIABLES, Kind, strict=False)
     }
+    counts["continuous"] = graph.domains.is_real
     counts["lists"] = np.array([lists.count for lists in graph.domains.lists])
     counts["items"] = np.array([lists.n for lists in graph.domains.lists])
     counts |= {name: np.isin(graph.ops, ops) for name, ops in _OPERATIONS.items()}
     return {
         **{name: int(found.sum()) for name, found in counts.items() if found.any()},
-        "most_values": int(graph.domains.sizes.max(initial=0)),
+        "most_values": int(graph.domains.sizes[~graph.domains.is_real].max(initial=0)),
         "terms": graph.num_terms,
         "constraints": len(graph.rows),
         "whole_numbers": bool(graph.outputs.whole.all()),

@@ -43,6 +43,9 @@ def solve(
     target: Annotated[
         str | None, typer.Option(metavar="NUMBER", help="Stop at an objective this good.")
     ] = None,
+    gap: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Stop this near a bound, as in 0.01.")
+    ] = None,
     reads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Independent reads.")
     ] = None,
@@ -87,6 +90,7 @@ def solve(
             settings,
             time_limit=time_limit,
             target=goal,
+            gap=gap,
             num_reads=reads,
             num_solutions=solutions,
             min_distance=min_distance,
@@ -181,6 +185,8 @@ def _facts(problem: Problem, result: Result, as_json: bool) -> dict[str, Any]:
     if as_json:
         return facts | state_facts(result)
     facts |= {"stages": ", ".join(result.stages), "elapsed": f"{result.elapsed:.3f} s"}
+    if result.gap is not None:
+        facts["gap"] = f"{result.gap:.2%}"
     if "temperatures" in facts:
         facts["temperatures"] = "{:.3g} to {:.3g}".format(*facts["temperatures"])
     is_long = problem.n > _LONGEST_SHOWN_STATE

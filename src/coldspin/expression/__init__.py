@@ -6,7 +6,7 @@ from .expression import Comparison, Expression, maximum, minimum
 from .lookups import lookup
 from .resources import cumulative, no_overlap
 from .sequences import Sequences, sequences
-from .variables import binary, categorical, integer, permutation, spin
+from .variables import binary, categorical, continuous, integer, permutation, spin
 
 __all__ = [
     "Comparison",
@@ -15,6 +15,7 @@ __all__ = [
     "all_different",
     "binary",
     "categorical",
+    "continuous",
     "cumulative",
     "integer",
     "lookup",

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,11 @@ class Kind(IntEnum):
     CATEGORY = 3
     PERMUTATION = 4
     SEQUENCE = 5
+    CONTINUOUS = 6
+
+
+ENDLESS = 1e30
+"""What stands for an infinite bound, so that arithmetic on bounds stays finite."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,29 @@ class Domains:
     @cached_property
     def dtype(self) -> type:
         """The type of the states that users get."""
-        return np.int8 if (self.kinds <= Kind.SPIN).all() else np.int64
+        is_small = (self.kinds <= Kind.SPIN).all()
+        return np.float64 if self.has_real else np.int8 if is_small else np.int64
+
+    @property
+    def search_dtype(self) -> type[np.number[Any]]:
+        """The type of the states that methods hold."""
+        return np.float64 if self.has_real else np.int32
+
+    @cached_property
+    def is_real(self) -> Array:
+        return self.kinds == Kind.CONTINUOUS
+
+    @cached_property
+    def has_real(self) -> bool:
+        """Whether any variable is continuous. All bounds and states are then float64."""
+        return bool(self.is_real.any())
+
+    def holds(self, values: Array, columns: Any = slice(None)) -> Array:
+        """Tell whether each value is one that its variable can take."""
+        lower, upper, strides = self.lower[columns], self.upper[columns], self.strides[columns]
+        with np.errstate(invalid="ignore"):
+            is_on_grid = ((values - lower) % strides == 0) | self.is_real[columns]
+        return (values >= lower) & (values <= upper) & is_on_grid
 
     @cached_property
     def strides(self) -> Array:
@@ -52,7 +80,13 @@ class Domains:
 
     @cached_property
     def sizes(self) -> Array:
-        return (self.upper - self.lower) // self.strides + 1
+        """The number of each variable's values. A continuous one counts as having very many."""
+        steps = (self.upper - self.lower) // self.strides
+        if self.has_real:
+            steps = np.where(self.is_real, 2**32 * (self.lower < self.upper), steps).astype(
+                np.int64
+            )
+        return steps + 1
 
     @cached_property
     def is_plain(self) -> Array:
@@ -92,8 +126,11 @@ class Domains:
         return replace(self, lower=lower, upper=upper)
 
     def conformed(self, states: Array) -> Array:
-        """Return int32 copies of some states, in which the clamped variables have their values."""
-        values, held = self.pinned(states.astype(np.int32)), np.flatnonzero(self.sizes == 1)
+        """Copy some states as methods hold them, with the clamped variables at their values."""
+        values, held = (
+            self.pinned(states.astype(self.search_dtype)),
+            np.flatnonzero(self.sizes == 1),
+        )
         for column in held[self.permutations[held] >= 0]:
             # The variable that had this value takes the one given up.
             first = self.permutations[column]
@@ -112,7 +149,9 @@ class Domains:
             states[:, columns] = generator.permuted(np.tile(values, (count, 1)), axis=1)
         for lists in self.lists:
             states[:, lists.columns] = lists.random(generator, count)
-        return self.pinned(states.astype(np.int32))
+        if self.has_real:
+            states = np.where(self.is_real, np.clip(0, self.lower, self.upper), states)
+        return self.pinned(states.astype(self.search_dtype))
 
     def crossed(self, mothers: Array, fathers: Array, from_father: Array) -> Array:
         """Cross parents into children. In a permutation, the values that the mother gives up take

@@ -9,7 +9,7 @@ from ..arrays import Array, row_sums
 from .constants import EXACT
 from .groups import loads, received, totals
 from .nodes import Op, apply
-from .tolerance import ROUNDING, is_real, rounding_errors
+from .tolerance import ROUNDING, amount_errors, is_real, rounding_errors
 
 # States are evaluated in batches of about this many node values, which stay in the cache.
 _BATCH_VALUES = 2**19
@@ -52,9 +52,13 @@ class Evaluator:
         """
         graph, is_huge = self._graph, np.zeros(len(states), bool)
         values: Array = np.zeros((self._nodes, len(states)), dtype)
-        values[: graph.n] = states.T.astype(np.int64) if dtype is object else states.T
+        values[: graph.n] = _unrounded(states.T.astype(float)) if dtype is object else states.T
         floats = values.astype(np.float64, copy=False)
         errors = np.zeros(values.shape) if graph.is_wide else None
+        if errors is not None and len(real := np.flatnonzero(graph.domains.is_real)):
+            errors[real] = amount_errors(
+                floats[real], (graph.node_upper - graph.node_lower)[real, None]
+            )
         level = 0
         while level < len(self._matrices):
             base, matrix = self._cuts[level], self._matrices[level]

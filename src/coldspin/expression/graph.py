@@ -290,13 +290,13 @@ def _with_tolerances(graph: Graph, steps: Sequence[Operation]) -> Graph:
         sizes = np.maximum(np.append(real_sizes[tests], largest[graph.rows[rows]]), inner)
         is_wide |= (np.append(params[tests], tolerances[rows]) < _DRIFT * sizes).any()
         graph = replace(graph, params=params, tolerances=tolerances)
-    return replace(graph, is_wide=bool(is_wide))
+    return replace(graph, is_wide=bool(is_wide) or graph.domains.has_real)
 
 
 def _denominators(graph: Graph, steps: Sequence[Operation]) -> Array:
     """Return a factor for each node that makes it whole in every state, or infinity."""
     own = (np.full(s.size, s.table.denominator if s.op != Op.POWER else np.inf) for s in steps)
-    found = np.concatenate([np.ones(graph.n), *own])
+    found = np.concatenate([np.where(graph.domains.is_real, np.inf, 1), *own])
     # A loop's factor is found by induction. It is infinite if it grows at each pass.
     for passes in itertools.count():
         before = found.copy()

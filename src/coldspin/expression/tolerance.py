@@ -42,6 +42,14 @@ def settled(bound: float, smallest: float | None = None) -> float:
     return near if abs(near - bound) <= min(noise, unit / 8) else bound
 
 
+def amount_errors(values: Array, widths: Array) -> Array:
+    """Return by how much continuous values may be off, as a solver of linear programs leaves them.
+
+    That is a share of their size, and a share of their range or of 1, whichever is less.
+    """
+    return 1e-9 * np.abs(values) + 1e-7 * np.minimum(widths, 1)
+
+
 def is_real(values: Array) -> Array:
     """Return whether each number has a fractional part."""
     return np.rint(values) != values

@@ -16,7 +16,7 @@ from ..extras import require
 from .axes import Axes, Axis, Origin, axes_of, in_order_of, tidy
 from .categories import Categorical
 from .constants import as_numpy, infinities_in, numbers
-from .domains import Domains, Kind
+from .domains import ENDLESS, Domains, Kind
 from .expression import Expression
 from .forms import Forms
 from .lists import Lists
@@ -55,19 +55,25 @@ class Variables(Block):
             raise InputError(
                 f"The bounds of {shown(name)} do not broadcast to its shape {self.shape}."
             ) from None
-        for place in np.flatnonzero(~(np.maximum(np.abs(lower), np.abs(upper)) <= MAX_VALUE))[:1]:
+        is_whole = kinds != Kind.CONTINUOUS
+        fits = np.maximum(np.abs(lower), np.abs(upper)) <= MAX_VALUE
+        for place in np.flatnonzero(is_whole & ~fits)[:1]:
             raise InputError(
                 f"The integer {self.title(place)} is unbounded, or has a bound beyond the limit of "
                 f"{MAX_VALUE:,}. Give it a lower and an upper bound."
             )
         # A bound that misses a whole number by rounding alone means that number.
-        least, most = np.ceil(np.round(lower, 9)), np.floor(np.round(upper, 9))
-        for place in np.flatnonzero(least > most)[:1]:
+        least, most = (
+            np.where(is_whole, inward(np.round(end.clip(-MAX_VALUE, MAX_VALUE), 9)), _endless(end))
+            for end, inward in ((lower.astype(float), np.ceil), (upper.astype(float), np.floor))
+        )
+        for place in np.flatnonzero(~(least <= most) | (least == ENDLESS) | (most == -ENDLESS))[:1]:
             raise InputError(
-                f"{self.title(place)} has empty bounds: no whole number lies from {lower[place]:g} "
-                f"to {upper[place]:g}."
+                f"{self.title(place)} has empty bounds: no {'whole ' * bool(is_whole[place])}"
+                f"number lies from {lower[place]:g} to {upper[place]:g}."
             )
-        super().__init__(least.astype(np.int64), most.astype(np.int64), np.broadcast_to(True, size))
+        dtype = np.int64 if is_whole.all() else np.float64
+        super().__init__(least.astype(dtype), most.astype(dtype), is_whole)
         self.kinds = kinds
 
     def label(self, place: int) -> Hashable:
@@ -118,9 +124,21 @@ class Variables(Block):
         text = f"{text} {self.name or ''}".strip() + f", shape {self.shape}" * bool(self.shape)
         if isinstance(self.categories, tuple):
             return f"{text}, values {shown(list(self.categories))}"
+        if "continuous" in kinds:
+            least, most = as_infinite(np.array([self.lower.min(), self.upper.max()]))
+            return f"{text}, from {least:g} to {most:g}"
         if {"integer", "category"} & {*kinds}:
             return f"{text}, from {self.lower.min()} to {self.upper.max()}"
         return text
+
+
+def _endless(bounds: Array) -> Array:
+    """Take bounds from 1e20 on as infinite, as solvers and their files do."""
+    return np.where(np.abs(bounds) >= 1e20, np.sign(bounds) * ENDLESS, bounds)
+
+
+def as_infinite(bounds: Array) -> Array:
+    return np.where(np.abs(bounds) >= 1e20, np.copysign(np.inf, bounds), bounds)
 
 
 def _distinct(given: Any, what: str) -> Sequence[Hashable]:
@@ -185,13 +203,27 @@ def spin(name: str, shape: Any = ()) -> Expression:
 @strict_keywords
 def integer(name: str, shape: Any = (), lower: Any = 0, upper: Any = None) -> Expression:
     """Declare integers from `lower` to `upper`, which are numbers, arrays or pandas objects."""
+    return _bounded(name, shape, Kind.INTEGER, lower, upper)
+
+
+@strict_keywords
+def continuous(name: str, shape: Any = (), lower: Any = 0, upper: Any = None) -> Expression:
+    """Declare amounts, with bounds as for `integer`. None or infinity means no bound.
+
+    They must enter linearly once the discrete variables are fixed. That includes `abs`, a convex
+    maximum, a product with a discrete variable, and `amount > 0` as a fixed charge.
+    """
+    return _bounded(name, shape, Kind.CONTINUOUS, lower, upper)
+
+
+def _bounded(name: str, shape: Any, kind: Kind, lower: Any, upper: Any) -> Expression:
     frame, bounds = frame_of(name, shape), []
-    for bound in lower, upper:
-        given = as_numpy(math.inf if bound is None else bound, what := f"A bound of {name!r}")
+    for bound, none in (lower, -math.inf), (upper, math.inf):
+        given = as_numpy(none if bound is None else bound, what := f"A bound of {name!r}")
         given = in_order_of(frame.axes, given, axes_of(bound))
         # Infinite bounds pass, so that the error from `Variables` can name the element.
         bounds.append(numbers(given, what) if infinities_in(given) is None else given)
-    return frame.declare(name, Kind.INTEGER, *bounds)
+    return frame.declare(name, kind, *bounds)
 
 
 @strict_keywords

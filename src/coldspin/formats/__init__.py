@@ -144,6 +144,8 @@ def write(problem: Problem, path: PathLike, format: str | None = None) -> None:
     """
     problem, file = checked_problem(problem), checked_path(path)
     name = format_of(file, format)
+    if problem.has_priorities:
+        raise InputError(printable(f"{file}: no format is written with several objectives."))
     if (writer := FORMATS[name].writer) is None:
         raise InputError(printable(f"{file}: the {name} format is read, but not written. Use lp."))
     with replacing(file) as draft, opened(draft, "wb") as stream:

@@ -208,10 +208,7 @@ class _Parser:
 
     def _bound(self, fields: list[str]) -> None:
         kind, rest, model = fields[0].upper(), fields[1:], self.model
-        if kind in ("SC", "SI"):
-            name = next((word for word in rest[1::-1] if word in self.lines), "")
-            raise self._error(f"{shown(name)} is semi-continuous, which is not supported.")
-        valued = kind in ("LO", "UP", "FX", "LI", "UI")
+        valued = kind in ("LO", "UP", "FX", "LI", "UI", "SC", "SI")
         if not (valued or kind in ("FR", "MI", "PL", "BV")) or not 1 + valued <= len(rest) <= 3:
             raise self._unexpected("a bound such as 'UP BND x 4'", fields)
         # The name of the set may be missing, and a bound that needs no value may have one.
@@ -223,8 +220,11 @@ class _Parser:
             self._known_column(rest[0])
         name, value = self._declared(rest[0]), self._limit(rest[1]) if valued else 0
         self.bounded.add(name)
-        if kind in ("LI", "UI", "BV"):
+        if kind in ("LI", "UI", "BV", "SI"):
             model.integers.add(name)
+        if kind in ("SC", "SI"):
+            model.semis.add(name)
+            kind, value = "UP", value or math.inf
         if kind in ("UP", "UI") and value < 0:
             model.lower.setdefault(name, -math.inf)
         if kind not in ("UP", "UI", "PL"):

@@ -40,7 +40,7 @@ def result_facts(result: Result) -> dict[str, Any]:
     facts = {name: getattr(result, name) for name in (*names, "elapsed", "seed")}
     facts |= {"solutions" if result.has_solutions else "reads": len(result.states)}
     facts |= {"sweeps": result.num_sweeps}
-    facts |= {"bound": result.bound}
+    facts |= {"bound": result.bound, "gap": None if result.gap == np.inf else result.gap}
     if result.proven_infeasible:
         facts |= {"proven_infeasible": True, "conflict": tuple(map(str, result.conflict))}
         facts |= {"conflict_unfinished": result.conflict_unfinished}

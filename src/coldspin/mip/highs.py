@@ -39,6 +39,10 @@ class Task(NamedTuple):
     suspects: Array | None = None
     """Rows of an infeasible program. If given, the task is to find few that cannot all hold."""
     seed: int = 0
+    is_loose: bool = False
+    """Whether whole amounts may be fractions until the end, as they may in any subproblem."""
+    nodes: int = 0
+    """If not 0, the most nodes of branch and bound."""
 
 
 class Answer(NamedTuple):
@@ -54,6 +58,7 @@ class Answer(NamedTuple):
     conflict: Array | None = None
     error: str | None = None
     seconds: float = 0.0
+    is_unbounded: bool = False
 
 
 class Highs:
@@ -120,7 +125,9 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
     sums, offset = program.matrix @ held, program.offset + float(program.costs @ held)
     # HiGHS takes costs from 1e20 on as infinite, and its tolerances are absolute.
     largest = np.abs(program.costs).max()
-    is_plain = is_whole(program.costs) and largest <= 2**30
+    is_plain = (
+        is_whole(program.costs) or (np.any(program.is_real) and largest >= 1)
+    ) and largest <= 2**30
     scale = 1.0 if is_plain else 2.0 ** (20 - np.frexp(largest)[1])
     options: dict[str, Any] = {"time_limit": max(task.seconds, 1e-3), "random_seed": task.seed}
     if task.free is not None:
@@ -131,14 +138,26 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
         options["presolve"] = "off"  # It takes longer than it saves on programs of bits.
     if task.cutoff < np.inf:
         options["objective_bound"] = float((task.cutoff - offset) * scale)
+    if task.nodes:
+        options["mip_max_nodes"] = task.nodes
+    is_amount = program.is_amount[free]
+    is_integer = ~np.broadcast_to(program.is_real, len(held))[free]
+    # Branching on amounts is slow, so a subproblem rounds them only once its choices are made.
+    is_whole_now = is_integer & ~(is_amount & (task.free is not None or task.is_loose))
+    floors, ceilings = program.floors - sums, program.ceilings - sums
+    if task.free is not None and program.is_amount.any():  # Most rows are left without a column.
+        rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (np.maximum(floors, -ceilings) > 1e-5))
+        matrix, floors, ceilings = matrix[rows], floors[rows], ceilings[rows]
     request = {
         "costs": program.costs[free] * scale,
         "lower": program.lower[free],
         "upper": program.upper[free],
-        "floors": program.floors - sums,
-        "ceilings": program.ceilings - sums,
+        "floors": floors,
+        "ceilings": ceilings,
         "matrix": (matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data),
-        "whole": np.full(matrix.shape[1], not task.is_relaxed, np.int32),
+        "whole": (is_whole_now & (not task.is_relaxed)).astype(np.int32),
+        "settled": (~is_amount, is_integer) if is_amount.any() else None,
+        "is_relaxed": task.is_relaxed,
         "start": None if task.start is None else task.start[free],
         "suspects": task.suspects,
         "options": options,

@@ -16,12 +16,17 @@ import highspy
 import numpy as np
 
 _STATUS = highspy.HighsModelStatus
+_LIMITS = _STATUS.kTimeLimit, _STATUS.kSolutionLimit
 # Sifting pays with this many columns for each row, and these more.
 _WIDE, _FEW_COLUMNS = 30, 5000
 # Pricing reads every entry, so a round should bring many columns.
 _LEAST_JOINING = 500
 # Times the largest cost: more than any row is worth, and small enough to keep the digits.
 _SLACK_PRICE = 100
+# With more links than these, a relaxation takes in only those that it breaks by this much.
+_MANY_LINKS, _BROKEN = 5000, 1e-6
+# The least time between two reports of a bound, and the gap to which amounts are rounded.
+_BOUND_SECONDS, _ROUNDING_GAP = 0.05, 1e-5
 
 
 def _new(task: dict[str, Any]) -> Any:
@@ -60,7 +65,15 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
         if (values := task.pop("hint", None)) is not None:
             event.data_in.setSolution(values)
 
+    def tell_bound(event: Any) -> None:
+        now, bound = time.monotonic(), event.data_out.mip_dual_bound
+        if bound > told[0] and now > told[1] + _BOUND_SECONDS and task["is_faithful"]:
+            told[:] = bound, now
+            send({"bound": bound})
+
     if is_whole:
+        told = [-np.inf, -np.inf]
+        solver.cbMipInterrupt.subscribe(tell_bound)
         # Each solution leaves at once, as the process may be stopped at any moment.
         solver.cbMipImprovingSolution.subscribe(
             lambda event: send({"values": np.array(event.data_out.mip_solution)})
@@ -68,18 +81,39 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
         solver.cbMipUserSolution.subscribe(take_hint)
     solver.run()
     status, info, solution = solver.getModelStatus(), solver.getInfo(), solver.getSolution()
+    if status == _STATUS.kUnboundedOrInfeasible and task["options"].get("presolve") != "off":
+        return _solve(task | {"options": task["options"] | {"presolve": "off"}}, send)
+    if status == _STATUS.kUnbounded:
+        return {"is_solved": False, "is_unbounded": True}
     if status in (_STATUS.kInfeasible, _STATUS.kObjectiveBound):
         bound = np.inf if task["is_faithful"] else -np.inf
         return {"is_solved": True, "bound": bound, "multipliers": _ray(solver, task)}
     answer: dict[str, Any] = {"is_solved": status == _STATUS.kOptimal}
     if solution.value_valid:
         answer["values"] = np.array(solution.col_value)
-    if is_whole and info.valid and status in (_STATUS.kOptimal, _STATUS.kTimeLimit):
+    if is_whole and info.valid and status in (_STATUS.kOptimal, *_LIMITS):
         answer["bound"] = info.mip_dual_bound if task["is_faithful"] else -np.inf
     elif answer["is_solved"] and not is_whole:
         answer["prices"] = np.array(solution.col_dual)
         answer["multipliers"] = np.array(solution.row_dual)
+        answer["bound"] = info.objective_function_value if task["is_faithful"] else -np.inf
+    if task["settled"] is not None and "values" in answer and not task["is_relaxed"]:
+        answer["values"] = _settled(task, answer["values"])
     return answer
+
+
+def _settled(task: dict[str, Any], values: Any) -> Any:
+    """Set the amounts anew with the choices fixed. A bit that is nearly 0 may have let some by."""
+    is_choice, is_whole = task["settled"]
+    fixed = {end: np.where(is_choice, np.rint(values), task[end]) for end in ("lower", "upper")}
+    options = {"time_limit": task["options"]["time_limit"], "mip_rel_gap": _ROUNDING_GAP}
+    whole = (is_whole & ~is_choice).astype(np.int32)
+    if np.abs(values - np.rint(values))[is_whole].max(initial=0) < 1e-12:
+        return values
+    solver = _loaded(task | fixed | {"whole": whole, "options": options | {"mip_max_nodes": 20}})
+    solver.run()
+    solution, is_feasible = solver.getSolution(), solver.getInfo().primal_solution_status == 2
+    return np.array(solution.col_value) if is_feasible else values
 
 
 def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
@@ -135,6 +169,45 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
     return {"is_solved": False}
 
 
+def _links(task: dict[str, Any]) -> Any:
+    """Tell which rows only keep one column below another."""
+    return (np.diff(task["matrix"][0]) == 2) & (task["floors"] < task["ceilings"])
+
+
+def _separate(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    """Solve the relaxation of a program that is mostly links, each of which joins once it is
+    broken. If time runs out, the rows so far still give a bound."""
+    (starts, columns, values), floors, ceilings = task["matrix"], task["floors"], task["ceilings"]
+    owners, new = np.repeat(np.arange(len(floors)), np.diff(starts)), ~_links(task)
+    solver, deadline, joined = _new(task), _deadline(task), np.empty(0, int)
+    solver.addCols(len(task["costs"]), task["costs"], task["lower"], task["upper"], 0, [], [], [])
+    answer: dict[str, Any] = {"is_solved": False}
+    while new.any() and (left := deadline - time.monotonic()) > 0:
+        rows, entries, lengths = np.flatnonzero(new), new[owners], np.diff(starts)[new]
+        matrix = (lengths.cumsum() - lengths).astype(np.int32), columns[entries], values[entries]
+        solver.addRows(len(rows), floors[rows], ceilings[rows], lengths.sum(), *matrix)
+        solver.setOptionValue("time_limit", solver.getRunTime() + left)
+        solver.run()
+        if (status := solver.getModelStatus()) != _STATUS.kOptimal:
+            return answer if status == _STATUS.kTimeLimit else _solve(task, send)
+        solution, duals, joined = (
+            solver.getSolution(),
+            np.zeros(len(floors)),
+            np.append(joined, rows),
+        )
+        point, duals[joined] = np.array(solution.col_value), solution.row_dual
+        sums = np.bincount(owners, values * point[columns], len(floors))
+        new = np.maximum(floors - sums, sums - ceilings) > _BROKEN
+        new[joined], prices = False, np.array(solution.col_dual)
+        answer = {
+            "is_solved": not new.any(),
+            "values": point,
+            "prices": prices,
+            "multipliers": duals,
+        }
+    return answer
+
+
 def _deadline(task: dict[str, Any]) -> float:
     return float(time.monotonic() + task["options"]["time_limit"])
 
@@ -166,7 +239,12 @@ def _narrow(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dic
 def _method(task: dict[str, Any]) -> Callable[..., dict[str, Any]]:
     if task["suspects"] is not None:
         return _narrow
+    if task["is_relaxed"] and (links := _links(task).sum()) > max(
+        _MANY_LINKS, 0.9 * len(task["floors"])
+    ):
+        return _separate if links < 2 * len(task["costs"]) else _solve
     is_wide = len(task["costs"]) > _WIDE * len(task["floors"]) + _FEW_COLUMNS
+    is_wide &= task["settled"] is None
     return _sift if is_wide and task["costs"].any() and not task["whole"].any() else _solve
 
 

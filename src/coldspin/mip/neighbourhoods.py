@@ -18,6 +18,8 @@ class Settings:
     detour = 4
     # A column that fills gaps counts as this many times cheaper, among far more columns than rows.
     filler, wide = 1000, 50
+    # A longer row joins pieces, and is not part of one.
+    longest_inner = 8
 
 
 class Outlook(NamedTuple):
@@ -29,6 +31,7 @@ class Outlook(NamedTuple):
     relaxation: Array
     prices: Array
     """The sizes of the reduced costs."""
+    costs: Array
     generator: np.random.Generator
 
     @classmethod
@@ -36,7 +39,14 @@ class Outlook(NamedTuple):
         incumbent, relaxation, prices = (part[columns] for part in parts)
         lower, generator = program.lower[columns], np.random.default_rng(seed)
         matrix = program.matrix[:, columns]
-        return cls(matrix, incumbent - lower, relaxation - lower, np.abs(prices), generator)
+        return cls(
+            matrix,
+            incumbent - lower,
+            relaxation - lower,
+            np.abs(prices),
+            program.costs[columns],
+            generator,
+        )
 
 
 def core(seen: Outlook) -> Array:
@@ -83,6 +93,18 @@ def enclosed(seen: Outlook) -> Array:
     farthest, matrix = np.zeros(len(seen.prices)), seen.matrix
     np.maximum.at(farthest, matrix.indices, _distances(seen)[0][owners_of(matrix)])
     return farthest
+
+
+def blocks(seen: Outlook) -> Array:
+    """Put first a few of the pieces that only the longest rows join, as the products of a plan."""
+    lengths = np.diff(seen.matrix.indptr)
+    short = seen.matrix[np.flatnonzero(lengths <= Settings.longest_inner)]
+    graph = scipy.sparse.block_array([[None, short], [short.T, None]], format="csr")
+    count, labels = scipy.sparse.csgraph.connected_components(graph, directed=False)
+    labels = labels[short.shape[0] :]
+    # The more a piece costs beyond the relaxation, the more it may gain.
+    excess = np.bincount(labels, seen.costs * (seen.incumbent - seen.relaxation), count)
+    return (-excess * seen.generator.lognormal(0, Settings.noise / 2, count))[labels]
 
 
 NEIGHBOURHOODS: tuple[Callable[[Outlook], Array], ...] = (core, induced, enclosed, nearby)

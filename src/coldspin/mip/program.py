@@ -14,6 +14,7 @@ from ..expression.domains import Kind
 from ..expression.forms import Forms
 from ..expression.graph import Graph
 from ..expression.tolerance import EPSILON, common_denominators, is_real
+from ..expression.variables import as_infinite
 from ..problem.polynomial import Terms
 
 
@@ -30,6 +31,8 @@ class Settings:
     # Branch and bound proves what is false on some programs whose integers can add up to 3e8 in a
     # row, whether through their bounds or their coefficients.
     largest_sum = 5e7
+    # An integer with more values than these is treated as an amount.
+    widest_choice = 32
 
 
 class Program(NamedTuple):
@@ -51,6 +54,19 @@ class Program(NamedTuple):
     products: tuple[Terms, ...]
     is_complete: bool
     """Whether it has the objective and all rows. If not, it tells only about feasibility."""
+    is_real: Any = False
+    """Whether each column is continuous."""
+
+    @property
+    def is_amount(self) -> Array:
+        """Whether each column is continuous, or a wide integer beside bits."""
+        widths = self.upper - self.lower
+        return self.is_real | ((widths > Settings.widest_choice) & (widths == 1).any())
+
+    def rounded(self, values: Array) -> Array:
+        return (
+            np.clip(np.where(self.is_real, values, np.rint(values)), self.lower, self.upper) + 0.0
+        )
 
     def extended(self, state: Array) -> Array:
         truths = (state[literals >> 1] ^ literals & 1 for literals, _ in self.products)
@@ -62,7 +78,8 @@ class Program(NamedTuple):
     @property
     def step(self) -> float:
         """A number that all differences in energy are multiples of, or 0."""
-        return float(np.gcd.reduce(self.costs.astype(np.int64))) if is_whole(self.costs) else 0.0
+        is_even = is_whole(self.costs) and not (self.costs * self.is_real).any()
+        return float(np.gcd.reduce(self.costs.astype(np.int64))) if is_even else 0.0
 
     @property
     def is_well_scaled(self) -> bool:
@@ -73,6 +90,9 @@ class Program(NamedTuple):
         is_fine = (2 * largest >= Settings.largest_value) | (
             row_sums(rows.indptr, is_real(rows.data).astype(int)) > 0
         )
+        # A continuous column can make up what rounding leaves in its row.
+        is_fine &= rows @ (self.is_real * np.ones(len(reach))) == 0
+        reach = np.where(self.is_real, 0, reach)
         return bool(
             np.concatenate(spans).max(initial=0) <= Settings.widest_range
             and not (is_fine & (self.ceilings - self.floors < 1e-6 * largest)).any()
@@ -152,22 +172,21 @@ def _of_graph(graph: Graph) -> Program | None:
     n, domains = graph.n, graph.domains
     forms = graph.forms.taken(np.append(graph.objective, graph.rows))
     is_linear = forms.totals(forms.nodes >= n) == 0
-    if (
-        not is_linear[1:].any()
-        or len(forms.nodes) > Settings.most_entries
-        or (domains.kinds == Kind.SPIN).any()
-        or graph.is_compound
-    ):
+    is_large = len(forms.nodes) > Settings.most_entries
+    if not domains.has_real and (is_large or not is_linear[1:].any()):
+        return None
+    if (domains.kinds == Kind.SPIN).any() or graph.is_compound:
         return None
     is_complete = bool(is_linear.all() and (domains.permutations < 0).all())
     is_linear[0] = is_complete
     forms = forms.scaled(is_linear.astype(float))
     rows, reach = forms.taken(np.arange(1, forms.size)), np.maximum(-domains.lower, domains.upper)
+    is_mixed = rows.totals(domains.is_real[rows.nodes]) > 0
     real_sizes = rows.totals(np.abs(rows.values) * is_real(rows.values) * reach[rows.nodes])
-    slack = np.maximum(graph.tolerances, 2 * EPSILON * real_sizes)
+    slack = np.maximum(graph.tolerances, 2 * EPSILON * real_sizes) * ~is_mixed
     floors = np.where(is_linear[1:], graph.lower - rows.constants - slack, -np.inf)
     ceilings = np.where(is_linear[1:], graph.upper - rows.constants + slack, np.inf)
-    factors, is_made_whole = _factors(rows._replace(constants=0 * rows.constants))
+    factors, is_made_whole = _factors(rows._replace(constants=0 * rows.constants), is_mixed)
     rows, floors, ceilings = rows.scaled(factors), floors * factors, ceilings * factors
     values = np.where(np.repeat(is_made_whole, rows.lengths), np.rint(rows.values), rows.values)
     return Program(
@@ -177,14 +196,15 @@ def _of_graph(graph: Graph) -> Program | None:
         domains.lower.astype(float),
         domains.upper.astype(float),
         rows._replace(values=values).matrix(n),
-        np.where(is_made_whole, np.ceil(floors), floors),
-        np.where(is_made_whole, np.floor(ceilings), ceilings),
+        as_infinite(np.where(is_made_whole, np.ceil(floors), floors)),
+        as_infinite(np.where(is_made_whole, np.floor(ceilings), ceilings)),
         (),
         is_complete,
+        domains.is_real,
     )
 
 
-def _factors(rows: Forms) -> tuple[Array, Array]:
+def _factors(rows: Forms, is_mixed: Array) -> tuple[Array, Array]:
     """Return a factor for each row, and whether it makes the row whole or only centres it on 1.
 
     HiGHS drops entries below 1e-9, so a row's units must not reach it.
@@ -194,6 +214,7 @@ def _factors(rows: Forms) -> tuple[Array, Array]:
     np.minimum.at(smallest, owners, sizes)
     np.maximum.at(largest, owners, sizes)
     factors = common_denominators(rows)
-    is_made_whole = (factors == 1) | (factors * smallest <= Settings.largest_value)
+    is_made_whole = ((factors == 1) | (factors * smallest <= Settings.largest_value)) & ~is_mixed
     centres = 2.0 ** -((np.frexp(smallest)[1] + np.frexp(largest)[1]) // 2)
-    return np.where(is_made_whole, factors, centres), is_made_whole
+    # The solver's tolerance is absolute, so it must not grow in a row of amounts.
+    return np.where(is_made_whole, factors, np.maximum(centres, is_mixed)), is_made_whole

@@ -26,8 +26,11 @@ class Settings:
     relaxation_share, root_share, start_seconds = 0.4, 0.15, 0.2
     # On trial, HiGHS looks only for a feasible state if the relaxation takes more than this share.
     trial_share = 0.1
-    # Relative to the energy without its constant: by how much the solver's bound may be off.
-    tolerance = 1e-9
+    # Relative to the energy without its constant: by how much the solver's bound may be off,
+    # without continuous columns and with them.
+    tolerance, real_tolerance = 1e-9, 1e-6
+    # Without a time limit, branch and bound of a program with amounts has so many nodes.
+    untimed_nodes = 5000
 
 
 class _Errand(NamedTuple):
@@ -51,11 +54,16 @@ class Programming:
     ) -> None:
         """Plan the work on a program, whose first `rows` rows may be blamed for infeasibility."""
         self._is_on_trial, self._is_too_slow = is_on_trial, False
+        self._has_real, self.is_unbounded = bool(np.any(program.is_real)), False
+        self._unit = float(np.abs(program.costs[program.costs != 0]).min(initial=1))
+        self.error: str | None = None
         self._program, self.limit, self._clock = program, limit, Clock()
         self._generator, self._step = np.random.default_rng(seed), program.step
         self._answers: queue.SimpleQueue[tuple[_Errand, Answer]] = queue.SimpleQueue()
         self._solvers, self._busy = list[Highs](), dict[Highs, _Errand]()
         self._plan: list[Kind] = ["relaxation", "whole"]
+        # Branching on wide integers is slow, so a first search rounds them afterwards.
+        self._is_loose = bool((program.is_amount & ~np.array(program.is_real)).any())
         if is_on_trial:  # Where the relaxation is tight, its core soon gives the optimum.
             self._plan[1:1] = "part", "part"
         self.subproblems = Subproblems(program, limit, self._generator)
@@ -76,6 +84,8 @@ class Programming:
         return energy if self._meets(energy, bound) else bound
 
     def _error(self, energy: float) -> float:
+        if self._has_real:
+            return Settings.real_tolerance * max(abs(energy - self._program.offset), self._unit)
         return Settings.tolerance * abs(energy - self._program.offset)
 
     def _meets(self, energy: float, bound: float) -> bool:
@@ -85,7 +95,8 @@ class Programming:
     def is_useful(self, energy: float) -> bool:
         """Tell whether HiGHS has more to do, given the energy of the best feasible state."""
         only_feasibility = self._is_too_slow or not self._program.is_complete
-        if self._has_failed or (energy < math.inf and only_feasibility):
+        is_spent = self.limit == math.inf and not (self._plan or self._busy)
+        if self._has_failed or is_spent or (energy < math.inf and only_feasibility):
             return False
         if self._claimed == math.inf:
             return "conflict" in (*self._plan, *(errand.kind for errand in self._busy.values()))
@@ -107,8 +118,8 @@ class Programming:
         try:
             if len(self._solvers) == len(self._busy):
                 self._solvers.append(Highs(self._answers))
-        except OSError:  # Some platforms allow no child processes.
-            self._has_failed = True
+        except OSError as error:  # Some platforms allow no child processes.
+            self._has_failed, self.error = True, str(error)
         return next((solver for solver in self._solvers if solver not in self._busy), None)
 
     def _begin(self, solver: Highs, start: Array | None, energy: float, seconds: float) -> None:
@@ -117,12 +128,15 @@ class Programming:
         cutoff = energy + self._error(energy) + self._step / 2
         seed = self._generator.integers(2**31)
         task, part = Task(program, seconds, start=start, cutoff=cutoff, seed=int(seed)), None
+        task = task._replace(nodes=Settings.untimed_nodes * (self.limit == math.inf))
         if kind == "relaxation":
             share = Settings.trial_share if self._is_on_trial else Settings.relaxation_share
             task = Task(program, min(share * self.limit, seconds), True)
         elif kind == "conflict":
             suspects = np.array(self.conflict.rows)
             task = Task(program.without_objective(), seconds, self._is_relaxed, suspects=suspects)
+        elif kind == "whole":
+            task = task._replace(is_loose=self._is_loose)
         elif kind == "part":
             part = self.subproblems.next(task) if program.is_complete else None
             kind = "whole" if part is None else kind
@@ -138,13 +152,17 @@ class Programming:
                 if errand.kind == "conflict":
                     self._narrow(answer)
                 if answer.values is not None:
-                    state = np.clip(np.rint(answer.values), program.lower, program.upper)
+                    state = program.rounded(answer.values)
+                    if errand.kind == "whole" and np.abs(state - answer.values).max() > 1e-5:
+                        self.subproblems.unrounded = answer.values
                     if errand.part:
                         self._found = min(self._found, program.offset + program.costs @ state)
-                    yield state[: program.n].astype(np.int32)
+                    yield state[: program.n].astype(np.float64 if self._has_real else np.int32)
                 if answer.is_solved is not None:
                     del self._busy[errand.solver]
                     self._learn(errand, answer)
+                elif errand.kind == "whole" and answer.bound > self._claimed:
+                    self._claimed = max(self._claimed, self._rounded(answer.bound, is_safe=False))
 
     def _narrow(self, answer: Answer) -> None:
         """Take in a smaller conflict, or the news that the last one cannot be made smaller."""
@@ -159,11 +177,17 @@ class Programming:
 
     def _learn(self, errand: _Errand, answer: Answer) -> None:
         program, seconds, part = self._program, self._clock.elapsed - errand.began, errand.part
-        self._has_failed |= answer.error is not None
+        self.error, self.is_unbounded = (
+            answer.error or self.error,
+            answer.is_unbounded or self.is_unbounded,
+        )
+        self._has_failed |= answer.error is not None or answer.is_unbounded
         # A solution of some of the rows has been offered. Asking again would give the same.
         self._has_failed |= (
             errand.kind == "whole" and not program.is_complete and answer.values is not None
         )
+        if errand.kind == "whole" and self._is_loose and answer.is_solved:
+            self._is_loose, self._plan = False, self._plan or ["whole"]
         if part is not None:
             is_better = self._found + self._error(self._found) < errand.energy
             self.subproblems.learn(part.neighbourhood, answer, seconds, is_better)
@@ -183,6 +207,8 @@ class Programming:
             self.subproblems.follow(answer.values, answer.prices)
             bound = safe_bound(self._program, answer.multipliers)
             self._proven = self._rounded(bound, is_safe=True)
+            if self._has_real:  # Rounding spoils that bound wherever a column has no end.
+                self._claimed = max(self._claimed, self._rounded(answer.bound, is_safe=False))
         elif refutes(self._program, answer.multipliers):
             self._proven, self._plan, self._is_relaxed = math.inf, ["conflict"], True
         self._claimed = max(self._claimed, self._proven)

@@ -4,6 +4,7 @@ import math
 
 from ..analysis.recovery.linearisation import Linearised
 from ..analysis.recovery.reformulation import Reformulation
+from ..errors import InputError
 from ..problem.verdict import states_in
 from ..runtime.pool import UNRANKED
 from ..runtime.run import Job
@@ -37,15 +38,30 @@ class LinearSolver:
         self._program: Program | None = program
         self._rows, self._domains = job.instance.num_constraints, job.instance.domains
         self._highs: Programming | None = None
-        self.is_on_trial = isinstance(form.instance.graph, Linearised)
+        self.has_amounts = bool(program.is_amount.any())
+        self.is_on_trial = isinstance(form.instance.graph, Linearised) and not self.has_amounts
         """Whether HiGHS has yet to show that it earns its cores, as a search is often better."""
-        if limit >= Settings.least_limit:
+        self._last: Programming | None = None
+        if self._domains.has_real:  # Nothing else can search it.
+            limit = job.budget.time_limit or math.inf
+            self._last = self._highs = Programming(program, self._rows, limit, job.seed)
+        elif limit >= Settings.least_limit:
             # An untimed run must not depend on how far HiGHS has come.
             optimises = job.budget.time_limit and form.has_energy
             task = program if optimises else program.without_objective()
             self._highs = Programming(task, self._rows, limit, job.seed, self.is_on_trial)
         self.rank, self.stages = UNRANKED, list[str]()
         """The rank of HiGHS's last improvement, and what `result.stages` should say of it."""
+
+    def check(self) -> None:
+        """Raise an error if a program with continuous columns has no optimum, or has had no run."""
+        if self._last is not None and self._last.is_unbounded:
+            raise InputError(
+                "The objective has no best value: continuous variables can improve it without end. "
+                "A bound or a constraint is missing."
+            )
+        if self._last is not None and self._last.error is not None:
+            raise InputError(f"Continuous variables need HiGHS, which failed: {self._last.error}")
 
     def propagate(self) -> None:
         """Look for a conflict by propagation: once, and only while nothing is feasible."""

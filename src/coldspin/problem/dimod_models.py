@@ -10,7 +10,7 @@ from ..arrays import uncollected
 from ..checks import shown
 from ..errors import InputError
 from ..expression.constants import numbers
-from ..expression.domains import Kind
+from ..expression.domains import ENDLESS, Kind
 from ..expression.expression import MAX_ELEMENTS, Expression
 from ..expression.lookups import lookup
 from ..expression.tolerance import settled
@@ -163,7 +163,9 @@ def constrained_model(dimod: Any, model: Model, labels: Any) -> Any:
             cqm.add_variable("SPIN" if unit in model.spins else "BINARY", label)
         else:
             lower, upper = model.bounds(unit)
-            cqm.add_variable("INTEGER", label, lower_bound=lower, upper_bound=upper)
+            kind = "INTEGER" if unit in model.integers else "REAL"
+            lower, upper = max(lower, -ENDLESS), min(upper, ENDLESS)  # dimod's own limit.
+            cqm.add_variable(kind, label, lower_bound=lower, upper_bound=upper)
     cqm.set_objective([*side(model.objective), (float(model.objective.constant),)])
     for row in model.rows:
         for sense, bound in (sides := row.sides()).items():

@@ -73,6 +73,8 @@ class Formulation:
         self, energy: Expression, added: Sequence[Rows] = (), earlier: "Formulation | None" = None
     ) -> None:
         self.energy = energy
+        self.later: Sequence[Expression] = earlier.later if earlier else ()
+        """The energies of lower priority, in order."""
         self._chain: Any = earlier and earlier._chain, added
         self.count: int = sum(rows.expression.size for rows in added)
         self._labels: Labels | None = None
@@ -81,13 +83,17 @@ class Formulation:
 
     @classmethod
     def of(cls, objective: Any, maximize: bool) -> "Formulation":
-        energy = as_expression(objective)
-        if energy.size != 1:
+        given = objective if isinstance(objective, list | tuple) else [objective]
+        if not (energies := list(map(as_expression, given))):
+            raise InputError("The list of objectives is empty. Give 0 if only constraints matter.")
+        for energy in (energy for energy in energies if energy.size != 1):
             raise InputError(
                 f"The objective must be one number, but it has the shape {energy.shape}. Use "
                 ".sum()."
             )
-        made = cls(-energy if maximize else energy)
+        first, *later = (-energy if maximize else energy for energy in energies)
+        made = cls(first)
+        made.later = later
         made._ledger = made._new_ledger()  # This call is the one that is wrong if two names clash.
         return made
 
@@ -101,7 +107,8 @@ class Formulation:
 
     def _new_ledger(self) -> _Ledger:
         ledger = _Ledger()
-        ledger.add_variables(self.energy)
+        for energy in self.energy, *self.later:
+            ledger.add_variables(energy)
         for rows in self.rows:
             ledger.add(rows)
         return ledger
@@ -148,7 +155,7 @@ class Formulation:
         """Pickle the blocks first, each after its inputs, or pickle would recurse down them."""
         blocks = reachable(self._ledger.blocks)
         rows = [(each.expression.parts(), *each[1:]) for each in self.rows]
-        return _restored, (blocks, self.energy, rows, self.labels)
+        return _restored, (blocks, [self.energy, *self.later], rows, self.labels)
 
     def graph(self) -> Graph:
         def bounds(side: str) -> Array:
@@ -187,9 +194,9 @@ def as_terms(graph: Graph) -> tuple[Polynomial, list[tuple[LinearRows, Array]]] 
     return Polynomial.collect(graph.n, vartype, terms), parts
 
 
-def _restored(_: list[Block], energy: Expression, rows: list[Any], labels: Labels) -> Formulation:
-    made = Formulation(energy, [Rows(restored((), *parts), *rest) for parts, *rest in rows])
-    made._labels = labels
+def _restored(_: list[Block], energies: list[Any], rows: list[Any], labels: Labels) -> Formulation:
+    made = Formulation(energies[0], [Rows(restored((), *parts), *rest) for parts, *rest in rows])
+    made._labels, made.later = labels, energies[1:]
     return made
 
 

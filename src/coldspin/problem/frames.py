@@ -62,9 +62,9 @@ def frame_of_states(states: Array, variables: Labels, **figures: Array) -> Any:
     taken gets an underscore."""
     pd, names = require("pandas"), list(variables.names)
     # int8 would overflow in the user's sums of products.
-    frame = pd.DataFrame(states.astype(np.int64))
+    frame = pd.DataFrame(states.astype(np.promote_types(states.dtype, np.int64)))
     for column, values in variables.layout.categories.items() if variables.layout else ():
-        frame.isetitem(column, _categorical(states[:, column], values))
+        frame.isetitem(column, _categorical(states[:, column].astype(np.intp), values))
     taken = set(names)
     for name in figures:
         while name in taken:

@@ -96,6 +96,9 @@ class Labels:
     def named_values(self, state: Array) -> list[Any]:
         """Return a state's values, with each category as its name."""
         values = state.tolist()
+        if self.layout and self.layout.domains.has_real:
+            for column in np.flatnonzero(~self.layout.domains.is_real).tolist():
+                values[column] = int(values[column])
         for column, names in self.layout.categories.items() if self.layout else ():
             values[column] = names[values[column]]
         return values

@@ -85,7 +85,10 @@ class Problem:
     @classmethod
     @strict_keywords
     def from_expression(cls, objective: Any, maximize: bool = False) -> "Problem":
-        """Build a problem from one expression, or from a number if only the constraints matter."""
+        """Build a problem from one expression, or from a number if only the constraints matter.
+
+        A list has objectives in order of priority. `objective` and `energy` are then the first.
+        """
         maximize = flag("maximize", maximize)
         return FormulatedProblem(Formulation.of(objective, maximize), goal_of(maximize))
 
@@ -172,6 +175,11 @@ class Problem:
             if vartype is not None:
                 raise InputError("Arrays of variables have their own values. Leave vartype out.")
             blocks = declared(n)
+            for block in (block for block in blocks if not block.whole.all()):
+                raise InputError(
+                    f"{shown(block.name)} is continuous, and a black box takes only discrete "
+                    "variables. Use an integer on a grid."
+                )
             nothing = sum(0 * block.codes().sum() for block in blocks)
             return FormulatedProblem(
                 Formulation.of(nothing, False), goal_of(maximize), (user, blocks)
@@ -227,6 +235,11 @@ class Problem:
         given = enumerate(as_constraints(constraints), self.num_constraints)
         added = [each.bound_to(self.variables, self.vartype, number) for number, each in given]
         return replace(self, constraints=Accumulated(self.constraints, added)) if added else self
+
+    @property
+    def has_priorities(self) -> bool:
+        """Whether it has several objectives."""
+        return False
 
     def formula(self, purpose: str) -> Formula:
         """Return the model for a `purpose` that needs its terms, or refuse if it has none."""
@@ -355,6 +368,8 @@ class FormulatedProblem(Problem):
     constraints = property(lambda self: self._built.constraints)
     vartype = property(lambda self: self.formulation.layout.domains.vartype)
 
+    has_priorities = property(lambda self: bool(self.formulation.later))
+
     def subject_to(self, *constraints: Any, **named: Any) -> Problem:
         return FormulatedProblem(
             self.formulation.subject_to(constraints, named), self.goal, self.function
@@ -465,6 +480,8 @@ def read_vectors(bqm: Any, vectors: Any) -> Problem:
 def write_model(problem: Problem, constrained: bool = False) -> Any:
     """Return the simplest dimod model that holds the problem or, if asked, a constrained one."""
     dimod, labels = require("dimod"), problem.labels
+    if problem.has_priorities:
+        raise InputError("dimod's models have one objective, and this problem has several.")
     if constrained or problem.constraints or isinstance(problem.model, Graph):
         try:
             return constrained_model(dimod, as_model(problem, problem.vartype), labels)

@@ -14,7 +14,7 @@ from ..expression.categories import Categorical
 from ..expression.expression import Expression
 from ..expression.pins import Pins
 from ..expression.sequences import Sequences
-from ..expression.variables import Layout
+from ..expression.variables import Layout, as_infinite
 from .coefficients import as_array
 from .frames import distinct, index_of, is_keyed, is_series
 from .labels import Labels
@@ -65,18 +65,19 @@ def _as_discrete(array: Array, layout: Layout, columns: Array, source: str, by_n
     lower, upper, strides = (
         part[columns] for part in (domains.lower, domains.upper, domains.strides)
     )
-    with np.errstate(invalid="ignore"):
-        valid = (values >= lower) & (values <= upper) & ((values - lower) % strides == 0)
+    valid = domains.holds(values, columns)
     if not valid.all():
-        *_, place = index = np.unravel_index(valid.argmin(), values.shape)
-        span = f"whole numbers from {lower[place]} to {upper[place]}"
+        index = np.unravel_index(valid.argmin(), values.shape)
+        place = int(index[-1])
+        least, most = (f"{as_infinite(end[place]):.15g}" for end in (lower, upper))
+        span = f"{'whole ' * (not domains.is_real[columns[place]])}numbers from {least} to {most}"
         allowed = "-1 and +1" if strides[place] == 2 else span
         raise InputError(
             f"{source} gives {shown(array[index])} to {layout.title(int(columns[place]))}, which "
             f"takes {allowed}."
         )
     values, orders = values.astype(domains.dtype), domains.permutations[columns]
-    keys = np.sort((orders + values)[..., orders >= 0], axis=-1)
+    keys = np.sort((orders + values)[..., orders >= 0].astype(np.int64), axis=-1)
     for key in keys[..., 1:][keys[..., 1:] == keys[..., :-1]][:1].tolist():
         raise InputError(
             f"{source} gives {key - domains.permutations[key]} twice to the permutation that "

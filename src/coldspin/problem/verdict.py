@@ -50,8 +50,7 @@ def states_in(domains: Domains | None, states: Array) -> Array:
     """Keep the states in which each variable has a value in its domain, and orders hold."""
     if domains is None:
         return states
-    offsets = states - domains.lower
-    fits = ((offsets >= 0) & (states <= domains.upper) & (offsets % domains.strides == 0)).all(1)
+    fits = domains.holds(states).all(axis=1)
     for columns, values in domains.orders:
         fits &= (np.sort(states[:, columns], axis=1) == values).all(axis=1)
     states = states[fits]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..result import Result, Snapshot, StopReason
+from ..result import Result, Snapshot, StopReason, gap_of
 from .answers import Asked, attach_result
 from .budget import Budget
 from .checkpoint import Checkpoint, Leg
@@ -34,6 +34,7 @@ class Watchers(NamedTuple):
     target: float | None = None
     callback: Callable[[Snapshot], object] | None = None
     checkpoint: Checkpoint | None = None
+    gap: float | None = None
     solutions: Solutions | None = None
     sequel: Callable[[bool], Method] | None = None
     """A builder of the later search for more solutions, told whether to take all the time left."""
@@ -49,6 +50,7 @@ class Loop:
         if job.instance.box and (self._checkpoint or self._solutions):
             job = replace(job, allowance=job.allowance._replace(listener=self._hear))
         self._job, self._method, self._is_restoring = job, method, False
+        self._doubted: tuple[float, float | None] | None = None
         self._checked_energy, self._called, self._looks = math.inf, 0, Spacing(_WORK_PER_LOOK)
 
     def result(self) -> Result:
@@ -90,7 +92,7 @@ class Loop:
             if leg.ended:
                 return leg.ended
             reason = self._iterate(leg.job, run, self._work(stepper, budget, layout, parts))
-        if reason in ("completed", "time_limit", "target") and not run.proven_infeasible:
+        if reason in ("completed", "time_limit", "target", "gap") and not run.proven_infeasible:
             return self._look_further(run, reason)
         return reason
 
@@ -135,6 +137,8 @@ class Loop:
         is_sequel = run is not self._outcome.run
         budget.record(0)
         while is_sequel or not self._meets_target(run):
+            if not is_sequel and self._is_near_bound(run):
+                return "gap"
             late = budget.steps and budget.seconds_left <= 0
             if late and not (budget.fits_clock or run.is_proven):
                 return "time_limit"
@@ -151,7 +155,10 @@ class Loop:
             if steps is None:
                 return "time_limit" if budget.fits_clock else "completed"
             self._save_if_due()
-            self._session.report(self._fraction(budget), self._note(recorder.best_energy))
+            self._session.report(
+                self._fraction(budget),
+                self._note(recorder.best_energy, self._gap(recorder.best_energy, run)),
+            )
         return "target"
 
     def _fraction(self, budget: Budget) -> float | None:
@@ -213,9 +220,24 @@ class Loop:
             is_plain and wanted is not None and energy - wanted > run.rounding + 1e-6 * abs(wanted)
         )
 
-    def _note(self, energy: float) -> str:
-        best = self._problem.goal.of(energy)
-        return f"best {best:.12g}" if energy < math.inf else "none feasible"
+    def _gap(self, energy: float, run: Run) -> float | None:
+        goal, bound = self._problem.goal, run.bound
+        return None if bound is None else gap_of(goal.of(energy), goal.of(bound))
+
+    def _is_near_bound(self, run: Run) -> bool:
+        """Tell whether the gap is small enough, by the verdict on the best state. A proof ends a
+        run by itself."""
+        wanted, energy = self._watchers.gap, self._outcome.recorder.best_energy
+        if wanted is None or run.is_proven or (gap := self._gap(energy, run)) is None:
+            return False
+        if gap > wanted or (energy, run.bound) == self._doubted:
+            return False
+        self._doubted, judged = (energy, run.bound), self._outcome.gap()
+        return judged is not None and judged <= wanted
+
+    def _note(self, energy: float, gap: float | None) -> str:
+        best, rest = self._problem.goal.of(energy), f", gap {gap:.2%}" if gap and gap < 1 else ""
+        return f"best {best:.12g}{rest}" if energy < math.inf else "none feasible"
 
     def _save_if_due(self) -> None:
         if self._checkpoint is not None and self._checkpoint.is_due:
@@ -243,7 +265,7 @@ class Loop:
         ended = reason in ("completed", "max_evaluations") or (
             reason == "time_limit" and budget.fits_clock
         )
-        note = self._note(result.energy if result.feasible else math.inf)
+        note = self._note(result.energy if result.feasible else math.inf, result.gap)
         self._session.report_end(1 if ended else self._fraction(budget), note)
         self._save(result)
         return result

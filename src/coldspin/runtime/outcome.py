@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..problem.verdict import Claims, verdict
-from ..result import Result, StopReason
+from ..problem.verdict import Claims, Verdict, verdict
+from ..result import Result, StopReason, gap_of
 from .answers import evaluations_of
 from .checkpoint import Leg
 from .recorder import Recorder
@@ -132,6 +132,18 @@ class Outcome:
         states, count = self._subspace.to_states(solutions.rows), len(solutions.energies)
         return Scored(states, solutions.energies, np.zeros(count, int)), np.arange(count)
 
+    def _verdict(self, best: Scored, facts: dict[str, Any]) -> Verdict:
+        claims, bits = Claims(*map(facts.get, Claims._fields)), self._subspace.to_bits(best.states)  # type: ignore[arg-type]
+        seemed_feasible = not self._session.instance.distances(bits).item()
+        return verdict(self._problem, best.states[0], best.energies.item(), claims, seemed_feasible)
+
+    def gap(self) -> float | None:
+        """Return the gap that a result would have now."""
+        assert self.run is not None
+        judged = self._verdict(best := self._best(self.run), self._facts(self.run))
+        objective = self._problem.goal.of(best.energies.item())
+        return None if judged.violations else gap_of(objective, judged.bound)
+
     def result(self, reason: StopReason) -> Result:
         run, problem = self.run, self._problem
         assert run is not None
@@ -145,9 +157,6 @@ class Outcome:
         if self.oracle and energy == math.inf and not problem.infeasibility(state[None]).item():
             raise self.oracle.no_answer()
         means = None if self._solutions else self._subspace.to_means(run.means())
-        claims = Claims(*(facts[name] for name in Claims._fields))
-        bits = self._subspace.to_bits(best.states)
-        seemed_feasible = not self._session.instance.distances(bits).item()
         elapsed = self._session.budget.clock.elapsed
         return Result(
             state=state,
@@ -167,7 +176,7 @@ class Outcome:
             trace=self.recorder.trace(elapsed, float(energy), facts["rounding"]),
             schedule=run.schedule,
             num_sweeps=self.recorder.sweep,
-            **verdict(problem, state, energy, claims, seemed_feasible)._asdict(),
+            **self._verdict(best, facts)._asdict(),
             variables=problem.variables,
             eliminated=problem.variables.eliminated_values(state),
             means=None if means is None else means[order],

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..analysis.instance import Instance
 from ..analysis.subspace import Subspace, subspace_of
-from ..checks import flag, positive_number
+from ..checks import flag, positive_number, shown
 from ..errors import InputError, Interrupted
 from ..problem import Problem
 from ..problem.problem import checked_problem
@@ -82,6 +82,14 @@ def open_session(
                     "their moves do not keep the Boltzmann distribution. For several good states, "
                     "use solve with num_solutions."
                 )
+            if graph and graph.domains.has_real and not is_search:
+                name = problem.labels[int(graph.domains.is_real.argmax())]
+                raise InputError(
+                    f"There is no {title} of a problem with a continuous variable, such as "
+                    f"{shown(name)}. Use an integer on a grid."
+                )
+            if problem.has_priorities:
+                raise InputError(f"There is no {title} of a problem with several objectives.")
             if not (subspace.instance.is_bits or takes_graphs or is_search):
                 problem.formula(title[0].upper() + title[1:])
             bar = stack.enter_context(show_progress(title)) if flag("progress", progress) else None

@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..analysis.instance import Instance
 from ..analysis.routing import for_annealing
 from ..analysis.subspace import Subspace
 from ..arrays import Array
 from ..checks import (
     choice,
     finite_number,
+    positive_number,
     shown,
     strict_keywords,
     whole_number,
@@ -17,7 +19,7 @@ from ..checks import (
 from ..errors import InputError
 from ..files import PathLike, checked_path
 from ..problem import Problem
-from ..problem.problem import checked_problem
+from ..problem.problem import FormulatedProblem, checked_problem
 from ..problem.states import read_states
 from ..result import Result, Snapshot
 from ..runtime.answers import allowance_of
@@ -30,6 +32,7 @@ from ..runtime.session import open_session
 from ..runtime.solutions import Solutions
 from .alternatives import for_solutions
 from .islands import Islands
+from .methods.amounts import check_linear
 from .methods.annealing import Annealing
 from .methods.auto import Auto
 from .methods.exhaustive import Exhaustive
@@ -37,6 +40,7 @@ from .methods.genetic import Genetic
 from .methods.greedy import Greedy
 from .methods.mean_field import MeanField
 from .methods.surrogate import Surrogate
+from .priorities import in_order
 
 METHODS: dict[str, type[Method]] = {
     method.name: method
@@ -54,6 +58,7 @@ def solve(
     *,
     time_limit: float | None = None,
     target: float | None = None,
+    gap: float | None = None,
     max_evaluations: int | None = None,
     known: Any = None,
     num_reads: int | None = None,
@@ -76,6 +81,7 @@ def solve(
         method: A method with settings, or the name of one, such as "annealing" or "greedy".
         time_limit: Seconds, without first-time compilation. An open schedule is fitted to it.
         target: Stop once the objective is at least this good.
+        gap: Stop once a bound shows that no state is better by more than this share.
         max_evaluations: The most states to ask a black box about.
         known: A black box's answers so far: `result.evaluations`, or states and their objectives.
         num_reads: How many states to return.
@@ -95,11 +101,14 @@ def solve(
         InputError: An argument is bad, or the method cannot finish.
         Interrupted: Ctrl-C was pressed. Its `result` holds the best so far, if there is one yet.
     """
+    options = {name: value for name, value in locals().items() if name != "problem"}
     problem, settings = checked_problem(problem), _method(method)
     seed = None if seed is None else checked_seed(seed)
     path = None if checkpoint is None else checked_path(checkpoint)
     if target is not None:
         target = finite_number("target", target)
+    if gap is not None and not 0 <= (gap := finite_number("gap", gap)) < 1:
+        raise InputError(f"gap is a share from 0 to below 1, such as 0.01 for 1%, not {gap}.")
     if num_reads is not None:
         num_reads = whole_number("num_reads", num_reads, 1, MAX_READS)
         check_reads(num_reads, problem.n)
@@ -115,6 +124,9 @@ def solve(
         callback_interval = whole_number("callback_interval", callback_interval, 1)
         if callback is None:
             raise InputError("callback_interval is set, but there is no callback.")
+    if isinstance(problem, FormulatedProblem) and problem.has_priorities:
+        limit = None if time_limit is None else positive_number("time_limit", time_limit)
+        return in_order(problem, solve, **options | {"time_limit": limit})
     stated = problem
     if isinstance(settings, Auto | Annealing):
         problem = for_annealing(problem)
@@ -122,6 +134,8 @@ def solve(
     with held(path), open_session(settings.name, *given, is_search=True) as session:
         budget, starts = session.budget, None
         budget.pauses, budget.pause_steps = callback is not None, callback_interval
+        if has_amounts := not session.instance.is_bits and session.instance.domains.has_real:
+            _check_amounts(problem, session.instance, settings, num_solutions)
         if initial_states is not None:
             starts, num_reads = _starts(problem, session.subspace, initial_states, num_reads)
         most_reads = max(1, _DEFAULT_STATE_BYTES // max(problem.n, 1))
@@ -130,7 +144,10 @@ def solve(
         if path is not None:
             call = call_of(session, settings, num_reads, num_solutions, min_distance)
             kept = Checkpoint(path, stated, session, call, seed)
-        seed, watchers = kept.seed if kept else checked_seed(seed), Watchers(target, callback, kept)
+        seed, watchers = (
+            kept.seed if kept else checked_seed(seed),
+            Watchers(target, callback, kept, gap),
+        )
         job = Job(session.instance, budget, num_reads, most_reads, starts, seed, energy)
         job = replace(job, allowance=allowance)
         if num_solutions is not None:
@@ -138,9 +155,24 @@ def solve(
             job, settings, watchers = for_solutions(solutions, job, settings, watchers)
         # A black box's calls are shared out one by one, so that they can be counted.
         on_islands = isinstance(budget.workers, Remote) and time_limit and not job.instance.box
-        if on_islands and isinstance(settings, Auto):
+        if on_islands and isinstance(settings, Auto) and not has_amounts:
             settings = Islands(settings)
         return Loop(session, job, settings, watchers).result()
+
+
+def _check_amounts(problem: Problem, instance: Instance, method: Method, count: int | None) -> None:
+    assert problem.variables.layout is not None
+    name = (title := problem.variables.layout.title)(int(instance.domains.is_real.argmax()))
+    if not isinstance(method, Auto):
+        raise InputError(
+            f'{name} is continuous, and {method.name} moves only discrete variables. Use "auto".'
+        )
+    if count is not None:
+        raise InputError(
+            f"num_solutions lists distinct states, but {name} is continuous, so the next best one "
+            "differs by next to nothing."
+        )
+    check_linear(instance, title)
 
 
 def _method(method: object) -> Method:

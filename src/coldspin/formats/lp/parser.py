@@ -47,6 +47,9 @@ def parse(whole: str, large: LargeNumbers) -> Model:
         line = 1 + source.count("\n", 0, stray.start())
         raise error_at(line, "a constraint or a bound comes before Minimize or Maximize.")
     model = _Parser(tokens := Tokens(source, start.start(), large)).file()
+    for name in model.variables:  # Otherwise "(x + y)" would pass for two new variables.
+        if name not in model.integers and name.count("(") != name.count(")"):
+            raise model.refusal(name, "has half of a bracket. An LP file cannot group terms.")
     restore(model, tokens, whole)
     return model
 
@@ -203,9 +206,7 @@ class _Parser(Cursor):
         self.model.binaries.add(self._integer())
 
     def _semi_continuous(self) -> None:
-        """Refuse an entry, not the heading, which HiGHS writes even if nothing follows it."""
-        place, name = self.at, shown(self.variable())
-        raise self.tokens.error(place, f"{name} is semi-continuous, which is not supported.")
+        self.model.semis.add(self.variable())
 
     def _ordered_set(self) -> None:
         start, name, kind = self.at, self.label(), self.tokens.word(self.at)

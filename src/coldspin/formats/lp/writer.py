@@ -66,6 +66,7 @@ def write_lp(problem: Problem, out: Output) -> None:
     (terms, _, constant), sign = model.objective, -1 if problem.maximize else 1
     names = portable(labels)
     bounds = {names[unit]: model.bounds(unit) for unit in sorted(model.integers - model.binaries)}
+    reals = sorted(model.variables.keys() - model.integers)
     if carried := bool(constant) or not names:
         bounds[CONSTANT] = 1, 1  # It is an integer, since dimod's samplers take no real variable.
     out.lines(
@@ -75,7 +76,8 @@ def write_lp(problem: Problem, out: Output) -> None:
         _products(model.objective, names, 2 * sign, " ] / 2"),
         ["Subject To"],
         _constraint_lines(model, names, any("[" in label for label in labels)),
-        ["Bounds"] * bool(bounds),
+        ["Bounds"] * bool(bounds or reals),
+        (" {1!r} <= {0} <= {2!r}".format(names[unit], *model.bounds(unit)) for unit in reals),
         (f" {lower} <= {name} <= {upper}" for name, (lower, upper) in bounds.items()),
         ["General", *(f" {name}" for name in bounds)] * bool(bounds),
         ["Binary", *(f" {names[unit]}" for unit in sorted(model.binaries))],

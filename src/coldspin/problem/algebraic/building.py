@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from ..labels import Labels
 from ..polynomial import Terms, Vartype
 from .elimination import Elimination
 from .logic import comparisons, extremum_rows, indicator_rows, set_rows
-from .model import Extremum, Model, Name, Number, OrderedSet, Row, Sum, plain
+from .model import Extremum, Gap, Model, Name, Number, OrderedSet, Row, Sum, plain
 from .precision import OF_SOLVERS, Leeway, allowances
 from .propagation import implied_bounds
 
@@ -56,10 +56,14 @@ def _parts(model: Model, maximize: bool) -> Pieces | Formulation:
     statements = [*_statements(model, elimination, given), *elimination.bound_rows]
     names = [f"constraint {k}" if s.name is None else s.name for k, s in enumerate(statements)]
     named = dict(zip(distinct(names), statements, strict=True))
-    rows = {name: row for name, row in named.items() if isinstance(row, Row)}
+    rows = {name: row for name, row in named.items() if isinstance(row, Row) and not row.condition}
     kinds = [
         Kind.SPIN if name in model.spins else Kind.BINARY if ends == (0, 1) else Kind.INTEGER
         for name, ends in elimination.bounds.items()
+    ]
+    kinds = [
+        kind if name in model.integers else Kind.CONTINUOUS
+        for name, kind in zip(labels.names, kinds, strict=True)
     ]
     vartype: Any = "binary" if set(kinds) <= {Kind.BINARY} else "discrete"
     vartype = "spin" if set(kinds) == {Kind.SPIN} else vartype
@@ -69,7 +73,7 @@ def _parts(model: Model, maximize: bool) -> Pieces | Formulation:
         parts: Pieces | Formulation = Pieces(labels, vartype, terms, linear)
     else:
         x = labelled(labels.names, np.array(kinds, int), *_ends(elimination).T)
-        logical = {name: each for name, each in named.items() if not isinstance(each, Row)}
+        logical = {name: each for name, each in named.items() if name not in rows}
         parts = _formulated(x, labels, objective, rows, maximize, model.leeway)
         parts = parts.subject_to(comparisons(x, elimination, logical), {})
     parts.labels.eliminated = elimination.eliminated(vartype)
@@ -90,11 +94,12 @@ def _ends(elimination: Elimination) -> Array:
 def _bound_integers(
     model: Model, elimination: Elimination, rows: list[Row], labels: Labels
 ) -> None:
-    if np.abs(bounds := _ends(elimination)).max(initial=0) <= MAX_VALUE:
+    is_whole = np.array([name in model.integers for name in labels.names], bool)
+    if np.abs(bounds := _ends(elimination))[is_whole].max(initial=0) <= MAX_VALUE:
         return
     required = [row for row in rows if not (row.condition or row.penalty)]
-    found = implied_bounds(*_matrix(required, labels), _row_ends(required), bounds).tolist()
-    for name, (lower, upper) in zip(labels.names, found, strict=True):
+    found = implied_bounds(*_matrix(required, labels), _row_ends(required), bounds, is_whole)
+    for name, (lower, upper) in compress(zip(labels.names, found.tolist(), strict=True), is_whole):
         if max(-lower, upper) > MAX_VALUE:
             raise model.refusal(
                 name,
@@ -106,8 +111,8 @@ def _bound_integers(
 
 def _statements(
     model: Model, elimination: Elimination, rows: list[Row]
-) -> Iterator[Row | OrderedSet | Extremum]:
-    """Yield the constraints. Logic over bits becomes linear rows, and so do all indicators."""
+) -> Iterator[Row | OrderedSet | Extremum | Gap]:
+    """Yield the constraints. Logic over bits and indicators on integers become linear rows."""
     for row in rows:
         if row.condition is None:
             yield row
@@ -115,8 +120,14 @@ def _statements(
             raise model.refusal(*switch, "is not binary, so it cannot be an indicator's condition.")
         elif row.products:
             raise model.refusal(*switch, "is the condition of a quadratic row. It must be linear.")
+        elif not model.integers.issuperset(row.terms):
+            yield row
         else:
             yield from map(elimination.row, indicator_rows(row, elimination.bounds))
+    for name in filter(model.semis.__contains__, model.variables) if model.semis else ():
+        lower, upper = model.stated_bounds(name)
+        if lower > 0 or upper < 0:
+            yield Gap(f"bounds of {name}", name, min(upper, 0), max(lower, 0))
     for ordered in model.sets:
         bits = elimination.are_bits(ordered.members)
         yield from map(elimination.row, set_rows(ordered)) if bits else [ordered]

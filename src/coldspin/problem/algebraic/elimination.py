@@ -1,20 +1,20 @@
-"""The removal of a model's fixed variables and slacks, which leaves only whole numbers."""
+"""The removal of a model's fixed variables and slacks."""
 
 import math
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import chain
+from operator import itemgetter
 
 from ..labels import Eliminated
 from .model import Model, Name, Number, Row, Sum, exact, plain
 
-_CONTINUOUS = (
-    "is continuous, and is neither fixed nor the one slack of one row. If it is a bit or a whole "
-    "number, declare it so."
-)
-
 
 class Elimination:
-    """A model's variables, sorted into columns, fixed ones and slacks. Any other is refused."""
+    """A model's variables, sorted into columns, fixed ones and slacks.
+
+    Where a continuous variable needs a column anyway, the slacks keep theirs.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -33,28 +33,33 @@ class Elimination:
                 self.bounds[name] = lower, upper
             else:
                 self._others[name] = lower, upper
-        self.columns = {name: column for column, name in enumerate(self.bounds)}
         self._fixed = {n: exact(low) for n, (low, high) in self._others.items() if low == high}
         for row in model.rows if self._others else ():
             if len(row.terms) == 1 and row.lower == row.upper and row.is_plain:
                 self._fix_by(row)
         self._slacks: dict[Name, Eliminated] = {}
+        if (loose := self._others.keys() - self._fixed.keys()) and not _are_slacks(model, loose):
+            every = self.bounds | {name: self._others.pop(name) for name in loose}
+            self.bounds = {name: every[name] for name in model.variables if name in every}
+        self.columns = {name: column for column, name in enumerate(self.bounds)}
 
     def _fix_by(self, row: Row) -> None:
         """Fix a variable by a row, like older Pyomo's 'ONE_VAR_CONSTANT = 1'. The row stays."""
         ((name, coefficient),) = row.terms.items()
-        if name in self._others and coefficient and math.isfinite(row.lower):
+        is_plain = name in self._others and name not in self._model.semis
+        if is_plain and coefficient and math.isfinite(row.lower):
             lower, upper = map(exact, self._others[name])
             value = Fraction(exact(row.lower)) / exact(coefficient)
             self._fixed.setdefault(name, min(max(value, lower), upper))
 
+    def is_bit(self, name: Name) -> bool:
+        return self.bounds.get(name) == (0, 1) and name in self._model.integers
+
     def are_bits(self, names: Iterable[Name]) -> bool:
-        return all(self.bounds.get(n) == (0, 1) or self._fixed.get(n) in (0, 1) for n in names)
+        return all(self.is_bit(n) or self._fixed.get(n) in (0, 1) for n in names)
 
     def value(self, name: Name) -> Number:
-        """Return the value of a fixed variable, and refuse any other that has no column."""
-        if name not in self._fixed:
-            raise self._model.refusal(name, _CONTINUOUS)
+        """Return the value of a fixed variable."""
         return self._fixed[name]
 
     def substituted(self, given: Sum) -> Sum:
@@ -88,8 +93,6 @@ class Elimination:
         lower, upper = exact(row.lower) - shift, exact(row.upper) - shift
         slacks = {name: value for name, value in slacks.items() if value}
         for name, value in slacks.items():
-            if name in self._slacks or len(slacks) > 1:
-                raise self._model.refusal(name, _CONTINUOUS)
             parts = [((self.columns[each],), v) for each, v in terms.items()]
             pairs = [((self.columns[a], self.columns[b]), v) for a, b, v in products]
             bounds, ends = self._others[name], (plain(lower), plain(upper))
@@ -105,3 +108,24 @@ class Elimination:
 
     def _constant(self, name: Name) -> Eliminated:
         return Eliminated(value := plain(self.value(name)), value)
+
+
+def _are_slacks(model: Model, loose: set[Name]) -> bool:
+    """Tell whether each of these is in one row that has no other, and is used nowhere else."""
+    used, rows = list[Name](), model.rows
+    for row in rows:
+        used += (own := [name for name, value in row.terms.items() if value and name in loose])
+        if len(own) > 1:
+            return False
+    products = filter(
+        itemgetter(2), chain(model.objective.products, *(row.products for row in rows))
+    )
+    elsewhere = chain(
+        (name for name, value in model.objective.terms.items() if value),
+        (name for *names, _ in products for name in names),
+        (row.condition[0] for row in rows if row.condition),
+        *(each.members for each in model.sets),
+        *([each.result, *each.operands] for each in model.extrema),
+        model.semis,
+    )
+    return len(used) == len(set(used)) == len(loose) and loose.isdisjoint(elsewhere)

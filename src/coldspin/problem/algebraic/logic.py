@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from ...expression.expression import Comparison, Expression, as_expression
 from ...expression.tolerance import settled
 from .elimination import Elimination
-from .model import Extremum, Name, OrderedSet, Row, exact, plain
+from .model import Extremum, Gap, Name, OrderedSet, Row, exact, plain
 
 
 def indicator_rows(row: Row, bounds: Mapping[Name, tuple[float, float]]) -> list[Row]:
@@ -57,16 +57,25 @@ def extremum_rows(extremum: Extremum) -> list[Row]:
 
 
 def comparisons(
-    x: Expression, elimination: Elimination, named: Mapping[Name, OrderedSet | Extremum]
+    x: Expression, elimination: Elimination, named: Mapping[Name, Row | OrderedSet | Extremum | Gap]
 ) -> Iterator[Comparison]:
-    """Yield comparisons for sets and extrema over integers. `x` has the columns' variables."""
+    """Yield comparisons for the logic that is not over bits. `x` has the columns' variables."""
 
     def value(name: Name) -> Expression:
         column = elimination.columns.get(name)
         return as_expression(plain(elimination.value(name))) if column is None else x[column]
 
     for name, statement in named.items():
-        if isinstance(statement, Extremum):
+        if isinstance(statement, Gap):
+            own = value(statement.variable)
+            yield ((own <= statement.lower) | (own >= statement.upper)).named([name])
+        elif isinstance(statement, Row):
+            assert statement.condition is not None
+            total = as_expression([k * value(each) for each, k in statement.terms.items()]).sum()
+            kept = (total >= float(statement.lower)) & (total <= float(statement.upper))
+            is_on = value(statement.condition[0]) == statement.condition[1]
+            yield (is_on <= kept).named([name])
+        elif isinstance(statement, Extremum):
             finite = filter(math.isfinite, statement.constants)
             operands = as_expression([*map(value, statement.operands), *finite])
             wanted = operands.max() if statement.largest else operands.min()

@@ -63,6 +63,15 @@ class Row(NamedTuple):
         return {sense: bound for sense, bound in ends.items() if abs(bound) != math.inf}
 
 
+class Gap(NamedTuple):
+    """A constraint that a variable is not strictly between `lower` and `upper`."""
+
+    name: str
+    variable: Name
+    lower: float
+    upper: float
+
+
 class OrderedSet(NamedTuple):
     """A set in which at most `kind` members are not zero, and two such must be neighbours."""
 
@@ -95,6 +104,8 @@ class Model:
     binaries: set[Name] = field(default_factory=set)
     spins: set[Name] = field(default_factory=set)
     """The variables that are -1 or +1. Like `binaries`, they are also in `integers`."""
+    semis: set[Name] = field(default_factory=set)
+    """The variables that may be 0 as well as within their bounds."""
     lower: dict[Name, float] = field(default_factory=dict)
     upper: dict[Name, float] = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)
@@ -105,6 +116,10 @@ class Model:
     leeway: Leeway = OF_SOLVERS
 
     def bounds(self, name: Name) -> tuple[float, float]:
+        lower, upper = self.stated_bounds(name)
+        return (min(lower, 0), max(upper, 0)) if name in self.semis else (lower, upper)
+
+    def stated_bounds(self, name: Name) -> tuple[float, float]:
         lower, upper = self.lower.get(name, 0), self.upper.get(name, math.inf)
         if name in self.binaries:
             if lower == 0 and upper >= 1:

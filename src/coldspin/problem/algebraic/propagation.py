@@ -1,4 +1,4 @@
-"""Bounds for integers that have none, from the rows that they are in."""
+"""Bounds for variables that have none, from the rows that they are in."""
 
 from typing import Any
 
@@ -8,7 +8,9 @@ from ...arrays import Array
 from ...expression.variables import MAX_VALUE
 
 
-def implied_bounds(matrix: Any, pairs: Array, row_bounds: Array, bounds: Array) -> Array:
+def implied_bounds(
+    matrix: Any, pairs: Array, row_bounds: Array, bounds: Array, is_whole: Array
+) -> Array:
     """Infer missing bounds. `matrix` has a column for each variable, then each pair's product."""
     n, squares, unknown = len(bounds), np.equal(*pairs.T), np.inf
     while unknown > (unknown := int((np.abs(bounds) > MAX_VALUE).sum())) > 0:
@@ -17,14 +19,19 @@ def implied_bounds(matrix: Any, pairs: Array, row_bounds: Array, bounds: Array) 
         corners = np.where(np.isnan(corners), 0, corners).reshape(-1, 4)
         products = np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
         products[squares, 0] = products[squares, 0].clip(0)
-        found = _propagated(matrix, row_bounds, np.vstack([bounds, products]))
+        found = _propagated(
+            matrix,
+            row_bounds,
+            np.vstack([bounds, products]),
+            np.append(is_whole, is_whole[pairs].all(axis=1)),
+        )
         bounds, roots = found[:n], np.full((n, 1), np.inf)
         roots[pairs[squares, 0], 0] = np.floor(np.sqrt(found[n:][squares, 1]))
         bounds = np.where(np.isinf(bounds), bounds.clip(-roots, roots), bounds)
     return np.sort(bounds)
 
 
-def _propagated(matrix: Any, row_bounds: Array, bounds: Array) -> Array:
+def _propagated(matrix: Any, row_bounds: Array, bounds: Array, is_whole: Array) -> Array:
     """Propagate row bounds to variables. Both arrays have rows of (lower, upper). A bound that fits
     an integer stays as it is, and one that no row brings within that limit becomes infinite."""
     from scipy.sparse import hstack, vstack  # Slow to import.
@@ -47,7 +54,8 @@ def _propagated(matrix: Any, row_bounds: Array, bounds: Array) -> Array:
         total, size, count = (np.bincount(owners, a)[owners] for a in (reach, abs(reach), endless))
         # The others give at most so much, so this one must give the rest.
         rest = needed[rows][owners] - (total - reach)
-        found = np.floor((1e-12 * (size + abs(rest)) - rest) / values + 1e-9)
+        found = (1e-12 * (size + abs(rest)) - rest) / values
+        found = np.where(is_whole[columns % n], np.floor(found + 1e-9), -rest / values)
         useful = (count == endless) & np.isinf(given[turned[columns]]) & (found <= MAX_VALUE)
         was_endless = np.isinf(most)
         np.minimum.at(most, turned[columns[useful]], found[useful])

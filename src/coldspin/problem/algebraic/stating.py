@@ -12,6 +12,7 @@ from ...expression.domains import Kind
 from ...expression.forms import Forms
 from ...expression.graph import Graph
 from ...expression.nodes import Op
+from ...expression.variables import as_infinite
 from ..accumulation import Part
 from ..conjunctions import Conjunctions
 from ..constraints import Inequalities, LinearRows
@@ -50,6 +51,9 @@ def model_of(
         graph = _written_out(energy)
         _check(labels, graph)
         kinds, lower, upper = graph.domains.kinds, graph.domains.lower, graph.domains.upper
+        if graph.domains.has_real:
+            model.integers -= set(np.flatnonzero(graph.domains.is_real).tolist())
+            lower, upper = as_infinite(lower), as_infinite(upper)
         model.lower, model.upper = dict(enumerate(lower.tolist())), dict(enumerate(upper.tolist()))
         model.objective, *sums = _outputs(graph)
         names = [name for part in parts for name in part.names]
@@ -105,7 +109,9 @@ def _written_out(graph: Graph) -> Graph:
 
 
 def _check(labels: Labels, graph: Graph) -> None:
-    for column in np.flatnonzero(graph.domains.kinds > Kind.INTEGER)[:1].tolist():
+    for column in np.flatnonzero((graph.domains.kinds > Kind.INTEGER) & ~graph.domains.is_real)[
+        :1
+    ].tolist():
         kind = ("categories", "permutations", "sequences")[
             graph.domains.kinds[column] - Kind.CATEGORY
         ]

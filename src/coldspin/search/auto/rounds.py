@@ -127,7 +127,7 @@ class Rounds(Stepper):
         assert run.linear is not None
         if run.linear.is_on_trial:
             return Settings.leading_share if run.budget.workers.count == 1 else 1
-        if run.linear.rank < self._lowest:
+        if run.linear.rank < self._lowest or (run.linear.has_amounts and is_first):
             return Settings.trailing_share
         # At first HiGHS has only the relaxation to do, on cores of its own if there are any.
         is_hopeful = not self._highs.is_out() and (not is_first or run.budget.workers.count == 1)

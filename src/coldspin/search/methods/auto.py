@@ -9,10 +9,11 @@ from ...checks import strict_settings
 from ...exact.scan import Scan
 from ...runtime.engine import Subsolver
 from ...runtime.run import Job, Method, Run
-from ...runtime.steps import Stepper
+from ...runtime.steps import Once, Stepper
 from ..auto.rounds import schedule_of
 from ..auto.scheduler import Scheduler
 from ..auto.table import SUBSOLVERS
+from .amounts import Amounts
 from .annealing import Annealing
 from .exhaustive import Exhaustive
 from .surrogate import Surrogate
@@ -73,6 +74,8 @@ class Auto(Method):
     subsolvers: ClassVar[tuple[Subsolver, ...]] = SUBSOLVERS
 
     def start(self, job: Job) -> tuple[Run, Stepper]:
+        if job.instance.graph and job.instance.domains.has_real:
+            return (amounts := Amounts(job)), Once(amounts.work)
         if job.instance.box is None:
             scheduler = Scheduler(job, self.subsolvers)
             return scheduler, schedule_of(scheduler)
