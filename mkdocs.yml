@@ -24,6 +24,7 @@ nav:
   - modelling.md
   - routes.md
   - schedules.md
+  - amounts.md
   - writing.md
   - labels.md
   - problems.md

@@ -93,7 +93,10 @@ def by_highs(problem: cs.Problem, seconds: float) -> tuple[float, float]:
 
 def _row(name: str, problem: cs.Problem, seconds: float, theirs: tuple[float, float]) -> tuple:
     result = cs.solve(problem, time_limit=seconds, seed=0)
-    ours = result.objective if result.feasible else math.inf, result.bound or -math.inf
+    ours = (
+        result.objective if result.feasible else math.inf,
+        -math.inf if result.bound is None else result.bound,
+    )
     shown = (f"{value:.7g}" if math.isfinite(value) else "none" for value in (*ours, *theirs))
     return name, seconds, *shown
 
@@ -103,11 +106,13 @@ _HEADER = "problem", "seconds", "coldspin", "its bound", "HiGHS", "its bound"
 
 def amounts(_: Instances) -> Iterator[tuple]:
     yield _HEADER
-    for products, kind in (30, cs.continuous), (30, cs.integer), (300, cs.continuous):
-        seconds, name = 5 if products == 30 else 10, f"{products} products, {kind.__name__}"
-        theirs = by_highs(rows := lots(products, kind, as_rows=True, seed=2), seconds)
+    small = (30, cs.continuous, 0.92), (30, cs.integer, 0.92)
+    for products, kind, room in *small, (300, cs.continuous, 0.92), (300, cs.continuous, 1.1):
+        seconds = 5 if products == 30 else 10
+        name = f"{products} products{' with room' * (room > 1)}, {kind.__name__}"
+        theirs = by_highs(rows := lots(products, kind, True, room, seed=2), seconds)
         yield _row(f"{name}, as rows", rows, seconds, theirs)
-        yield _row(f"{name}, as `made > 0`", lots(products, kind, seed=2), seconds, theirs)
+        yield _row(f"{name}, as `made > 0`", lots(products, kind, False, room, 2), seconds, theirs)
     for name, is_split in ("split", True), ("unsplit", False):
         problem = warehouses(100, 1000, is_split, seed=2)
         yield _row(f"100 warehouses, 1,000 customers, {name}", problem, 10, by_highs(problem, 10))

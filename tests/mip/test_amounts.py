@@ -8,9 +8,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import linprog
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 import coldspin as cs
+from coldspin.analysis.instance import Instance
+from coldspin.analysis.recovery.linearisation import mixed_form
+from coldspin.dimod import ColdspinSampler
+from coldspin.expression.variables import as_infinite
+from coldspin.mip.paths import with_paths
+from coldspin.mip.program import program_of
 
 X = cs.continuous("x", 2, lower=-2, upper=4)
 BIT, LOTS = cs.binary("bit", 2), cs.integer("lots", lower=-1, upper=3)
@@ -176,17 +182,41 @@ def test_amounts_go_out_to_lp_and_dimod_and_come_back(tmp_path):
     (path := tmp_path / "plan.lp").write_text(LP.format("", "", ""))
     cs.write(problem := cs.read(path), tmp_path / "again.lp")
     assert cs.read(tmp_path / "again.lp") == problem
-    assert (cqm := problem.to_dimod()).vartype("c") is dimod.REAL
-    from coldspin.dimod import ColdspinSampler
-
+    cqm = problem.to_dimod()
+    assert cqm.vartype("c") is dimod.REAL
     first = ColdspinSampler().sample_cqm(cqm).first
     assert (first.energy, first.is_feasible, first.sample["c"]) == (0.5, True, -2.5)
 
 
 def test_an_mps_file_has_a_semi_continuous_variable(tmp_path):
     columns = "COLUMNS\n a obj 1 need 1\n b obj 1.5 need 1\nRHS\n rhs need {}\n"
+    bounds = "BOUNDS\n LO B a 2\n SC B a 5\nENDATA\n"
     for need, best in (1, 1.5), (1.5, 2):
         (path := tmp_path / "plan.mps").write_text(
-            f"NAME\nROWS\n N obj\n G need\n{columns.format(need)}BOUNDS\n LO B a 2\n SC B a 5\nENDATA\n"
+            f"NAME\nROWS\n N obj\n G need\n{columns.format(need)}{bounds}"
         )
         assert cs.solve(cs.read(path)).objective == pytest.approx(best)
+
+
+@settings(max_examples=25)
+@given(seed=st.integers(0, 9999), as_rows=st.booleans())
+def test_path_inequalities_cut_off_no_plan(seed, as_rows):
+    generator = np.random.default_rng(seed)
+    demand, least = generator.integers(-2, 9, 5), generator.integers(0, 3, 5)
+    made, bought, owed = (cs.continuous(name, 5, upper=30) for name in ("made", "bought", "owed"))
+    change, is_on = made + bought * (seed % 2) - demand, made > 0
+    if as_rows:
+        stock, is_on = cs.continuous("stock", 5, lower=least), cs.binary("on", 5)
+        rows = [np.diff(np.append(2, stock - owed * (seed % 3 == 0))) == change, made <= 30 * is_on]
+    else:
+        rows = [np.cumsum(change) >= least]
+    problem = cs.Problem.from_expression(is_on.sum()).subject_to(*rows)
+    program = program_of(mixed_form(Instance(problem.model)).instance)
+    strong, bounds = with_paths(program), Bounds(program.lower, as_infinite(program.upper))
+    assert strong is not program
+    rows = LinearConstraint(program.matrix, program.floors, program.ceilings)
+    for row in range(len(program.floors), len(strong.floors)):
+        cut = strong.matrix[[row]].toarray()[0]
+        # With presolve, SciPy's HiGHS sometimes rejects its own answer by a rounding error.
+        given = {"integrality": ~program.is_real, "options": {"presolve": False}}
+        assert milp(cut, constraints=rows, bounds=bounds, **given).fun >= strong.floors[row] - 1e-4

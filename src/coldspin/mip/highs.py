@@ -41,6 +41,8 @@ class Task(NamedTuple):
     seed: int = 0
     is_loose: bool = False
     """Whether whole amounts may be fractions until the end, as they may in any subproblem."""
+    cuts: int = 0
+    """How many of the last rows of a relaxed task need join only once they are broken."""
     nodes: int = 0
     """If not 0, the most nodes of branch and bound."""
 
@@ -134,6 +136,14 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
         # These pay in a long proof, and a subproblem has no time for one.
         options |= {"mip_pscost_minreliable": 0, "mip_detect_symmetry": False}
         options |= {"mip_allow_restart": False}
+    if task.free is not None and task.start is not None and program.is_amount.any():
+        searches = (
+            "feasibility_jump",
+            "rins",
+            "rens",
+            "root_reduced_cost",
+        )  # It has a start already.
+        options |= {f"mip_heuristic_run_{name}": False for name in searches}
     if task.is_relaxed:
         options["presolve"] = "off"  # It takes longer than it saves on programs of bits.
     if task.cutoff < np.inf:
@@ -157,6 +167,7 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
         "matrix": (matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data),
         "whole": (is_whole_now & (not task.is_relaxed)).astype(np.int32),
         "settled": (~is_amount, is_integer) if is_amount.any() else None,
+        "cuts": task.cuts,
         "is_relaxed": task.is_relaxed,
         "start": None if task.start is None else task.start[free],
         "suspects": task.suspects,

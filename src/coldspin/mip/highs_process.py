@@ -170,7 +170,9 @@ def _sift(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict[
 
 
 def _links(task: dict[str, Any]) -> Any:
-    """Tell which rows only keep one column below another."""
+    """Tell which rows are cuts, or else which only keep one column below another."""
+    if task["cuts"]:
+        return np.arange(len(task["floors"]))[::-1] < task["cuts"]
     return (np.diff(task["matrix"][0]) == 2) & (task["floors"] < task["ceilings"])
 
 
@@ -197,8 +199,12 @@ def _separate(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> d
         )
         point, duals[joined] = np.array(solution.col_value), solution.row_dual
         sums = np.bincount(owners, values * point[columns], len(floors))
-        new = np.maximum(floors - sums, sums - ceilings) > _BROKEN
-        new[joined], prices = False, np.array(solution.col_dual)
+        misses = np.maximum(floors - sums, sums - ceilings)
+        misses[joined] = 0
+        # The deepest cuts settle most of the others.
+        depths = misses / np.sqrt(np.bincount(owners, values**2, len(floors)) + 1e-30)
+        new = (misses > _BROKEN) & (depths >= np.sort(depths)[-min(_MANY_LINKS, len(depths))])
+        prices = np.array(solution.col_dual)
         answer = {
             "is_solved": not new.any(),
             "values": point,
@@ -239,6 +245,8 @@ def _narrow(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dic
 def _method(task: dict[str, Any]) -> Callable[..., dict[str, Any]]:
     if task["suspects"] is not None:
         return _narrow
+    if task["cuts"]:
+        return _separate
     if task["is_relaxed"] and (links := _links(task).sum()) > max(
         _MANY_LINKS, 0.9 * len(task["floors"])
     ):

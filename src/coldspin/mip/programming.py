@@ -14,6 +14,7 @@ from ..problem.verdict import Conflict
 from ..runtime.clock import Clock
 from .certificates import refutes, safe_bound
 from .highs import Answer, Highs, Task
+from .paths import with_paths
 from .program import Program
 from .subproblems import Subproblem, Subproblems
 
@@ -26,9 +27,12 @@ class Settings:
     relaxation_share, root_share, start_seconds = 0.4, 0.15, 0.2
     # On trial, HiGHS looks only for a feasible state if the relaxation takes more than this share.
     trial_share = 0.1
-    # Relative to the energy without its constant: by how much the solver's bound may be off,
-    # without continuous columns and with them.
-    tolerance, real_tolerance = 1e-9, 1e-6
+    # With path inequalities, the relaxation is most of the work.
+    tight_share = 0.75
+    # Relative to the energy without its constant: by how much the solver's bound may be off.
+    tolerance = 1e-9
+    # It may also have gained what this much of the dearest column costs, by overstepping rows.
+    real_slip = 2e-6
     # Without a time limit, branch and bound of a program with amounts has so many nodes.
     untimed_nodes = 5000
 
@@ -55,8 +59,9 @@ class Programming:
         """Plan the work on a program, whose first `rows` rows may be blamed for infeasibility."""
         self._is_on_trial, self._is_too_slow = is_on_trial, False
         self._has_real, self.is_unbounded = bool(np.any(program.is_real)), False
-        self._unit = float(np.abs(program.costs[program.costs != 0]).min(initial=1))
+        self._dearest = float(np.abs(program.costs).max(initial=0))
         self.error: str | None = None
+        self._strong = with_paths(program) if program.is_amount.any() else program
         self._program, self.limit, self._clock = program, limit, Clock()
         self._generator, self._step = np.random.default_rng(seed), program.step
         self._answers: queue.SimpleQueue[tuple[_Errand, Answer]] = queue.SimpleQueue()
@@ -85,7 +90,8 @@ class Programming:
 
     def _error(self, energy: float) -> float:
         if self._has_real:
-            return Settings.real_tolerance * max(abs(energy - self._program.offset), self._unit)
+            slip = Settings.real_slip * min(self._dearest, abs(energy) + 1)
+            return Settings.tolerance * abs(energy - self._program.offset) + slip
         return Settings.tolerance * abs(energy - self._program.offset)
 
     def _meets(self, energy: float, bound: float) -> bool:
@@ -131,7 +137,9 @@ class Programming:
         task = task._replace(nodes=Settings.untimed_nodes * (self.limit == math.inf))
         if kind == "relaxation":
             share = Settings.trial_share if self._is_on_trial else Settings.relaxation_share
-            task = Task(program, min(share * self.limit, seconds), True)
+            cuts = len(self._strong.floors) - len(program.floors)
+            share = Settings.tight_share if cuts else share
+            task = Task(self._strong, min(share * self.limit, seconds), True, cuts=cuts)
         elif kind == "conflict":
             suspects = np.array(self.conflict.rows)
             task = Task(program.without_objective(), seconds, self._is_relaxed, suspects=suspects)
@@ -204,13 +212,14 @@ class Programming:
     def _learn_relaxation(self, answer: Answer) -> None:
         if answer.values is not None and answer.prices is not None:
             assert answer.multipliers is not None
-            self.subproblems.follow(answer.values, answer.prices)
-            bound = safe_bound(self._program, answer.multipliers)
+            self.subproblems.follow(answer.values, answer.prices, self._strong is not self._program)
+            bound = safe_bound(self._strong, answer.multipliers)
             self._proven = self._rounded(bound, is_safe=True)
             if self._has_real:  # Rounding spoils that bound wherever a column has no end.
                 self._claimed = max(self._claimed, self._rounded(answer.bound, is_safe=False))
-        elif refutes(self._program, answer.multipliers):
-            self._proven, self._plan, self._is_relaxed = math.inf, ["conflict"], True
+        elif refutes(self._strong, answer.multipliers):
+            self._proven, self._plan = math.inf, ["conflict"]
+            self._is_relaxed = self._strong is self._program
         self._claimed = max(self._claimed, self._proven)
 
     def _rounded(self, bound: float, is_safe: bool) -> float:

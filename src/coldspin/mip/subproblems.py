@@ -63,12 +63,13 @@ class Subproblems:
         self._seconds = min(
             max(Settings.share * limit, Settings.least_seconds), Settings.most_seconds
         )
-        self._has_core = False
+        self._has_core = self._is_tight = False
         self.relaxation: tuple[Array, Array] | None = None
         """The values and the reduced costs of the linear relaxation."""
 
-    def follow(self, values: Array, prices: Array) -> None:
-        self.relaxation = values, prices
+    def follow(self, values: Array, prices: Array, is_tight: bool) -> None:
+        """Take in the relaxation. If it `is_tight`, its few split choices are worth a search."""
+        self.relaxation, self._is_tight = (values, prices), is_tight
         if self._has_amounts and self.unrounded is None:
             self.unrounded = values
         split = int(
@@ -88,7 +89,7 @@ class Subproblems:
             task = whole._replace(
                 seconds=min(Settings.first_patience * self._seconds, whole.seconds)
             )
-            make, self.unrounded = partial(_rounded_up, task, self.unrounded), None
+            make, self.unrounded = partial(_rounded, task, self.unrounded, self._is_tight), None
             return Subproblem(Neighbourhood(blocks), make, False)
         if (chosen := self._choose(whole.start is not None)) is None:
             return None
@@ -135,11 +136,12 @@ def _chosen_among(program: Program) -> int:
     return len(program.costs) if program.is_amount.any() else program.n
 
 
-def _rounded_up(task: Task, values: Array) -> Task:
-    """Pay every fixed charge that the relaxation pays a part of, and set the amounts."""
+def _rounded(task: Task, values: Array, chooses: bool) -> Task:
+    """Set the amounts, with each split choice rounded up unless the subproblem `chooses` those."""
     program = task.program
     base = np.where(program.is_amount, values, np.ceil(values - 1e-6))
-    return task._replace(free=np.flatnonzero(program.is_amount), base=base, start=None)
+    is_free = program.is_amount | (chooses & (base > values + 1e-6))
+    return task._replace(free=np.flatnonzero(is_free), base=base, start=None)
 
 
 def _part(
