@@ -94,7 +94,7 @@ def tables_of(graph: Graph) -> Tables | None:
     pairs = ends[np.append(terms.nodes[is_soft], rows.nodes[rows.starts[:-1][is_hard]])]
     potts = Potts(pairs, np.append(terms.values[is_soft], np.full(is_hard.sum(), np.inf)))
     others = terms.nodes[~is_soft]
-    priced = Forms.identity(0, len(others))._replace(nodes=others)
+    priced = Forms.of_nodes(others)
     parts = [priced, rows.taken(np.flatnonzero(~is_hard))]
     if (needs := needs_of(graph, Forms.stacked(parts))) is None:
         return None

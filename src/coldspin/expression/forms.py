@@ -40,6 +40,11 @@ class Forms(NamedTuple):
         return cls(np.arange(size + 1), first + np.arange(size), np.ones(size), np.zeros(size))
 
     @classmethod
+    def of_nodes(cls, nodes: Array) -> "Forms":
+        """Return a form for each of these nodes alone."""
+        return cls.identity(0, len(nodes))._replace(nodes=nodes)
+
+    @classmethod
     def stacked(cls, parts: Sequence["Forms"]) -> "Forms":
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(_starts(lengths), *map(np.concatenate, list(zip(*parts, strict=True))[1:]))

@@ -158,9 +158,13 @@ class Graph:
         sizes = np.abs(np.concatenate([self.forms.values, self.tables]))
         return self.is_whole or bool(self.outputs.size[0] < 2**33 * sizes[sizes > 0].min(initial=1))
 
+    def bounds(self, forms: Forms) -> Ends:
+        """Return the least and the most that forms of its nodes can be, given the clamps."""
+        return _form_bounds(forms, *self._node_bounds)
+
     def form_bounds(self, numbers: Array) -> Ends:
-        """Return the least and the most that some forms can be, given the clamps."""
-        return _form_bounds(self.forms.taken(numbers), *self._node_bounds)
+        """Return the `bounds` of some of its own forms."""
+        return self.bounds(self.forms.taken(numbers))
 
     @cached_property
     def _node_bounds(self) -> Ends:

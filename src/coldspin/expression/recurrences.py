@@ -83,7 +83,7 @@ def _one_item(owners: Array, items: Array, size: int) -> Array:
 
 def _of_forms(forms: Forms, blocks: frozenset[Block], known: dict[Block, _Growth]) -> _Growth:
     entries = len(forms.nodes)
-    lower, upper, *_ = range_of(Forms.identity(0, entries)._replace(nodes=forms.nodes), blocks)
+    lower, upper, *_ = range_of(Forms.of_nodes(forms.nodes), blocks)
     each = _Growth(np.full(entries, -1), np.zeros(entries), np.maximum(-lower, upper))
     for block in blocks & known.keys():
         own = (forms.nodes >= block.first) & (forms.nodes < block.first + block.size)

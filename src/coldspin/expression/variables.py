@@ -324,7 +324,7 @@ class Layout(Sequence[Hashable]):
     def expression(self, columns: Array) -> Expression:
         """Return a vector of what the variables in these columns are worth in arithmetic."""
         numbers = np.searchsorted(self.offsets, columns, "right") - 1
-        forms = Forms.identity(0, len(columns))._replace(nodes=columns + self._shifts[numbers])
+        forms = Forms.of_nodes(columns + self._shifts[numbers])
         blocks = {number: self.blocks[number] for number in np.unique(numbers).tolist()}
         found = Expression(forms, (len(columns),), frozenset(blocks.values()))
         for number, block in blocks.items():

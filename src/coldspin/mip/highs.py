@@ -136,13 +136,10 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
         # These pay in a long proof, and a subproblem has no time for one.
         options |= {"mip_pscost_minreliable": 0, "mip_detect_symmetry": False}
         options |= {"mip_allow_restart": False}
-    if task.free is not None and task.start is not None and program.is_amount.any():
-        searches = (
-            "feasibility_jump",
-            "rins",
-            "rens",
-            "root_reduced_cost",
-        )  # It has a start already.
+    amounts = program.is_amount
+    is_part_with_amounts = task.free is not None and amounts.any()
+    if is_part_with_amounts and task.start is not None:  # It has a start already.
+        searches = "feasibility_jump", "rins", "rens", "root_reduced_cost"
         options |= {f"mip_heuristic_run_{name}": False for name in searches}
     if task.is_relaxed:
         options["presolve"] = "off"  # It takes longer than it saves on programs of bits.
@@ -150,12 +147,12 @@ def _request(task: Task) -> tuple[dict[str, Any], Callable[[Answer], Answer]]:
         options["objective_bound"] = float((task.cutoff - offset) * scale)
     if task.nodes:
         options["mip_max_nodes"] = task.nodes
-    is_amount = program.is_amount[free]
+    is_amount = amounts[free]
     is_integer = ~np.broadcast_to(program.is_real, len(held))[free]
     # Branching on amounts is slow, so a subproblem rounds them only once its choices are made.
     is_whole_now = is_integer & ~(is_amount & (task.free is not None or task.is_loose))
     floors, ceilings = program.floors - sums, program.ceilings - sums
-    if task.free is not None and program.is_amount.any():  # Most rows are left without a column.
+    if is_part_with_amounts:  # Most rows are left without a column.
         rows = np.flatnonzero((np.diff(matrix.indptr) > 0) | (np.maximum(floors, -ceilings) > 1e-5))
         matrix, floors, ceilings = matrix[rows], floors[rows], ceilings[rows]
     request = {

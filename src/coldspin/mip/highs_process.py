@@ -105,11 +105,11 @@ def _solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> dict
 def _settled(task: dict[str, Any], values: Any) -> Any:
     """Set the amounts anew with the choices fixed. A bit that is nearly 0 may have let some by."""
     is_choice, is_whole = task["settled"]
+    if np.abs(values - np.rint(values))[is_whole].max(initial=0) < 1e-12:
+        return values
     fixed = {end: np.where(is_choice, np.rint(values), task[end]) for end in ("lower", "upper")}
     options = {"time_limit": task["options"]["time_limit"], "mip_rel_gap": _ROUNDING_GAP}
     whole = (is_whole & ~is_choice).astype(np.int32)
-    if np.abs(values - np.rint(values))[is_whole].max(initial=0) < 1e-12:
-        return values
     solver = _loaded(task | fixed | {"whole": whole, "options": options | {"mip_max_nodes": 20}})
     solver.run()
     solution, is_feasible = solver.getSolution(), solver.getInfo().primal_solution_status == 2

@@ -89,10 +89,8 @@ class Programming:
         return energy if self._meets(energy, bound) else bound
 
     def _error(self, energy: float) -> float:
-        if self._has_real:
-            slip = Settings.real_slip * min(self._dearest, abs(energy) + 1)
-            return Settings.tolerance * abs(energy - self._program.offset) + slip
-        return Settings.tolerance * abs(energy - self._program.offset)
+        slip = Settings.real_slip * min(self._dearest, abs(energy) + 1) if self._has_real else 0
+        return Settings.tolerance * abs(energy - self._program.offset) + slip
 
     def _meets(self, energy: float, bound: float) -> bool:
         slack = 0 if self._step else 2 * self._error(energy)

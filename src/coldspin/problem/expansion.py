@@ -89,7 +89,7 @@ class _Expansion:
         forms = self.graph.forms.taken(numbers)
         n = self.graph.n
         starts, units, values = self.nodes
-        ones = Forms.identity(0, forms.size)._replace(nodes=np.full(forms.size, n))
+        ones = Forms.of_nodes(np.full(forms.size, n))
         forms = forms._replace(nodes=forms.nodes + (forms.nodes >= n))
         forms = forms.plus(ones.scaled(forms.constants)) if forms.constants.any() else forms
         if starts[-1] == len(starts) - 1 and np.diff(starts).all():  # One monomial for each node.

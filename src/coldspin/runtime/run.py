@@ -1,5 +1,6 @@
 """The contract between the loop and a search method."""
 
+import math
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -140,6 +141,39 @@ class Run(Stateful, ABC):
     def is_proven(self) -> bool:
         """Whether no search could do better."""
         return self.proven_optimal or self.proven_infeasible
+
+
+class PooledRun(Run):
+    """A run whose bound and proofs are those of its pool."""
+
+    pool: Pool
+
+    @property
+    def _leading(self) -> Pool:
+        """The pool that has the best state."""
+        return self.pool
+
+    @property
+    def bound(self) -> float | None:  # type: ignore[override]
+        return self.pool.bound if math.isfinite(self.pool.bound) else None
+
+    @property
+    def proven_optimal(self) -> bool:  # type: ignore[override]
+        energy = self._leading.energy
+        return energy < math.inf and (self.pool.is_exhausted or energy == self.pool.bound)
+
+    @property
+    def proven_infeasible(self) -> bool:  # type: ignore[override]
+        is_barred = self.pool.is_exhausted or self.pool.conflict is not None
+        return is_barred and self._leading.energy == math.inf
+
+    @property
+    def conflict(self) -> Sequence[int]:  # type: ignore[override]
+        return self.pool.conflict.rows if self.pool.conflict else ()
+
+    @property
+    def conflict_unfinished(self) -> bool:  # type: ignore[override]
+        return self.pool.conflict is not None and not self.pool.conflict.is_finished
 
 
 class Method(ABC):

@@ -129,7 +129,7 @@ def kinds_of(parts: Parts, forms: list[Forms]) -> tuple[Array, Array]:
         np.array(parts.weights)[np.unique(parts.terms.weights[is_link[parts.terms.nodes]]), :-1].T
     ]
     if len(read):
-        probe = Probe(parts, Forms.identity(0, len(read))._replace(nodes=read))
+        probe = Probe(parts, Forms.of_nodes(read))
         marks.append(np.concatenate([probe(*case) for case in batches(lists, 0, len(read))]))
     return alike(np.hstack(marks))
 

@@ -68,15 +68,11 @@ def stated(graph: Graph, is_time: Array, sources: Array) -> Precedences:
         (after >= 0) & (sole_of(lags, sources) == NONE)
     )
     # Of a cycle, the arcs that point back in time go first.
-    for is_spared in least_of(graph, found.lags) >= 0, None:
+    for is_spared in graph.bounds(found.lags)[0] >= 0, None:
         labels = components(found.before + 1, found.after + 1, graph.n + 1, "strong")
         is_free = labels[found.before + 1] != labels[found.after + 1]
         found = found.taken(is_free if is_spared is None else is_free | is_spared)
     return found
-
-
-def least_of(graph: Graph, forms: Forms) -> Array:
-    return graph.with_outputs(forms).outputs.lower
 
 
 def of_peaks(graph: Graph, is_time: Array, sources: Array) -> Precedences:

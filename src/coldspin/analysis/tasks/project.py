@@ -17,7 +17,7 @@ from ..dependence import NONE, sole_of, sources_of, trends_of
 from ..instance import Instance
 from ..subgraph import needed, subgraph
 from ..views import Remainder, cached_view, without
-from .precedences import Precedences, least_of, linked, of_peaks, stated
+from .precedences import Precedences, linked, of_peaks, stated
 from .resources import Resources, declared, from_pairs, widths_of
 
 BEGIN, END, LINE, DEMANDS = range(4)
@@ -153,7 +153,7 @@ def _usable(graph: Graph, found: list[Resources]) -> list[Resources]:
         for each in found
         if each.variables.max() >= 0
         and (sole_of(each.forms, sources) == NONE).all()
-        and least_of(graph, Forms.stacked(each.capacities)).min() >= 0
+        and graph.bounds(Forms.stacked(each.capacities))[0].min() >= 0
     ]
 
 
@@ -161,7 +161,7 @@ def _are_tied(graph: Graph, arcs: Precedences, users: Array) -> Array:
     """Find the equalities such as end == start + duration, which hold if nothing else delays the
     later time."""
     is_alone = (np.bincount(arcs.after)[arcs.after] == 1) & ~np.isin(arcs.after, users)
-    earliest = np.append(graph.domains.lower, 0)[arcs.before] + least_of(graph, arcs.lags)
+    earliest = np.append(graph.domains.lower, 0)[arcs.before] + graph.bounds(arcs.lags)[0]
     is_equal = (graph.lower == graph.upper)[arcs.rows] & graph.outputs.whole[1 + arcs.rows]
     sizes = graph.forms.taken(graph.rows[arcs.rows])
     is_equal &= sizes.totals((sizes.nodes < graph.n) & (np.abs(sizes.values) == 1)) >= 2
@@ -179,9 +179,9 @@ def _uses(graph: Graph, shared: list[Resources], order: Array) -> tuple[Forms, i
     """Return the tasks' rows of amounts in this order, their width, and the timelines' places."""
     width, tables, counts = max(len(each.demands) for each in shared), [], [np.zeros(1, np.int64)]
     for each in shared:
-        least, most = np.clip(graph.with_outputs(each.names).outputs[:2], -_MOST_STEPS, _MOST_STEPS)
+        least, most = np.clip(graph.bounds(each.names), -_MOST_STEPS, _MOST_STEPS)
         least, most = np.rint([least - least.min(), most + 1 - least.min()]).astype(np.int64)
-        shift = sum(map(len, counts)) - 1 - least_of(graph, each.names).min()
+        shift = sum(map(len, counts)) - 1 - graph.bounds(each.names)[0].min()
         size, edges = (
             each.names.size,
             np.bincount(np.append(least, most), np.repeat([1, -1], len(most))),

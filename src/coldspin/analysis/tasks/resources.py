@@ -36,7 +36,7 @@ class Resources(NamedTuple):
 
 def less(forms: Forms, nodes: Array) -> Forms:
     """Subtract one node from each form, or none where it is -1."""
-    own = Forms.identity(0, forms.size)._replace(nodes=nodes)
+    own = Forms.of_nodes(nodes)
     return forms.plus(own.scaled(-1.0 * (nodes >= 0))).merged()
 
 

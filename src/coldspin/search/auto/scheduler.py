@@ -19,7 +19,7 @@ from ...local.rows.core import greedy_state
 from ...mip.solver import LinearSolver
 from ...runtime.engine import Features, Subsolver
 from ...runtime.pool import Pool, energy_of
-from ...runtime.run import Job, Run
+from ...runtime.run import Job, PooledRun
 from ...runtime.steps import Progress, Work
 from .forms import Forms
 from .sites import Entrant, Site
@@ -60,7 +60,7 @@ def _entries(
             yield (form.instance, form.lift, row.engine), row, form
 
 
-class Scheduler(Run):
+class Scheduler(PooledRun):
     saved = "pool", "_glimpsed", "sites", "generator", "stages", "at"
 
     def __init__(self, job: Job, subsolvers: Sequence[Subsolver]) -> None:
@@ -176,28 +176,6 @@ class Scheduler(Run):
     @property
     def _leading(self) -> Pool:
         return self._glimpsed if self._glimpsed.rank < self.pool.rank else self.pool
-
-    @property
-    def bound(self) -> float | None:  # type: ignore[override]
-        return self.pool.bound if math.isfinite(self.pool.bound) else None
-
-    @property
-    def proven_optimal(self) -> bool:  # type: ignore[override]
-        energy = self._leading.energy
-        return energy < math.inf and (self.pool.is_exhausted or energy == self.pool.bound)
-
-    @property
-    def proven_infeasible(self) -> bool:  # type: ignore[override]
-        is_barred = self.pool.is_exhausted or self.pool.conflict is not None
-        return is_barred and self._leading.energy == math.inf
-
-    @property
-    def conflict(self) -> Sequence[int]:  # type: ignore[override]
-        return self.pool.conflict.rows if self.pool.conflict else ()
-
-    @property
-    def conflict_unfinished(self) -> bool:  # type: ignore[override]
-        return self.pool.conflict is not None and not self.pool.conflict.is_finished
 
     def states(self) -> Array:
         if self.is_alone:

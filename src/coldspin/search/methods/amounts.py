@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...exact.bounds import termwise_bound
 from ...mip.solver import LinearSolver
 from ...runtime.pool import Pool
-from ...runtime.run import Job, Run
+from ...runtime.run import Job, PooledRun
 from ...runtime.steps import Progress, Work
 
 
@@ -31,61 +31,41 @@ def check_linear(instance: Instance, title: Callable[[int], str]) -> None:
         raise InputError(fault.cause.format(name)) from None
 
 
-class Amounts(Run):
+class Amounts(PooledRun):
     """Branch and bound, and beside it a search of neighbourhoods of the best state."""
 
-    saved, start_energy = ("_pool",), math.inf
+    saved, start_energy = ("pool",), math.inf
 
     def __init__(self, job: Job) -> None:
-        self._pool, self._reads = Pool(job.instance, job.num_reads or 1), job.num_reads or 1
+        self.pool, self._reads = Pool(job.instance, job.num_reads or 1), job.num_reads or 1
         self._budget, domains = job.budget, job.instance.domains
-        self._pool.offer(domains.random(job.generator(), 1) if job.starts is None else job.starts)
+        self.pool.offer(domains.random(job.generator(), 1) if job.starts is None else job.starts)
         if (bound := termwise_bound(job.instance)) is not None:
-            self._pool.bounds["terms"] = bound
+            self.pool.bounds["terms"] = bound
         most = Settings.most_reserve * (job.budget.time_limit or 0)
         job.budget.open(Settings.step_seconds, 1, None, True, min(Settings.closing_seconds, most))
-        self._solver = LinearSolver(replace(job, pool=self._pool), mixed_form(job.instance))
-        self.start_energy = self._pool.energy
+        self._solver = LinearSolver(replace(job, pool=self.pool), mixed_form(job.instance))
+        self.start_energy = self.pool.energy
 
     def work(self) -> Work:
         yield from self._solver.work(self._budget.seconds_left)
         self._solver.check()
         if self.is_proven or self._budget.seconds_left > 0:
             self._budget.end_early()
-        yield Progress.at(self._pool.energy, 1)
+        yield Progress.at(self.pool.energy, 1)
 
     @property
     def stages(self) -> Sequence[str]:  # type: ignore[override]
         return self._solver.stages
 
-    @property
-    def bound(self) -> float | None:  # type: ignore[override]
-        return self._pool.bound if math.isfinite(self._pool.bound) else None
-
-    @property
-    def proven_optimal(self) -> bool:  # type: ignore[override]
-        return self._pool.bound == self._pool.energy < math.inf
-
-    @property
-    def proven_infeasible(self) -> bool:  # type: ignore[override]
-        return self._pool.conflict is not None and self._pool.energy == math.inf
-
-    @property
-    def conflict(self) -> Sequence[int]:  # type: ignore[override]
-        return self._pool.conflict.rows if self._pool.conflict else ()
-
-    @property
-    def conflict_unfinished(self) -> bool:  # type: ignore[override]
-        return self._pool.conflict is not None and not self._pool.conflict.is_finished
-
     def states(self) -> Array:
-        return repeated(self._pool.states, self._reads)
+        return repeated(self.pool.states, self._reads)
 
     def best(self) -> Array:
-        return np.array(self._pool.states[0])
+        return np.array(self.pool.states[0])
 
     def welcome(self, best: Array, members: Array | None) -> None:
-        self._pool.offer(best[None])
+        self.pool.offer(best[None])
 
     def close(self) -> None:
         self._solver.close()

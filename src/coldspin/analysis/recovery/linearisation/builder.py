@@ -12,7 +12,7 @@ from ....expression.tolerance import is_real
 from ...subgraph import operands_of
 from ..columns import columns_of
 from ..reformulation import Reformulation
-from .sheet import LARGEST_WHOLE, NotLinear, Sheet, own, ranges
+from .sheet import LARGEST_WHOLE, NotLinear, Sheet, ranges
 
 
 class Settings:
@@ -100,7 +100,9 @@ class Builder:
         graph, (down, up) = self._graph, self._wanted(k)
         _require(~up)
         for sign in 1, -1:
-            self._sheet.add(down, (1, own(graph.n + k)), (sign, graph.forms.taken(graph.first[k])))
+            self._sheet.add(
+                down, (1, Forms.of_nodes(graph.n + k)), (sign, graph.forms.taken(graph.first[k]))
+            )
         self._push(graph.first[k], np.ones((2, len(k)), bool))
 
     def _threshold(self, k: Array) -> None:
@@ -116,7 +118,7 @@ class Builder:
     def _test(self, k: Array, level: Array, step: Any) -> None:
         """Bound a test that a sum is at most a level. One that is not is a `step` above it."""
         graph, (down, up), total = self._graph, self._wanted(k), self._operands(k)[0]
-        (lower, upper), nodes = graph.form_bounds(graph.first[k]), own(graph.n + k)
+        (lower, upper), nodes = graph.form_bounds(graph.first[k]), Forms.of_nodes(graph.n + k)
         below, above = np.maximum(level + step - lower, 0), np.maximum(upper - level, 0)
         self._sheet.add(down, (below, nodes), (1, total), (-1, Forms.constant(level + step)))
         self._sheet.add(up, (-above, nodes), (-1, total), (1, Forms.constant(level + above)))
@@ -127,7 +129,7 @@ class Builder:
         if not len(k):
             return
         graph, (down, up) = self._graph, self._wanted(k)
-        numbers, nodes = (graph.first[k], graph.second[k]), own(graph.n + k)
+        numbers, nodes = (graph.first[k], graph.second[k]), Forms.of_nodes(graph.n + k)
         (a, b), ends = map(graph.forms.taken, numbers), np.array([*map(graph.form_bounds, numbers)])
         are_bits = ((ends >= 0) & (ends <= 1)).all(axis=(0, 1))
         _require(are_bits | ((op == Op.MAXIMUM) & ~up))
@@ -164,7 +166,7 @@ class Builder:
         bends = np.diff(slopes, prepend=0) * (ranks > 0)
         stated = self._operands(k)[0]
         sums = self._sheet.helpers((lower, upper), True, stated)  # They keep the chords short.
-        nodes, operand = own(graph.n + k[owners]), sums.taken(owners)
+        nodes, operand = Forms.of_nodes(graph.n + k[owners]), sums.taken(owners)
         terms = (1, nodes), (-slopes, operand), (1, Forms.constant(slopes * points - values))
         for sign, wanted in zip((1, -1), pushes[:, owners], strict=True):
             _require(sign * bends[wanted] >= 0)

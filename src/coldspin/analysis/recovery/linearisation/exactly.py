@@ -15,7 +15,7 @@ from ....expression.tolerance import is_real
 from ....problem.algebraic.propagation import implied_bounds
 from ...subgraph import needed
 from .builder import Builder, Settings
-from .sheet import LARGEST_WHOLE, NotLinear, own, ranges
+from .sheet import LARGEST_WHOLE, NotLinear, ranges
 
 _LINEARLY = " It may enter only linearly once the discrete variables are fixed."
 _USES = {
@@ -139,11 +139,15 @@ class ExactBuilder(Builder):
         )
         b = b.scaled(np.full(len(k), -1.0)) if op == Op.ABS else b
         for side, number in (a, graph.first), (b, graph.second):
-            sheet.add(down, (1, own(graph.n + k)), (-1, side))
+            sheet.add(down, (1, Forms.of_nodes(graph.n + k)), (-1, side))
             self._push(number[k], np.array([down, up]) | (op == Op.ABS))
-        a, b, nodes = a.taken(chosen := np.flatnonzero(up)), b.taken(chosen), own(graph.n + k[up])
+        a, b, nodes = (
+            a.taken(chosen := np.flatnonzero(up)),
+            b.taken(chosen),
+            Forms.of_nodes(graph.n + k[up]),
+        )
         lead = a.plus(b.scaled(-np.ones(len(chosen))))
-        least, most = graph.with_outputs(lead).outputs[:2]
+        least, most = graph.bounds(lead)
         is_a = sheet.helpers((0 * least, 1), True, lead, lambda values: values >= 0)
         sheet.add(
             True,
@@ -161,7 +165,7 @@ class ExactBuilder(Builder):
         for sign, end in zip((1, -1), graph.form_bounds(graph.first[k]), strict=True):
             room = np.maximum(-sign * end, 0)
             self._sheet.add(
-                True, (sign, total), (-room, own(graph.n + k)), (1, Forms.constant(room))
+                True, (sign, total), (-room, Forms.of_nodes(graph.n + k)), (1, Forms.constant(room))
             )
         self._push(graph.first[k], np.ones((2, len(k)), bool))
 
@@ -182,7 +186,7 @@ class ExactBuilder(Builder):
         for weights, equal in (
             (1, Forms.constant(np.ones(len(k)))),
             (points, total),
-            (values, own(graph.n + k)),
+            (values, Forms.of_nodes(graph.n + k)),
         ):
             sheet.add(True, (1, _summed(bits, weights, owners, len(k))), (-1, equal), ceiling=0)
         self._push(graph.first[k], np.ones((2, len(k)), bool))
@@ -210,14 +214,14 @@ class ExactBuilder(Builder):
         )
         parts.eliminate_zeros()
         nodes, owners = parts.indices.astype(np.int64), ranges(np.diff(parts.indptr))[0]
-        ends = np.array(graph.with_outputs(own(np.arange(len(kept)))).outputs[:2])
+        ends = np.array(graph.bounds(Forms.of_nodes(np.arange(len(kept)))))
         low, high = np.hstack(
             [ends, np.where(columns.is_choice, [[0], [1]], ends[:, columns.owners])]
         )[:, nodes]
         if not self._is_whole[nodes[nodes < len(kept)]].all() or (high - low > LARGEST_WHOLE).any():
             raise self._too_much("a product of real numbers, or of very wide integers")
         entries, places = ranges(np.frexp(high - low)[1])
-        above, steps = own(nodes)._replace(constants=-low), owners[entries]
+        above, steps = Forms.of_nodes(nodes)._replace(constants=-low), owners[entries]
         digits = sheet.helpers(
             (0 * places, 1), True, above, lambda x: np.rint(x)[:, entries] // 2**places % 2
         )
@@ -242,7 +246,7 @@ class ExactBuilder(Builder):
             )
         base = factor.constants + np.bincount(owners, parts.data * low, len(k))
         total = _summed(shares, parts.data[entries] * 2.0**places, steps, len(k))
-        sheet.add(True, (1, total), (base, value), (-1, own(graph.n + k)), ceiling=0)
+        sheet.add(True, (1, total), (base, value), (-1, Forms.of_nodes(graph.n + k)), ceiling=0)
         for side, opposite in (discrete, other), (other, discrete):
             lower, upper = graph.form_bounds(opposite)
             self._push(side, (pushes & (upper > 0)) | (pushes[::-1] & (lower < 0)))
@@ -257,7 +261,7 @@ def _summed(nodes: Forms, weights: Any, owners: Array, size: int) -> Forms:
 def _with_implied_bounds(graph: Graph) -> Graph:
     """Give each continuous variable without a bound the one that the rows imply."""
     rows, domains, size = graph.forms.taken(graph.rows), graph.domains, len(graph.node_lower)
-    bounds = np.column_stack(graph.with_outputs(own(np.arange(size))).outputs[:2])
+    bounds = np.column_stack(graph.bounds(Forms.of_nodes(np.arange(size))))
     ends = np.column_stack([graph.lower, graph.upper]) - rows.constants[:, None]
     found = implied_bounds(
         rows.matrix(size), np.empty((0, 2), int), ends, bounds, np.zeros(size, bool)

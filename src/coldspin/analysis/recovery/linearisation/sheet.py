@@ -34,10 +34,6 @@ class Linearised(Graph):
     decisions: int = 0
 
 
-def own(nodes: Array) -> Forms:
-    return Forms.identity(0, len(nodes))._replace(nodes=nodes)
-
-
 def ranges(counts: Array) -> tuple[Array, Array]:
     """Return the owner and the rank of each item of some lists that lie end to end."""
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -94,7 +90,7 @@ class Sheet:
         if not len(kept := np.flatnonzero(np.bincount(chains, minlength=1)[chains] > 3)):
             return rows
         sums, follows = sums.taken(kept), follows[kept]
-        totals = self.helpers(self._graph.with_outputs(sums).outputs[:2], False, sums)
+        totals = self.helpers(self._graph.bounds(sums), False, sums)
         earlier = totals.taken(np.roll(np.arange(len(kept)), 1))
         terms = (1, totals), (-1.0 * follows, earlier), (-1.0 * follows, steps.taken(kept))
         self.add(True, *terms, (follows - 1.0, sums), ceiling=0)
@@ -120,7 +116,7 @@ class Sheet:
         forms = Forms.stacked([Forms.of(matrix, stated.constants), members]).merged()
         ceilings = [np.full(each.size, ceiling) for each, ceiling in self.rows]
         floors = np.append(np.zeros(stated.size - 1 - rows.size), np.ones(count))
-        definitions = graph.with_outputs(own(nodes))
+        definitions = graph.with_outputs(Forms.of_nodes(nodes))
         parts = (
             np.where(columns.is_choice, 0, domains.lower[columns.owners]),
             np.where(columns.is_choice, 1, domains.upper[columns.owners]),
