@@ -72,6 +72,7 @@ TABLES = {
     "large-tours": "permutations.large_tours",
     "amounts": "amounts.amounts",
     "mixed": "amounts.mixed",
+    "risks": "amounts.risks",
     "assignments": "permutations.assignments",
     "samples": "equilibrium.samples",
     "networks": "equilibrium.networks",

@@ -131,3 +131,27 @@ def mixed(instances: Instances) -> Iterator[tuple]:
         else:
             continue
         yield _row(name, problem, 10, by_highs(problem, 10))
+
+
+def portfolio(assets: int, factors: int, is_dense: bool, seed: int = 1) -> cs.Problem:
+    """The best return from lots of a tenth of the assets, within a budget and a cap on the risk."""
+    generator = np.random.default_rng([assets, seed])
+    price, gain = generator.integers(20, 200, assets), generator.uniform(0.02, 0.15, assets)
+    loads = generator.normal(0.03, 0.05, (assets, factors)) * price[:, None]
+    own, budget = (generator.uniform(0.1, 0.3, assets) * price) ** 2, 100_000
+    q = cs.integer("q", assets, upper=budget // 10 // price)
+    if is_dense:
+        risk = q @ (loads @ loads.T + np.diag(own)) @ q
+    else:
+        risk = ((q @ loads) ** 2).sum() + own @ q**2
+    return _of((gain * price) @ q, maximize=True).subject_to(
+        price @ q <= budget, risk <= (0.05 * budget) ** 2, (q > 0).sum() <= assets // 10
+    )
+
+
+def risks(_: Instances) -> Iterator[tuple]:
+    yield "assets", "factors", "as `q @ cov @ q`", "in factors"
+    for assets, factors in (300, 5), (300, 20), (1000, 10):
+        forms = (portfolio(assets, factors, is_dense, seed=2) for is_dense in (True, False))
+        results = (cs.solve(problem, time_limit=5, seed=0) for problem in forms)
+        yield assets, factors, *(f"{result.objective:.1f}" for result in results)

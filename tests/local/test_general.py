@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 import coldspin as cs
+from coldspin.analysis.dense_forms import with_dense_forms
 from coldspin.analysis.instance import Instance
 from coldspin.analysis.recovery.smoothing import smoothed
+from coldspin.analysis.wiring import wiring_of
 from coldspin.local.general.replicas import GeneralReplicas
 from coldspin.replicas.base import Moves, Setup
 from coldspin.runtime.workers import Workers
@@ -152,3 +154,21 @@ def test_a_slope_adds_to_a_test_only_where_that_costs():
         misses = np.abs(states @ weights - 4)[plain > 0]
         assert (np.diff(guided[plain > 0][np.argsort(misses)]) >= 0).all()
         assert guided.max() > guided[plain > 0].min() >= 3
+
+
+@pytest.mark.parametrize("n", [16, 21])
+def test_dense_quadratic_forms_follow_their_variables_without_their_sums(n):
+    generator = np.random.default_rng(n)
+    (a, b), shift = generator.integers(-3, 4, (2, n, n)), generator.integers(-2, 3, n)
+    extra, q = cs.binary("extra"), cs.integer("q", n, -2, 5)
+    cost = abs((q - shift) @ a @ (q + 1) - 40) + 3 * extra + q.sum()
+    graph = cs.Problem.from_expression(cost).subject_to(q @ b @ q + 9 * extra <= 30).model
+    assert len(with_dense_forms(graph, wiring_of(graph)).dense.places) == 2
+    replicas = GeneralReplicas(
+        Setup(Instance(graph), generator, Workers(1)), graph.domains.random(generator, 20)
+    )
+    replicas.sweep(np.full(9, 30.0))
+    states = replicas.states()
+    expected = np.where(graph.distances(states) > 0, np.inf, graph.evaluate(states))
+    assert [replicas.energy_of(score) for score in replicas.scores] == expected.tolist()
+    assert np.isfinite(expected).any()

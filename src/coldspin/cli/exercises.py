@@ -100,7 +100,8 @@ def expressions() -> None:
     cs.solve(colouring, cs.MeanField(3))
     cs.solve(colouring.subject_to(colour.sum() >= 1), cs.Annealing(3), num_solutions=2)
     lots, place = cs.integer("lots", 30, lower=0, upper=99), cs.permutation("place", 20)
-    cs.solve(cs.Problem.from_expression(abs(lots @ _draw(30) - 1)), cs.Annealing(3))
+    for cost in abs(lots @ _draw(30) - 1), lots @ _draw((30, 30)) @ lots:
+        cs.solve(cs.Problem.from_expression(cost), cs.Annealing(3))
     for table in (abs(_draw((20, 20), weights)) for weights in _WEIGHTS):
         cs.solve(
             cs.Problem.from_expression(abs(cs.lookup(table[0] % 9, place).cumsum() - 40).sum())

@@ -10,12 +10,21 @@ import numpy as np
 
 from ...arrays import Array
 from ...jit.kernel import inlined
+from ...jit.simd.vectors import lane_total, load, splat
 from ...jit.spans import span
 from .groups import RECEIVE, SEND, TASK, TERM, demand_on, fill_targets, load_of, task_at
 
 PRODUCT, MAXIMUM, ABS, POWER, EQUAL, AT_MOST, LOOKUP, QUOTIENT, REMAINDER = range(9)
 LENGTH, STAMP, WORSENED, QUEUED, SHALLOWEST, WORK = range(6)
-MOST_WORSENED = 64
+MOST_WORSENED, DOT_WIDTH = 64, 16
+
+
+class DenseForms(NamedTuple):
+    """For each dense quadratic form, its slot, first variable, number of variables, and place in
+    the `tables` of its derivatives."""
+
+    places: Array
+    tables: Array
 
 
 class Wiring(NamedTuple):
@@ -45,6 +54,7 @@ class Wiring(NamedTuple):
     """Whether huge terms can leave a running sum too far off to judge a state by."""
     groups: Array | None = None
     """Without any, the helpers that take this first are compiled to nothing."""
+    dense: DenseForms | None = None
 
 
 class Journal(NamedTuple):
@@ -187,6 +197,53 @@ def _enqueue(wiring: Wiring, journal: Journal, k: Any) -> None:
 
 
 @inlined
+def _shift(
+    wiring: Wiring, journal: Journal, memory: Array, penalties: Array, slot: Any, change: float
+) -> float:
+    """Add to a form, and queue its reader. Return the added penalty."""
+    old = memory[slot]
+    _write(journal, memory, slot, old + change)
+    if slot > wiring.objective:
+        more = excess(wiring, slot, old + change) - excess(wiring, slot, old)
+        if more > 0 and journal.counts[WORSENED] < MOST_WORSENED:
+            journal.worsened[journal.counts[WORSENED]] = slot
+            journal.counts[WORSENED] += 1
+        return float(more * penalties[np.uint64(slot - wiring.objective)])
+    if slot < wiring.objective:
+        _enqueue(wiring, journal, wiring.readers[slot])
+    return 0.0
+
+
+@inlined
+def _shift_dense(
+    dense: DenseForms | None,
+    wiring: Wiring,
+    journal: Journal,
+    memory: Array,
+    penalties: Array,
+    node: Any,
+    change: float,
+) -> float:
+    """Update the dense forms of a variable that has just changed."""
+    added = 0.0
+    if dense is not None:
+        for k in range(len(dense.places)):
+            slot, first, count = dense.places[k, 0], dense.places[k, 1], dense.places[k, 2]
+            if first <= node < first + count:
+                width, lanes = count + -count % DOT_WIDTH, splat(0.0, np.float64, DOT_WIDTH)
+                row = dense.places[k, 3] + (node - first) * (width + 1)
+                # The last load reads the slots after the variables, and the table has 0 for those.
+                for at in range(0, width, DOT_WIDTH):
+                    lanes = lanes + load(dense.tables, row + at, DOT_WIDTH) * load(
+                        memory, first + at, DOT_WIDTH
+                    )
+                slope = lane_total(lanes) + dense.tables[row + width]
+                slope -= change * dense.tables[row + node - first] / 2
+                added += _shift(wiring, journal, memory, penalties, slot, change * slope)
+    return added
+
+
+@inlined
 def assign(
     wiring: Wiring, journal: Journal, memory: Array, penalties: Array, node: Any, value: float
 ) -> float:
@@ -194,19 +251,9 @@ def assign(
     change, added = value - memory[node], 0.0
     _write(journal, memory, node, value)
     for use in span(wiring.use_starts, node):
-        slot = wiring.use_slots[use]
-        old = memory[slot]
-        new = old + change * wiring.use_values[use]
-        _write(journal, memory, slot, new)
-        if slot > wiring.objective:
-            more = excess(wiring, slot, new) - excess(wiring, slot, old)
-            added += more * penalties[np.uint64(slot - wiring.objective)]
-            if more > 0 and journal.counts[WORSENED] < MOST_WORSENED:
-                journal.worsened[journal.counts[WORSENED]] = slot
-                journal.counts[WORSENED] += 1
-        elif slot < wiring.objective:
-            _enqueue(wiring, journal, wiring.readers[slot])
-    return added
+        slot, weight = wiring.use_slots[use], wiring.use_values[use]
+        added += _shift(wiring, journal, memory, penalties, slot, change * weight)
+    return added + _shift_dense(wiring.dense, wiring, journal, memory, penalties, node, change)
 
 
 @inlined

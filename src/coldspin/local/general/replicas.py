@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import costs
+from ...analysis.dense_forms import with_dense_forms
 from ...analysis.kernels.propagation import MOST_WORSENED, WORK, Journal, Wiring
 from ...analysis.permutations import assignment_of
 from ...analysis.wiring import wiring_of
@@ -48,8 +49,8 @@ class GeneralReplicas(ValueReplicas):
     def __init__(self, setup: Setup, starts: Array) -> None:
         graph, size, moves = setup.instance.graph, len(starts), setup.moves
         assert graph is not None
-        self._fixed, self._tallies = prepared(graph, moves, size, first_penalty(graph))
-        (wiring, movers, _), self._gaps = self._fixed, np.empty((0, 0))
+        (wiring, movers, rules), self._tallies = prepared(graph, moves, size, first_penalty(graph))
+        self._fixed, self._gaps = (with_dense_forms(graph, wiring), movers, rules), np.empty((0, 0))
         super().__init__(setup, starts)
         self._batches: Call | None = None
         orders_only = (graph.domains.permutations[movers.free] >= 0).all() and len(movers.free)
