@@ -156,7 +156,7 @@ def test_a_slope_adds_to_a_test_only_where_that_costs():
         assert guided.max() > guided[plain > 0].min() >= 3
 
 
-@pytest.mark.parametrize("n", [16, 21])
+@pytest.mark.parametrize("n", [21, 32])
 def test_dense_quadratic_forms_follow_their_variables_without_their_sums(n):
     generator = np.random.default_rng(n)
     (a, b), shift = generator.integers(-3, 4, (2, n, n)), generator.integers(-2, 3, n)

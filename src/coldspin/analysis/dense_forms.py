@@ -59,7 +59,7 @@ def with_dense_forms(graph: Graph, wiring: Wiring) -> Wiring:
 
 
 def _table(graph: Graph, steps: Array, weights: Array, columns: slice) -> Array:
-    """Return a row for each variable: its second derivatives, zeros, and its slope at the origin."""
+    """Return a row for each variable: its second derivatives, zeros, and its slope at 0."""
     a, b = (
         graph.forms.taken(graph.first[steps]).scaled(weights),
         graph.forms.taken(graph.second[steps]),
