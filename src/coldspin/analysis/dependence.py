@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ..arrays import Array
 from ..expression.forms import Forms
@@ -11,6 +12,21 @@ from ..expression.nodes import Op
 from .subgraph import operands_of
 
 NONE, SEVERAL = -1, -2
+# Forms are traced to their variables through this many levels, and up to this many entries.
+_MOST_LEVELS, _MOST_ENTRIES = 16, 5_000_000
+
+
+def supports_of(graph: Graph, forms: Forms) -> "scipy.sparse.csr_array":
+    """Return a matrix with the variables that each of some forms depends on."""
+    nodes = graph.n + len(graph.ops)
+    own = abs(graph.forms.matrix(nodes)) > 0
+    variables = scipy.sparse.eye_array(graph.n, nodes, dtype=bool)
+    reads = scipy.sparse.vstack([variables, own[graph.first] + own[graph.second]]).tocsr()
+    rows, lengths = abs(forms.matrix(nodes)) > 0, np.diff(reads.indptr)
+    for _ in range(min(len(graph.levels) - 1, _MOST_LEVELS)):
+        if lengths[rows.indices].sum() <= _MOST_ENTRIES:
+            rows = rows @ reads
+    return rows[:, : graph.n]
 
 
 def sole_of(forms: Forms, sources: Array) -> Array:

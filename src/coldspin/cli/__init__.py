@@ -10,6 +10,8 @@ from .compile import compile
 from .convert import convert
 from .equilibrium import logz, marginals, sample
 from .info import info
+from .minizinc import minizinc
+from .minizinc.protocol import flatzinc
 from .process import stop_on_signals, survive_lost_output
 from .solve import solve
 from .source import command
@@ -23,7 +25,8 @@ app = typer.Typer(
 )
 for function in solve, sample, marginals, logz, info, convert:
     app.command()(command(function))
-app.command()(compile)
+for plain in compile, minizinc, flatzinc:
+    app.command()(plain)
 
 
 def _show_version(wanted: bool) -> None:

@@ -15,6 +15,7 @@ from .bqm import read_bqm, write_bqm
 from .coo import read_coo, write_coo
 from .dimacs import read_cnf, read_wcnf, write_cnf, write_wcnf
 from .edges import read_edges, write_edges
+from .flatzinc import read_flatzinc
 from .graph import read_graph
 from .lp import read_lp, write_lp
 from .matrix import read_matrix, write_matrix
@@ -57,6 +58,7 @@ FORMATS = {
     "bqm": Format(read_bqm, write_bqm, (".bqm", ".cqm", ".dqm", ".json")),
     "lp": Format(read_lp, write_lp, (".lp",), maximize=None),
     "mps": Format(read_mps, None, (".mps",), maximize=None),
+    "flatzinc": Format(read_flatzinc, None, (".fzn",), maximize=None),
     "opb": Format(read_opb, None, (".opb",), maximize=None),
     "cnf": Format(read_cnf, write_cnf, (".cnf",)),
     "wcnf": Format(read_wcnf, write_wcnf, (".wcnf",)),

@@ -48,6 +48,8 @@ class Engine(Run):
     features = Features()
     carries_on = True
     """Whether it lasts from round to round. If not, each round builds one that fits its time."""
+    follows_pool = False
+    """Whether each of its turns begins with a `welcome` of the best state so far."""
 
     def open(self, budget: Budget) -> None:
         """Get ready to work within a new budget."""

@@ -35,6 +35,7 @@ class Watchers(NamedTuple):
     callback: Callable[[Snapshot], object] | None = None
     checkpoint: Checkpoint | None = None
     gap: float | None = None
+    on_solution: Callable[[Snapshot], object] | None = None
     solutions: Solutions | None = None
     sequel: Callable[[bool], Method] | None = None
     """A builder of the later search for more solutions, told whether to take all the time left."""
@@ -52,6 +53,7 @@ class Loop:
         self._job, self._method, self._is_restoring = job, method, False
         self._doubted: tuple[float, float | None] | None = None
         self._checked_energy, self._called, self._looks = math.inf, 0, Spacing(_WORK_PER_LOOK)
+        self._heard, self._told, self._reports = math.nan, math.inf, Spacing(_WORK_PER_LOOK)
 
     def result(self) -> Result:
         """Run the search to its end, and return the result."""
@@ -152,6 +154,8 @@ class Loop:
                 self._look(budget, run)
             if (steps is None or budget.is_paused) and self._callback_stops(run):
                 return "callback"
+            if not is_sequel and self._solution_stops(run, is_last=steps is None):
+                return "callback"
             if steps is None:
                 return "time_limit" if budget.fits_clock else "completed"
             self._save_if_due()
@@ -187,17 +191,45 @@ class Loop:
         if callback is None or recorder.sweep == self._called:
             return False
         self._called = recorder.sweep
+        states, means = self._subspace.to_states(run.states()), self._subspace.to_means(run.means())
+        return self._call(callback, recorder.best_energy, states, means)
+
+    def _solution_stops(self, run: Run, is_last: bool) -> bool:
+        """Report a better state. Scoring one is kept to a small share of the time."""
+        listener, energy = self._watchers.on_solution, self._outcome.recorder.best_energy
+        is_new = energy != self._heard and energy < math.inf
+        if listener is None or not (
+            is_last or (is_new and self._clock.elapsed >= self._reports.due)
+        ):
+            return False
+        began, self._heard = self._clock.elapsed, energy
+        best = self._outcome.scored(run.best()[None])
+        is_better = not best.broken.item() and best.energies.item() < self._told
+        self._told = best.energies.item() if is_better else self._told
+        stops = is_better and self._call(listener, self._told, best.states, None)
+        self._reports.record(began, self._clock.elapsed)
+        return stops
+
+    def _call(
+        self,
+        function: Callable[[Snapshot], object],
+        best: float,
+        states: Array,
+        means: Array | None,
+    ) -> bool:
+        """Give a user's function a snapshot, and return whether it asks to stop."""
+        recorder = self._outcome.recorder
         snapshot = Snapshot(
             sweep=recorder.sweep,
             time=self._clock.elapsed,
             temperature=recorder.temperature,
             energy=recorder.energy,
-            best_energy=recorder.best_energy,
-            best_objective=self._problem.goal.of(recorder.best_energy),
-            states=self._subspace.to_states(run.states()),
-            means=self._subspace.to_means(run.means()),
+            best_energy=best,
+            best_objective=self._problem.goal.of(best),
+            states=states,
+            means=means,
         )
-        answer = callback(snapshot)
+        answer = function(snapshot)
         return isinstance(answer, bool | np.bool_ | int) and bool(answer)
 
     def _meets_target(self, run: Run) -> bool:

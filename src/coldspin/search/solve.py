@@ -71,6 +71,7 @@ def solve(
     executor: Any = None,
     callback: Callable[[Snapshot], object] | None = None,
     callback_interval: int | None = None,
+    on_solution: Callable[[Snapshot], object] | None = None,
     progress: bool = False,
     checkpoint: PathLike | None = None,
 ) -> Result:
@@ -94,6 +95,7 @@ def solve(
         executor: A `concurrent.futures` executor or a Dask client to do the work.
         callback: Called with a `Snapshot` as the run goes on. It returns True to stop.
         callback_interval: Sweeps between calls of the callback.
+        on_solution: Called likewise as better feasible states are found. Its `states` has that one.
         progress: Show progress on standard error.
         checkpoint: A file to save the run in as it goes. If it exists, the run carries on from it.
 
@@ -118,8 +120,9 @@ def solve(
         check_reads(num_solutions, problem.n)
     elif min_distance > 1:
         raise InputError("min_distance keeps solutions apart, so it needs num_solutions.")
-    if callback is not None and not callable(callback):
-        raise InputError(f"callback must be a function of one argument, not {shown(callback)}.")
+    for name, function in ("callback", callback), ("on_solution", on_solution):
+        if function is not None and not callable(function):
+            raise InputError(f"{name} must be a function of one argument, not {shown(function)}.")
     if callback_interval is not None:
         callback_interval = whole_number("callback_interval", callback_interval, 1)
         if callback is None:
@@ -146,7 +149,7 @@ def solve(
             kept = Checkpoint(path, stated, session, call, seed)
         seed, watchers = (
             kept.seed if kept else checked_seed(seed),
-            Watchers(target, callback, kept, gap),
+            Watchers(target, callback, kept, gap, on_solution),
         )
         job = Job(session.instance, budget, num_reads, most_reads, starts, seed, energy)
         job = replace(job, allowance=allowance)

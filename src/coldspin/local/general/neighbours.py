@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from ...analysis.dependence import supports_of
 from ...analysis.kernels.propagation import MOST_WORSENED
 from ...analysis.wiring import wiring_of
 from ...arrays import Array
@@ -19,25 +20,6 @@ class Settings:
     most_changes = 4
     # The same move may be found in several orders, and may lead to a known state.
     spare = 16
-    # Rows are traced to their variables through this many levels, and up to this many entries.
-    most_levels, most_entries = 16, 5_000_000
-
-
-def _supports(graph: Graph) -> "scipy.sparse.csr_array":
-    """Return a matrix with the variables that each row depends on."""
-    nodes = graph.n + len(graph.ops)
-    forms = abs(graph.forms.matrix(nodes)) > 0
-    reads = scipy.sparse.vstack(
-        [
-            scipy.sparse.eye_array(graph.n, nodes, dtype=bool),
-            forms[graph.first] + forms[graph.second],
-        ]
-    ).tocsr()
-    rows, lengths = forms[graph.rows], np.diff(reads.indptr)
-    for _ in range(min(len(graph.levels) - 1, Settings.most_levels)):
-        if lengths[rows.indices].sum() <= Settings.most_entries:
-            rows = rows @ reads
-    return rows[:, : graph.n]
 
 
 class Neighbourhood:
@@ -48,7 +30,13 @@ class Neighbourhood:
         self._domains, self._wiring = graph.domains, wiring_of(graph)
         self._size, self._most_tries = Settings.spare * count, most_tries
         is_free = (graph.domains.sizes > 1) & graph.domains.is_plain
-        rows = scipy.sparse.vstack([scipy.sparse.csr_array(is_free[None]), _supports(graph)], "csr")
+        rows = scipy.sparse.vstack(
+            [
+                scipy.sparse.csr_array(is_free[None]),
+                supports_of(graph, graph.forms.taken(graph.rows)),
+            ],
+            "csr",
+        )
         self._supports = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
         self._reach = REACH * graph.domains.strides * is_free
         self._journal, self._depth = new_journal(self._wiring), 0

@@ -18,6 +18,7 @@ from ...exact.cores import suits_cores
 from ...exact.enumerator import scan_seconds
 from ...exact.meeting_search import suits_meeting
 from ...exact.presolve import Presolved
+from ...lcg.search import suits_learning
 from ...mip.program import program_of
 from ...runtime.clock import loaded
 from ...runtime.run import Job
@@ -134,6 +135,12 @@ class Forms:
     def clauses(self) -> Reformulation | None:
         """Hard and soft clauses for a SAT solver, unless they are a cover, on which it is weak."""
         suits = not (self._is_tiny or self.cover) and suits_cores(self.instance, self.limit)
+        return self._stated if suits else None
+
+    @property
+    def learnt(self) -> Reformulation | None:
+        """The graph for clause learning. An untimed run has none."""
+        suits = self.limit and not self._is_tiny and suits_learning(self.instance)
         return self._stated if suits else None
 
     @cached_property

@@ -10,6 +10,7 @@ from ...exact.meeting_search import Meet
 from ...exact.scan import Scan
 from ...ising import cycling, hubs
 from ...ising.renormalisation import Renormalisation, suits_renormalisation
+from ...lcg.search import Learning
 from ...local import iterated
 from ...local.categories.colouring import Head
 from ...local.covering.search import CoverSearches
@@ -128,6 +129,7 @@ SUBSOLVERS = (
     Subsolver("meeting in the middle", lambda forms: [forms.equalities], Meet, when="first"),
     Subsolver("exhaustive", lambda forms: forms.enumerated, Scan, when="first"),
     Subsolver("core-guided search", lambda forms: [forms.clauses], Cores, when="first"),
+    Subsolver("lazy clauses", lambda forms: [forms.learnt], Learning),
     Subsolver("weighting of the core", _relaxed, CoreRowSearches, share=lambda seen: seen.relaxed,
               stage="constraint weighting"),
     Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),

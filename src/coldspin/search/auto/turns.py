@@ -54,6 +54,8 @@ class Turn(Stepper):
             starts = run.pool.states if self._when == "last" else None
             site.enter(seconds, self._lent, int(run.generator.integers(2**62)), starts)
             run.at, self._end = self._number, site.budget.total
+            if site.engine.follows_pool:
+                site.engine.welcome(site.form.project(run.pool.states[:1])[0], None)
         opens = self._when == "rounds" and not site.engine.features.turns
         self._phases = ["opening"] * opens + [self._when]
 

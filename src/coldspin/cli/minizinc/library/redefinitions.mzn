@@ -1,0 +1,2 @@
+% Set variables become booleans.
+include "nosets.mzn";

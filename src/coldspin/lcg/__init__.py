@@ -1,0 +1,1 @@
+"""Lazy clause generation: propagation over whole numbers that learns from its conflicts."""

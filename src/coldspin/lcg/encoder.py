@@ -1,0 +1,196 @@
+"""A growing set of whole variables and constraints, in the terms of `kernels/literals.py`."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..expression.forms import Forms
+from .kernels.literals import (
+    FALSE,
+    LARGEST,
+    SIDES,
+    TRUE,
+    at_least,
+    at_most,
+    highest,
+    lowest,
+    negation,
+    negative,
+    number_of,
+    packed,
+    side_of,
+)
+from .kernels.search import CHOICE
+
+
+class TooLarge(Exception):
+    """The encoding has passed its allowance, or the limits of a literal."""
+
+
+def whole(values: Any) -> Array:
+    return np.asarray(values).astype(np.int64)
+
+
+def truth(bits: Any) -> Any:
+    """Return the literals that say that views of bits are 1."""
+    return at_least(bits, 1)
+
+
+def forms_of(views: Array) -> Forms:
+    sides = side_of(views)
+    signs, constants = 1.0 - 2 * (sides & 1), number_of(views).astype(float)
+    return Forms(np.arange(len(views) + 1), sides >> 1, signs, constants)
+
+
+def difference(a: Forms, b: Forms) -> Forms:
+    return a.plus(b.scaled(np.full(b.size, -1)))
+
+
+def shifted(forms: Forms, sign: int, amount: Any) -> Forms:
+    return Forms(*forms[:2], sign * forms.values, sign * forms.constants + amount)
+
+
+class Encoder:
+    """Forms here are over its variables. Each method takes whole arrays."""
+
+    def __init__(self, allowance: float) -> None:
+        """`allowance` is the most literals and terms that may be added."""
+        self._allowance, self.bounds, self.count = allowance, np.zeros(1024, np.int64), 1
+        self.clauses: list[tuple[Array, Array]] = []
+        """Literals, and the lengths of the clauses that they make."""
+        self.rows: list[tuple[Forms, Array]] = []
+        self.globals: list[tuple[Array, Array]] = []
+        """The kind and data of each slower constraint, and the sides that wake it."""
+        self.sums: dict[int, tuple[Forms, int]] = {}
+        """For a variable that stands for a sum, some forms and the number of that one."""
+        self.candidates: dict[int, Array] = {}
+        """For a variable with holes in its range, an array that has all of its values."""
+        self.tested, self._tests = set[int](), dict[int, int]()
+
+    def spend(self, amount: float) -> None:
+        self._allowance -= amount
+        if self._allowance < 0 or 2 * self.count >= SIDES:
+            raise TooLarge
+
+    def new(self, lower: Any, upper: Any) -> Array:
+        """Return views of new variables."""
+        first, self.count = self.count, self.count + len(lower)
+        self.spend(len(lower) if np.abs([lower, upper]).max(initial=0) < LARGEST else np.inf)
+        if 2 * self.count > len(self.bounds):
+            self.bounds = np.pad(self.bounds, (0, 2 * self.count))
+        sides = 2 * np.arange(first, self.count)
+        self.bounds[sides], self.bounds[sides + 1] = lower, -whole(upper)
+        return sides
+
+    def bits(self, count: int) -> Array:
+        return self.new(np.zeros(count), np.ones(count))
+
+    def ends(self, views: Any) -> tuple[Any, Any]:
+        return lowest(self.bounds, views), highest(self.bounds, views)
+
+    def narrow(self, views: Array, lower: Array, upper: Array) -> None:
+        for literals in at_least(views, whole(lower)), at_most(views, whole(upper)):
+            sides, before = side_of(literals), -self.bounds[side_of(literals) ^ 1]
+            np.maximum.at(self.bounds, sides, np.minimum(number_of(literals), before))
+            if (number_of(literals) > before).any():
+                self.clause(np.array([FALSE]))
+
+    def range_of(self, forms: Forms) -> tuple[Array, Array]:
+        low, high = (end * forms.values for end in self.ends(2 * forms.nodes))
+        least, most = forms.totals(np.minimum(low, high)), forms.totals(np.maximum(low, high))
+        return forms.constants + least, forms.constants + most
+
+    def expanded(self, forms: Forms, views: Array) -> Forms:
+        """Return forms over variables, given the view of each of their entries."""
+        low, high = self.ends(views)
+        own, is_open = forms_of(views), low < high
+        constants = forms.constants + forms.totals(
+            forms.values * np.where(is_open, own.constants, low)
+        )
+        kept = np.flatnonzero(is_open)
+        values = (forms.values * own.values)[kept]
+        return Forms(
+            np.searchsorted(kept, forms.starts), own.nodes[kept], values, constants
+        ).merged()
+
+    def views_of(self, forms: Forms) -> Array:
+        """Return a view of each form. Most need a variable of their own."""
+        firsts, is_empty = forms.starts[:-1], forms.lengths == 0
+        nodes, values = (np.append(each, 0)[firsts] * ~is_empty for each in forms[1:3])
+        views = packed(2 * nodes + (values < 0), whole(forms.constants))
+        if len(long := np.flatnonzero(~is_empty & ((forms.lengths > 1) | (np.abs(values) != 1)))):
+            sums = forms.taken(long)
+            views[long] = self.new(*self.range_of(sums))
+            self.equate(difference(sums, forms_of(views[long])))
+            self.sums |= {side >> 1: (sums, k) for k, side in enumerate(views[long].tolist())}
+        return views
+
+    def clause(self, *columns: Any) -> None:
+        """Add a clause for each place in these arrays of literals, which broadcast."""
+        table = np.stack(np.broadcast_arrays(*columns), axis=-1)
+        self.spend(table.size)
+        self.clauses.append((table.ravel(), np.full(table.size // len(columns), len(columns))))
+
+    def support(self, heads: Array, owners: Array, literals: Array) -> None:
+        """Make each of the `heads` imply one of the literals whose owner is its number."""
+        owners = np.append(np.arange(len(heads)), owners)
+        self.spend(len(owners))
+        order = owners.argsort(kind="stable")
+        self.clauses.append((np.append(negation(heads), literals)[order], np.bincount(owners)))
+
+    def limit(self, forms: Forms, conditions: Any = TRUE) -> None:
+        """Keep each form at or below 0 where its condition holds."""
+        self.spend(len(forms.nodes))
+        self.rows.append((forms, np.broadcast_to(conditions, forms.size)))
+
+    def equate(self, forms: Forms, conditions: Any = TRUE) -> None:
+        self.limit(forms, conditions)
+        self.limit(shifted(forms, -1, 0), conditions)
+
+    def add_global(self, kind: int, data: Array, wakers: Array) -> None:
+        self.spend(len(data))
+        self.globals.append((np.append(kind, data), wakers))
+
+    def choice(self, result: int, literals: Any, options: Array) -> None:
+        """Keep a view at or below some option whose literal holds."""
+        data = np.empty(1 + 2 * len(options), np.int64)
+        data[0], data[1::2], data[2::2] = result, literals, options
+        self.add_global(CHOICE, data, np.append(side_of(result), side_of(data[1:]) ^ 1))
+
+    def hull(self, result: int, literals: Array, least: Array, most: Array) -> None:
+        self.choice(result, literals, most)
+        self.choice(negative(result), literals, negative(least))
+
+    def values_of(self, view: int) -> Array:
+        """Return the values that a view may have."""
+        low, high = self.ends(side := side_of(view) & ~1)
+        if (values := self.candidates.get(side >> 1)) is None:
+            self.spend(high - low)
+            values = np.arange(low, high + 1)
+        else:
+            values = np.unique(whole(values[(values >= low) & (values <= high)]))
+        return (-values[::-1] if view & 1 else values) + number_of(view)
+
+    def tests(self, views: Any, values: Any) -> Array:
+        """Return views of the bits that say whether these views have these values."""
+        views, values = np.broadcast_arrays(views, whole(values))
+        sides = side_of(views) & ~1
+        values = (values - number_of(views)) * (1 - 2 * (views & 1))
+        low, high = self.ends(sides)
+        found = np.where(values == high, packed(sides, 1 - high), packed(sides + 1, low + 1))
+        is_inside = (low <= values) & (values <= high)
+        found, is_wide = found * is_inside, is_inside & (high - low > 1)
+        keys = packed(sides, values)[is_wide].tolist()
+        if fresh := [key for key in dict.fromkeys(keys) if key not in self._tests]:
+            self._tests.update(zip(fresh, self.bits(len(fresh)).tolist(), strict=True))
+            self.tested.update((side_of(np.array(fresh)) >> 1).tolist())
+        found[is_wide] = list(map(self._tests.__getitem__, keys))
+        return found
+
+    def link_tests(self) -> None:
+        """Tie each test to the bounds of its variable. This comes after the last call of `tests`."""
+        keys, bits = (np.fromiter(each, np.int64) for each in (self._tests, self._tests.values()))
+        sides, values = side_of(keys), number_of(keys)
+        self.clause(negation(truth(bits)), [at_least(sides, values), at_most(sides, values)])
+        self.clause(truth(bits), at_most(sides, values - 1), at_least(sides, values + 1))

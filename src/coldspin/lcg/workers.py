@@ -1,0 +1,163 @@
+"""The two ways to use a solver: on the whole problem, and on neighbourhoods of a good solution."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .encoding import Encoding
+from .kernels.literals import TRUE, at_most, lowest
+from .kernels.search import ACTIVE, EARLIEST, IN_ORDER, NARROWEST
+from .kernels.trail import EXHAUSTED, RUNNING, SOLVED, SPOILT
+from .neighbourhoods import Neighbourhood, Structure, choose
+from .solver import NO_TARGETS, Solver
+
+
+class Settings:
+    # The work between two looks at the clock, which takes a few milliseconds.
+    piece = 500_000
+    # The conflicts of a spell on the whole problem before and after a first solution, and of a
+    # neighbourhood. The last grow by this many for each that has gained nothing.
+    first_conflicts, later_conflicts, local_conflicts, patience = 300, 1000, 60, 0.5
+    # The chance that a neighbourhood looks for an equal solution, so as to cross a plateau.
+    sideways = 0.3
+
+
+class Solution(NamedTuple):
+    energy: int
+    bounds: Array
+
+
+class Board:
+    """What the workers of one problem tell each other."""
+
+    def __init__(self) -> None:
+        self.best: Solution | None = None
+        self.ceiling: float = np.inf
+        """The energy of the best state that any search has found."""
+        self.bound: float = -np.inf
+        self.hint: Array | None = None
+        """A good state from another search, which no worker has taken up yet."""
+
+    def offer(self, solution: Solution) -> None:
+        if self.best is None or solution.energy <= self.best.energy:
+            self.best, self.ceiling = solution, min(self.ceiling, solution.energy)
+
+
+class Worker:
+    """Each method that yields does so after a piece of work."""
+
+    def __init__(self, encoding: Encoding, board: Board, seed: int) -> None:
+        self._encoding, self._board, self._solver = encoding, board, Solver(encoding)
+        self._generator, self._status = np.random.default_rng(seed), RUNNING
+        self.found: Solution | None = None
+        """The last solution by which it has beaten all before."""
+
+    def _run(self, conflicts: float) -> Iterator[None]:
+        solver, board, end = self._solver, self._board, self._solver.conflicts + conflicts
+        while True:
+            self._status = solver.run(Settings.piece, end)
+            if self._status == SOLVED:
+                solution = Solution(
+                    int(lowest(solver.bounds, self._encoding.objective)), solver.bounds.copy()
+                )
+                self.found = solution if solution.energy < board.ceiling else self.found
+                board.offer(solution)
+            elif self._status == SPOILT:
+                self._solver = Solver(self._encoding)
+            yield
+            if self._status or solver.conflicts >= end:
+                return
+
+    def _below(self, energy: float) -> int:
+        return TRUE if energy == np.inf else at_most(self._encoding.objective, int(energy) - 1)
+
+    def _random_values(self, variables: Array) -> Array:
+        bounds = self._encoding.start.bounds
+        return self._generator.integers(bounds[2 * variables], 1 - bounds[2 * variables + 1])
+
+    def _spell(self, number: int, limit: int, floor: int) -> Iterator[None]:
+        """Look for a first solution. Every other spell goes by activity, as most problems want."""
+        solver, encoding = self._solver, self._encoding
+        rule = ACTIVE if number % 2 else (IN_ORDER, EARLIEST, NARROWEST)[number // 2 % 3]
+        targets = NO_TARGETS if rule == ACTIVE else encoding.leanings.copy()
+        if rule != ACTIVE and number >= 6 and number // 6 % 3:
+            own, bounds = encoding.views[encoding.decisions] >> 1, encoding.start.bounds
+            targets[own] = (
+                -bounds[2 * own + 1] if number // 6 % 3 == 1 else self._random_values(own)
+            )
+        solver.begin(np.array([limit]), floor, targets, rule)
+        yield from self._run(Settings.first_conflicts * (1 + number / 2 * (rule == ACTIVE)))
+
+
+class Prover(Worker):
+    """A search of the whole problem for a better state, which ends with a proof if there is none."""
+
+    def work(self, first_spell: int = 0) -> Iterator[None]:
+        board, objective, leap = self._board, self._encoding.objective, 0
+        for number in count(first_spell):
+            best, ceiling, solver = board.best, board.ceiling, self._solver
+            if best is None:
+                yield from self._spell(number, self._below(ceiling), 0)
+            else:
+                # Leaps that double keep it from creeping down by one at a time.
+                probe = self._below(ceiling - leap) if leap else TRUE
+                targets = best.bounds[::2].copy() if leap or number % 3 else NO_TARGETS
+                solver.begin(np.array([self._below(ceiling)]), 0, targets, probe=probe)
+                yield from self._run(Settings.local_conflicts if leap else Settings.later_conflicts)
+                leap = 2 * leap + 1 if self._status == SOLVED else 0
+            least = np.inf if self._status == EXHAUSTED else lowest(solver.facts, objective)
+            board.bound = max(board.bound, min(least, ceiling))
+            if self._status == EXHAUSTED:
+                return
+
+
+class Improver(Worker):
+    """Large neighbourhood search. It forgets what it has learnt in one before the next."""
+
+    def work(self, structure: Structure, options: list[Neighbourhood]) -> Iterator[None]:
+        board, generator, failures = self._board, self._generator, 0
+        while options or board.hint is not None:
+            hint, board.hint = board.hint, None
+            if hint is not None:
+                self._solver.begin(self._encoding.literals_of(hint), 1)
+                yield from self._run(Settings.first_conflicts)
+            if (best := board.best) is None or not options:
+                yield
+                continue
+            chosen, is_sideways = choose(options, generator), generator.random() < Settings.sideways
+            kept, freed = chosen.literals(structure, generator, best.bounds)
+            solver, targets, energy = (
+                self._solver,
+                best.bounds[::2].copy(),
+                best.energy + is_sideways,
+            )
+            if is_sideways:
+                targets[:], targets[freed >> 1] = (
+                    self._encoding.leanings,
+                    self._random_values(freed >> 1),
+                )
+            work, end = (
+                solver.work,
+                solver.conflicts + Settings.local_conflicts + Settings.patience * failures,
+            )
+            leap, reached = 0, best.energy
+            while solver.conflicts < end and solver is self._solver:
+                probe = self._below(energy - leap) if leap else TRUE
+                rule = (
+                    IN_ORDER
+                    if is_sideways and energy > best.energy and generator.random() < 0.5
+                    else ACTIVE
+                )
+                solver.begin(np.append(self._below(energy), kept), 1, targets, rule, probe)
+                yield from self._run(end - solver.conflicts)
+                if self._status != SOLVED:
+                    break
+                energy = reached = int(lowest(solver.bounds, self._encoding.objective))
+                targets, leap = solver.bounds[::2].copy(), 2 * leap + (energy < best.energy)
+            chosen.record(
+                self._status == EXHAUSTED, float(reached < best.energy), solver.work - work + 1
+            )
+            failures = 0 if reached < best.energy else failures + 1
