@@ -190,12 +190,8 @@ class Scalars:
         """Return the entry at an index whose bounds lie within the table."""
         low, high = map(int, self.bounds(index))
         entries = np.asarray(table[low : high + 1], np.float64)
-        if len(entries) < 3 or not (steps := np.diff(entries)).any() or (steps == steps[0]).all():
-            return (
-                index.plus(-low)
-                .times(float(entries[len(entries) > 1 and 1] - entries[0]))
-                .plus(float(entries[0]))
-            )
+        if len(steps := np.unique(np.diff(entries))) <= 1:
+            return index.plus(-low).times(float(steps.sum())).plus(float(entries[0]))
         if (key := entries.tobytes()) not in self._tables:
             self._tables[key], self._entries = self._entries, self._entries + len(entries)
         ends, whole = (float(entries.min()), float(entries.max())), not (entries % 1).any()

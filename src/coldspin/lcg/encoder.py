@@ -60,8 +60,8 @@ class Encoder:
         self.clauses: list[tuple[Array, Array]] = []
         """Literals, and the lengths of the clauses that they make."""
         self.rows: list[tuple[Forms, Array]] = []
-        self.globals: list[tuple[Array, Array]] = []
-        """The kind and data of each slower constraint, and the sides that wake it."""
+        self.globals: list[tuple[Array, Array, Array]] = []
+        """The kind and data of each slower constraint, the sides that wake it, and their guards."""
         self.sums: dict[int, tuple[Forms, int]] = {}
         """For a variable that stands for a sum, some forms and the number of that one."""
         self.candidates: dict[int, Array] = {}
@@ -148,15 +148,21 @@ class Encoder:
         self.limit(forms, conditions)
         self.limit(shifted(forms, -1, 0), conditions)
 
-    def add_global(self, kind: int, data: Array, wakers: Array) -> None:
+    def add_global(
+        self, kind: int, data: Array, wakers: Array, guards: Array | None = None
+    ) -> None:
         self.spend(len(data))
-        self.globals.append((np.append(kind, data), wakers))
+        self.globals.append(
+            (np.append(kind, data), wakers, 0 * wakers if guards is None else guards)
+        )
 
     def choice(self, result: int, literals: Any, options: Array) -> None:
         """Keep a view at or below some option whose literal holds."""
         data = np.empty(1 + 2 * len(options), np.int64)
         data[0], data[1::2], data[2::2] = result, literals, options
-        self.add_global(CHOICE, data, np.append(side_of(result), side_of(data[1:]) ^ 1))
+        wakers, guards = side_of(data) ^ 1, 0 * data
+        wakers[0], guards[2::2] = side_of(result), literals
+        self.add_global(CHOICE, data, wakers, guards)
 
     def hull(self, result: int, literals: Array, least: Array, most: Array) -> None:
         self.choice(result, literals, most)

@@ -19,7 +19,7 @@ from ..expression.nodes import Op, apply
 from . import operations
 from .encoder import Encoder, difference, forms_of, shifted, whole
 from .globals import all_different, circuit, cumulative, members_of
-from .kernels.literals import TRUE, ZERO, at_least, at_most, lowest, negative, packed, side_of
+from .kernels.literals import ZERO, at_least, at_most, lowest, negative, packed, side_of
 from .network import start_of
 from .patterns import (
     are_circuits,
@@ -72,10 +72,9 @@ class Encoding:
         self.start = start_of(encoder)
         low, high = encoder.ends(self.views[: graph.n])
         self.decisions = np.flatnonzero(low < high)
-        self.is_discrete = (high - low == 1) | np.isin(
-            self.views[: graph.n] >> 1, list(encoder.tested)
-        )
-        """Whether a column is a bit or is tested for its values, and so is no mere amount."""
+        self.is_discrete = self.start.bounds[::2] + self.start.bounds[1::2] >= -1
+        """Whether a variable is a bit or is tested for its values, and so is no mere amount."""
+        self.is_discrete[list(encoder.tested)] = True
         self.leanings = self.start.bounds[::2].copy()
         """The value of each variable that is tried first: the one that the objective prefers."""
         rising = energy.nodes[energy.values < 0]
@@ -95,7 +94,7 @@ class Encoding:
 
     def literals_of(self, state: Array) -> Array:
         views, values = self.views[self.decisions], whole(state[self.decisions])
-        return np.concatenate([[TRUE], at_least(views, values), at_most(views, values)])
+        return np.append(at_least(views, values), at_most(views, values))
 
     def _over_variables(self, forms: Forms) -> Forms:
         return self._encoder.expanded(forms, self.views[forms.nodes])

@@ -54,7 +54,7 @@ class Structure:
             columns
         ]
         _, kinds, counts = np.unique(ends, axis=0, return_inverse=True, return_counts=True)
-        sets = [np.ones(n, bool), encoding.is_discrete[columns]]
+        sets = [np.ones(n, bool), encoding.is_discrete[self.views >> 1]]
         sets += [np.isin(np.arange(n), own) for _, own in self._circuits[:1]]
         sets += [
             kinds.ravel() == kind
@@ -161,7 +161,7 @@ class Neighbourhood:
         """Return what to assume, and the views of the variables that are free."""
         order = self.members[self.ranking(generator, bounds)[self.members].argsort()]
         freed, kept = np.split(order, [int(self.share * len(order)) + 1])
-        views = structure.views[kept[::-1]]
+        views = structure.views[kept]
         if self.keeps_order:
             views = structure.orders[~np.isin(structure.compared, freed).any(axis=1)]
         values = lowest(bounds, views)

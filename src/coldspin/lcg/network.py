@@ -33,24 +33,40 @@ def start_of(encoder: Encoder) -> Start:
     rows, spans, slacks, conditions = _rows(encoder)
     count, owners = rows.size, np.repeat(np.arange(rows.size), rows.lengths)
     terms = np.column_stack([rows.nodes, whole(rows.values), spans])[np.lexsort((-spans, owners))]
-    data, wakers = ([np.empty(0, np.int64), *(each[k] for each in encoder.globals)] for k in (0, 1))
-    slower = np.repeat(count - 1 + np.arange(len(wakers)), list(map(len, wakers)))
-    sides = np.concatenate([terms[:, 0], side_of(conditions), *wakers])
-    uses = np.zeros((len(sides), 2), np.int64)
-    uses[:, 0], uses[: len(terms), 1] = (
-        np.concatenate([owners, np.arange(count), slower]),
-        terms[:, 1],
+    data, wakers, guards = (
+        [np.empty(0, np.int64), *(each[k] for each in encoder.globals)] for k in range(3)
     )
-    live = np.flatnonzero(bounds[sides] + bounds[sides ^ 1] < 0)
+    slower = np.repeat(count - 1 + np.arange(len(wakers)), list(map(len, wakers)))
+    limits, is_pair = -whole(rows.constants), (rows.lengths == 2) & (rows.totals(rows.values) == 2)
+    # A row is listed under the side of each term, and that of its condition.
+    sides, numbers = (
+        np.append(terms[:, 0], side_of(conditions)),
+        np.append(owners, np.arange(count)),
+    )
+    uses, own = (
+        np.column_stack([numbers, np.append(terms[:, 1], 0 * limits)]),
+        numbers[is_pair[numbers]],
+    )
+    firsts = rows.starts[own]
+    pairs = np.column_stack(
+        [conditions[own], own, terms[firsts, 0], terms[firsts + 1, 0], limits[own]]
+    )
     constraints = np.tile([0, 1, TRUE, 1], (count + len(encoder.globals), 1))
     constraints[:count, :3] = np.column_stack([slacks, terms[rows.starts[:-1], 2], conditions])
     clauses, watched = _clauses(encoder)
+
+    def by_side(sides: Array, entries: Array) -> tuple[Array, Array]:
+        live = np.flatnonzero(bounds[sides] + bounds[sides ^ 1] < 0)
+        starts = _starts(np.bincount(sides[live], minlength=len(bounds)))
+        return starts, entries[live[sides[live].argsort(kind="stable")]]
+
     network = Network(
-        _starts(np.bincount(sides[live], minlength=len(bounds))),
-        uses[live[sides[live].argsort(kind="stable")]],
+        *by_side(sides[~is_pair[numbers]], uses[~is_pair[numbers]]),
+        *by_side(sides[is_pair[numbers]], pairs),
+        *by_side(np.concatenate(wakers), np.column_stack([slower, np.concatenate(guards)])),
         rows.starts,
         terms,
-        -whole(rows.constants),
+        limits,
         np.cumsum(list(map(len, data))),
         len(clauses),
     )

@@ -4,8 +4,6 @@ import math
 import time
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..analysis.instance import Instance
 from ..analysis.views import cached_view
 from ..arrays import Array
@@ -26,7 +24,7 @@ class Settings:
     # The seconds between two reports.
     step_seconds = 0.01
     # A single thread gives the prover one step in so many, once there is a solution.
-    prover_turn = 2
+    prover_turn = 3
 
 
 @cached_view
@@ -47,7 +45,7 @@ class Learning(Engine):
         self._workers: list[tuple[Prover | Improver, Iterator[None]]] = []
         assert job.instance.graph is not None
         allowance = min(
-            Settings.literals_per_second * (job.budget.time_limit or 0), Settings.most_literals
+            Settings.literals_per_second * (job.budget.run_limit or 0), Settings.most_literals
         )
         try:
             self._encoding = Encoding(job.instance.graph, allowance)

@@ -11,7 +11,7 @@ from .kernels.activity import Activity
 from .kernels.clauses import ROOM, START
 from .kernels.conflicts import Notes
 from .kernels.literals import TRUE, side_of
-from .kernels.search import ACTIVE, NEW, Plan, search
+from .kernels.search import ACTIVE, FURTHER, NEW, Plan, search
 from .kernels.trail import Store
 
 NO_TARGETS = np.empty(0, np.int64)
@@ -79,11 +79,15 @@ class Solver:
         targets: Array = NO_TARGETS,
         rule: int = ACTIVE,
         probe: int = TRUE,
-        firm: int = 1,
     ) -> None:
         """Start on a new `Plan`."""
-        self._plan = Plan(assumptions, firm, floor, int(probe), rule, self._ordered, targets)
-        self._counts[trail.ASSUMED] = NEW
+        self._plan = Plan(assumptions, floor, int(probe), rule, self._ordered, targets)
+        self._counts[trail.PHASE] = NEW
+
+    def go_further(self, limit: int, targets: Array, probe: int) -> None:
+        """Add one assumption to those of the plan."""
+        self.begin(np.array([limit]), self._plan.floor, targets, probe=probe)
+        self._counts[trail.PHASE] = FURTHER
 
     def run(self, work: int, conflicts: float = 2**62) -> int:
         """Do about so much work, or stop at this count of conflicts, and return the status."""

@@ -1,6 +1,7 @@
 """The two ways to use a solver: on the whole problem, and on neighbourhoods of a good solution."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -20,9 +21,12 @@ class Settings:
     piece = 500_000
     # The conflicts of a spell on the whole problem before and after a first solution, and of a
     # neighbourhood. The last grow by this many for each that has gained nothing.
-    first_conflicts, later_conflicts, local_conflicts, patience = 300, 1000, 60, 0.5
+    first_conflicts, later_conflicts, local_conflicts, patience = 300, 1000, 25, 0.02
     # The chance that a neighbourhood looks for an equal solution, so as to cross a plateau.
-    sideways = 0.3
+    sideways = 0.25
+    # After so many tries without a record, that may be worse by about so many of the last gains.
+    # The allowance falls to nothing over a cycle of tries, and then it returns to the record.
+    calm, wander, remembered_gains, cycle = 50, 8.0, 8, 500
 
 
 class Solution(NamedTuple):
@@ -64,6 +68,7 @@ class Worker:
                     int(lowest(solver.bounds, self._encoding.objective)), solver.bounds.copy()
                 )
                 self.found = solution if solution.energy < board.ceiling else self.found
+                self._last = solution
                 board.offer(solution)
             elif self._status == SPOILT:
                 self._solver = Solver(self._encoding)
@@ -73,6 +78,18 @@ class Worker:
 
     def _below(self, energy: float) -> int:
         return TRUE if energy == np.inf else at_most(self._encoding.objective, int(energy) - 1)
+
+    def _probe(self, energy: float, leap: int) -> tuple[int, int]:
+        """Return a literal that leaps below an energy, at most half way to its bound, and the leap."""
+        leap = max(
+            min(leap, int(energy - lowest(self._solver.facts, self._encoding.objective)) // 2), 0
+        )
+        return self._below(energy - leap) if leap else TRUE, leap
+
+    def _targets(self, bounds: Array) -> Array:
+        """Aim at a solution. Half of the time, amounts aim at their best end instead."""
+        is_kept = self._encoding.is_discrete | (self._generator.random() < 0.5)
+        return np.where(is_kept, bounds[::2], self._encoding.leanings)
 
     def _random_values(self, variables: Array) -> Array:
         bounds = self._encoding.start.bounds
@@ -103,8 +120,8 @@ class Prover(Worker):
                 yield from self._spell(number, self._below(ceiling), 0)
             else:
                 # Leaps that double keep it from creeping down by one at a time.
-                probe = self._below(ceiling - leap) if leap else TRUE
-                targets = best.bounds[::2].copy() if leap or number % 3 else NO_TARGETS
+                probe, leap = self._probe(ceiling, leap)
+                targets = self._targets(best.bounds) if leap or number % 3 else NO_TARGETS
                 solver.begin(np.array([self._below(ceiling)]), 0, targets, probe=probe)
                 yield from self._run(Settings.local_conflicts if leap else Settings.later_conflicts)
                 leap = 2 * leap + 1 if self._status == SOLVED else 0
@@ -115,10 +132,14 @@ class Prover(Worker):
 
 
 class Improver(Worker):
-    """Large neighbourhood search. It forgets what it has learnt in one before the next."""
+    """Large neighbourhood search. It forgets what it has learnt in one before the next.
+
+    While it gains nothing, it may wander a little above the record (Dueck, 1993).
+    """
 
     def work(self, structure: Structure, options: list[Neighbourhood]) -> Iterator[None]:
-        board, generator, failures = self._board, self._generator, 0
+        board, generator, failures, record = self._board, self._generator, 0, np.inf
+        current, gains = board.best, deque([1.0], Settings.remembered_gains)
         while options or board.hint is not None:
             hint, board.hint = board.hint, None
             if hint is not None:
@@ -127,37 +148,45 @@ class Improver(Worker):
             if (best := board.best) is None or not options:
                 yield
                 continue
-            chosen, is_sideways = choose(options, generator), generator.random() < Settings.sideways
-            kept, freed = chosen.literals(structure, generator, best.bounds)
-            solver, targets, energy = (
-                self._solver,
-                best.bounds[::2].copy(),
-                best.energy + is_sideways,
-            )
-            if is_sideways:
-                targets[:], targets[freed >> 1] = (
-                    self._encoding.leanings,
-                    self._random_values(freed >> 1),
+            if best.energy < record or current is None:
+                gains.extend([record - best.energy] * (record < np.inf))
+                current, record, failures = best, best.energy, 0
+            chosen, solver, limit = choose(options, generator), self._solver, current.energy - 1
+            phase = failures % Settings.cycle / Settings.cycle
+            current = current if phase else best
+            if generator.random() < Settings.sideways:
+                rise = (
+                    Settings.wander
+                    * float(np.median(gains))
+                    * (failures > Settings.calm)
+                    * (1 - phase)
                 )
-            work, end = (
-                solver.work,
-                solver.conflicts + Settings.local_conflicts + Settings.patience * failures,
-            )
-            leap, reached = 0, best.energy
-            while solver.conflicts < end and solver is self._solver:
-                probe = self._below(energy - leap) if leap else TRUE
-                rule = (
-                    IN_ORDER
-                    if is_sideways and energy > best.energy and generator.random() < 0.5
-                    else ACTIVE
-                )
-                solver.begin(np.append(self._below(energy), kept), 1, targets, rule, probe)
-                yield from self._run(end - solver.conflicts)
-                if self._status != SOLVED:
-                    break
-                energy = reached = int(lowest(solver.bounds, self._encoding.objective))
-                targets, leap = solver.bounds[::2].copy(), 2 * leap + (energy < best.energy)
+                limit = max(current.energy, record + int(rise * generator.exponential()))
+            work, conflicts = solver.work, Settings.local_conflicts + Settings.patience * failures
+            kept, freed = chosen.literals(structure, generator, current.bounds)
+            reached = yield from self._search(current, kept, freed, limit, conflicts)
             chosen.record(
-                self._status == EXHAUSTED, float(reached < best.energy), solver.work - work + 1
+                self._status == EXHAUSTED, reached.energy < current.energy, solver.work - work + 1
             )
-            failures = 0 if reached < best.energy else failures + 1
+            current, failures = reached, failures + 1
+
+    def _search(
+        self, start: Solution, kept: Array, freed: Array, limit: int, conflicts: float
+    ) -> Generator[None, None, Solution]:
+        """Return the last solution that it finds in one neighbourhood, or else the start."""
+        solver, generator, targets = self._solver, self._generator, self._targets(start.bounds)
+        end, found, leap, rule = solver.conflicts + conflicts, start, 0, ACTIVE
+        if limit >= start.energy:  # It would otherwise find the start again.
+            targets[:], rule = self._encoding.leanings, (ACTIVE, IN_ORDER)[generator.integers(2)]
+            targets[freed >> 1] = self._random_values(freed >> 1)
+        solver.begin(np.append(self._below(limit + 1), kept), 1, targets, rule)
+        while True:
+            yield from self._run(end - solver.conflicts)
+            if self._status != SOLVED:
+                return found
+            found = self._last
+            if found.energy > start.energy:
+                return found
+            probe, leap = self._probe(found.energy, leap)
+            solver.go_further(self._below(found.energy), self._targets(found.bounds), probe)
+            leap = 2 * leap + (found.energy < start.energy)

@@ -57,6 +57,8 @@ class Budget(Stateful):
 
     def __init__(self, time_limit: float | None, clock: Clock, workers: Workers) -> None:
         self.time_limit, self.clock, self.workers = time_limit, clock, workers
+        self.run_limit = time_limit
+        """The time limit of the run, of which this budget may be a part."""
         self.steps, self.pauses = 0, False
         self.pause_steps: int | None = None
         self.open(1.0, 1, None)
@@ -195,6 +197,7 @@ class Part(Budget):
         self._whole = whole
         workers = _Fewer(whole.workers, lent) if lent else whole.workers
         super().__init__(seconds, _Since(whole.clock), workers)
+        self.run_limit = whole.run_limit
 
     def open(self, *args: Any, **kwargs: Any) -> None:
         """Count the part's time from here, so that setting up does not decide a race."""

@@ -41,7 +41,7 @@ def _states(encoding: Encoding) -> Iterator[Array]:
         if (part := next(waiting[-1], None)) is None:
             waiting.pop()
             continue
-        solver.begin(part[0], 1, firm=len(part[0]))
+        solver.begin(part[0], 1)
         while (status := solver.run(_PIECE)) == RUNNING:
             pass
         if status == SOLVED:

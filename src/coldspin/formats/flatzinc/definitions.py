@@ -9,7 +9,7 @@ from typing import Any
 
 from .domains import span_of
 from .parser import Variable
-from .statements import Equation, Statement, Stated, variables_in
+from .statements import Equation, Stated, Statement, variables_in
 
 
 def inputs_of(part: Statement | Equation) -> Iterator[Variable]:

@@ -49,6 +49,20 @@ def propagate_row(network: Network, store: Store, row: Any) -> None:
 
 
 @inlined
+def propagate_pair(store: Store, pair: Array) -> None:
+    """These are most rows, and they need neither a queue nor a running sum."""
+    bounds, condition = store.bounds, pair[0]
+    if fails(bounds, condition):
+        return
+    row, a, b, limit = pair[1], pair[2], pair[3], pair[4]
+    if bounds[a] + bounds[b] > limit:
+        enforce(store, negation(condition), 4 * row + ROW_CONDITION)
+    elif holds(bounds, condition):
+        for side, other in (a, b), (b, a):
+            enforce(store, packed(side ^ 1, bounds[other] - limit), 4 * row + ROW_TERM)
+
+
+@inlined
 def _note_options(store: Store, data: Array, most: Any, spared: Any) -> None:
     """Say why no option but the `spared` one can exceed `most`."""
     for k in range(1, len(data), 2):

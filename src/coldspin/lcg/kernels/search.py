@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 from ...arrays import Array
 from ...jit.kernel import Kernel, inlined
 from .activity import Activity, decay, insert, is_fixed, most_active, refill
-from .arithmetic import propagate_choice, propagate_product, propagate_row
+from .arithmetic import propagate_choice, propagate_pair, propagate_product, propagate_row
 from .circuit import propagate_circuit
 from .clauses import HEADER, LENGTH, attach, forget, visit_watches
 from .conflicts import Notes, learn
 from .literals import fails, holds, number_of, packed, side_of
 from .timetable import propagate_timetable
 from .trail import (
-    ASSUMED,
     CLAUSE,
     CONDITION,
     CONFLICT,
@@ -31,6 +30,7 @@ from .trail import (
     LUBY_RUN,
     LUBY_STEP,
     OLD,
+    PHASE,
     PREVIOUS,
     REACH,
     RESTART_AT,
@@ -54,8 +54,8 @@ CHOICE, PRODUCT, TIMETABLE, CIRCUIT = range(4)
 # How a variable is chosen: by activity, as the first that is open, or as the one among the next
 # few with the least range or the least value.
 ACTIVE, IN_ORDER, NARROWEST, EARLIEST = range(4)
-NEW, UNFILLED = -2, -1
-"""What `counts[ASSUMED]` is before a plan has begun, and once all its assumptions are made."""
+# The phases of a plan. It begins as `NEW`, or as `FURTHER` if it keeps the last one's assumptions.
+NEW, FURTHER, ASSUMING, ASSUMED, SEARCHING = range(5)
 _LOOKAHEAD = 128
 # The conflicts of the shortest run between restarts, and what each leaves of earlier activity.
 _RESTART_CONFLICTS, _DECAY = 50, 0.94
@@ -64,7 +64,7 @@ _MORE_CLAUSES = 300
 
 
 class Plan(NamedTuple):
-    """A search under `assumptions`, of which any past the `firm` ones are dropped if they fail at once.
+    """A search under some `assumptions`.
 
     With a `floor` of 0 they stay for good, and with 1 they go when the next plan begins, with all
     that was learnt. After a restart it first tries the `probe`. Then it chooses among the `ordered`
@@ -72,7 +72,6 @@ class Plan(NamedTuple):
     """
 
     assumptions: Array
-    firm: int
     floor: int
     probe: int
     rule: int
@@ -93,8 +92,16 @@ def _follow(network: Network, store: Store, event: Any) -> None:
         if slack < row[REACH]:
             condition = row[CONDITION]
             if not fails(store.bounds, condition) if slack < 0 else holds(store.bounds, condition):
-                wake(store, number, int(number >= len(network.limits)))
+                wake(store, number, 0)
     visit_watches(store, side, old, new)
+    if store.bounds[side] == new:  # Otherwise a later event will do this.
+        first, end = network.pair_starts[side], network.pair_starts[side + 1]
+        for use in range(first, end):
+            propagate_pair(store, network.pairs[use])
+        for use in range(network.waker_starts[side], network.waker_starts[side + 1]):
+            if not fails(store.bounds, network.wakers[use, 1]):
+                wake(store, network.wakers[use, 0], 1)
+        store.counts[WORK] += end - first
 
 
 @inlined
@@ -212,11 +219,12 @@ def search(
     most_conflicts: int,
 ) -> None:
     """Go on until the status says why not, or until a count has come to its limit."""
-    counts, level, is_new = store.counts, store.counts[LEVEL], store.counts[ASSUMED] == NEW
+    counts, level, is_new = store.counts, store.counts[LEVEL], store.counts[PHASE] < ASSUMING
     kept, literal, reason = 1.0, 0, DECISION
     if is_new:
-        level, kept, counts[STATUS] = 0, 1.0 - counts[FLOOR], RUNNING
-        counts[ASSUMED], counts[LUBY_RUN], counts[LUBY_STEP] = 0, 1, 1
+        level = counts[FLOOR] * (counts[PHASE] == FURTHER)
+        kept, counts[STATUS] = 1.0 + level - counts[FLOOR], RUNNING
+        counts[PHASE], counts[LUBY_RUN], counts[LUBY_STEP] = ASSUMING, 1, 1
         counts[RESTART_AT] = counts[CONFLICTS] + _RESTART_CONFLICTS
     # Each pass goes back to a level, tidies the clauses, and enforces one literal.
     while True:
@@ -247,16 +255,16 @@ def search(
         elif counts[STATUS]:
             counts[STATUS] = SPOILT if counts[STATUS] == FULL and level == 0 else counts[STATUS]
             return
-        elif 0 <= counts[ASSUMED] < len(plan.assumptions):
+        elif counts[PHASE] == ASSUMING:
             if level < plan.floor:
                 open_level(store)
                 level = counts[FLOOR] = plan.floor
-            literal, counts[ASSUMED] = plan.assumptions[counts[ASSUMED]], counts[ASSUMED] + 1
-            literal *= counts[ASSUMED] <= plan.firm or not fails(store.bounds, literal)
-            counts[WORK] += 4
-        elif counts[ASSUMED] != UNFILLED:
+            for assumption in plan.assumptions:
+                enforce(store, assumption, DECISION)
+            counts[PHASE] = ASSUMED
+        elif counts[PHASE] == ASSUMED:
             refill(activity, store)
-            counts[ASSUMED], counts[WORK] = UNFILLED, counts[WORK] + len(activity.heap)
+            counts[PHASE], counts[WORK] = SEARCHING, counts[WORK] + len(activity.heap)
         elif counts[CONFLICTS] >= counts[RESTART_AT]:
             _plan_restart(counts)
             level, kept = counts[FLOOR], 0.5 if counts[LEARNT] > counts[FORGET_AT] else 1.0

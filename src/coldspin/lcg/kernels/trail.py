@@ -11,7 +11,7 @@ from .literals import TRUE, fails, holds, number_of, side_of
 
 # The entries of `counts`.
 STATUS, LEVEL, FLOOR, EVENTS, SEEN, TOP, WORK, CONFLICTS, FAILED, FAILED_REASON = range(10)
-HEADS, TAILS, WATCHED, ATTACHED, FILLED, LEARNT, HEAPED, ASSUMED = 10, 12, *range(14, 20)
+HEADS, TAILS, WATCHED, ATTACHED, FILLED, LEARNT, HEAPED, PHASE = 10, 12, *range(14, 20)
 STAMP, CURSOR, RESTART_AT, LUBY_RUN, LUBY_STEP, FORGET_AT, COUNTS = range(20, 27)
 # What `counts[STATUS]` may be. A solver that has lost a watch or a fact is spoilt for good.
 RUNNING, CONFLICT, FULL, SPOILT, SOLVED, EXHAUSTED = range(6)
@@ -24,12 +24,20 @@ DECISION = -1
 
 
 class Network(NamedTuple):
-    """What all solvers of a problem share. `uses` has the constraints that a rise of each side
-    wakes, with its weight in them. A row's `terms` are sides, weights and spans, the widest first.
-    Unless its condition fails, they add up to at most its limit."""
+    """What all solvers of a problem share. A row's `terms` are sides, weights and spans, the
+    widest first. Where its condition holds, they add up to at most its limit.
+
+    For a rise of each side, `uses` has the rows to update, with its weight in them. `pairs` has
+    whole the rows of two sides that weigh 1. `wakers` has the slower constraints, each with a
+    literal that must not have failed.
+    """
 
     use_starts: Array
     uses: Array
+    pair_starts: Array
+    pairs: Array
+    waker_starts: Array
+    wakers: Array
     row_starts: Array
     terms: Array
     limits: Array
