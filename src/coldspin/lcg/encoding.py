@@ -37,6 +37,8 @@ _UNSET = -1
 class Settings:
     # A division of one variable with up to this many values is tabulated.
     tabulated_values = 256
+    # A variable whose lower bound is beyond this is first tried at 0.
+    endless = 2**24
 
 
 def can_encode(graph: Graph) -> bool:
@@ -77,6 +79,8 @@ class Encoding:
         self.is_discrete[list(encoder.tested)] = True
         self.leanings = self.start.bounds[::2].copy()
         """The value of each variable that is tried first: the one that the objective prefers."""
+        is_endless = self.leanings < -Settings.endless
+        self.leanings[is_endless] = np.minimum(-self.start.bounds[1::2], 0)[is_endless]
         rising = energy.nodes[energy.values < 0]
         self.leanings[rising] = -self.start.bounds[2 * rising + 1]
         del self._encoder

@@ -48,7 +48,7 @@ class Solver:
             counts,
             start.bounds.copy(),
             start.bounds.copy(),
-            np.zeros(sides, np.int64),
+            np.full(sides, -1),
             np.zeros((events, trail.NEED + 2), np.int64),
             np.zeros((2 * sides + 16, 3), np.int64),
             np.empty(Settings.reasons + longest, np.int64),

@@ -1,5 +1,6 @@
 """The two ways to use a solver: on the whole problem, and on neighbourhoods of a good solution."""
 
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator
 from itertools import count
@@ -38,16 +39,20 @@ class Board:
     """What the workers of one problem tell each other."""
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
         self.best: Solution | None = None
         self.ceiling: float = np.inf
         """The energy of the best state that any search has found."""
         self.bound: float = -np.inf
         self.hint: Array | None = None
         """A good state from another search, which no worker has taken up yet."""
+        self.near: Array | None = None
+        """A state that breaks few constraints."""
 
     def offer(self, solution: Solution) -> None:
-        if self.best is None or solution.energy <= self.best.energy:
-            self.best, self.ceiling = solution, min(self.ceiling, solution.energy)
+        with self._lock:
+            if self.best is None or solution.energy <= self.best.energy:
+                self.best, self.ceiling = solution, min(self.ceiling, solution.energy)
 
 
 class Worker:
@@ -56,8 +61,6 @@ class Worker:
     def __init__(self, encoding: Encoding, board: Board, seed: int) -> None:
         self._encoding, self._board, self._solver = encoding, board, Solver(encoding)
         self._generator, self._status = np.random.default_rng(seed), RUNNING
-        self.found: Solution | None = None
-        """The last solution by which it has beaten all before."""
 
     def _run(self, conflicts: float) -> Iterator[None]:
         solver, board, end = self._solver, self._board, self._solver.conflicts + conflicts
@@ -67,7 +70,6 @@ class Worker:
                 solution = Solution(
                     int(lowest(solver.bounds, self._encoding.objective)), solver.bounds.copy()
                 )
-                self.found = solution if solution.energy < board.ceiling else self.found
                 self._last = solution
                 board.offer(solution)
             elif self._status == SPOILT:
@@ -95,17 +97,19 @@ class Worker:
         bounds = self._encoding.start.bounds
         return self._generator.integers(bounds[2 * variables], 1 - bounds[2 * variables + 1])
 
-    def _spell(self, number: int, limit: int, floor: int) -> Iterator[None]:
+    def _spell(self, number: int, limit: int) -> Iterator[None]:
         """Look for a first solution. Every other spell goes by activity, as most problems want."""
         solver, encoding = self._solver, self._encoding
+        own, bounds = encoding.views[encoding.decisions] >> 1, encoding.start.bounds
         rule = ACTIVE if number % 2 else (IN_ORDER, EARLIEST, NARROWEST)[number // 2 % 3]
         targets = NO_TARGETS if rule == ACTIVE else encoding.leanings.copy()
         if rule != ACTIVE and number >= 6 and number // 6 % 3:
-            own, bounds = encoding.views[encoding.decisions] >> 1, encoding.start.bounds
             targets[own] = (
                 -bounds[2 * own + 1] if number // 6 % 3 == 1 else self._random_values(own)
             )
-        solver.begin(np.array([limit]), floor, targets, rule)
+        if rule != ACTIVE and number // 2 % 2 and (near := self._board.near) is not None:
+            targets[own] = near[encoding.decisions]
+        solver.begin(np.array([limit]), 0, targets, rule)
         yield from self._run(Settings.first_conflicts * (1 + number / 2 * (rule == ACTIVE)))
 
 
@@ -117,7 +121,7 @@ class Prover(Worker):
         for number in count(first_spell):
             best, ceiling, solver = board.best, board.ceiling, self._solver
             if best is None:
-                yield from self._spell(number, self._below(ceiling), 0)
+                yield from self._spell(number, self._below(ceiling))
             else:
                 # Leaps that double keep it from creeping down by one at a time.
                 probe, leap = self._probe(ceiling, leap)

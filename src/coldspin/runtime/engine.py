@@ -1,5 +1,6 @@
 """What the scheduler needs of an engine, and what it tells a subsolver about one."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -48,8 +49,6 @@ class Engine(Run):
     features = Features()
     carries_on = True
     """Whether it lasts from round to round. If not, each round builds one that fits its time."""
-    follows_pool = False
-    """Whether each of its turns begins with a `welcome` of the best state so far."""
 
     def open(self, budget: Budget) -> None:
         """Get ready to work within a new budget."""
@@ -62,6 +61,17 @@ class Engine(Run):
     def found(self) -> Array:
         """Return the best state that the latest turn has reached by itself."""
         return self.best()
+
+
+class Companion(Engine):
+    """An engine that goes on from the best state so far, and can work beside another's turn."""
+
+    energy = math.inf
+    """That of its best state."""
+
+    def tend(self, threads: int) -> None:
+        """Have so many threads at work, and take in what they have found."""
+        raise NotImplementedError
 
 
 class Subsolver(NamedTuple):

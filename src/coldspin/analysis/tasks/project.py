@@ -67,15 +67,6 @@ class Project(NamedTuple):
     modes: Graph
     rest: Graph
 
-    @property
-    def makespan(self) -> int:
-        """The time that the energy rises with, if nothing else counts, and otherwise 0."""
-        top, columns = self.rest.forms.taken(np.array([self.rest.objective])), self.times.columns
-        if len(self.rest.rows) or len(top.nodes) != 1 or top.values[0] < 0:
-            return 0
-        is_it = columns[1:] == (top.nodes[0] if top.nodes[0] < self.rest.n else -1)
-        return int(is_it.argmax() + 1) * bool(is_it.any())
-
 
 @cached_view
 def project_of(instance: Instance) -> Project | None:
@@ -133,13 +124,6 @@ def project_of(instance: Instance) -> Project | None:
         graph.with_outputs(amounts), lower=-free, upper=free, tolerances=np.zeros(len(free))
     )
     return Project(times, subgraph(modes)[0], rest) if lines[-1] * width <= _MOST_STEPS else None
-
-
-def amounts_of(project: Project, state: Array) -> tuple[Array, Array]:
-    """Return the lags and the rows of uses in a state, which must all be whole."""
-    values, arcs = project.modes.values(state[None])[0, 1:].astype(np.int64), project.times.arcs
-    lags, uses = np.split(values, [arcs.others.shape[1]])
-    return lags, uses.reshape(project.times.uses[-1], -1)
 
 
 def _usable(graph: Graph, found: list[Resources]) -> list[Resources]:

@@ -51,10 +51,10 @@ class Notes(NamedTuple):
 
 @inlined
 def _bound_before(store: Store, side: Any, moment: Any) -> Any:
-    bound, event = store.bounds[side], store.latest[side]
-    while bound > store.facts[side] and event >= moment:
-        bound, event = store.events[event, OLD], store.events[event, PREVIOUS]
-    return bound
+    event = store.latest[side]
+    while event >= moment:
+        event = store.events[event, PREVIOUS]
+    return store.facts[side] if event < 0 else number_of(store.events[event, LITERAL])
 
 
 @inlined
@@ -190,7 +190,11 @@ def _resolve(network: Network, store: Store, activity: Activity, notes: Notes) -
             depth = events[notes.marked[k], DEPTH]
             pending, level = 1 if depth > level else pending + (depth == level), max(level, depth)
         event -= 1
-        while not events[event, MARK]:
+        while True:
+            # It is about to be undone. A long run of events would otherwise be walked again.
+            store.latest[side_of(events[event, LITERAL])] = events[event, PREVIOUS]
+            if events[event, MARK]:
+                break
             event -= 1
         if pending == 1:
             return event, count

@@ -48,7 +48,7 @@ class Network(NamedTuple):
 
 class Store(NamedTuple):
     """What one solver changes. `facts` has the bounds at the floor, and `latest` each side's last
-    event. A row of `levels` has its first event, the top of `reasons` then, and a stamp."""
+    event above it, or -1. A row of `levels` has its first event, the top of `reasons` then, and a stamp."""
 
     counts: Array
     bounds: Array
@@ -80,12 +80,10 @@ def enforce(store: Store, literal: Any, reason: Any) -> None:
         row = store.events[event]
         row[LITERAL], row[OLD], row[PREVIOUS] = literal, store.bounds[side], store.latest[side]
         row[REASON], row[DEPTH] = reason, counts[LEVEL]
-        store.bounds[side], store.latest[side], counts[EVENTS] = (
-            number_of(literal),
-            event,
-            event + 1,
-        )
-        if counts[LEVEL] <= counts[FLOOR]:
+        store.bounds[side], counts[EVENTS] = number_of(literal), event + 1
+        if counts[LEVEL] > counts[FLOOR]:
+            store.latest[side] = event
+        else:
             store.facts[side] = number_of(literal)
 
 

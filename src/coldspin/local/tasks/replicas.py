@@ -56,8 +56,6 @@ class TaskReplicas(RebuildingReplicas):
         self._shop, self._ages = shop_of(setup.instance), np.zeros(size, np.int64)
         if self._shop is not None:
             self.name = "shop" if self._shop.is_pure else "mixed shop"
-        elif project.makespan and not len(modes) and not (graph.values(starts[:1]) % 1).any():
-            self.name = "project"
         super().__init__(setup, starts)
 
     @classmethod

@@ -20,6 +20,8 @@ from .turns import Turn
 class Settings:
     # Where rounds end, as shares of the time: among several sites, and for a single one.
     marks, lone_marks = (0.03, 0.11, 0.25, 0.55, 1.0), tuple(8.0**-k for k in range(9, -1, -1))
+    # Where they end for one site with the companion beside it. A long anneal is worth many short.
+    accompanied_marks = 0.03, 0.11, 0.25, 1.0
     # A round of a site that is alone has at least these sweeps. Memetic search on clustered states
     # improves all the time, so it starts afresh only with this many for each unit.
     least_sweeps, clustered_sweeps_per_unit = 1000, 2
@@ -101,11 +103,13 @@ class Rounds(Stepper):
         self._weights = [float(site.weight(run.features(site))) for site in run.sites]
         count, length = sum(map(bool, self._weights)), self._end - self._began
         has_highs, least = bool(run.linear and run.linear.processes(1)), self._least * max(count, 1)
+        self._accompany(count > 1 and not has_highs)
         # A search, or HiGHS, may have ended before its share did. Another round takes up the rest.
         is_idle = self._end - now < least or self._steps == budget.steps
         is_over = self._until >= self._end and is_idle
         self.is_done = bool(is_over or run.is_proven or not (count or has_highs))
         marks = Settings.marks if count + has_highs > 1 else Settings.lone_marks
+        marks = Settings.accompanied_marks if count == 2 and run.is_accompanied else marks
         ends = [self._began + mark * length for mark in marks[:-1]]
         nearest = now + max(least, now - self._began if count + has_highs < 2 else 0)
         is_first = self._steps < 0
@@ -120,6 +124,16 @@ class Rounds(Stepper):
         share = self._share(is_first) if has_highs else 1
         self._searched = self._until - (1 - share) * (self._until - now)
         self._highs_rank = run.linear.rank if run.linear else UNRANKED
+
+    def _accompany(self, is_possible: bool) -> None:
+        """Give the companion cores in place of a turn, which would shorten the others' anneals."""
+        run, site = self._run, self._run.companion
+        has_cores = is_possible and run.budget.workers.count > 1
+        run.is_accompanied = bool(
+            has_cores and site and site.engine and self._weights[run.sites.index(site)]
+        )
+        if site is not None and run.is_accompanied:
+            self._weights[run.sites.index(site)] = 0
 
     def _share(self, is_first: bool) -> float:
         """Return the searches' share of a round. In the rest, HiGHS has their cores too."""
@@ -154,9 +168,16 @@ class Rounds(Stepper):
                 self._highs.record(linear.rank == self._highs_rank and run.pool.energy < math.inf)
 
     def _compare(self) -> None:
-        run, lowest = self._run, self._lowest
+        run, companion = self._run, self._run.companion
+        if companion is not None and run.is_accompanied:
+            run.is_accompanied, energy = False, companion.engine.energy
+            for entrant in companion.rivals:
+                entrant.finish((0, energy) if energy < math.inf else UNRANKED)
+        others = [each for site in run.sites if site is not companion for each in site.rivals]
+        lowest, best_other = self._lowest, min((each.rank for each in others), default=UNRANKED)
         for entrant in [each for site in run.sites for each in site.rivals] * self._is_judged:
-            entrant.compare(lowest, run.budget.seconds_left)
+            has_hope = entrant in others and entrant.may_reach(lowest)
+            entrant.compare(best_other if has_hope else lowest, run.budget.seconds_left)
         # Branch and bound seldom overtakes a search for covers, once that is ahead.
         if run.linear and run.forms.cover and self._highs.is_out() and lowest <= run.linear.rank:
             run.linear.close()

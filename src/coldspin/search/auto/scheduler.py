@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from ...arrays import Array, repeated
 from ...exact.bounds import termwise_bound
 from ...local.rows.core import greedy_state
 from ...mip.solver import LinearSolver
-from ...runtime.engine import Features, Subsolver
+from ...runtime.clock import Spacing
+from ...runtime.engine import Companion, Features, Subsolver
 from ...runtime.pool import Pool, energy_of
 from ...runtime.run import Job, PooledRun
 from ...runtime.steps import Progress, Work
@@ -34,6 +36,8 @@ class Settings:
     reads, most_kept = 16, 4096
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
     hopeless_seconds = 0.05
+    # Between two looks at the companion's best state, it works this many times as long as one.
+    work_per_trade = 20
 
 
 def _first_states(job: Job) -> Array:
@@ -49,7 +53,7 @@ def _first_states(job: Job) -> Array:
 
 def _entries(
     subsolvers: Sequence[Subsolver], forms: Forms
-) -> Iterator[tuple[object, Subsolver, Reformulation]]:
+) -> Iterator[tuple[tuple[Any, ...], Subsolver, Reformulation]]:
     """Yield each subsolver with each of its forms, and a key that those of one site share."""
     if forms.relaxed is not None:
         way, relaxed = forms.relaxed
@@ -61,7 +65,7 @@ def _entries(
 
 
 class Scheduler(PooledRun):
-    saved = "pool", "_glimpsed", "sites", "generator", "stages", "at"
+    saved = "pool", "_glimpsed", "sites", "generator", "stages", "at", "is_accompanied"
 
     def __init__(self, job: Job, subsolvers: Sequence[Subsolver]) -> None:
         self._reads = job.num_reads or min(Settings.reads, job.most_reads)
@@ -71,14 +75,20 @@ class Scheduler(PooledRun):
         self.stages = self.forms.found
         self._beside = [row for row in subsolvers if row.when == "beside"]
         self.linear: LinearSolver | None = None
-        sites: dict[object, Site] = {}
+        sites: dict[tuple[Any, ...], Site] = {}
         for key, row, form in _entries(subsolvers, self.forms):
             if row.when == "beside":
                 self.linear = row.engine(job, form)
             else:
                 sites.setdefault(key, Site(job, form, row.engine)).entrants.append(Entrant(row))
         self.sites = list(sites.values())
-        self.is_alone = len(self.sites) == 1 and self.linear is None
+        is_companion = (
+            isinstance(engine, type) and issubclass(engine, Companion) for *_, engine in sites
+        )
+        self.companion = next(compress(self.sites, is_companion), None)
+        self.is_accompanied, self._trades = False, Spacing(Settings.work_per_trade)
+        """Whether the companion works beside the turns of this round, and has none itself."""
+        self.is_alone = len(self.sites) == 1 and self.linear is None and self.companion is None
         self.at: int | None = 0 if self.is_alone else None
         """The number of the site whose turn it is."""
         self._glimpsed = Pool(job.instance, 1)
@@ -148,6 +158,20 @@ class Scheduler(PooledRun):
             if self.is_timed and self.budget.clock.elapsed > Settings.hopeless_seconds:
                 self.linear.propagate()
 
+    def brief_companion(self) -> None:
+        assert self.companion is not None
+        self.companion.engine.welcome(self.companion.form.project(self.pool.states[:1])[0], None)
+
+    def tend_companion(self, threads: int) -> None:
+        """Let the companion work on so many threads, and keep what it has found."""
+        site, began = self.companion, self.budget.clock.elapsed
+        if site is None or site.engine is None or (threads and began < self._trades.due):
+            return
+        site.engine.tend(threads)
+        if site.engine.energy < self.pool.energy or site.engine.proven_optimal:
+            self.keep(site)
+        self._trades.record(began, self.budget.clock.elapsed)
+
     def name(self, *stages: str) -> None:
         beside = self.linear.stages if self.linear else []
         self.stages = list(dict.fromkeys([*self.stages, *stages, *beside]))
@@ -204,5 +228,6 @@ class Scheduler(PooledRun):
             site.engine.welcome(rows[0], None if members is None else rows[1:])
 
     def close(self) -> None:
+        self.tend_companion(0)
         if self.linear is not None:
             self.linear.close()

@@ -8,7 +8,7 @@ from ...analysis.recovery.reformulation import Reformulation
 from ...arrays import Array
 from ...runtime.budget import Part
 from ...runtime.engine import Engine, Features, Subsolver
-from ...runtime.pool import UNRANKED, Rank
+from ...runtime.pool import UNRANKED, Rank, energy_of
 from ...runtime.run import Job
 from ...runtime.shares import Share
 from ...runtime.state import State, Stateful
@@ -19,6 +19,8 @@ class Settings:
     least_share = 0.02
     # A shorter turn says nothing about a search, unless all the time left gives it too few steps.
     least_steps, useful_steps = 50, 100
+    # All later turns are expected to gain this many times what the last one has.
+    further_gains = 3
 
 
 class Entrant(Share):
@@ -32,8 +34,13 @@ class Entrant(Share):
         self.rank = self._earlier = UNRANKED
         self._steps, self._seconds = 0, 0.0
 
-    def finish(self, rank: Rank, steps: int, seconds: float) -> None:
+    def finish(self, rank: Rank, steps: int = Settings.least_steps, seconds: float = 0.0) -> None:
         self._earlier, self.rank, self._steps, self._seconds = self.rank, rank, steps, seconds
+
+    def may_reach(self, rank: Rank) -> bool:
+        """Tell whether longer turns may bring it to a rank, as a companion's lead is a head start."""
+        gain = energy_of(self._earlier) - self.rank[1]
+        return not self.rank[0] and self.rank[1] - Settings.further_gains * gain <= rank[1]
 
     def compare(self, lowest: Rank, seconds_left: float) -> None:
         """Judge its last turn against the lowest rank of the round."""

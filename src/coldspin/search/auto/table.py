@@ -19,7 +19,6 @@ from ...local.rows.bidding import BidSearches
 from ...local.rows.core import core_of, is_knapsack
 from ...local.rows.knapsacks import CoreSearches
 from ...local.rows.weighting import CoreRowSearches, RowSearches
-from ...local.tasks import learning
 from ...mip.solver import LinearSolver
 from ...replicas import annealing, memetic, polish, population_annealing
 from ...replicas.population import Population
@@ -41,7 +40,7 @@ class Settings:
     hub_sweeps = 1000
 
 
-_SLOW_KINDS = "general", "routes", "tasks", "project", "shop", "mixed shop"
+_SLOW_KINDS = "general", "routes", "tasks", "shop", "mixed shop"
 ALL, SPARE = 1000, 0.01
 """The share that leaves the other rows of an engine no time, and one that yields to any other."""
 
@@ -115,11 +114,6 @@ def _shop_share(seen: Features) -> float:
     return {"shop": ALL, "mixed shop": 2 * SPARE}.get(seen.kind, 0)
 
 
-def _learning_share(seen: Features) -> float:
-    """An untimed run has none, as it must not depend on how far a thread has come."""
-    return 0.6 * SPARE * (seen.kind == "project" and seen.timed)
-
-
 def _has_hubs(seen: Features) -> bool:
     return seen.hubs and not seen.clustered and seen.sweeps > Settings.hub_sweeps
 
@@ -129,7 +123,9 @@ SUBSOLVERS = (
     Subsolver("meeting in the middle", lambda forms: [forms.equalities], Meet, when="first"),
     Subsolver("exhaustive", lambda forms: forms.enumerated, Scan, when="first"),
     Subsolver("core-guided search", lambda forms: [forms.clauses], Cores, when="first"),
-    Subsolver("lazy clauses", lambda forms: [forms.learnt], Learning),
+    Subsolver("clause learning", lambda forms: [forms.learnt], Learning),
+    Subsolver("polish by clause learning", lambda forms: [forms.learnt], Learning, when="last",
+              share=lambda seen: seen.timed, stage="clause learning"),
     Subsolver("weighting of the core", _relaxed, CoreRowSearches, share=lambda seen: seen.relaxed,
               stage="constraint weighting"),
     Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),
@@ -143,7 +139,6 @@ SUBSOLVERS = (
     on_population("iterated local search", iterated.start_kicks, _if("tour", ALL)),
     on_population("genetic tabu search", iterated.start_tabu, _if("assignment", ALL)),
     on_population("critical path search", iterated.start_shop, _shop_share),
-    on_population("clause learning", learning.start, _learning_share),
     on_population("tabu search", Head, _if("colouring", 6)),
     on_population("annealing", annealing.start, lambda seen: SPARE),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),

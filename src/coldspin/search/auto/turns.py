@@ -2,23 +2,36 @@
 
 import math
 from collections.abc import Generator
+from typing import ClassVar
 
 from ...runtime.engine import Features
-from ...runtime.state import State
+from ...runtime.state import Names, State
 from ...runtime.steps import NO_PROGRESS, Progress, Stepper, Work
 from .scheduler import Scheduler
 
 
 class Turn(Stepper):
-    saved = "_phases", "_due", "_seen", "_end", "_mark", "_began", "_lent", "_current", "is_done"
+    saved: ClassVar[Names] = (
+        "_phases",
+        "_due",
+        "_seen",
+        "_end",
+        "_mark",
+        "_began",
+        "_lent",
+        "_aside",
+        "_current",
+    )
+    saved += ("is_done",)
     is_done = False
 
     def __init__(
         self, run: Scheduler, number: int, when: str, seconds: float = math.inf, lent: int = 0
     ) -> None:
-        """Plan a turn of so many `seconds`, during which HiGHS may have `lent` of the cores."""
+        """Plan a turn of so many `seconds`, during which HiGHS or else the companion may have
+        `lent` of the cores."""
         self._run, self._number, self._site = run, number, run.sites[number]
-        self._when, self._seconds, self._lent = when, seconds, lent
+        self._when, self._seconds, self._lent, self._aside = when, seconds, lent, 0
         self._phases: list[str] | None = None
         self._due: list[tuple[int, float]] = []
         """The entrants that have yet to finish in this phase, with their weights."""
@@ -37,6 +50,7 @@ class Turn(Stepper):
         if self._due and (yield from self._advance()):
             return
         self.is_done, run, site = True, self._run, self._site
+        run.tend_companion(0)
         run.keep(site)
         if not run.is_alone:
             run.at = None
@@ -48,14 +62,17 @@ class Turn(Stepper):
         if run.is_alone:
             self._end = min(budget.spent + self._seconds, budget.total)
         else:
+            self._aside = self._lent * run.is_accompanied
             self._lent = run.linear.processes(self._lent) if run.linear else 0
             run.tend(self._lent)
             seconds = max(min(self._seconds, budget.seconds_left), 1e-3) if run.is_timed else None
             starts = run.pool.states if self._when == "last" else None
-            site.enter(seconds, self._lent, int(run.generator.integers(2**62)), starts)
+            site.enter(
+                seconds, self._lent + self._aside, int(run.generator.integers(2**62)), starts
+            )
             run.at, self._end = self._number, site.budget.total
-            if site.engine.follows_pool:
-                site.engine.welcome(site.form.project(run.pool.states[:1])[0], None)
+            if site is run.companion or self._aside:
+                run.brief_companion()
         opens = self._when == "rounds" and not site.engine.features.turns
         self._phases = ["opening"] * opens + [self._when]
 
@@ -104,6 +121,8 @@ class Turn(Stepper):
         if site.engine.proven_optimal:
             run.keep(site)
         run.tend(self._lent)
+        if self._aside:
+            run.tend_companion(self._aside)
         return run.shown(progress)
 
     def restore(self, state: State) -> None:
