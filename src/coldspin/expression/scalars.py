@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,8 @@ class Scalars:
         self._depths: list[int] = []
         self._is_whole: list[bool] = []
         self._made: dict[_Node, Scalar] = {}
-        self._tables: dict[bytes, int] = {}
+        self._tables: dict[bytes, Any] = {}
+        self._spans: dict[tuple[int, int, int], Any] = {}
         self._entries = 0
 
     def _add(
@@ -189,13 +190,28 @@ class Scalars:
     def lookup(self, table: Array, index: Scalar) -> Scalar:
         """Return the entry at an index whose bounds lie within the table."""
         low, high = map(int, self.bounds(index))
-        entries = np.asarray(table[low : high + 1], np.float64)
-        if len(steps := np.unique(np.diff(entries))) <= 1:
-            return index.plus(-low).times(float(steps.sum())).plus(float(entries[0]))
+        # The table is kept with what is known of it, so that no other gets its id.
+        if (key := (id(table), low, high)) not in self._spans:
+            self._spans[key] = table, *self._survey(np.asarray(table[low : high + 1], np.float64))
+        _, first, slope, ends, place, whole = self._spans[key]
+        if slope is not None:
+            return index.plus(-low).times(slope).plus(first)
+        return self._node(Op.LOOKUP, (index.plus(-low),), ends, place, whole)
+
+    def _survey(self, entries: Array) -> tuple[float, float | None, tuple[float, float], int, bool]:
+        """Return the first entry, the step if all are alike, the ends, a place, and if all are whole."""
         if (key := entries.tobytes()) not in self._tables:
-            self._tables[key], self._entries = self._entries, self._entries + len(entries)
-        ends, whole = (float(entries.min()), float(entries.max())), not (entries % 1).any()
-        return self._node(Op.LOOKUP, (index.plus(-low),), ends, self._tables[key], whole)
+            steps, ends = entries[1:] - entries[:-1], (float(entries.min()), float(entries.max()))
+            slope = float(steps[:1].sum()) if (steps == steps[:1]).all() else None
+            self._tables[key] = (
+                float(entries[0]),
+                slope,
+                ends,
+                self._entries,
+                not (entries % 1).any(),
+            )
+            self._entries += len(entries)
+        return self._tables[key]
 
     def element(self, options: Sequence[Scalar], index: Scalar) -> Scalar:
         """Return the option at an index whose bounds lie within their list."""

@@ -1,11 +1,12 @@
 """A growing set of whole variables and constraints, in the terms of `kernels/literals.py`."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms
+from ..expression.forms import Forms, gathered
 from .kernels.literals import (
     FALSE,
     LARGEST,
@@ -30,6 +31,11 @@ class TooLarge(Exception):
 
 def whole(values: Any) -> Array:
     return np.asarray(values).astype(np.int64)
+
+
+def owners_of(lengths: Array) -> Array:
+    """Return the number of the run that each entry is in, given the lengths of the runs."""
+    return np.repeat(np.arange(len(lengths)), lengths)
 
 
 def truth(bits: Any) -> Any:
@@ -60,10 +66,12 @@ class Encoder:
         self.clauses: list[tuple[Array, Array]] = []
         """Literals, and the lengths of the clauses that they make."""
         self.rows: list[tuple[Forms, Array]] = []
-        self.globals: list[tuple[Array, Array, Array]] = []
-        """The kind and data of each slower constraint, the sides that wake it, and their guards."""
-        self.sums: dict[int, tuple[Forms, int]] = {}
-        """For a variable that stands for a sum, some forms and the number of that one."""
+        self.globals: list[tuple[Array, Array]] = []
+        """The kinds and data of slower constraints, and the length of each."""
+        self.wakers: list[Array] = []
+        """Rows of a side that wakes one of those, its number, and a guard."""
+        self.sums, self._definitions = dict[int, int](), [Forms.constant(np.empty(0))]
+        """For a variable that stands for a sum, the number of that."""
         self.candidates: dict[int, Array] = {}
         """For a variable with holes in its range, an array that has all of its values."""
         self.tested, self._tests = set[int](), dict[int, int]()
@@ -83,8 +91,8 @@ class Encoder:
         self.bounds[sides], self.bounds[sides + 1] = lower, -whole(upper)
         return sides
 
-    def bits(self, count: int) -> Array:
-        return self.new(np.zeros(count), np.ones(count))
+    def bits(self, size: int) -> Array:
+        return self.new(np.zeros(size), np.ones(size))
 
     def ends(self, views: Any) -> tuple[Any, Any]:
         return lowest(self.bounds, views), highest(self.bounds, views)
@@ -123,8 +131,16 @@ class Encoder:
             sums = forms.taken(long)
             views[long] = self.new(*self.range_of(sums))
             self.equate(difference(sums, forms_of(views[long])))
-            self.sums |= {side >> 1: (sums, k) for k, side in enumerate(views[long].tolist())}
+            first = sum(each.size for each in self._definitions)
+            self.sums.update(zip((views[long] >> 1).tolist(), count(first), strict=False))
+            self._definitions.append(sums)
         return views
+
+    def definitions(self, variables: Array) -> Forms:
+        """Return the sum that each variable stands for, or else the variable."""
+        self._definitions = [known := Forms.stacked(self._definitions)]
+        numbers = [self.sums.get(each, known.size + k) for k, each in enumerate(variables.tolist())]
+        return Forms.stacked([known, Forms.of_nodes(variables)]).taken(whole(numbers))
 
     def clause(self, *columns: Any) -> None:
         """Add a clause for each place in these arrays of literals, which broadcast."""
@@ -148,35 +164,69 @@ class Encoder:
         self.limit(forms, conditions)
         self.limit(shifted(forms, -1, 0), conditions)
 
-    def add_global(
-        self, kind: int, data: Array, wakers: Array, guards: Array | None = None
+    def add_globals(
+        self,
+        kind: int,
+        data: Array,
+        lengths: Any,
+        wakers: Array,
+        owners: Any = 0,
+        guards: Any = TRUE,
     ) -> None:
+        """Add constraints whose data lie end to end. A side wakes its owner, unless its guard fails."""
         self.spend(len(data))
-        self.globals.append(
-            (np.append(kind, data), wakers, 0 * wakers if guards is None else guards)
+        first, lengths = sum(len(each) for _, each in self.globals), np.atleast_1d(lengths)
+        self.globals.append((np.insert(data, lengths.cumsum() - lengths, kind), lengths + 1))
+        self.wakers.append(np.column_stack(np.broadcast_arrays(wakers, first + owners, guards)))
+
+    def choice(self, results: Array, counts: Array, literals: Any, options: Array) -> None:
+        """Keep each view at or below one of its so many options whose literal holds."""
+        pairs, firsts = (
+            np.column_stack(np.broadcast_arrays(literals, options)),
+            2 * (counts.cumsum() - counts),
+        )
+        data, guards = np.insert(pairs.ravel(), firsts, results), pairs[:, :1] * [0, 1]
+        wakers = np.insert(side_of(pairs).ravel() ^ 1, firsts, side_of(results))
+        lengths = 1 + 2 * counts
+        self.add_globals(
+            CHOICE,
+            data,
+            lengths,
+            wakers,
+            owners_of(lengths),
+            np.insert(guards.ravel(), firsts, TRUE),
         )
 
-    def choice(self, result: int, literals: Any, options: Array) -> None:
-        """Keep a view at or below some option whose literal holds."""
-        data = np.empty(1 + 2 * len(options), np.int64)
-        data[0], data[1::2], data[2::2] = result, literals, options
-        wakers, guards = side_of(data) ^ 1, 0 * data
-        wakers[0], guards[2::2] = side_of(result), literals
-        self.add_global(CHOICE, data, wakers, guards)
+    def hull(
+        self, results: Array, counts: Array, literals: Array, least: Array, most: Array
+    ) -> None:
+        self.choice(results, counts, literals, most)
+        self.choice(negative(results), counts, literals, negative(least))
 
-    def hull(self, result: int, literals: Array, least: Array, most: Array) -> None:
-        self.choice(result, literals, most)
-        self.choice(negative(result), literals, negative(least))
-
-    def values_of(self, view: int) -> Array:
-        """Return the values that a view may have."""
-        low, high = self.ends(side := side_of(view) & ~1)
-        if (values := self.candidates.get(side >> 1)) is None:
-            self.spend(high - low)
-            values = np.arange(low, high + 1)
-        else:
-            values = np.unique(whole(values[(values >= low) & (values <= high)]))
-        return (-values[::-1] if view & 1 else values) + number_of(view)
+    def values_of(self, views: Array) -> tuple[Array, Array]:
+        """Return how many values each view may have, and those end to end."""
+        sides, numbers = np.unique(side_of(views) & ~1, return_inverse=True)
+        low, high = self.ends(sides)
+        own = [self.candidates.get(variable) for variable in (sides >> 1).tolist()]
+        is_listed = np.array([each is not None for each in own], bool)
+        self.spend((counts := (high - low + 1) * ~is_listed).sum())
+        listed = [np.empty(0), *(each for each in own if each is not None)]
+        owners = np.append(
+            owners_of(counts), np.repeat(np.flatnonzero(is_listed), list(map(len, listed[1:])))
+        )
+        values = np.arange(counts.sum()) + np.repeat(high + 1 - counts.cumsum(), counts)
+        values = np.append(values, whole(np.concatenate(listed)))
+        keys = np.unique(packed(owners, values)[(values >= low[owners]) & (values <= high[owners])])
+        keys, counts = (
+            keys[side_of(keys).argsort(kind="stable")],
+            np.bincount(side_of(keys), minlength=len(sides)),
+        )
+        self.spend((lengths := counts[numbers]).sum())
+        _, places = gathered(np.append(0, counts.cumsum()), numbers)
+        signs, offsets = (
+            np.repeat(each, lengths) for each in (1 - 2 * (views & 1), number_of(views))
+        )
+        return lengths, signs * number_of(keys[places]) + offsets
 
     def tests(self, views: Any, values: Any) -> Array:
         """Return views of the bits that say whether these views have these values."""

@@ -4,8 +4,6 @@ Every node first gets a view. Many share a variable, so that a bound on one is a
 operations are stated afterwards, when the rows have narrowed those variables.
 """
 
-from functools import partial
-
 import numpy as np
 
 from ..analysis.subgraph import ops_of
@@ -17,7 +15,7 @@ from ..expression.graph import Graph
 from ..expression.lists import Role
 from ..expression.nodes import Op, apply
 from . import operations
-from .encoder import Encoder, difference, forms_of, shifted, whole
+from .encoder import Encoder, difference, forms_of, owners_of, shifted, whole
 from .globals import all_different, circuit, cumulative, members_of
 from .kernels.literals import ZERO, at_least, at_most, lowest, negative, packed, side_of
 from .network import start_of
@@ -209,7 +207,7 @@ class Encoding:
             [*orders, self.views[compared[(compared[:, 1:] < graph.n).all(axis=1)]]]
         )
 
-    def _state_distinctions(self) -> dict[int, int]:
+    def _state_distinctions(self) -> Array:
         """State permutations, circuits and rows that keep values apart. Return a number for each
         of their tests, which those of one value share."""
         graph, encoder, views, found = self.graph, self._encoder, self.views, []
@@ -227,10 +225,12 @@ class Encoding:
             if members is not None and (tests := all_different(encoder, members)) is not None:
                 self._is_stated[nodes[is_clash[nodes]]] = True
                 found.append(tests)
-        families: dict[int, int] = {}
-        for number, bits in enumerate(column for tests in found for column in np.transpose(tests)):
-            families |= dict.fromkeys(
-                (bits[(bits > 0) & (bits == side_of(bits) & ~1)] >> 1).tolist(), number
+        families, first = np.zeros(encoder.count, np.int64), 1
+        for tests in (tests for tests in found if tests is not None):
+            is_own = (tests > 0) & (tests == side_of(tests) & ~1)
+            families[tests[is_own] >> 1], first = (
+                first + np.nonzero(is_own)[1],
+                first + tests.shape[1],
             )
         return families
 
@@ -270,24 +270,43 @@ class Encoding:
             graph.params[steps[rest]],
             ops[rest] == Op.REMAINDER,
         )
-        # A table's readers go first, as it matters whether they test its values.
-        for k in np.flatnonzero(is_table)[::-1]:
-            function = partial(
-                apply, Op(ops[k]), b=low, p=graph.params[steps[k]], tables=graph.tables
-            )
-            tabulate(encoder, int(results[k]), forms.taken(np.array([k])), function)
+        own = np.flatnonzero(is_table)
+        ops, params = ops[own], graph.params[steps[own]]
+
+        def function(tables: Array, sums: Array) -> Array:
+            for op in np.unique(ops):
+                chosen = ops[tables] == op
+                sums[chosen] = apply(op, sums[chosen], sums, params[tables[chosen]], graph.tables)
+            return sums
+
+        tabulate(encoder, results[own], forms.taken(own), function)
 
     def _state_elements(self) -> None:
         graph, encoder = self.graph, self._encoder
-        steps = (
-            np.concatenate([np.empty(0, int), *(each.products for each in self._elements)])
-            - graph.n
+        if not self._elements:
+            return
+        products, selectors, values = zip(*self._elements, strict=True)
+        owners, selectors = (
+            owners_of(np.array(list(map(len, products)))),
+            self.views[list(selectors)],
         )
-        options, first = encoder.views_of(self._forms(graph.second[steps])), 0
-        for products, selector, values in self._elements:
-            low, high = encoder.ends(self.views[selector])
-            own, first = options[first : first + len(products)], first + len(products)
-            tests = encoder.tests(self.views[selector], values)
-            if np.count_nonzero((low <= values) & (values <= high)) <= high - low:
-                tests, own = operations.with_none(encoder, tests, own)
-            operations.element(encoder, int(self.views[products[0]]), tests, own)
+        options = encoder.views_of(self._forms(graph.second[np.concatenate(products) - graph.n]))
+        (low, high), values = encoder.ends(selectors), np.concatenate(values)
+        tests = encoder.tests(selectors[owners], values)
+        # Where some value has no product, a further bit chooses 0.
+        partial = np.flatnonzero(
+            np.bincount(owners, (low[owners] <= values) & (values <= high[owners])) <= high - low
+        )
+        others, starts = (
+            encoder.bits(len(partial)),
+            np.searchsorted(owners, np.arange(len(low) + 1)),
+        )
+        own = forms_of(tests)
+        sums = Forms(starts, own.nodes, own.values, np.bincount(owners, own.constants) - 1)
+        encoder.equate(sums.taken(partial).plus(forms_of(others)))
+        given = (
+            np.append(owners, partial),
+            np.append(tests, others),
+            np.append(options, ZERO * others),
+        )
+        operations.element(encoder, self.views[[each[0] for each in products]], *given)

@@ -50,13 +50,15 @@ def cumulative(encoder: Encoder, tasks: Array, capacity: int) -> Array:
     Return the bits that order two tasks, with the starts of both.
     """
     starts, ends, demands = (tasks := tasks[encoder.ends(tasks[:, 2])[1] > 0]).T
-    lengths = difference(forms_of(ends), forms_of(starts))
-    lasts = encoder.range_of(lengths.merged())[0] > 0
-    for end in np.flatnonzero(~lasts):  # The length may be a sum of which the start is a part.
-        forms, number = encoder.sums.get(side_of(ends[end]) >> 1, (None, 0))
-        if forms is not None and ends[end] == side_of(ends[end]) & ~1:
-            length = difference(forms.taken(np.array([number])), forms_of(starts[end : end + 1]))
-            lasts[end] = encoder.range_of(length.merged())[0][0] > 0
+    # An end may stand for a sum of which the start is a part.
+    own = forms_of(ends)
+    sums = encoder.definitions(own.nodes).scaled(own.values).plus(Forms.constant(own.constants))
+    lasts = np.logical_or(
+        *(
+            encoder.range_of(difference(each, forms_of(starts)).merged())[0] > 0
+            for each in (own, sums)
+        )
+    )
     encoder.spend(len(tasks) ** 2 / 8)
     least = np.where(lasts, encoder.ends(demands)[0], 0).clip(0)
     clashes = (
@@ -73,7 +75,7 @@ def cumulative(encoder: Encoder, tasks: Array, capacity: int) -> Array:
         wakers = np.concatenate(
             [[negative(capacity)], tasks.ravel(), negative(tasks[:, :2]).ravel()]
         )
-        encoder.add_global(TIMETABLE, data, side_of(wakers))
+        encoder.add_globals(TIMETABLE, data, len(data), side_of(wakers))
     return np.column_stack([bits, starts[a], starts[b]])
 
 
@@ -84,4 +86,6 @@ def circuit(encoder: Encoder, successors: Array, is_optional: bool) -> None:
     if not is_optional:
         encoder.clause(negation(truth(np.diagonal(arcs))))
     data = np.concatenate([[len(arcs)], successors, truth(arcs).ravel()])
-    encoder.add_global(CIRCUIT, data, np.append(side_of(successors), side_of(successors) ^ 1))
+    encoder.add_globals(
+        CIRCUIT, data, len(data), np.append(side_of(successors), side_of(successors) ^ 1)
+    )

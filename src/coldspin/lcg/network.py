@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..expression.forms import Forms
-from .encoder import Encoder, whole
+from .encoder import Encoder, owners_of, whole
 from .kernels.clauses import HEADER, LENGTH
 from .kernels.literals import FALSE, TRUE, fails, holds, negation, packed, side_of
 from .kernels.trail import Network
@@ -31,12 +31,11 @@ def start_of(encoder: Encoder) -> Start:
     encoder.link_tests()
     bounds = encoder.bounds[: 2 * encoder.count].copy()
     rows, spans, slacks, conditions = _rows(encoder)
-    count, owners = rows.size, np.repeat(np.arange(rows.size), rows.lengths)
+    count, owners = rows.size, owners_of(rows.lengths)
     terms = np.column_stack([rows.nodes, whole(rows.values), spans])[np.lexsort((-spans, owners))]
-    data, wakers, guards = (
-        [np.empty(0, np.int64), *(each[k] for each in encoder.globals)] for k in range(3)
-    )
-    slower = np.repeat(count - 1 + np.arange(len(wakers)), list(map(len, wakers)))
+    none = np.empty(0, np.int64)
+    data, lengths = map(np.concatenate, zip((none, none), *encoder.globals, strict=True))
+    wakers = np.concatenate([none.reshape(0, 3), *encoder.wakers]) + np.array([0, count, 0])
     limits, is_pair = -whole(rows.constants), (rows.lengths == 2) & (rows.totals(rows.values) == 2)
     # A row is listed under the side of each term, and that of its condition.
     sides, numbers = (
@@ -51,7 +50,7 @@ def start_of(encoder: Encoder) -> Start:
     pairs = np.column_stack(
         [conditions[own], own, terms[firsts, 0], terms[firsts + 1, 0], limits[own]]
     )
-    constraints = np.tile([0, 1, TRUE, 1], (count + len(encoder.globals), 1))
+    constraints = np.tile([0, 1, TRUE, 1], (count + len(lengths), 1))
     constraints[:count, :3] = np.column_stack([slacks, terms[rows.starts[:-1], 2], conditions])
     clauses, watched = _clauses(encoder)
 
@@ -63,15 +62,15 @@ def start_of(encoder: Encoder) -> Start:
     network = Network(
         *by_side(sides[~is_pair[numbers]], uses[~is_pair[numbers]]),
         *by_side(sides[is_pair[numbers]], pairs),
-        *by_side(np.concatenate(wakers), np.column_stack([slower, np.concatenate(guards)])),
+        *by_side(wakers[:, 0], wakers[:, 1:]),
         rows.starts,
         terms,
         limits,
-        np.cumsum(list(map(len, data))),
+        _starts(lengths),
         len(clauses),
     )
     counts = np.bincount(side_of(watched) ^ 1, minlength=len(bounds))
-    return Start(network, bounds, constraints, np.concatenate(data), clauses, counts)
+    return Start(network, bounds, constraints, data, clauses, counts)
 
 
 def _rows(encoder: Encoder) -> tuple[Forms, Array, Array, Array]:
@@ -86,7 +85,7 @@ def _rows(encoder: Encoder) -> tuple[Forms, Array, Array, Array]:
     sides, weights, owners = (
         rows.nodes,
         whole(rows.values),
-        np.repeat(np.arange(rows.size), rows.lengths),
+        owners_of(rows.lengths),
     )
     low, high = bounds[sides], -bounds[sides ^ 1]
     spans = weights * (high - low)
@@ -118,7 +117,7 @@ def _rows(encoder: Encoder) -> tuple[Forms, Array, Array, Array]:
 def _clauses(encoder: Encoder) -> tuple[Array, Array]:
     """Return the clauses that do not hold yet, end to end, and the literals to watch."""
     literals, lengths = map(np.concatenate, zip(*encoder.clauses, strict=True))
-    owners = np.repeat(np.arange(len(lengths)), lengths)
+    owners = owners_of(lengths)
     is_open = np.bincount(owners[holds(encoder.bounds, literals)], minlength=len(lengths)) == 0
     is_kept = is_open[owners] & ~fails(encoder.bounds, literals)
     literals, lengths = (

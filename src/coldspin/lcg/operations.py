@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..expression.forms import Forms
-from .encoder import Encoder, difference, forms_of, shifted, truth, whole
-from .kernels.literals import TRUE, ZERO, fails, negation, negative, packed, side_of
+from .encoder import Encoder, difference, forms_of, owners_of, shifted, truth, whole
+from .kernels.literals import TRUE, fails, negation, negative, packed, side_of
 from .kernels.search import PRODUCT
 
 
@@ -43,9 +43,8 @@ def is_zero(encoder: Encoder, results: Array, forms: Forms) -> None:
 
 def _same_value(encoder: Encoder, results: Array, a: Array, b: Array) -> None:
     for own, other in (a, b), (b, a):
-        low, high = encoder.ends(own)
-        owners = np.repeat(np.arange(len(own)), counts := high - low + 1)
-        values = np.arange(len(owners)) + (high + 1 - counts.cumsum())[owners]
+        counts, values = encoder.values_of(own)
+        owners = owners_of(counts)
         has, also = (truth(encoder.tests(views[owners], values)) for views in (own, other))
         encoder.clause(negation(truth(results[owners])), negation(has), also)
     encoder.clause(truth(results[owners]), negation(has), negation(also))
@@ -55,20 +54,23 @@ def maximum(encoder: Encoder, results: Array, a: Array, b: Array) -> None:
     """Here the operands are views."""
     for views in a, b:
         encoder.limit(difference(forms_of(views), forms_of(results)))
-    for result, options in zip(results.tolist(), np.column_stack([a, b]), strict=True):
-        encoder.choice(result, TRUE, options)
+    encoder.choice(results, np.full(len(a), 2), TRUE, np.column_stack([a, b]).ravel())
 
 
-def element(encoder: Encoder, result: int, tests: Array, options: Array) -> None:
-    """Make a view equal to the option whose test is 1. Exactly one is."""
-    is_open = ~fails(encoder.bounds, truth(tests))
-    literals, options, (low, high) = truth(tests[is_open]), options[is_open], encoder.ends(result)
-    least, most = encoder.ends(options)
-    if low == high and (most - least).max(initial=0) < Settings.few_values**2:
-        encoder.clause(negation(literals), truth(encoder.tests(options, low)))
-        return
-    encoder.equate(difference(forms_of(options), forms_of(np.full(len(options), result))), literals)
-    encoder.hull(result, literals, options, options)
+def element(encoder: Encoder, results: Array, owners: Array, tests: Array, options: Array) -> None:
+    """Make each view equal to that one of its options whose test is 1. Exactly one is."""
+    (low, high), (least, most) = encoder.ends(results), encoder.ends(options)
+    is_wide = np.bincount(owners, most - least >= Settings.few_values**2, len(results)) > 0
+    is_known, literals = (low == high) & ~is_wide, truth(tests)
+    own = is_known[owners]
+    encoder.clause(negation(literals[own]), truth(encoder.tests(options[own], low[owners[own]])))
+    own = np.flatnonzero(~own & ~fails(encoder.bounds, literals))
+    own = own[owners[own].argsort(kind="stable")]
+    encoder.equate(
+        difference(forms_of(options[own]), forms_of(results[owners[own]])), literals[own]
+    )
+    counts = np.bincount(owners[own], minlength=len(results))[~is_known]
+    encoder.hull(results[~is_known], counts, literals[own], options[own], options[own])
 
 
 def product(encoder: Encoder, results: Array, a: Array, b: Array) -> None:
@@ -89,8 +91,9 @@ def product(encoder: Encoder, results: Array, a: Array, b: Array) -> None:
         sizes = encoder.new(0 * squares, np.maximum(-low, high)[squares])
         maximum(encoder, sizes, a[squares], negative(a[squares]))
         a[squares] = b[squares] = sizes
-    for data in np.column_stack([results, a, b]):
-        encoder.add_global(PRODUCT, data, np.append(side_of(data), side_of(data) ^ 1))
+    data, lengths = np.column_stack([results, a, b]).ravel(), np.full(len(a), 3)
+    wakers = np.column_stack([side_of(data), side_of(data) ^ 1]).ravel()
+    encoder.add_globals(PRODUCT, data, lengths, wakers, owners_of(2 * lengths))
 
 
 def division(
@@ -102,10 +105,3 @@ def division(
     others = encoder.new(*np.where(is_rest, quotients, rests))
     quotient, rest = map(forms_of, np.where(is_rest, [others, results], [results, others]))
     encoder.equate(difference(forms, quotient.scaled(divisors).plus(rest)))
-
-
-def with_none(encoder: Encoder, tests: Array, options: Array) -> tuple[Array, Array]:
-    """Add the option 0, for when none of the tests is 1."""
-    tests = np.append(tests, encoder.bits(1))
-    encoder.equate(shifted(forms_of(tests).grouped(1), 1, -1))
-    return tests, np.append(options, ZERO)

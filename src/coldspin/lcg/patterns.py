@@ -10,10 +10,7 @@ from ..expression.forms import Forms
 from ..expression.graph import Graph
 from ..expression.lists import Role
 from ..expression.nodes import Op
-
-
-def _owners(forms: Forms) -> Array:
-    return np.repeat(np.arange(forms.size), forms.lengths)
+from .encoder import owners_of
 
 
 def sole_nodes(forms: Forms) -> Array:
@@ -32,7 +29,7 @@ def narrowed(graph: Graph) -> tuple[Array, Array]:
     """Return bounds on the nodes that each row implies by itself."""
     lower, upper = graph.bounds(Forms.identity(0, len(graph.node_lower)))
     rows, (floors, ceilings) = graph.forms.taken(graph.rows), row_limits(graph)
-    (least, most), owners, sizes = graph.bounds(rows), _owners(rows), np.abs(rows.values)
+    (least, most), owners, sizes = graph.bounds(rows), owners_of(rows.lengths), np.abs(rows.values)
     rise, fall = (
         np.floor((ceilings - least)[owners] / sizes),
         np.floor((most - floors)[owners] / sizes),
@@ -67,7 +64,7 @@ def elements_of(graph: Graph) -> list[Element]:
     entries = np.flatnonzero(is_option[forms.nodes])
     tests = sole[products := forms.nodes[entries]]
     keys = np.array(
-        [-constants[tests], sole[tests], forms.values[entries], _owners(forms)[entries]]
+        [-constants[tests], sole[tests], forms.values[entries], owners_of(forms.lengths)[entries]]
     )
     order = np.lexsort(keys)
     cuts = 1 + np.flatnonzero(np.diff(keys[1:, order]).any(axis=0))
@@ -98,7 +95,10 @@ def capacities_of(graph: Graph) -> list[Forms] | None:
     """Return the capacity of each group, or None unless all are resources whose loads do nothing
     but keep within one."""
     rows, found, (_, ceilings) = graph.forms.taken(graph.rows), [], row_limits(graph)
-    owners, uses = _owners(rows), np.bincount(graph.forms.nodes, minlength=len(graph.node_lower))
+    owners, uses = (
+        owners_of(rows.lengths),
+        np.bincount(graph.forms.nodes, minlength=len(graph.node_lower)),
+    )
     for _, target, count in graph.groups:
         is_load = (rows.nodes >= target) & (rows.nodes < target + count)
         own, is_resource = owners[is_load], graph.ops[target - graph.n] == Op.LOAD

@@ -15,7 +15,7 @@ from .steps import Stepper
 class Features(NamedTuple):
     """What a subsolver may go by in choosing its share and its plan.
 
-    The scheduler sets the first seven and `constrained`, and a population's opening finds the rest.
+    The scheduler sets the first eight and `constrained`, and a population's opening finds the rest.
     """
 
     timed: bool = False
@@ -23,6 +23,8 @@ class Features(NamedTuple):
     """Whether this engine is the only one at work."""
     relaxed: bool = False
     """Whether the pool has the solution of the linear relaxation."""
+    stuck: bool = False
+    """Whether the first round has ended, and no state is feasible."""
     n: int = 0
     turns: int = 0
     """The number of turns that have been taken on the engine since it was built."""

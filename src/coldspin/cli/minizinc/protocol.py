@@ -143,7 +143,9 @@ def flatzinc(
             is_proven = _search(model, answers, end, **options)
             wanted = most or (math.inf if every or most == 0 else 1)
             if model.has_objective or answers.best is None:
-                is_complete = is_proven
+                is_complete = is_proven and (
+                    answers.best is None or not model.is_at_limit(answers.best)
+                )
             elif wanted > 1:
                 answers.show(answers.best)
                 is_complete = _list(model, answers, wanted)

@@ -4,10 +4,13 @@ from collections.abc import Hashable
 from itertools import islice
 from typing import Any, NamedTuple
 
-from ...arrays import Array
+import numpy as np
+
+from ...arrays import Array, uncollected
 from ...expression.graph import Graph
 from ...problem.problem import FormulatedProblem, goal_of
 from ..text import Text
+from .domains import UNBOUNDED, ends_of
 from .parser import Output, parse
 from .translation import Translation, labels_of
 
@@ -15,9 +18,10 @@ from .translation import Translation, labels_of
 class FlatZinc:
     """A model's problem, and the values that it asks to be shown."""
 
+    @uncollected()
     def __init__(self, text: Text, maximize: bool | None = None) -> None:
         model = parse(text.read_long_lines())
-        translation, self._outputs = Translation(model), model.outputs
+        translation, self._outputs, self._sets = Translation(model), model.outputs, model.sets
         self.has_objective = model.goal != "satisfy"
         maximize = model.goal == "maximize" if maximize is None else maximize
         self.problem = FormulatedProblem(
@@ -35,17 +39,31 @@ class FlatZinc:
         }
         stated.labels.eliminated = dict[Hashable, Any](computed)
 
+    def is_at_limit(self, state: Array) -> bool:
+        """Tell whether an integer without bounds is as far out as it may go, so that none is best."""
+        return bool((np.abs(state) == UNBOUNDED).any())
+
     def text_of(self, state: Array) -> str:
         """Return a solution as MiniZinc reads it."""
         values, lines = iter(self._shown.values(state)), []
-        for name, kind, axes, items in self._outputs:
-            spell = (lambda value: "true" if value else "false") if kind == "bool" else repr
-            text = ", ".join(map(spell, islice(values, len(items))))
+        for name, kind, axes, items in self._outputs + self._sets:
+            own = items if kind == "set" else islice(values, len(items))
+            text = ", ".join(_spelt(value, kind) for value in own)
             if axes is not None:
                 ranges = "".join(f"{axis.start}..{axis.stop - 1}, " for axis in axes)
                 text = f"array{len(axes)}d({ranges}[{text}])"
             lines.append(f"{name} = {text};\n")
         return "".join(lines)
+
+
+def _spelt(value: Any, kind: str) -> str:
+    if kind == "set":
+        return (
+            f"{{{', '.join(map(str, sorted(value)))}}}"
+            if type(value) is frozenset
+            else "{}..{}".format(*ends_of(value))
+        )
+    return ("true" if value else "false") if kind == "bool" else repr(value)
 
 
 class _Shown:

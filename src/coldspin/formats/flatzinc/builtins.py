@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...errors import InputError
 from ...expression.domains import Kind
 from ...expression.scalars import ONE, Scalar, total
@@ -14,7 +15,8 @@ from .parser import Domain, Interval
 from .statements import Equation, Item, Part, Relation, Statement
 
 Predicate = tuple[str, Callable[..., Sequence[Part]]]
-"""x is a variable or a number, n a number, i a whole one and s a set. Capitals are their arrays."""
+"""x is a variable or a number, n a number, i a whole one and s a set. Capitals are their arrays,
+and T is one of numbers for NumPy."""
 
 # A function of two integers is tabulated up to this many pairs.
 _MOST_PAIRS = 100_000
@@ -63,11 +65,8 @@ def _element(builder: Builder, index: Scalar, options: list[Scalar]) -> Scalar:
     return builder.element(options or [Scalar()], place)
 
 
-def _lookup(builder: Builder, index: Scalar, table: tuple[float, ...]) -> Scalar:
-    place = builder.index(index, 1, len(table))
-    low, high = map(int, builder.bounds(place))
-    builder.spend((high - low) / 16)
-    return builder.lookup(np.array(table[low : high + 1] or [0]), place.plus(-low))
+def _lookup(builder: Builder, index: Scalar, table: Array) -> Scalar:
+    return builder.lookup(table if len(table) else np.zeros(1), builder.index(index, 1, len(table)))
 
 
 def _tabulated(
@@ -174,8 +173,8 @@ def _table() -> dict[str, Predicate]:
             relations[f"{kind}_{sense}"] = "xx", partial(_binary, sense)
             relations[f"{kind}_lin_{sense}"] = "NXx", partial(_linear, sense)
         found[f"array_{kind}_element"] = (
-            "xNx",
-            lambda at, table, r: [Statement(_lookup, (at, tuple(table)), r)],
+            "xTx",
+            lambda at, table, r: [Statement(_lookup, (at, table), r)],
         )
         found[f"array_var_{kind}_element"] = (
             "xXx",

@@ -7,6 +7,9 @@ from ...expression.variables import MAX_VALUE
 from .parser import Domain, Interval, Variable
 from .statements import Item
 
+UNBOUNDED = MAX_VALUE - 1
+"""How far an integer without bounds may go each way, as in Gecode."""
+
 
 def ends_of(domain: Domain) -> tuple[float, float]:
     """Return the least and the most of a set. Those of an empty one cross."""
@@ -18,13 +21,12 @@ def ends_of(domain: Domain) -> tuple[float, float]:
 
 
 def domain_of(item: Item) -> Domain:
-    """An integer without bounds gets the widest that a state can hold."""
     if not isinstance(item, Variable):
         return frozenset([item])
     if item.domain is not None:
         return item.domain
     return (
-        Interval(-math.inf, math.inf) if item.kind == "float" else range(-MAX_VALUE, MAX_VALUE + 1)
+        Interval(-math.inf, math.inf) if item.kind == "float" else range(-UNBOUNDED, UNBOUNDED + 1)
     )
 
 

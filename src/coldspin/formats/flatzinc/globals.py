@@ -134,7 +134,7 @@ def _table(items: list[Item], entries: list[int]) -> list[Part]:
     )
     return [
         part
-        for item, column in zip(items, rows.T.tolist(), strict=True)
+        for item, column in zip(items, rows.T, strict=True)
         for part in element(row, column, item)
     ]
 

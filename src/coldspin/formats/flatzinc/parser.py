@@ -13,7 +13,8 @@ from ..text import error_at
 _NUMBER = r"[-+]?(?:0x[0-9a-fA-F]+|0o[0-7]+|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)"
 # A flat list of names and whole numbers is one token, as most of a file is such lists.
 _TOKEN = re.compile(
-    rf'\n|%.*|[A-Za-z_]\w*|\[[\w, -]*\]|{_NUMBER}|::|\.\.|"(?:[^"\\\n]|\\.)*"|\S', re.ASCII
+    rf'\n|%.*|:: ?(?:var_is_introduced|is_defined_var)\b|[A-Za-z_]\w*|\[[\w, -]*\]|{_NUMBER}|::|\.\.|"(?:[^"\\\n]|\\.)*"|\S',
+    re.ASCII,
 )
 _NAME, _LITERAL = re.compile(r"[A-Za-z_]\w*", re.ASCII), re.compile(_NUMBER, re.ASCII)
 _END, _DEEPEST, _LARGEST = "the end of the file", 50, 2**53
@@ -60,6 +61,8 @@ class Model:
     variables: list[Variable] = field(default_factory=list)
     constraints: list[Call] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
+    sets: list[Output] = field(default_factory=list)
+    """The outputs that are fixed sets."""
     goal: str = ""
     objective: Any = 0
     annotations: list[Any] = field(default_factory=list)
@@ -93,7 +96,7 @@ class _Parser:
         for token in _TOKEN.findall(text):
             if token == "\n":
                 self.line += 1
-            elif token[0] != "%":
+            elif token[0] != "%" and not (token[0] == ":" and len(token) > 2):
                 yield token
         while True:
             yield _END
@@ -103,7 +106,10 @@ class _Parser:
         return token
 
     def _skip(self, token: str) -> bool:
-        return self._next == token and bool(self._take())
+        if self._next != token:
+            return False
+        self._next = next(self._tokens)
+        return True
 
     def _expect(self, *tokens: str) -> str:
         if self._next not in tokens:
@@ -132,6 +138,8 @@ class _Parser:
         if depth > _DEEPEST or self._next == _END:
             raise self._unexpected("a value")
         line, token, names = self.line, self._take(), self._names
+        if self._next in ",)" and token in names:
+            return names[token]
         if token[0] == "[" and len(token) > 1:
             items = token[1:-1].rstrip(", ").split(",") if token[1:-1].strip() else []
             if is_note:
@@ -204,12 +212,12 @@ class _Parser:
         self._expect(":")
         if (name := self._name()) in self._names:
             raise InputError(f"{shown(name)} is declared twice.")
-        if is_variable and kind == "set":
+        notes = self._annotations()
+        if is_variable and kind == "set" and self._next != "=":
             raise InputError(
                 f"{shown(name)} is a set variable. Compile with coldspin's solver library, which "
                 "turns sets into booleans."
             )
-        notes = self._annotations()
         if is_variable and length is None and self._next != "=":
             self.model.variables.append(value := Variable(name, kind, domain, line))
             items: list[Any] = [value]
@@ -224,11 +232,12 @@ class _Parser:
             if domain is not None and kind != "bool":
                 self.model.constraints += (Call("set_in", [item, domain], line) for item in items)
         self._names[name] = value
-        for note in notes if kind != "set" else ():
+        outputs = self.model.sets if kind == "set" else self.model.outputs
+        for note in notes:
             if note == "output_var" and length is None:
-                self.model.outputs.append(Output(name, kind, None, items))
+                outputs.append(Output(name, kind, None, items))
             elif isinstance(note, Call) and note.name == "output_array":
-                self.model.outputs.append(Output(name, kind, _axes(note, len(items)), items))
+                outputs.append(Output(name, kind, _axes(note, len(items)), items))
 
     def _constraint(self) -> None:
         line, name = self.line, self._name()

@@ -28,7 +28,16 @@ from .parser import Call, Domain, Model, Output, Variable
 from .statements import Arrangement, Equation, Relation, Stated, Statement, variables_in
 
 _PREDICATES = BUILTINS | GLOBALS
-_TYPES: dict[str, Any] = {"x": int | float | Variable, "n": int | float, "i": int, "s": Domain}
+_TYPES: dict[str, Any] = {
+    "x": int | float | Variable,
+    "n": int | float,
+    "t": int | float,
+    "i": int,
+    "s": Domain,
+}
+
+
+_MISFIT = "its arguments are not of the number and types that it takes."
 
 
 class Settings:
@@ -42,15 +51,27 @@ def labels_of(output: Output) -> Iterator[Hashable]:
     return iter([output.name]) if output.axes is None else product([output.name], *output.axes)
 
 
-def _fits(letter: str, argument: Any) -> bool:
-    if letter.islower():
-        return isinstance(argument, _TYPES[letter])
-    return type(argument) is list and all(
-        issubclass(kind, _TYPES[letter.lower()]) for kind in set(map(type, argument))
-    )
+class _Arguments:
+    """The checks of arguments. Many constraints share one long array, so each is checked once."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, int], Any] = {}
+
+    def checked(self, letter: str, argument: Any) -> Any:
+        if letter.islower():
+            if isinstance(argument, _TYPES[letter]):
+                return argument
+        elif (known := self._known.get(key := (letter, id(argument)))) is not None:
+            return known
+        elif type(argument) is list and all(
+            isinstance(item, _TYPES[letter.lower()]) for item in argument
+        ):
+            self._known[key] = np.array(argument, float) if letter == "T" else argument
+            return self._known[key]
+        raise InputError(_MISFIT)
 
 
-def _parts(call: Call) -> list[Stated]:
+def _parts(call: Call, checks: _Arguments) -> list[Stated]:
     name, arguments = call.name, call.arguments
     if name == "bool_xor" and len(arguments) == 2:
         name = "bool_not"
@@ -60,9 +81,9 @@ def _parts(call: Call) -> list[Stated]:
             "must come through coldspin's solver library."
         )
     letters, function = _PREDICATES[name]
-    if len(letters) != len(arguments) or not all(map(_fits, letters, arguments)):
-        raise InputError("its arguments are not of the number and types that it takes.")
-    return [(part, call) for part in function(*arguments)]
+    if len(letters) != len(arguments):
+        raise InputError(_MISFIT)
+    return [(part, call) for part in function(*map(checks.checked, letters, arguments))]
 
 
 class Translation:
@@ -74,9 +95,10 @@ class Translation:
             for label, item in zip(labels_of(output), output.items, strict=True):
                 if isinstance(item, Variable):
                     self._labels.setdefault(item, label)
+        checks = _Arguments()
         with self._blaming():
             for self._call in model.constraints:
-                self._parts += _parts(self._call)
+                self._parts += _parts(self._call, checks)
             self._translate()
         self._builder.declare_decisions()
 

@@ -143,6 +143,17 @@ class Forms:
         suits = self.limit and not self._is_tiny and suits_learning(self.instance)
         return self._stated if suits else None
 
+    @property
+    def learnt_bits(self) -> Reformulation | None:
+        """The same for linear rows over bits, whose own searches need help only to be feasible."""
+        instance, most = self.instance, (self.limit or 0) * Settings.entries_per_second
+        is_small = (
+            instance.constraints
+            and len(instance.constraints.rows.values) + instance.model.num_terms <= most
+        )
+        written = as_written(instance) if is_small and not (self._is_tiny or self.cover) else None
+        return written if written and suits_learning(written.instance) else None
+
     @cached_property
     def linear(self) -> Reformulation | None:
         """The form whose linear program goes to HiGHS."""

@@ -36,6 +36,8 @@ class Settings:
     reads, most_kept = 16, 4096
     # A problem that is proven infeasible is searched this long, for a state that breaks little.
     hopeless_seconds = 0.05
+    # The first round has ended by this share of a time limit.
+    first_share = 0.025
     # Between two looks at the companion's best state, it works this many times as long as one.
     work_per_trade = 20
 
@@ -131,6 +133,7 @@ class Scheduler(PooledRun):
             timed=self.is_timed,
             alone=self.is_alone,
             relaxed=self.pool.relaxation is not None,
+            stuck=self.pool.energy == math.inf and self.budget.has_spent(Settings.first_share),
             n=instance.n,
             constrained=seen.constrained or instance.is_constrained,
         )

@@ -126,6 +126,8 @@ SUBSOLVERS = (
     Subsolver("clause learning", lambda forms: [forms.learnt], Learning),
     Subsolver("polish by clause learning", lambda forms: [forms.learnt], Learning, when="last",
               share=lambda seen: seen.timed, stage="clause learning"),
+    Subsolver("clause learning of bits", lambda forms: [forms.learnt_bits], Learning,
+              share=lambda seen: seen.stuck, stage="clause learning"),
     Subsolver("weighting of the core", _relaxed, CoreRowSearches, share=lambda seen: seen.relaxed,
               stage="constraint weighting"),
     Subsolver("set covering", lambda forms: [forms.cover], CoverSearches),
