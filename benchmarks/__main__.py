@@ -73,6 +73,7 @@ TABLES = {
     "amounts": "amounts.amounts",
     "mixed": "amounts.mixed",
     "risks": "amounts.risks",
+    "minizinc": "minizinc.minizinc",
     "assignments": "permutations.assignments",
     "samples": "equilibrium.samples",
     "networks": "equilibrium.networks",

@@ -23,6 +23,10 @@ class ConvergenceWarning(UserWarning):
     """Samples or an estimate did not converge in the time allowed."""
 
 
+class Unbounded(InputError):
+    """The objective can improve without end."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run. `result` holds the best found so far, or None if there is none."""
 

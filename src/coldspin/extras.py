@@ -11,6 +11,7 @@ _EXTRAS = {
     "matplotlib": "plot",
     "networkx": "plot",
     "pandas": "pandas",
+    "pulp": "pulp",
     "psplib": "psplib",
     "distributed": "dask",
 }

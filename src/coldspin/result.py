@@ -187,7 +187,7 @@ class Result:
             expression = as_expression(expression)
             return frame_of_values(expression, self._named_value(expression, None))
         figures = {"objective": self.objectives, "energy": self.energies}
-        variables = self.variables or Labels(self.labels)
+        variables = Labels(self.labels) if self.variables is None else self.variables
         return frame_of_states(self.states, variables, **figures, feasible=self.feasible_rows)
 
     @cached_property
@@ -214,7 +214,7 @@ class Result:
         return list(map(self._assigned, self.states))
 
     def _assigned(self, state: Array) -> dict[Hashable, Any]:
-        variables = self.variables or Labels(self.labels)
+        variables = Labels(self.labels) if self.variables is None else self.variables
         named = dict(zip(self.labels, variables.named_values(state), strict=True))
         return named | variables.eliminated_values(state)
 

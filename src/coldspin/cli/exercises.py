@@ -100,8 +100,8 @@ def expressions() -> None:
     cs.solve(colouring, cs.MeanField(3))
     cs.solve(colouring.subject_to(colour.sum() >= 1), cs.Annealing(3), num_solutions=2)
     lots, place = cs.integer("lots", 30, lower=0, upper=99), cs.permutation("place", 20)
-    for cost in abs(lots @ _draw(30) - 1), lots @ _draw((30, 30)) @ lots:
-        cs.solve(cs.Problem.from_expression(cost), cs.Annealing(3))
+    for energy in abs(lots @ _draw(30) - 1), lots @ _draw((30, 30)) @ lots:
+        cs.solve(cs.Problem.from_expression(energy), cs.Annealing(3))
     for table in (abs(_draw((20, 20), weights)) for weights in _WEIGHTS):
         cs.solve(
             cs.Problem.from_expression(abs(cs.lookup(table[0] % 9, place).cumsum() - 40).sum())
@@ -111,6 +111,12 @@ def expressions() -> None:
             layout = each * cs.lookup(each, place[:, None], place[None, :])
             for cost in tour, layout:
                 cs.solve(cs.Problem.from_expression(cost.sum()), time_limit=0.05, seed=_SEED)
+
+
+def clause_learning() -> None:
+    x = cs.integer("x", 30, upper=99)
+    problem = cs.Problem.from_expression(x.max()).subject_to(cs.all_different(x))
+    cs.solve(problem, time_limit=0.2, seed=_SEED)
 
 
 def routes_and_tasks() -> None:
@@ -175,6 +181,7 @@ EXERCISES: tuple[Callable[[], None], ...] = (
     expressions,
     routes_and_tasks,
     sparse_problems,
+    clause_learning,
     long_products,
     structured_constraints,
     dense_problems,

@@ -199,7 +199,7 @@ class Scalars:
         return self._node(Op.LOOKUP, (index.plus(-low),), ends, place, whole)
 
     def _survey(self, entries: Array) -> tuple[float, float | None, tuple[float, float], int, bool]:
-        """Return the first entry, the step if all are alike, the ends, a place, and if all are whole."""
+        """Return the first entry, any common step, the ends, a place, and whether all are whole."""
         if (key := entries.tobytes()) not in self._tables:
             steps, ends = entries[1:] - entries[:-1], (float(entries.min()), float(entries.max()))
             slope = float(steps[:1].sum()) if (steps == steps[:1]).all() else None
@@ -220,7 +220,7 @@ class Scalars:
             return self.lookup(np.array([option.constant for option in options]), index)
         if low == high:
             return options[low]
-        index, products, ends = self.kept(index), [], []
+        index, products, ends = self.kept(index), list[Scalar](), list[float]()
         for place in range(low, high + 1):
             test = self._node(Op.EQUAL, (index.plus(-place),), (0, 1), whole=True)
             ends += self.bounds(option := options[place])
@@ -278,5 +278,5 @@ class Scalars:
             block.whole |= whole
             numbers[sorted(own)], owners[own] = block.first + np.arange(block.size), len(made)
             made.append(block)
-        vector, inputs = joined(forms)
-        return Expression(vector, (len(forms),), inputs | blocks)
+        vector, read = joined(forms)
+        return Expression(vector, (len(forms),), read | blocks)

@@ -173,7 +173,7 @@ class Encoder:
         owners: Any = 0,
         guards: Any = TRUE,
     ) -> None:
-        """Add constraints whose data lie end to end. A side wakes its owner, unless its guard fails."""
+        """Add constraints with data end to end. A side wakes its owner unless its guard fails."""
         self.spend(len(data))
         first, lengths = sum(len(each) for _, each in self.globals), np.atleast_1d(lengths)
         self.globals.append((np.insert(data, lengths.cumsum() - lengths, kind), lengths + 1))
@@ -245,7 +245,7 @@ class Encoder:
         return found
 
     def link_tests(self) -> None:
-        """Tie each test to the bounds of its variable. This comes after the last call of `tests`."""
+        """Tie each test to the bounds of its variable. This follows the last call of `tests`."""
         keys, bits = (np.fromiter(each, np.int64) for each in (self._tests, self._tests.values()))
         sides, values = side_of(keys), number_of(keys)
         self.clause(negation(truth(bits)), [at_least(sides, values), at_most(sides, values)])

@@ -285,13 +285,13 @@ class Encoding:
         graph, encoder = self.graph, self._encoder
         if not self._elements:
             return
-        products, selectors, values = zip(*self._elements, strict=True)
+        products, nodes, tested = zip(*self._elements, strict=True)
         owners, selectors = (
             owners_of(np.array(list(map(len, products)))),
-            self.views[list(selectors)],
+            self.views[list(nodes)],
         )
         options = encoder.views_of(self._forms(graph.second[np.concatenate(products) - graph.n]))
-        (low, high), values = encoder.ends(selectors), np.concatenate(values)
+        (low, high), values = encoder.ends(selectors), np.concatenate(tested)
         tests = encoder.tests(selectors[owners], values)
         # Where some value has no product, a further bit chooses 0.
         partial = np.flatnonzero(

@@ -22,8 +22,22 @@ class Settings:
     first_share, first_step, least_step = 0.2, 0.4, 0.08
     # What one try leaves of a neighbourhood's record, and the chance of a choice by work alone.
     memory, exploration = 0.9, 0.4
-    # Variables with one range are often one array, which may settle the rest. So many get a set.
-    arrays = 2
+    # A set with a smaller share of the variables is unlikely to settle the rest.
+    least_share = 0.05
+
+
+def _sets(encoding: Encoding, views: Array, circuits: list[Array]) -> list[Array]:
+    """Return some sets of decisions that may settle the rest, which is then better left open."""
+    domains, columns = encoding.graph.domains, encoding.decisions
+    kinds, ranges = domains.kinds[columns], (domains.upper - domains.lower)[columns]
+    sets = [np.ones(len(views), bool), encoding.is_discrete[views >> 1]]
+    sets += [np.isin(np.arange(len(views)), own) for own in circuits]
+    if (
+        not circuits
+    ):  # Variables of one kind, or those with the range of the first, are often an array.
+        sets += [kinds == kind for kind in np.unique(kinds)] + [ranges == ranges[:1]]
+    least = max(Settings.least_share * len(views), 1)
+    return list({own.tobytes(): np.flatnonzero(own) for own in sets if own.sum() > least}.values())
 
 
 class Structure:
@@ -50,20 +64,7 @@ class Structure:
         self.rankings += [self._costly] * (len(self._terms) > 1) + [self._along] * bool(
             self._circuits
         )
-        ends = np.column_stack([graph.domains.lower, graph.domains.upper, graph.domains.kinds])[
-            columns
-        ]
-        _, kinds, counts = np.unique(ends, axis=0, return_inverse=True, return_counts=True)
-        sets = [np.ones(n, bool), encoding.is_discrete[self.views >> 1]]
-        sets += [np.isin(np.arange(n), own) for _, own in self._circuits[:1]]
-        sets += [
-            kinds.ravel() == kind
-            for kind in np.argsort(-counts)[: Settings.arrays * (not self._circuits)]
-        ]
-        distinct = {
-            each.tobytes(): np.flatnonzero(each) for each in sets if each.sum() > max(n / 8, 1)
-        }
-        self.sets = list(distinct.values())
+        self.sets = _sets(encoding, self.views, [own for _, own in self._circuits[:1]])
         places = np.full(len(encoding.start.bounds) // 2, -1)
         places[self.views >> 1] = np.arange(n)
         compared = places[side_of(encoding.orders[:, 1:]) >> 1]

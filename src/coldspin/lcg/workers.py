@@ -82,7 +82,7 @@ class Worker:
         return TRUE if energy == np.inf else at_most(self._encoding.objective, int(energy) - 1)
 
     def _probe(self, energy: float, leap: int) -> tuple[int, int]:
-        """Return a literal that leaps below an energy, at most half way to its bound, and the leap."""
+        """Return a literal that leaps below an energy, at most half way down, and the leap."""
         leap = max(
             min(leap, int(energy - lowest(self._solver.facts, self._encoding.objective)) // 2), 0
         )
@@ -114,7 +114,7 @@ class Worker:
 
 
 class Prover(Worker):
-    """A search of the whole problem for a better state, which ends with a proof if there is none."""
+    """A search of the whole problem for a better state. It ends with a proof if there is none."""
 
     def work(self, first_spell: int = 0) -> Iterator[None]:
         board, objective, leap = self._board, self._encoding.objective, 0
@@ -165,7 +165,7 @@ class Improver(Worker):
                     * (failures > Settings.calm)
                     * (1 - phase)
                 )
-                limit = max(current.energy, record + int(rise * generator.exponential()))
+                limit = max(current.energy, int(record + rise * generator.exponential()))
             work, conflicts = solver.work, Settings.local_conflicts + Settings.patience * failures
             kept, freed = chosen.literals(structure, generator, current.bounds)
             reached = yield from self._search(current, kept, freed, limit, conflicts)

@@ -4,7 +4,7 @@ import math
 
 from ..analysis.recovery.linearisation import Linearised
 from ..analysis.recovery.reformulation import Reformulation
-from ..errors import InputError
+from ..errors import InputError, Unbounded
 from ..problem.verdict import states_in
 from ..runtime.pool import UNRANKED
 from ..runtime.run import Job
@@ -56,7 +56,7 @@ class LinearSolver:
     def check(self) -> None:
         """Raise an error if a program with continuous columns has no optimum, or has had no run."""
         if self._last is not None and self._last.is_unbounded:
-            raise InputError(
+            raise Unbounded(
                 "The objective has no best value: continuous variables can improve it without end. "
                 "A bound or a constraint is missing."
             )

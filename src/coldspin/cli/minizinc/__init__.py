@@ -1,7 +1,7 @@
 """The `coldspin minizinc` command, which makes coldspin one of MiniZinc's solvers."""
 
 import json
-import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +14,12 @@ from ...files import replacing
 from ..common import plain_errors
 
 
-def _usual_folder() -> Path:
-    return Path.home() / ".minizinc" / "solvers"
+def _program() -> str:
+    """Return the installed script. MiniZinc follows links, so Python would lose its environment."""
+    for file in metadata.files("coldspin") or ():
+        if file.name in ("coldspin", "coldspin.exe"):
+            return str(Path(file.locate()).resolve())
+    raise InputError("MiniZinc needs the coldspin script. Install the package with pip.")
 
 
 def minizinc(
@@ -30,8 +34,6 @@ def minizinc(
         "description": "Stochastic search with clause learning",
         "version": __version__,
         "mznlib": str(Path(__file__).with_name("library")),
-        # Without -P, a Python file beside the model could take the place of a module.
-        "executable": [sys.executable, "-P", "-m", "coldspin", "flatzinc"],
         "tags": ["coldspin", "int", "float"],
         "stdFlags": ["-a", "-f", "-i", "-n", "-p", "-r", "-s", "-t"],
         "supportsMzn": False,
@@ -39,7 +41,8 @@ def minizinc(
         "needsSolns2Out": True,
     }
     with plain_errors():
-        path = (folder or _usual_folder()) / "coldspin.msc"
+        path = (folder or Path.home() / ".minizinc" / "solvers") / "coldspin.msc"
+        configuration["executable"] = [_program(), "flatzinc"]
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,8 +17,8 @@ from ...errors import Interrupted
 from ...formats.flatzinc import FlatZinc
 from ...formats.text import open_text
 from ...result import Result, Snapshot
-from ...search import solve
 from ...search.listing import feasible_states
+from ...search.proving import until_proven
 from ...signals import postponed_signals
 from ..common import plain_errors
 
@@ -27,8 +26,6 @@ from ..common import plain_errors
 class Settings:
     # Of a time limit, these seconds or at most this share are left for loading kernels and ending.
     reserve_seconds, reserve_share = 0.6, 0.25
-    # Without one, searches follow each other until there is a proof, each this many times longer.
-    first_seconds, growth = 10, 3
 
 
 class _Answers:
@@ -37,7 +34,8 @@ class _Answers:
     def __init__(self, model: FlatZinc, is_prompt: bool) -> None:
         self._model, self._is_prompt, self.printed = model, is_prompt, set[str]()
         self.best: Array | None = None
-        self.energy, self.result = math.inf, None
+        self.result: Result | None = None
+        self.energy = math.inf
 
     def show(self, state: Array) -> None:
         with postponed_signals():
@@ -76,28 +74,16 @@ def _stopped_after(seconds: float) -> Iterator[None]:
 
 def _search(model: FlatZinc, answers: _Answers, end: float, **options: Any) -> bool:
     """Return whether it has ended with a proof."""
-    for turn in count():
-        left, seconds = end - time.monotonic(), Settings.first_seconds * Settings.growth**turn
-        if left < math.inf:
-            seconds = max(left - min(Settings.reserve_seconds, Settings.reserve_share * left), 0.01)
-        try:
-            result = solve(
-                model.problem,
-                time_limit=seconds,
-                initial_states=answers.best,
-                on_solution=answers.hear,
-                **options,
-            )
-        except Interrupted as stopped:
-            answers.close(stopped.result)
-            raise
-        answers.close(result)
-        if result.proven_optimal or result.proven_infeasible:
-            return True
-        if left < math.inf:
-            break
-        options["seed"] = result.seed + 1
-    return False
+    if (left := end - time.monotonic()) < math.inf:
+        reserve = min(Settings.reserve_seconds, Settings.reserve_share * left)
+        options["time_limit"] = max(left - reserve, 0.01)
+    try:
+        for result in until_proven(model.problem, on_solution=answers.hear, **options):
+            answers.close(result)
+    except Interrupted as stopped:
+        answers.close(stopped.result)
+        raise
+    return result.proven_optimal or result.proven_infeasible
 
 
 def _list(model: FlatZinc, answers: _Answers, most: float) -> bool:

@@ -40,7 +40,7 @@ class FlatZinc:
         stated.labels.eliminated = dict[Hashable, Any](computed)
 
     def is_at_limit(self, state: Array) -> bool:
-        """Tell whether an integer without bounds is as far out as it may go, so that none is best."""
+        """Tell whether an integer without bounds is as far out as it may go."""
         return bool((np.abs(state) == UNBOUNDED).any())
 
     def text_of(self, state: Array) -> str:

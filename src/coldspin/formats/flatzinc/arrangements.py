@@ -25,7 +25,7 @@ def as_permutation(
     values = set[int]().union(*{domain_of(variable) for variable in variables}).difference(items)
     if len(values) != len(variables):
         return {}
-    forms = builder.permutation(list(map(label_of, variables)), sorted(values))
+    forms = builder.permutation(list(map(label_of, variables)), sorted(map(int, values)))
     return dict(zip(variables, forms, strict=True))
 
 

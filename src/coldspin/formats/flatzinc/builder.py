@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...checks import shown
 from ...errors import InputError
 from ...expression.domains import ENDLESS, Kind
 from ...expression.expression import Comparison, Expression
@@ -14,7 +15,7 @@ from ...expression.nodes import Block
 from ...expression.scalars import ONE, Scalar, Scalars, total
 from ...expression.sequences import sequences
 from ...expression.variables import Variables
-from .domains import ends_of, runs_of
+from .domains import UNBOUNDED, ends_of, runs_of
 from .parser import Domain, Interval
 from .statements import Relation
 
@@ -37,6 +38,8 @@ class Builder(Scalars):
         self.blocks, self.columns = set[Block](), dict[int, int]()
         self._plain: list[tuple[int, int, Hashable, Kind, float, float, Sequence[int] | None]] = []
         self._codes: dict[tuple[Any, ...], tuple[Scalar, float, dict[float, int]]] = {}
+        self.unbounded: dict[int, str] = {}
+        """The names of the integers that have been given bounds, by their nodes."""
         self._allowance: float = Settings.most_nodes
 
     def spend(self, nodes: float) -> None:
@@ -100,10 +103,9 @@ class Builder(Scalars):
         if self._plain:
             _, nodes, labels, kinds, lower, upper, values = zip(*sorted(self._plain), strict=True)
             names = {place: tuple(own) for place, own in enumerate(values) if own is not None}
+            ends = np.array(lower), np.array(upper)
             self.blocks.add(
-                block := Variables(
-                    None, [labels], *map(np.array, (kinds, lower, upper)), names or None
-                )
+                block := Variables(None, [labels], np.array(kinds), *ends, names or None)
             )
             self.columns |= {node: block.first + place for place, node in enumerate(nodes)}
 
@@ -140,6 +142,13 @@ class Builder(Scalars):
             form, lower, upper = self.truth(relation), 1, math.inf
         low, high = self.bounds(form)
         if low < lower or high > upper:
+            for node, weight in form.terms if self.unbounded else ():
+                is_far = (
+                    max(lower - form.constant, form.constant - upper) >= abs(weight) * UNBOUNDED
+                )
+                if is_far and node in self.unbounded:
+                    name = shown(self.unbounded[node])
+                    raise InputError(f"{name} has no bounds, so it must lie within {UNBOUNDED:,}.")
             if lower < upper:  # A side that always holds would only slow a search.
                 lower, upper = (
                     -math.inf if low >= lower else lower,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from .statements import Arrangement, Item, Part, Relation, Statement
 class Settings:
     # A table becomes a mask if that has at most so many entries, or so many for each of its rows.
     mask_entries, entries_per_row = 4096, 16
+
+
+_NEVER = Statement(lambda _: Relation(Scalar(), 1), ())
 
 
 def _check(is_sound: object) -> None:
@@ -85,7 +88,7 @@ def _place(builder: Builder, forms: list[Scalar], value: Scalar, first: Scalar) 
 
 def _inverse(items: list[Item], first: int, others: list[Item], other_first: int) -> list[Part]:
     if len(items) != len(others):
-        return BUILTINS["bool_clause"][1]([], [])  # type: ignore[return-value]
+        return [_NEVER]
     places = (
         Statement(_place, (items, other_first + k, first), other) for k, other in enumerate(others)
     )
@@ -113,17 +116,24 @@ def _entry(
     return builder.lookup(table, index)
 
 
+@lru_cache(256)
+def _rows(entries: tuple[int, ...], width: int) -> tuple[Array, bool]:
+    """Return a table's distinct rows, and whether their last entries follow from the others."""
+    rows = sorted({entries[k : k + width] for k in range(0, len(entries), width)})
+    return np.array(rows, np.int64), width > 1 and len({row[:-1] for row in rows}) == len(rows)
+
+
 def _table(items: list[Item], entries: list[int]) -> list[Part]:
     """A small table is a mask, or a function if its last column follows from the others. A large
     one gets a variable that picks its row."""
     _check(items and len(entries) % len(items) == 0)
-    if not len(rows := np.unique(np.array(entries, np.int64).reshape(-1, len(items)), axis=0)):
-        return BUILTINS["bool_clause"][1]([], [])  # type: ignore[return-value]
+    if not entries:
+        return [_NEVER]
+    rows, is_function = _rows(tuple(entries), len(items))
     sizes, most = (
         np.ptp(rows, axis=0) + 1.0,
         max(Settings.mask_entries, Settings.entries_per_row * len(rows)),
     )
-    is_function = len(items) > 1 and len(np.unique(rows[:, :-1], axis=0)) == len(rows)
     if is_function and np.log(sizes[:-1]).sum() <= np.log(most):
         return [Statement(_entry, (items[:-1], rows[:, :-1], rows[:, -1]), items[-1])]
     if np.log(sizes).sum() <= np.log(most):
@@ -174,9 +184,7 @@ def _resource(builder: Builder, *vectors: list[Scalar]) -> None:
         [form if builder.bounds(form)[1] >= 0 else Scalar() for form in vector]
         for vector in vectors[1:]
     ]
-    function = (
-        no_overlap if len(vectors) == 2 else lambda *parts: cumulative(*parts[:3], parts[3][0])
-    )
+    function = no_overlap if len(vectors) == 2 else lambda s, d, r, b: cumulative(s, d, r, b[0])
     builder.wholes += [(function, [vectors[0], *given], builder.source)] * bool(vectors[0])
 
 

@@ -11,10 +11,11 @@ from ...errors import InputError
 from ..text import error_at
 
 _NUMBER = r"[-+]?(?:0x[0-9a-fA-F]+|0o[0-7]+|\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)"
+_IGNORED = r"%.*|:: ?(?:var_is_introduced|is_defined_var)\b"
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
 # A flat list of names and whole numbers is one token, as most of a file is such lists.
 _TOKEN = re.compile(
-    rf'\n|%.*|:: ?(?:var_is_introduced|is_defined_var)\b|[A-Za-z_]\w*|\[[\w, -]*\]|{_NUMBER}|::|\.\.|"(?:[^"\\\n]|\\.)*"|\S',
-    re.ASCII,
+    rf"\n|{_IGNORED}|[A-Za-z_]\w*|\[[\w, -]*\]|{_NUMBER}|::|\.\.|{_STRING}|\S", re.ASCII
 )
 _NAME, _LITERAL = re.compile(r"[A-Za-z_]\w*", re.ASCII), re.compile(_NUMBER, re.ASCII)
 _END, _DEEPEST, _LARGEST = "the end of the file", 50, 2**53
@@ -28,6 +29,7 @@ class Interval(NamedTuple):
 
 
 Domain = range | frozenset[Any] | Interval
+DOMAINS = range, frozenset, Interval
 
 
 @dataclass(eq=False, slots=True)
@@ -194,7 +196,7 @@ class _Parser:
             return kind, range(2) if kind == "bool" else None
         if self._next != "{" and not _LITERAL.fullmatch(self._next):
             raise self._unexpected("a type, 'constraint' or 'solve'")
-        if not isinstance(domain := self._value(), range | frozenset | Interval):
+        if not isinstance(domain := self._value(), DOMAINS):
             raise self._unexpected("'..'")
         is_real = not isinstance(domain, range) and float in map(type, domain)
         return "float" if is_real else "int", domain
@@ -224,8 +226,8 @@ class _Parser:
         else:
             self._expect("=")
             value = self._value()
-            items = [value] if length is None else value  # type: ignore[assignment]
-            allowed = Domain if kind == "set" else int | float | Variable
+            items = [value] if length is None else value
+            allowed = DOMAINS if kind == "set" else (int, float, Variable)
             is_whole = isinstance(items, list) and len(items) == (1 if length is None else length)
             if not (is_whole and all(isinstance(item, allowed) for item in items)):
                 raise InputError(f"the value of {shown(name)} does not fit its type.")
@@ -245,8 +247,8 @@ class _Parser:
         arguments, defined = self._list(")", 0, False), None
         for note in self._annotations():
             match note:
-                case Call("defines_var", [Variable() as defined]):
-                    pass
+                case Call("defines_var", [Variable() as variable]):
+                    defined = variable
         self.model.constraints.append(Call(name, arguments, line, defined))
 
     def _solve(self) -> None:

@@ -1,4 +1,4 @@
-"""What a constraint comes to: functions that may define a variable, and relations that must hold."""
+"""What a constraint comes to: functions that may define a variable, and relations."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

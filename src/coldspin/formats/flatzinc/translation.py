@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from .builtins import BUILTINS
 from .definitions import add_implied, declared, in_order, inputs_of
 from .domains import domain_of, ends_of
 from .globals import GLOBALS
-from .parser import Call, Domain, Model, Output, Variable
+from .parser import DOMAINS, Call, Model, Output, Variable
 from .statements import Arrangement, Equation, Relation, Stated, Statement, variables_in
 
 _PREDICATES = BUILTINS | GLOBALS
@@ -33,7 +33,7 @@ _TYPES: dict[str, Any] = {
     "n": int | float,
     "t": int | float,
     "i": int,
-    "s": Domain,
+    "s": DOMAINS,
 }
 
 
@@ -155,7 +155,7 @@ class Translation:
             self._state(parts[number][0])
 
     def _arrange(self, defined: dict[Variable, int]) -> set[int]:
-        """Give values to the variables of circuits and permutations. Return the parts that settles."""
+        """Give values to the variables of circuits and permutations. Return the parts so kept."""
         done, builder = set[int](), self._builder
         own = [
             (k, part, call)
@@ -201,6 +201,8 @@ class Translation:
                 form = builder.decision(label, kind, 0, len(values) - 1, values, rank)  # type: ignore[arg-type]
             else:
                 form = builder.decision(label, Kind.INTEGER, lower, upper, None, rank)
+            if variable.domain is None:
+                builder.unbounded[form.terms[0][0]] = variable.name
             if is_sparse:
                 self._values[variable] = form
                 return
@@ -274,13 +276,16 @@ class Translation:
             forms + [form for _, own, _ in builder.wholes for each in own for form in each]
         )
         names = distinct([source for *_, source in [*builder.rows, *builder.wholes]])
-        ends = np.array([row[1:3] for row, _ in builder.rows], float).reshape(-1, 2).T
-        rows, place = Rows(vector[1 : len(forms)], *ends, None, names[: len(forms) - 1]), len(forms)
+        lower, upper = np.array([row[1:3] for row, _ in builder.rows], float).reshape(-1, 2).T
+        rows, place = (
+            Rows(vector[1 : len(forms)], lower, upper, None, names[: len(forms) - 1]),
+            len(forms),
+        )
         wholes = {}
         for (function, own, _), name in zip(builder.wholes, names[len(forms) - 1 :], strict=True):
             cuts = place + np.cumsum([0, *map(len, own)])
             wholes[name], place = (
-                function(*(vector[a:b] for a, b in zip(cuts, cuts[1:], strict=False))),
+                function(*(vector[a:b] for a, b in pairwise(cuts))),
                 cuts[-1],
             )
         return Formulation.of(vector[0], maximize).subject_to([rows], wholes)

@@ -48,7 +48,8 @@ class Network(NamedTuple):
 
 class Store(NamedTuple):
     """What one solver changes. `facts` has the bounds at the floor, and `latest` each side's last
-    event above it, or -1. A row of `levels` has its first event, the top of `reasons` then, and a stamp."""
+    event above it, or -1. A row of `levels` has its first event, the top of `reasons`
+    then, and a stamp."""
 
     counts: Array
     bounds: Array

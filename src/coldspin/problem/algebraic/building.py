@@ -100,6 +100,8 @@ def _bound_integers(
     required = [row for row in rows if not (row.condition or row.penalty)]
     found = implied_bounds(*_matrix(required, labels), _row_ends(required), bounds, is_whole)
     for name, (lower, upper) in compress(zip(labels.names, found.tolist(), strict=True), is_whole):
+        if model.caps_integers and max(lower, -upper) <= MAX_VALUE:
+            lower, upper = max(lower, -MAX_VALUE), min(upper, MAX_VALUE)
         if max(-lower, upper) > MAX_VALUE:
             raise model.refusal(
                 name,

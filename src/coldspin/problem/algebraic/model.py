@@ -113,6 +113,8 @@ class Model:
     extrema: list[Extremum] = field(default_factory=list)
     keeps_fixed_integers: bool = False
     """Whether an integer that its bounds fix gets a column all the same."""
+    caps_integers: bool = False
+    """Whether an integer without a bound gets the widest there is, and is not refused."""
     leeway: Leeway = OF_SOLVERS
 
     def bounds(self, name: Name) -> tuple[float, float]:

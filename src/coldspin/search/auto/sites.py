@@ -38,7 +38,7 @@ class Entrant(Share):
         self._earlier, self.rank, self._steps, self._seconds = self.rank, rank, steps, seconds
 
     def may_reach(self, rank: Rank) -> bool:
-        """Tell whether longer turns may bring it to a rank, as a companion's lead is a head start."""
+        """Tell whether longer turns may bring it to a rank, as a companion has a head start."""
         gain = energy_of(self._earlier) - self.rank[1]
         return not self.rank[0] and self.rank[1] - Settings.further_gains * gain <= rank[1]
 
