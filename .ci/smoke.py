@@ -8,6 +8,7 @@ from pathlib import Path
 import dimod
 import networkx
 import numpy as np
+import pulp
 from distributed import Client, LocalCluster
 from scipy.optimize import LinearConstraint
 from sklearn.model_selection import cross_val_score
@@ -15,6 +16,7 @@ from sklearn.model_selection import cross_val_score
 import coldspin as cs
 from coldspin.dimod import ColdspinSampler, SimulatedAnnealingSampler
 from coldspin.learn import BoltzmannClassifier
+from coldspin.pulp import COLDSPIN
 
 ring = cs.Problem.from_maxcut(networkx.cycle_graph(50))
 limited = cs.Problem.from_qubo(-np.eye(5)).subject_to(LinearConstraint(np.ones(5), ub=2))
@@ -27,6 +29,10 @@ bqm = dimod.generators.ran_r(1, 10, seed=0)
 lowest = dimod.ExactSolver().sample(bqm).first.energy
 assert SimulatedAnnealingSampler().sample(bqm, num_reads=64, seed=0).first.energy == lowest
 assert ColdspinSampler().sample_cqm(limited.to_dimod()).first.energy == -2
+
+model = pulp.LpProblem("smoke")
+model += model.add_variable("x", 2, 5, "Integer")
+assert model.solve(COLDSPIN(msg=False)) == pulp.LpStatusOptimal
 
 bits = np.random.default_rng(0).integers(2, size=(200, 4))
 assert cross_val_score(BoltzmannClassifier(random_state=0), bits, bits[:, 0], cv=2).min() > 0.9

@@ -4,11 +4,10 @@ import csv
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-
-from coldspin.cli.minizinc import minizinc as register
 
 from .instances import Instances
 
@@ -54,7 +53,10 @@ def minizinc(instances: Instances) -> Iterator[tuple]:
     yield "instance", "best known", "coldspin", "Gecode"
     root = instances.folder / "minizinc"
     with (root / "reference.csv").open() as stream, tempfile.TemporaryDirectory() as folder:
-        register(Path(folder))
+        for command in ["compile"], ["minizinc", folder]:
+            subprocess.run(
+                [sys.executable, "-m", "coldspin", *command], check=True, capture_output=True
+            )
         cases = sorted(csv.DictReader(stream), key=lambda case: case["data"])
         for is_aside in False, True:
             totals = []

@@ -28,6 +28,8 @@ def minizinc(
     ] = None,
 ) -> None:
     """Register coldspin as a MiniZinc solver."""
+    from ..exercises import clause_learning  # It imports Numba, which is slow.
+
     configuration = {
         "id": "org.coldspin.coldspin",
         "name": "coldspin",
@@ -54,4 +56,9 @@ def minizinc(
     print(printable(f"Wrote {path}"))
     if folder is not None:
         print(printable(f"MiniZinc finds it with MZN_SOLVER_PATH={folder.resolve()}"))
-    print("Run `coldspin compile` once, as MiniZinc counts compiling against a time limit.")
+    # MiniZinc counts compiling against its limit, and a short run would never get to save a kernel.
+    print(
+        "Compiling the main kernels. For all the others, run `coldspin compile` once.", flush=True
+    )
+    with plain_errors():
+        clause_learning()
