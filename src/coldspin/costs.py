@@ -5,6 +5,8 @@ so that a seed fixes the result. Timed runs start from them and then measure. Th
 with AVX-512.
 """
 
+from typing import Any
+
 NS = 1e-9
 
 SCANNED_STATE = 0.5 * NS
@@ -24,6 +26,8 @@ GUIDED_VALUE = 50 * NS
 LOGISTIC = 8 * NS
 ELIMINATED_UNIT = 40_000 * NS
 TABLE_CELL = 3 * NS
+LOWEST_CELL = 10 * NS
+"""The cost per cell of an elimination that finds the lowest state."""
 REDUCED_TERM = 250 * NS
 COMPONENT = 400_000 * NS
 """The cost of setting up the enumeration of one small component."""
@@ -137,6 +141,11 @@ def swap(row_bytes: int, flows: float) -> float:
 def balanced_sweep(n: int, entries: int, lookups: int, pairs: int, moves: int) -> float:
     """Estimate a sweep of 64 replicas of a graph, in which each variable changes `moves` times."""
     return NS * (200 + moves * (100 * n + 35 * entries + 60 * lookups + 3 * pairs))
+
+
+def site_sweep(sizes: Any, work: Any, swaps: bool) -> float:
+    """Estimate a sweep of 64 replicas of tables. Pricing one value of each variable takes `work`."""
+    return NS * float((40 + 4 * work + 4 * sizes if swaps else 20 + sizes * (25 + work)).sum())
 
 
 def cluster_move(n: int, links: int) -> float:

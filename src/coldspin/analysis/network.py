@@ -226,6 +226,11 @@ class Network:
             return False
         return self._survey(0)[2] > 2 + 2 * math.log(self.n) / math.log(max(degree - 1, 2))
 
+    def is_narrow(self, width: int) -> bool:
+        """Tell whether it is pairwise, and so long that a front across it may have few units."""
+        is_sparse = self.products is None and len(self.rows.weights) < width * self.n
+        return is_sparse and self.n < width * self._survey(0)[2] / 2
+
     @cached_property
     def spreads(self) -> tuple[Array, float]:
         """The standard deviation of each unit's field over random states, and a typical one."""

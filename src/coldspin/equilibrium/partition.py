@@ -85,7 +85,8 @@ def log_partition(
 
     Args:
         problem: The energy.
-        temperature: One temperature, or an array of them for the whole curve from one run.
+        temperature: One temperature, or an array of them for the whole curve from one run. At
+            zero, the value is the logarithm of the number of lowest states.
         clamp: Labels to hold, and their values.
         exact: True or False forces the route. By default it is exact wherever that is cheap.
         starts: As for `sample`.
@@ -95,12 +96,12 @@ def log_partition(
         workers: As for `solve`.
         progress: As for `solve`.
     """
-    given, seed = checked_temperatures(temperature), checked_seed(seed)
+    given, seed = checked_temperatures(temperature, takes_zero=True), checked_seed(seed)
     if tolerance is not None:
         tolerance = positive_number("tolerance", tolerance)
     options = clamp, workers, progress, time_limit
     with open_session("ln Z", problem, *options, takes_graphs=True) as session:
-        temperatures, places = falling(given, session.instance)
+        (temperatures, places), is_frozen = falling(given, session.instance), not given.all()
 
         def result(figures: Array, is_exact: bool, failures: tuple[str, ...]) -> LogPartition:
             shaped = [array[places].reshape(given.shape) for array in figures]
@@ -112,13 +113,18 @@ def log_partition(
         routes = Routes(session, exact, temperatures, "sum")
         if route := routes.exact():
             values = route.log_partition(temperatures)
+            if is_frozen:  # Only the lowest states count, so their energy cancels.
+                values[-1] = max(2 * values[-1] - route.log_partition(temperatures[-1:] / 2)[0], 0)
             return result(np.array([values, np.zeros(len(values))]), True, ())
         wanted = tolerance or (Settings.tolerance if time_limit is None else 0)
-        estimator = _Estimator(Rounds(session, temperatures[-1], seed), temperatures, wanted)
+        estimator = _Estimator(
+            Rounds(session, temperatures[-1], seed, is_frozen), temperatures, wanted
+        )
 
         def so_far() -> LogPartition | None:
             if np.isnan(figures := np.array(estimator.best).T).any() or np.isinf(figures[1]).any():
                 return None
+            figures[0, -1] += is_frozen * estimator.lowest / temperatures[-1]
             return result(
                 figures, False, tuple(dict.fromkeys(itertools.chain(*estimator.failures)))
             )
@@ -145,6 +151,8 @@ class _Estimator:
     def __init__(self, rounds: Rounds, temperatures: Array, tolerance: float) -> None:
         self._rounds, self._temperatures, self._tolerance = rounds, temperatures, tolerance
         self.best = [Estimate(np.nan, np.nan)] * len(temperatures)
+        self.lowest = 0.0
+        """The lowest energy in the estimate at the last temperature."""
         self.failures: list[tuple[str, ...]] = [()] * len(temperatures)
 
     def work(self, some: list[int], starts: Starts | None, plan: Elimination | None) -> None:
@@ -219,6 +227,7 @@ class _Estimator:
             }
             if stop.is_alive.any():
                 self.best[k] = found
+                self.lowest = stop.lowest if k == len(self.best) - 1 else self.lowest
                 self.failures[k] = tuple(text for text, failed in tests.items() if text and failed)
             elif np.isnan(before.value):
                 self.failures[k] = (ONE_ROUND,)

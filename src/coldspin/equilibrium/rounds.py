@@ -21,8 +21,8 @@ from .starts import Starts, pooled_log_weights
 from .stops import NO_WEIGHT, Stop
 from .walkers.balanced import GraphKind
 from .walkers.paths import WalkerKind, Walkers
+from .walkers.sites import site_kind
 from .walkers.tempered import BitKind
-from .walkers.tilts import log_count
 
 
 class Settings:
@@ -62,7 +62,7 @@ class Rounds:
         workers = session.budget.workers
         setup = Setup(instance, self.generator, workers, tolerance=lambda: tolerance)
         is_plain = instance.formula is not None and instance.constraints is None
-        self.kind: WalkerKind = BitKind(setup) if is_plain else GraphKind(setup)
+        self.kind: WalkerKind = BitKind(setup) if is_plain else site_kind(setup) or GraphKind(setup)
         most = min(Settings.most_bytes // self.kind.block_bytes, Settings.most_blocks)
         self.most_blocks = max(most, Settings.least_blocks)
         self.work, self.reserve, self.note = 0.0, 0.0, ""
@@ -107,12 +107,12 @@ class Rounds:
         most = min(allowed / self.cost(1, ladder.first_sweeps), Settings.groups, self.most_blocks)
         return 2 ** int(math.log2(max(most, Settings.least_blocks)))
 
-    def _population(
+    def population(
         self, groups: int, blocks: int, last_beta: float, starts: Starts | None
     ) -> tuple[Walkers, Weights]:
         """Return new replicas and weights, with `blocks` blocks and `groups` groups per start."""
         tilts, domains = None if starts is None else starts.tilts, self.kind.domains
-        logs = np.array([log_count(domains)]) if tilts is None else tilts.log_totals(domains)
+        logs = np.array([self.kind.log_count]) if tilts is None else tilts.log_totals(domains)
         replicas = self.kind.new(len(logs) * blocks, last_beta, tilts)
         weights = Weights(replicas, len(logs) * groups, self.generator)
         weights.logs += np.repeat(logs, groups)[:, None]
@@ -126,7 +126,7 @@ class Rounds:
         if sweeps < Settings.least_for_pilot and not self.kind.is_constrained:
             rungs = np.pad(betas[:, None], ((1, 0), (0, 1)))
             return Ladder(rungs, list(range(1, len(rungs))), temperatures, starts)
-        pilot, weights = self._population(1, Settings.pilot_blocks, betas[-1], starts)
+        pilot, weights = self.population(1, Settings.pilot_blocks, betas[-1], starts)
         deadline = self.seconds_left * (1 - Settings.ladder_share)
 
         def is_late() -> bool:
@@ -166,7 +166,7 @@ class Rounds:
         count = 1 if starts is None else len(starts.tilts.pulls)
         with self.working(self.cost(blocks, 0)):
             each = -(-blocks // min(count, Settings.groups))
-            replicas, weights = self._population(Settings.groups, each, last_beta, starts)
+            replicas, weights = self.population(Settings.groups, each, last_beta, starts)
         place, end = 0.0, len(ladder.rungs) - 1
         piece = max(int(Settings.piece_seconds / replicas.sweep_seconds), 1)
         for number, stop in enumerate(ladder.stops):
@@ -231,7 +231,7 @@ class Rounds:
         logs = pooled_log_weights(logs, cells.reshape(logs.shape)) - math.log(logs.shape[2])
         reads = np.arange(len(states)).reshape(logs.shape).swapaxes(0, 1).ravel()
         by_group = logs.ravel()[reads].reshape(Settings.groups, -1)
-        pooled, even = self._population(Settings.groups, blocks, replicas.point[0], None)
+        pooled, even = self.population(Settings.groups, blocks, replicas.point[0], None)
         copies = copy_counts(by_group, even.logs.shape[1], self.generator)
         pooled.load(states[np.repeat(reads, copies.ravel())])
         pooled.point, pooled.log_scale = replicas.point, replicas.log_scale

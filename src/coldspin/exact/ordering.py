@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -108,36 +108,53 @@ def is_wide_lattice(n: int, links: Array) -> bool:
     return bool(np.median(np.abs(np.diff(places[links]))) > 2 * MAX_WIDTH)
 
 
-def best_order(
-    session: Session,
-    sizes: Array,
-    scopes: Iterable[tuple[int, ...]],
-    most_seconds: float,
-    passes: float,
-) -> Order | None:
-    """Return the cheapest of a greedy order, the given one and a sweeping front, which suits grids.
-    More fronts are annealed while that may pay, or bring the order within `most_seconds`."""
-    from scipy.sparse import csgraph  # Slow to import.
-
-    n, bits = len(sizes), np.log2(sizes).tolist()
+def _neighbours(n: int, scopes: Iterable[tuple[int, ...]]) -> tuple[Any, list[list[int]]]:
     links = np.array([pair for s in scopes for pair in combinations(s, 2)], np.int32).reshape(-1, 2)
     matrix = symmetric_matrix(n, links.astype(np.int32), np.ones(len(links), bool))
-    rows = [row.tolist() for row in np.split(matrix.indices, matrix.indptr[1:-1])]
-    may_anneal = n <= Settings.most_for_annealing
-    most = Settings.hopeless_width if may_anneal else MAX_WIDTH
+    return matrix, [row.tolist() for row in np.split(matrix.indices, matrix.indptr[1:-1])]
 
-    def better(best: Order | None, variables: Iterable[int]) -> Order | None:
-        limit = most if best is None else math.log2(best.cells)
-        other = _follow(list(map(set, rows)), bits, variables, limit)
-        return other if best is None or (other and other.cells < best.cells) else best
 
+def _better(
+    rows: list[list[int]],
+    bits: list[float],
+    best: Order | None,
+    variables: Iterable[int],
+    most: float,
+) -> Order | None:
+    limit = most if best is None else min(math.log2(best.cells), most)
+    other = _follow(list(map(set, rows)), bits, variables, limit)
+    return other if best is None or (other and other.cells < best.cells) else best
+
+
+def quick_order(sizes: Array, scopes: Iterable[tuple[int, ...]], most: float) -> Order | None:
+    """Return the cheapest of a greedy order, the given one and a sweeping front, which suits grids.
+    No table may be wider than `most`."""
+    from scipy.sparse import csgraph  # Slow to import.
+
+    n, bits, (matrix, rows) = len(sizes), np.log2(sizes).tolist(), _neighbours(len(sizes), scopes)
     shrinking = list(map(set, rows))
     best = _follow(shrinking, bits, _greedily(shrinking), most)
     if best is None or best.cells * costs.TABLE_CELL > n * costs.ELIMINATED_UNIT:
-        best = better(best, csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True).tolist())
-        best = better(best, range(n))
-    if best is None or not may_anneal:
+        for front in csgraph.reverse_cuthill_mckee(matrix, symmetric_mode=True).tolist(), range(n):
+            best = _better(rows, bits, best, front, most)
+    return best
+
+
+def best_order(
+    session: Session,
+    sizes: Array,
+    scopes: Collection[tuple[int, ...]],
+    most_seconds: float,
+    passes: float,
+) -> Order | None:
+    """Improve a `quick_order` by annealing fronts while that may pay, or bring the order within
+    `most_seconds`."""
+    n, bits = len(sizes), np.log2(sizes).tolist()
+    may_anneal = n <= Settings.most_for_annealing
+    most = Settings.hopeless_width if may_anneal else MAX_WIDTH
+    if (best := quick_order(sizes, scopes, most)) is None or not may_anneal:
         return best
+    matrix, rows = _neighbours(n, scopes)
     spent, fronts = 0.0, _fronts(matrix, best.variables)
     cell_seconds = passes * costs.TABLE_CELL
     allowed = Settings.time_share * min(most_seconds, 2 * session.budget.seconds_left)
@@ -148,7 +165,8 @@ def best_order(
                 return best
             if start := _follow(list(map(set, rows)), bits, next(fronts), 4 * most):
                 best = min(best, start, key=lambda order: order.cells)
-                best = better(best, _annealed(session, rows, bits, start, sweeps)) or best
+                annealed = _annealed(session, rows, bits, start, sweeps)
+                best = _better(rows, bits, best, annealed, math.inf) or best
         if best.cells * cell_seconds > most_seconds * 2**hope:
             break
     return best

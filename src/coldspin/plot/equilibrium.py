@@ -96,12 +96,19 @@ def observable(
 def density_of_states(
     source: Problem | equilibrium.DensityOfStates, ax: Axes | None = None
 ) -> Axes:
-    """Draw the number of states at each energy, or in 100 ranges if there are more levels."""
+    """Draw the number of states at each energy, or in 100 ranges if there are more levels.
+
+    An estimate is drawn as a curve of logarithms.
+    """
     if not isinstance(source, equilibrium.DensityOfStates):
         source = equilibrium.density_of_states(source)
     if not len(source.counts):
         raise InputError("No state is feasible, so there is nothing to draw.")
     ax, energies, counts = axes(ax), source.energies.astype(float), source.counts
+    if not source.exact:  # Its counts may be beyond any float.
+        ax.plot(energies, source.log_counts, color=BLUE)
+        ax.set(xlabel="energy", ylabel="ln of the number of states")
+        return ax
     label, width = "number of states", 0.8 * np.diff(energies).min() if len(counts) > 1 else 1
     if len(energies) > _MOST_BARS:
         counts, edges = np.histogram(energies, _MOST_BARS, weights=counts)

@@ -77,7 +77,7 @@ class Walk(NamedTuple):
 
 
 @inlined
-def _uniform(generator: Generator) -> tuple[Generator, Vector]:
+def uniform(generator: Generator) -> tuple[Generator, Vector]:
     generator, bits = draw_words(generator)
     return generator, (convert(view(bits >> 1, np.int32), np.float64) + 0.5) * 2.0**-31
 
@@ -91,13 +91,13 @@ def _other_values(
     kind, old = model.movers.kinds[variable], get(memory, variable)
     if kind <= SPIN or high - low == 1:
         return seed, generator, (low + high) - old
-    generator, uniform = _uniform(generator)
+    generator, share = uniform(generator)
     if kind == CATEGORY:
-        new = old + rounded(uniform * (high - low) + 0.5)
+        new = old + rounded(share * (high - low) + 0.5)
         return seed, generator, select(below(high, new), new - (high - low + 1), new)
     seed, reach = log_uniform(seed, int(high - low))
-    step = rounded(magnitude(uniform - 0.5) * (2 * reach) + 0.5)
-    return seed, generator, old + select(below(uniform, 0.5), 0.0 - step, step)
+    step = rounded(magnitude(share - 0.5) * (2 * reach) + 0.5)
+    return seed, generator, old + select(below(share, 0.5), 0.0 - step, step)
 
 
 @inlined
@@ -172,7 +172,7 @@ def _pull(walk: Walk, movers: Movers, variable: Any, values: Vector) -> Vector:
 
 
 @inlined
-def _accepted(generator: Generator, costs: Vector) -> tuple[Generator, Any]:
+def accepted(generator: Generator, costs: Vector) -> tuple[Generator, Any]:
     generator, bits = draw_words(generator)
     limits = minus_log(convert(view((bits >> 1) | 1, np.int32), np.float32), 31)
     limits = select(below(limits, _DAMPING), limits - _DAMPING, limits)
@@ -239,7 +239,7 @@ def temper_graph(
                         pulled = pulled - _pull(walk, movers, variable, old)
                 added = added + propagate(wiring, work)
                 more = added_violation(wiring, scales, work)
-                generator, taken = _accepted(
+                generator, taken = accepted(
                     generator, added * beta + more * penalty - pulled * lean
                 )
                 settle(work, taken)

@@ -2,12 +2,13 @@
 
 from functools import reduce
 from operator import mul
+from typing import Any
 
 import numpy as np
 
 from ... import costs
 from ...analysis.instance import Instance
-from ...analysis.tables import needs_of
+from ...analysis.tables import needs_of, tables_view
 from ...analysis.wiring import wiring_of
 from ...arrays import LANES, Array, aligned_zeros
 from ...expression.domains import Kind
@@ -22,12 +23,17 @@ from ...replicas.base import Setup
 from ..kernels.clusters import recolour_clusters
 from ..kernels.graph import STAMP, Pairs, Workspace
 from ..kernels.metropolis import MOST_CHANGES, Fellows, Model, Walk, temper_graph
-from .bonds import bonds_of_graph
+from .bonds import bonds_of_tables
 from .paths import WalkerKind, Walkers
 from .tilts import Tilts
 
 # The relative error of a sum that is kept up to date in float64.
 _DRIFT = 1e-15
+
+
+def is_faithful(setup: Setup, size: float) -> bool:
+    """Tell whether a running sum of terms of this total size keeps the digits that matter."""
+    return _DRIFT * size <= 100 * setup.tolerance()
 
 
 class GraphKind(WalkerKind):
@@ -41,14 +47,15 @@ class GraphKind(WalkerKind):
         self.reach = float(np.ptp([graph.outputs.lower[0], graph.outputs.upper[0]]))
         self.reach = self.reach + float(np.abs(pairs.weights).sum()) or 1.0
         whole = graph.is_whole and not len(pairs.weights)
-        self.is_faithful = whole or _DRIFT * size <= 100 * setup.tolerance()
+        self.is_faithful = whole or is_faithful(setup, size)
         moves = 1 + 2 * bool(len(fellows.sets) or graph.domains.orders)
         lookups = int(np.count_nonzero(graph.ops == Op.LOOKUP))
         self.block_seconds = costs.balanced_sweep(
             graph.n, graph.num_terms, lookups, len(pairs.weights), moves
         )
         self.block_bytes = 4 * LANES * (graph.n + 8)
-        super().__init__(setup, None if setup.instance.graph is None else bonds_of_graph(graph))
+        tables = setup.instance.graph and tables_view(setup.instance).whole
+        super().__init__(setup, tables and bonds_of_tables(tables))
         self._spaces: dict[int, Workspace] = {}
         self._shape = len(wiring.readers) + 1, LANES
 
@@ -68,15 +75,24 @@ class GraphKind(WalkerKind):
 
 
 class BalancedReplicas(Walkers):
-    def __init__(self, kind: GraphKind, blocks: int, last_beta: float, tilts: Tilts | None) -> None:
-        self._kind, self._last_beta, self._sweeps = kind, last_beta, 0
-        generator, domains, n = kind.setup.generator, kind.domains, kind.graph.n
+    def __init__(self, kind: Any, blocks: int, last_beta: float, tilts: Tilts | None) -> None:
+        self._kind: Any = kind
+        self._last_beta, self._sweeps = last_beta, 0
+        generator, n = kind.setup.generator, len(kind.domains.sizes)
         self.size, self.sweep_seconds = blocks * LANES, blocks * kind.block_seconds
         self.point, self.log_scale = np.zeros(2), 0.0
         self._key = np.uint64(generator.bit_generator.random_raw())
         self._values = aligned_zeros((blocks, n, LANES), np.int32)
         self._energies, self._violations = np.zeros((2, self.size))
         self._tilts = Tilts(np.empty((1, 0)), np.empty((1, 0))) if tilts is None else tilts
+        self._scatter(tilts)
+
+    def _scatter(self, tilts: Tilts | None) -> None:
+        generator, domains, blocks = (
+            self._kind.setup.generator,
+            self._kind.domains,
+            len(self._values),
+        )
         for block, values in enumerate(self._values):
             if tilts is None:
                 values[:] = domains.random(generator, LANES).T
@@ -171,7 +187,7 @@ def _model_of(instance: Instance) -> tuple[Model, Graph]:
     """Return the model and its graph, less the pairs of bits, which are quicker to sum apart."""
     n, graph, ends, weights = instance.n, instance.graph, np.empty((0, 2), int), np.empty(0)
     if graph is None:
-        graph = _graph_of_bits(instance)
+        graph = graph_of_bits(instance)
         ends, weights = instance.terms.split()[0].over("binary").of_degree(2)
     links = symmetric_matrix(n, ends, weights.astype(np.float64))
     pairs = Pairs(links.indptr.astype(np.int64), links.indices.astype(np.uint32), links.data)
@@ -181,7 +197,7 @@ def _model_of(instance: Instance) -> tuple[Model, Graph]:
     return Model(wiring_of(graph), pairs, scales, movers_of(graph), _fellows(graph)), graph
 
 
-def _graph_of_bits(instance: Instance) -> Graph:
+def graph_of_bits(instance: Instance) -> Graph:
     assert instance.constraints is not None
     block = Variables("x", [range(instance.n)], Kind.BINARY, 0, 1)
     x, (short, long) = block.expression(), instance.terms.split()

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ...analysis.instance import Instance
 from ...analysis.network import Network
-from ...analysis.tables import tables_view
+from ...analysis.tables import Tables
 from ...arrays import Array
-from ...expression.graph import Graph
 from ..kernels.clusters import Bonds
 
 
@@ -38,12 +36,10 @@ def bonds_of_bits(network: Network) -> tuple[Bonds, Array] | None:
     return bonds._replace(strengths=bonds.strengths / -2), bonds.strengths
 
 
-def bonds_of_graph(graph: Graph) -> Bonds | None:
+def bonds_of_tables(tables: Tables) -> Bonds | None:
     """Return the bonds of the terms that reward equal values, or None if most of their variables
     are also in another term, which holds a cluster still."""
-    if (tables := tables_view(Instance(graph)).whole) is None:
-        return None
-    (ends, prices), domains = tables.potts, graph.domains
+    (ends, prices), domains = tables.potts, tables.domains
     attracts = (prices < 0) & np.equal(*domains.lower[ends].T)
     held = domains.strides > 1
     held[ends[~attracts]] = held[tables.scopes[tables.scopes >= 0]] = True

@@ -13,7 +13,7 @@ from ...arrays import LANES, Array, aligned_zeros
 from ...expression.domains import Domains
 from ...replicas.base import Setup
 from ..kernels.clusters import Bonds, Forest
-from .tilts import Tilts
+from .tilts import Tilts, log_count
 
 HARD = 1e30
 """A penalty that no gain can pay."""
@@ -80,6 +80,11 @@ class WalkerKind(ABC):
             len(bonds.fields), len(bonds.neighbours)
         )
         """A rough cost of a cluster move of 64 replicas, where those help."""
+
+    @property
+    def log_count(self) -> float:
+        """The logarithm of the number of states that new replicas are drawn from."""
+        return log_count(self.domains)
 
     def forest(self, worker: int) -> Forest:
         assert self.bonds is not None

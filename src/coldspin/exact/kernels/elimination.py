@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...jit.kernel import Kernel
-from ...jit.simd.softplus import exp_of_minus, log_of_one_plus
+from ...jit.simd.softplus import FULL_TERMS, exp_of_minus, log_of_one_plus
 from ...jit.simd.vectors import below, convert, load, select, splat, store, view
 
 WIDTH = 32
@@ -70,7 +70,7 @@ def sum_out(sums: Array, logs: Array) -> None:
             top = select(below(top, own), own, top)
         for value in range(len(sums)):
             gap = top - load(sums[value], at, WIDTH)
-            weight = select(below(gap, _VANISHING), exp_of_minus(gap), 0.0)
+            weight = select(below(gap, _VANISHING), exp_of_minus(gap, FULL_TERMS), 0.0)
             store(sums[value], at, weight)
             total = total + weight
         total = select(below(total, 1.0), 1.0, total)  # A column with no weight at all.

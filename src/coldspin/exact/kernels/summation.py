@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...jit.kernel import Kernel
-from ...jit.simd.softplus import exp_of_minus, magnitude
+from ...jit.simd.softplus import FULL_TERMS, exp_of_minus, magnitude
 from ...jit.simd.vectors import load, splat, store
 
 WIDTH = 32
@@ -31,7 +31,7 @@ def add_summed_out(low_fields: Array, high_fields: Array, scratch: Array, totals
                 ):
                     field = load(fields, unit * np.uint64(WIDTH), WIDTH) + high_fields[high, unit]
                     doubled = doubled + (field + magnitude(field))
-                    product = product * exp_of_minus(magnitude(field)) + product
+                    product = product * exp_of_minus(magnitude(field), FULL_TERMS) + product
                 store(row, part * WIDTH, load(row, part * WIDTH, WIDTH) + doubled * 0.5)
                 store(scratch, 0, product)
                 for lane in range(WIDTH):

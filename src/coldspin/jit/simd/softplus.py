@@ -1,4 +1,4 @@
-"""Exponentials and logarithms of vectors, to the precision of float64."""
+"""Exponentials and logarithms of vectors."""
 
 import math
 
@@ -7,6 +7,9 @@ import numpy as np
 from ..kernel import inlined
 from .vectors import Vector, below, select, view
 
+FULL_TERMS = 12
+"""So many terms give an exponential to the precision of float64."""
+
 _LOG2_E = 1 / math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 # Adding this to a float64 leaves the nearest integer in its lowest bits.
@@ -14,14 +17,14 @@ _ROUNDER = 1.5 * 2**52
 
 
 @inlined
-def exp_of_minus(x: Vector) -> Vector:
-    """Return exp(-x) for x >= 0. Beyond 700 it stays at exp(-700)."""
+def exp_of_minus(x: Vector, terms: int) -> Vector:
+    """Return exp(-x) for x >= 0, by so many terms of its series. Beyond 700 it stays at exp(-700)."""
     x = select(below(x, 700.0), x, 700.0)
     shifted = x * _LOG2_E + _ROUNDER
     halvings = shifted - _ROUNDER
     r = halvings * _LN2_HIGH - x + halvings * _LN2_LOW
-    series = r * (1 / 12) + 1.0
-    for k in range(11, 0, -1):
+    series = r * (1 / terms) + 1.0
+    for k in range(terms - 1, 0, -1):
         series = series * (r * (1 / k)) + 1.0
     return view(view(series, np.int64) - (view(shifted, np.int64) << 52), np.float64)
 

@@ -16,6 +16,7 @@ from ...analysis.recovery.structure import Structure, structure_of
 from ...analysis.subspace import as_written
 from ...exact.cores import suits_cores
 from ...exact.enumerator import scan_seconds
+from ...exact.lowest import eliminated
 from ...exact.meeting_search import suits_meeting
 from ...exact.presolve import Presolved
 from ...lcg.search import suits_learning
@@ -80,7 +81,8 @@ class Forms:
         self.instance, self.limit = instance, limit = job.instance, job.budget.time_limit
         self._stated = Reformulation(instance, is_exact=True)
         self._is_tiny = is_enumerable(instance, limit)
-        seen = Structure()
+        settled = None if self._is_tiny else eliminated(instance, limit)
+        self._is_tiny, seen = self._is_tiny or settled is not None, Structure()
         if not self._is_tiny and _may_have_structure(instance, limit):
             loaded("scipy.sparse.csgraph")
             seen = structure_of(instance)
@@ -98,7 +100,9 @@ class Forms:
         self.whole: Reformulation | None = None
         """The instance itself, less what presolve has settled."""
         if not instance.is_constrained or not (is_slow or (instance.constraints and recovered)):
-            self.whole = self._stated if self._is_tiny else Presolved(instance, job.budget).form
+            self.whole = (
+                (settled or self._stated) if self._is_tiny else Presolved(instance, job.budget).form
+            )
         self.enumerated, self.annealed = list[Reformulation](), list[Reformulation]()
         for form in filter(None, [self.choices, None if is_slow else recovered, self.whole]):
             (self.enumerated if is_enumerable(form.instance, limit) else self.annealed).append(form)

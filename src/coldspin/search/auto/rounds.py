@@ -65,7 +65,8 @@ class Rounds(Stepper):
     def __init__(self, run: Scheduler) -> None:
         self._run, budget = run, run.budget
         lasts = (site.due("last", run.features(site)) for site in run.sites)
-        polishes = not run.is_alone and any(lasts)
+        # The polish of a site that is alone takes a few sweeps, and needs no time set aside.
+        polishes = any(len(due) > run.is_alone for due in lasts)
         self._began, self._until, self._searched = budget.spent, 0.0, 0.0
         """When the rounds began, when this one ends, and when its searches do."""
         self._end = budget.part_way(budget.total, 1 - Settings.polish_share * polishes)

@@ -12,6 +12,7 @@ from ...ising import cycling, hubs
 from ...ising.renormalisation import Renormalisation, suits_renormalisation
 from ...lcg.search import Learning
 from ...local import iterated
+from ...local.categories import forests
 from ...local.categories.colouring import Head
 from ...local.covering.search import CoverSearches
 from ...local.partitions.search import Partitions
@@ -148,6 +149,8 @@ SUBSOLVERS = (
     on_population("population annealing", population_annealing.start, _can_resample),
     on_population("hub search", hubs.start, lambda seen: ALL * _has_hubs(seen)),
     on_population("genetic search", memetic.start, _genetic_share),
+    Subsolver("forest elimination", _annealed, _population, forests.start, when="last",
+              share=lambda seen: 3 * (seen.kind == "categories")),
     Subsolver("polish", _polished, _population, polish.start, when="last", stage="annealing",
               share=lambda seen: seen.alone or not seen.constrained),
     Subsolver("HiGHS", lambda forms: [forms.linear], LinearSolver, when="beside"),
