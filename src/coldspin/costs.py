@@ -41,7 +41,8 @@ MET_SUM = 6 * NS
 ANALYSED_TERM, ANALYSIS = 500 * NS, 2_000_000 * NS
 """The cost per term, and the fixed cost, of searching an energy for penalties."""
 DRAWN_VALUE = 3 * NS
-JUDGED_VALUE = 1.5 * NS
+JUDGED_VALUE, JUDGED_NUMBER = 1.5 * NS, 8 * NS
+"""The cost of keeping and judging one bit of a draw, and one variable of any other kind."""
 LABELLED_VARIABLE = 2500 * NS
 MEAN_VALUE = 12 * NS
 """The cost of making one continuous value in fresh memory and returning it."""

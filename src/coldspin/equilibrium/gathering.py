@@ -38,8 +38,16 @@ class Settings:
     # Each chain pays for its own start, so it should give this many draws.
     draws_per_chain, most_chain_blocks = 64, 32
     first_steps = 12
-    # Above this R-hat, chains hardly overlap.
-    stuck = 1.5
+    # Above this R-hat, chains hardly overlap. Those with clusters or swaps stay while it falls by
+    # this share of its excess in a round, and in any case for this share of the work.
+    stuck, progress, least_stay = 1.5, 0.1, 0.02
+    # With time for fewer sweeps of a block than this times the root of the size, a pilot would hurry
+    # so much that its ladder is of no use.
+    sweeps_for_pilot = 8
+    # Weights that would need this many times the room are worse than chains that have not mixed.
+    hopeless = 20
+    # With time for fewer steps than this, chains spend this share of them before their few draws.
+    few_steps, hurried_share = 200, 0.6
 
 
 UNFAITHFUL = "the coefficients span so many digits that the small ones are rounded away"
@@ -89,6 +97,11 @@ class Verdict(NamedTuple, Generic[T]):
     def is_final(self) -> bool:
         return self.is_precise and not self.failures
 
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Of two rounds that are far from equilibrium, the one that has come lower is the nearer."""
+        return self.ess, -self.diagnosis.mean_energy.value
+
 
 Found = Sequence[tuple[T, Verdict[T] | None]]
 """The result at each temperature, with its verdict unless it is exact."""
@@ -117,6 +130,8 @@ class Gathering(Generic[T]):
         self._verdicts: list[Verdict[T] | None] = [None] * len(temperatures)
         self._latest: list[Verdict[T] | None] = [None] * len(temperatures)
         self._allowed = Settings.work
+        self.after_round: Callable[[], None] = lambda: None
+        """Called when a round has left something to do. It may end the work by an exception."""
         rounds.reserve = goal.reserve * len(temperatures)
 
     def work(
@@ -130,7 +145,8 @@ class Gathering(Generic[T]):
             return results(found) if len(found) == len(self._verdicts) else None
 
         rounds.session.so_far = so_far
-        ladder = guided_if_better(rounds, rounds.ladder(self._temperatures, starts), plan)
+        least = Settings.sweeps_for_pilot * math.sqrt(rounds.session.instance.n) * (starts is None)
+        ladder = guided_if_better(rounds, rounds.ladder(self._temperatures, starts, least), plan)
         blocks = self._blocks_for(1.0)
         self._allowed = max(Settings.work, 40 * rounds.cost(blocks, ladder.first_sweeps))
         # Weights must also even out among the groups, which takes reads for each rung.
@@ -140,10 +156,12 @@ class Gathering(Generic[T]):
         lead = Settings.chains_lead if rounds.kind.cluster_seconds is None else 0
         is_plain = starts is None and ladder.guide is None
         is_plain &= self._chain_cost(2) < self._room()
-        if is_plain and by_weights > max(Settings.worth_chains, lead * by_chains):
+        if is_plain and (
+            rounds.kind.swaps or by_weights > max(Settings.worth_chains, lead * by_chains)
+        ):
             # Chains that mix may have all the time if weights could not finish in it.
             trial = min(by_weights, self._room() / 4)
-            is_over = self._by_chains(ladder, trial, by_weights > self._room() / 2)
+            is_over = self._by_chains(ladder, trial, by_weights / max(self._room(), 1e-9))
             every = [k for k in every if not (self._is_final(k) or (is_over and self._verdicts[k]))]
             if 0 < len(every) < len(ladder.stops):
                 ladder = rounds.ladder(self._temperatures[every])
@@ -195,9 +213,16 @@ class Gathering(Generic[T]):
         verdict = Verdict(result, ess, found, log_z, steady, failures, is_precise)
         best = self._verdicts[k]
         # Chains may have done better than the first rounds of weights.
-        if best is None or best is before or not failures or (best.failures and ess >= best.ess):
+        if (
+            best is None
+            or best is before
+            or not failures
+            or (best.failures and verdict.rank >= best.rank)
+        ):
             self._verdicts[k] = verdict
         self._latest[k], rounds.note = verdict, f"effective sample size {ess:.0f}"
+        if not verdict.is_final:
+            self.after_round()
 
     @property
     def _chain_blocks(self) -> int:
@@ -206,18 +231,22 @@ class Gathering(Generic[T]):
         return 2 * int(np.clip(min(pairs, affordable), 1, Settings.most_chain_blocks // 2))
 
     def _judging(self, reads: int) -> float:
-        return reads * self._rounds.session.instance.n * costs.JUDGED_VALUE
+        instance = self._rounds.session.instance
+        return (
+            reads * instance.n * (costs.JUDGED_VALUE if instance.is_bits else costs.JUDGED_NUMBER)
+        )
 
     def _chain_cost(self, blocks: int) -> float:
         """Return the cost of starting chains at every temperature and judging them once."""
-        judging = self._judging(blocks * LANES * Settings.least_draws)
+        judging = self._judging(blocks * LANES * 4)
         return len(self._temperatures) * (
             self._rounds.cost(blocks, 4 * Settings.first_steps) + judging
         )
 
-    def _by_chains(self, ladder: Ladder, trial: float, may_stay: bool) -> bool:
+    def _by_chains(self, ladder: Ladder, trial: float, rival: float) -> bool:
         """Run rounds of chains, each of which measures how slowly they move and spaces the next
-        one's draws. Return False if they give up at the end of their trial."""
+        one's draws. Return False if they give up at the end of their trial. `rival` is the share
+        of the room that weights would need."""
         rounds, n = self._rounds, self._rounds.session.instance.n
         end, chains = rounds.work + trial, Chains(rounds, ladder, self._chain_blocks)
         # Some states break a constraint, and the others must then do without repeats.
@@ -228,9 +257,14 @@ class Gathering(Generic[T]):
         keeping = self._judging(chains.size) / chains.step_cost
         plans = dict.fromkeys(range(len(ladder.stops)), (min(Settings.least_draws, wanted), 1))
         room = self._room() / chains.step_cost / len(plans)
+        is_hurried = room < Settings.few_steps
         for k in plans:
-            chains.advance(k, int(max(min(Settings.first_steps, room / 8), 1)))
-        plans = dict.fromkeys(plans, (int(np.clip(room / 4, 4, plans[0][0])), 1))
+            chains.advance(
+                k,
+                int(max(Settings.hurried_share * room, 1)) if is_hurried else Settings.first_steps,
+            )
+        plans = dict.fromkeys(plans, (4 if is_hurried else plans[0][0], 1))
+        worst, least_stay = math.inf, Settings.least_stay * self._room()
         while True:
             for k, (draws, gap) in plans.items():
                 steps = [d * (g + keeping) for j, (d, g) in plans.items() if j >= k]
@@ -248,10 +282,15 @@ class Gathering(Generic[T]):
             }
             steps = [draws * (gap + keeping) for draws, gap in plans.values()]
             needed = chains.step_cost * sum(steps)
-            mixing = all(
-                (v := self._latest[k]) and v.diagnosis.r_hat < Settings.stuck for k in plans
+            r_hats = (v.diagnosis.r_hat if (v := self._latest[k]) else math.inf for k in plans)
+            before, worst = worst, max(r_hats, default=1.0)
+            is_mixing, is_falling = (
+                worst < Settings.stuck,
+                worst - 1 < (1 - Settings.progress) * (before - 1),
             )
-            stays = may_stay and (mixing or rounds.kind.cluster_seconds is not None)
+            stays = (is_mixing and rival > 1 / 2) or rival > Settings.hopeless
+            if rounds.kind.cluster_seconds is not None or rounds.kind.swaps:
+                stays |= rival > 1 / 2 or is_mixing or is_falling or rounds.work < least_stay
             if not plans or (rounds.work + needed > end and not stays):
                 self._latest = [None] * len(self._latest)
                 return not plans

@@ -23,7 +23,8 @@ from .walkers.tilts import Tilts
 class Settings:
     # Among fewer states than this, no mode is too narrow to be found.
     least_states = 2**12
-    sweeps = 12
+    # Scouts make so many sweeps. Those for the starts of chains may take this share of the time.
+    sweeps, start_share = 12, 0.1
     # Finding the planted states takes long enough that the time left must pay for this many sweeps.
     wishing_sweeps = 400
     # A mode that is missed has little entropy, so it matters only if it lies this many times the
@@ -113,9 +114,16 @@ class Modes:
         return changed
 
     def cold_starts(self, reads: Array, ladder: Ladder) -> Array:
-        """Return the scout that stays lowest, and any in a branch or region of their own."""
-        if not self._has_time:
-            return reads[:1]
+        """Return the scout that stays lowest, and any in a branch or region of their own.
+
+        If that would take long, the chains are better left as they are.
+        """
+        rounds = self._rounds
+        if (
+            rounds.seconds(rounds.cost(2, Settings.sweeps))
+            > Settings.start_share * rounds.seconds_left
+        ):
+            return reads[::2]
         states, energies, are_stray = self._scouted(reads, ladder)
         return states[np.append(energies.argmin(), np.flatnonzero(are_stray))]
 

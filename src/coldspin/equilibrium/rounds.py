@@ -118,12 +118,15 @@ class Rounds:
         weights.logs += np.repeat(logs, groups)[:, None]
         return replicas, weights
 
-    def ladder(self, temperatures: Array, starts: Starts | None = None) -> Ladder:
-        """Choose a ladder for falling temperatures, or for a single one if there are starts."""
+    def ladder(self, temperatures: Array, starts: Starts | None = None, least: float = 0) -> Ladder:
+        """Choose a ladder for falling temperatures, or for a single one if there are starts.
+
+        It has no rungs between them unless there is time for the `least` sweeps of a block.
+        """
         with np.errstate(over="ignore"):
             betas = np.clip(self.kind.unit / temperatures, 1e-250, 1e250)
         sweeps = self.seconds_left / self.seconds(self.kind.block_seconds)
-        if sweeps < Settings.least_for_pilot and not self.kind.is_constrained:
+        if sweeps < max(Settings.least_for_pilot, least) and not self.kind.is_constrained:
             rungs = np.pad(betas[:, None], ((1, 0), (0, 1)))
             return Ladder(rungs, list(range(1, len(rungs))), temperatures, starts)
         pilot, weights = self.population(1, Settings.pilot_blocks, betas[-1], starts)

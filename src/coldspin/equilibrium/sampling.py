@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,8 @@ class Settings:
     # Draws have converged if they are worth this share of as many independent ones. A chain's are
     # spaced to be this much alike, which leaves room for the noise in that test.
     least_efficiency, correlation = 0.85, 0.03
+    # An estimate that may be quicker than an exact route has these rough seconds to converge.
+    trial_work = 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,6 +148,16 @@ class _Drawing(Goal[Draws]):
         return lambda: drawn, ess, shortfall, True
 
 
+class _Exact(Exception):
+    """The exact draws at each temperature, which end an estimate."""
+
+
+def _drawn_exactly(
+    route: Any, count: int, generator: np.random.Generator, heat: float
+) -> tuple[Array, None]:
+    return route.draw(heat, count, generator), None
+
+
 @strict_keywords
 def sample(
     problem: Problem,
@@ -171,7 +183,7 @@ def sample(
             uniform over the lowest states found.
         num_samples: How many states to return at each temperature.
         clamp: Labels to hold, and their values.
-        exact: True or False forces the route. By default it is exact wherever that is cheap.
+        exact: True or False forces the route. By default it is the one that seems quicker.
         starts: A row for each known mode, with the log-odds of each variable's higher value there.
             Anneals then begin in all of them, so that none is missed.
         time_limit: The most seconds to spend on draws that are not exact.
@@ -205,16 +217,26 @@ def sample(
 
         origins = checked_starts(starts, session, len(temperatures))
         routes = Routes(session, exact, temperatures, "draws")
-        if route := routes.exact():
-            generator = np.random.Generator(np.random.SFC64(seed))
 
-            def exactly(heat: float) -> tuple[Array, None]:
-                return route.draw(heat, count, generator), None
+        def exactly() -> None:
+            """End the work if there is an exact route."""
+            if route := routes.exact():
+                generator = np.random.Generator(np.random.SFC64(seed))
+                draw = partial(_drawn_exactly, route, count, generator)
+                raise _Exact([(partial(draw, heat), None) for heat in temperatures])
 
-            return results([(partial(exactly, heat), None) for heat in temperatures])
-        rounds = Rounds(session, temperatures[-1], seed, is_frozen=not given.all())
-        gathering = Gathering(rounds, temperatures, _Drawing(count, problem.n))
-        drawn = gathering.work(origins, routes.elimination, results)
+        try:
+            once = cache(exactly)
+            if not (given.all() and origins is None and routes.may_wait):
+                once()
+            rounds = Rounds(session, temperatures[-1], seed, is_frozen=not given.all())
+            gathering = Gathering(rounds, temperatures, _Drawing(count, problem.n))
+            gathering.after_round = lambda: once() if rounds.work > Settings.trial_work else None
+            drawn = gathering.work(origins, routes.elimination, results)
+            if not all(own.converged for own in (drawn if isinstance(drawn, list) else [drawn])):
+                once()
+        except _Exact as found:
+            return results(found.args[0])
     for own in drawn if isinstance(drawn, list) else [drawn]:
         if not own.converged:
             warnings.warn(

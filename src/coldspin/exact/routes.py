@@ -4,6 +4,8 @@ import math
 from types import MappingProxyType
 from typing import Literal
 
+import numpy as np
+
 from ..arrays import Array
 from ..checks import flag
 from ..errors import InputError
@@ -20,6 +22,9 @@ class Settings:
     cheap, most, not_worth_planning = 6.0, 1000.0, 0.01
     # Constraints make estimates slow, so an exact route may then take this long.
     cheap_if_constrained = 24.0
+    # A route is taken without a try at an estimate if it needs these seconds, or tables this wide.
+    # Past this many variables, looking for one costs little beside an estimate.
+    quick, quick_width, most_waiting = 0.05, 14, 1000
     # The cost of elimination beside that of a plain sum. Keeping every table is slow too.
     passes = MappingProxyType({"sum": 1.0, "draws": 2.0, "marginals": 2.5})
 
@@ -41,6 +46,31 @@ class Routes:
         self._allowed = max(Settings.most if self._wanted else allowed, Settings.not_worth_planning)
         self.elimination: Elimination | None = None
         """The planned elimination, which can guide an estimate even if it is too wide to run."""
+
+    @property
+    def may_wait(self) -> bool:
+        """Whether an estimate may well be far quicker than an exact route that is within reach.
+
+        That is so for draws of bits, if they are free or only their number is fixed.
+        """
+        instance = self._session.instance
+        if (
+            self._wanted is not None
+            or instance.formula is None
+            or not 0 < instance.n < Settings.most_waiting
+        ):
+            return False
+        if (constraints := instance.constraints) is not None:
+            rows = constraints.rows
+            is_count = (
+                len(rows.lower) == 1 and len(rows.values) == instance.n and not np.ptp(rows.values)
+            )
+            if not is_count or rows.lower[0] != rows.upper[0]:
+                return False
+        enumeration = Enumeration.plan(self._session, self._temperatures)
+        is_quick = enumeration is not None and enumeration.seconds < Settings.quick
+        is_plain = instance.formula.degree <= 2 and not instance.is_wide
+        return is_plain and not (is_quick or instance.network.is_narrow(Settings.quick_width))
 
     def exact(self) -> Enumeration | Elimination | None:
         """Return the cheapest exact route, or None for an estimate."""

@@ -73,6 +73,8 @@ class WalkerKind(ABC):
     """A rough cost of a sweep of 64 replicas."""
     block_bytes: int
     is_constrained = False
+    swaps = False
+    """Whether its moves keep a composition by swapping values."""
 
     def __init__(self, setup: Setup, bonds: Bonds | None) -> None:
         self.setup, self.bonds, self._forests = setup, bonds, dict[int, Forest]()

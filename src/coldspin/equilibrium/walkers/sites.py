@@ -64,6 +64,7 @@ class SiteKind(WalkerKind):
     def __init__(
         self, setup: Setup, sites: Sites, counts: Array | None, tables: Tables, is_whole: bool
     ) -> None:
+        self.swaps = counts is not None
         self.sites, self.counts, self.domains = sites, counts, tables.domains
         size = sum(
             float(np.abs(each).sum()) for each in (sites.fields, sites.prices, sites.entries)
