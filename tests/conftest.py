@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from coldspin.analysis.network import Network
+from coldspin.exact import lowest
 from coldspin.replicas import crossover
 from coldspin.replicas.compiled import KernelReplicas
 from coldspin.runtime import clock
@@ -31,6 +33,12 @@ def interruptible():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
+def no_elimination(monkeypatch):
+    """Small models are thin, so "auto" would solve them before any search began."""
+    monkeypatch.setattr(lowest.Settings, "overhead", math.inf)
 
 
 class SimulatedTime:

@@ -145,7 +145,7 @@ def balanced_sweep(n: int, entries: int, lookups: int, pairs: int, moves: int) -
 
 
 def site_sweep(sizes: Any, work: Any, swaps: bool) -> float:
-    """Estimate a sweep of 64 replicas of tables. Pricing one value of each variable takes `work`."""
+    """Estimate a sweep of 64 replicas of tables. Pricing a value of each variable takes `work`."""
     return NS * float((40 + 4 * work + 4 * sizes if swaps else 20 + sizes * (25 + work)).sum())
 
 

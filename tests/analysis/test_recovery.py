@@ -115,7 +115,7 @@ def test_a_fixed_count_is_recovered_under_a_dense_objective(seed):
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
-def test_independent_sets_and_vertex_covers_are_covers(mirrored):
+def test_independent_sets_and_vertex_covers_are_covers(mirrored, no_elimination):
     edges = np.triu(np.random.default_rng(2).random((16, 16)) < 0.3, 1)
     degrees = np.diag((edges + edges.T).sum(axis=0))
     problem = shuffled(2 * edges + (np.eye(16) - 2 * degrees if mirrored else -np.eye(16)))

@@ -125,10 +125,12 @@ def test_free_units_give_binomial_coefficients_in_constant_memory(field):
         _ = streamed.states
 
 
-@pytest.mark.parametrize("function", [cs.distribution, cs.density_of_states])
-def test_what_cannot_finish_is_refused_with_the_alternative(function):
+def test_what_cannot_finish_is_refused_with_the_alternative():
+    problem = Problem.from_ising({}, glass(60))
     with pytest.raises(cs.InputError, match=r"60 free variables.*limit is 36.*log_partition"):
-        function(Problem.from_ising({}, glass(60)))
+        cs.distribution(problem)
+    with pytest.raises(cs.InputError, match=r"60 free variables.*limit is 36.*an estimate"):
+        cs.density_of_states(problem, exact=True)
 
 
 def test_the_probabilities_are_boltzmann_factors():

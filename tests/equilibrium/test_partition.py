@@ -270,12 +270,13 @@ def test_ctrl_c_gives_the_last_round(monkeypatch):
 @pytest.mark.parametrize("bad", [0, -1, math.nan, math.inf, "1", None])
 def test_a_bad_temperature_is_refused(bad):
     problem = glass_problem(4)
-    at_zero = [cs.marginals, lambda *given: cs.sample(*given, num_samples=1)]
-    for call in [cs.distribution, cs.log_partition] + at_zero * (bad != 0):
+    at_zero = [cs.marginals, cs.log_partition, lambda *given: cs.sample(*given, num_samples=1)]
+    for call in [cs.distribution] + at_zero * (bad != 0):
         with pytest.raises(cs.InputError, match="temperature must be"):
             call(problem, bad)
-    with pytest.raises(cs.InputError, match=r"temperature\[1\] must be"):
-        cs.log_partition(problem, [1, bad])
+    if bad != 0:
+        with pytest.raises(cs.InputError, match=r"temperature\[1\] must be"):
+            cs.log_partition(problem, [1, bad])
 
 
 def test_routes_that_cannot_be_taken_are_refused():

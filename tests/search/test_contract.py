@@ -47,6 +47,7 @@ PROBLEM = glass_problem(22, gaussian=True)
 def method(request, monkeypatch):
     if request.param != "searching":
         return request.param
+    request.getfixturevalue("no_elimination")
     monkeypatch.setattr(forms, "is_enumerable", lambda instance, _: instance.n == 0)
     monkeypatch.setattr(presolve.Settings, "largest_component", 0)
     return "auto"

@@ -44,7 +44,7 @@ IDLE = {
 
 
 @pytest.mark.parametrize("name", IDLE)
-def test_an_idle_addition_keeps_the_search_and_the_answer(name):
+def test_an_idle_addition_keeps_the_search_and_the_answer(name, no_elimination):
     plain, changed, stage = IDLE[name]
     result = cs.solve(changed, seed=0)
     assert stage in result.stages

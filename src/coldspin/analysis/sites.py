@@ -11,7 +11,7 @@ _NO_PAIRS = np.empty((0, 2), np.int64)
 
 
 def sites_of(tables: Tables, pairs: Array = _NO_PAIRS, weights: Array = _NO_PAIRS[:, 0]) -> Sites:
-    """A broken row costs more than all other terms together. `pairs` are further products of bits."""
+    """A broken row costs more than all other terms together. `pairs` are more products of bits."""
     scopes, is_hard, places, entries, (ends, prices), constant, domains = tables
     is_hard = np.repeat(is_hard, np.diff(places))
     heavy = 1 + 2 * (np.abs(entries[~is_hard]).sum() + np.abs(prices[prices < np.inf]).sum())

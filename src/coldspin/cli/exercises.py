@@ -98,6 +98,10 @@ def expressions() -> None:
     colouring = cs.Problem.from_expression((colour[u] == colour[v]).sum())
     cs.solve(colouring, time_limit=0.2, seed=_SEED)
     cs.solve(colouring, cs.MeanField(3))
+    label = cs.categorical("label", (20, 20), values=4)
+    borders = (label[1:] != label[:-1]).sum() + (label[:, 1:] != label[:, :-1]).sum()
+    image = ((label - _draw((20, 20), "real")) ** 2).sum() + borders
+    cs.solve(cs.Problem.from_expression(image), seed=_SEED)
     cs.solve(colouring.subject_to(colour.sum() >= 1), cs.Annealing(3), num_solutions=2)
     lots, place = cs.integer("lots", 30, lower=0, upper=99), cs.permutation("place", 20)
     for energy in abs(lots @ _draw(30) - 1), lots @ _draw((30, 30)) @ lots:
@@ -145,7 +149,8 @@ def sampling() -> None:
     unlike = (colour[1:] != colour[:-1]).sum() + (colour[:, 1:] != colour[:, :-1]).sum()
     ferromagnet = cs.Problem.from_ising({}, {(k, (k + 1) % 40): -1 for k in range(40)})
     layered = cs.Problem.from_qubo(np.pad(_draw((10, 40), "real"), ((0, 40), (10, 0))))
-    tables = (cs.Problem.from_expression(cost) for cost in (unlike, abs(lots.sum() - 50)))
+    tables = [cs.Problem.from_expression(cost) for cost in (unlike, abs(lots.sum() - 50))]
+    tables.append(tables[0].subject_to([(colour == k).sum() == 12 for k in range(3)]))
     polynomials = [_lattice((6, 6), w) for w in _WEIGHTS] + [_products(40, w) for w in _WEIGHTS[1:]]
     for problem in *polynomials, ferromagnet, layered, _lattice((14, 14), "signs"), *tables:
         for exact in None, False:

@@ -41,8 +41,8 @@ class Settings:
     # Above this R-hat, chains hardly overlap. Those with clusters or swaps stay while it falls by
     # this share of its excess in a round, and in any case for this share of the work.
     stuck, progress, least_stay = 1.5, 0.1, 0.02
-    # With time for fewer sweeps of a block than this times the root of the size, a pilot would hurry
-    # so much that its ladder is of no use.
+    # With time for fewer sweeps of a block than this times the root of the size, a pilot would
+    # hurry so much that its ladder is of no use.
     sweeps_for_pilot = 8
     # Weights that would need this many times the room are worse than chains that have not mixed.
     hopeless = 20
@@ -99,7 +99,7 @@ class Verdict(NamedTuple, Generic[T]):
 
     @property
     def rank(self) -> tuple[float, float]:
-        """Of two rounds that are far from equilibrium, the one that has come lower is the nearer."""
+        """Of two rounds that are far from equilibrium, the one that has come lower is nearer."""
         return self.ess, -self.diagnosis.mean_energy.value
 
 

@@ -90,11 +90,8 @@ class _Tally:
         if not len(sums):
             raise none_found()
         counts, excess = sums[:, :-1], sums[:, -1] / sums[:, :-1].sum(axis=1)
-        expected, betas, scales = (
-            np.full(len(sums), -np.inf),
-            np.array(self.betas),
-            np.array(self.log_scales),
-        )
+        betas, scales = np.array(self.betas), np.array(self.log_scales)
+        expected = np.full(len(sums), -np.inf)
         for some in np.array_split(np.arange(len(betas)), 1 + len(betas) * len(sums) // 2**20):
             terms = scales[some, None] - betas[some, None] * excess
             top = np.maximum(terms.max(axis=0, initial=-np.inf), expected)
@@ -111,10 +108,8 @@ class Histograms:
 
     def __init__(self, session: Session, seed: int) -> None:
         subspace = copy(session.subspace)
-        subspace.instance, coldest = (
-            _negated(session.instance),
-            falling(np.zeros(1), session.instance)[0],
-        )
+        subspace.instance = _negated(session.instance)
+        coldest = falling(np.zeros(1), session.instance)[0]
         sessions = session, replace(session, subspace=subspace)
         self._sides = [
             Rounds(own, coldest[0], derived_seed(seed, k)) for k, own in enumerate(sessions)
@@ -167,21 +162,14 @@ class Histograms:
         while place < end:
             # Its own clock says how many sweeps are left, as counting takes time too.
             left = rounds.seconds_left
-            affordable = (
-                left * steps / max(began - left, 1e-9)
-                if steps > 8 and left < math.inf
-                else math.inf
-            )
-            place, steps = (
-                min(place + max(1 / sweeps, (end - place) / max(affordable, 1)), end),
-                steps + 1,
-            )
+            is_paced = steps > 8 and left < math.inf
+            affordable = left * steps / max(began - left, 1e-9) if is_paced else math.inf
+            stride = max(1 / sweeps, (end - place) / max(affordable, 1))
+            place, steps = min(place + stride, end), steps + 1
             weights.resample(RoundSettings.least_efficiency)
             rounds.move(replicas, ladder.at(np.array([place])), weights.logs)
-            beta, energies = (
-                replicas.point[0] / kind.unit,
-                kind.offset + kind.unit * replicas.scores,
-            )
+            beta = replicas.point[0] / kind.unit
+            energies = kind.offset + kind.unit * replicas.scores
             log_scale = replicas.log_scale - beta * kind.offset
             tally.add(
                 sign * energies, weights.logs, replicas.violations == 0, sign * beta, log_scale

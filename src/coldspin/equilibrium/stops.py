@@ -70,7 +70,9 @@ class Stop:
         error = float(self.shares.std(ddof=1)) * math.sqrt(self.groups)
         if error > Settings.lopsided:  # The weights then understate it, and their logs do not.
             error = max(error, mean - float(self.group_logs[self.is_alive].mean()))
-        return Estimate(float(mean + self._log_scale), Settings.error_margin * error)
+        value = float(mean + self._log_scale)
+        # Groups of equal weight still share the rounding of their sums.
+        return Estimate(value, max(Settings.error_margin * error, 1e-14 * abs(value)))
 
     @cached_property
     def _picks(self) -> Array | None:

@@ -1,5 +1,7 @@
 """The lowest state of a thin model, such as a chain or a tree, by variable elimination."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .. import costs
@@ -40,25 +42,19 @@ def _scopes(instance: Instance) -> list[tuple[int, ...]] | None:
 def _lowest(factors: Factors, order: Order) -> Array | None:
     """Return the place of each variable's best value among those kept, or None if infeasible."""
     sizes, turns = factors.sizes, np.argsort(order.variables).tolist()
-    buckets: list[list[tuple[list[int], Array]]] = [[] for _ in range(len(sizes) + 1)]
+    buckets: list[list[tuple[Sequence[int], Array]]] = [[] for _ in range(len(sizes) + 1)]
     for scope, table in factors.tables.items():
-        buckets[min((turns[variable] for variable in scope), default=-1)].append(
-            (list(scope), table)
-        )
+        buckets[min((turns[each] for each in scope), default=-1)].append((scope, table))
     choices = []
     for turn, variable in enumerate(order.variables):
         own = sorted({variable}.union(*(scope for scope, _ in buckets[turn])))
         total = np.zeros(sizes[own])
-        for scope, table in buckets[turn]:
-            total += table.reshape([sizes[each] if each in scope else 1 for each in own])
-        axis, rest, buckets[turn] = (
-            own.index(variable),
-            [each for each in own if each != variable],
-            [],
-        )
-        choices.append(
-            (variable, rest, total.argmin(axis).astype(np.min_scalar_type(sizes[variable])))
-        )
+        for members, table in buckets[turn]:
+            total += table.reshape([sizes[each] if each in members else 1 for each in own])
+        buckets[turn].clear()
+        axis, rest = own.index(variable), [each for each in own if each != variable]
+        best = total.argmin(axis).astype(np.min_scalar_type(sizes[variable]))
+        choices.append((variable, rest, best))
         buckets[min((turns[each] for each in rest), default=-1)].append((rest, total.min(axis)))
     places = np.zeros(len(sizes), np.int64)
     for variable, rest, best in reversed(choices):

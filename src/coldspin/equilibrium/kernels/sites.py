@@ -25,7 +25,7 @@ _EXP_TERMS = 6
 def _coupling(
     sites: Sites, values: Array, variable: Any, own: Vector, first: Any, picks: Array
 ) -> Vector:
-    """Add up a variable's terms at its `own` values, if they have no variable before the `first`."""
+    """Add up a variable's terms at its `own` values, if they have no variable before `first`."""
     total = splat(0, np.float64, LANES)
     for k in span(sites.starts, variable):
         if sites.neighbours[k] >= first:

@@ -54,8 +54,8 @@ class GraphKind(WalkerKind):
             graph.n, graph.num_terms, lookups, len(pairs.weights), moves
         )
         self.block_bytes = 4 * LANES * (graph.n + 8)
-        tables = setup.instance.graph and tables_view(setup.instance).whole
-        super().__init__(setup, tables and bonds_of_tables(tables))
+        tables = tables_view(setup.instance).whole if setup.instance.graph else None
+        super().__init__(setup, None if tables is None else bonds_of_tables(tables))
         self._spaces: dict[int, Workspace] = {}
         self._shape = len(wiring.readers) + 1, LANES
 

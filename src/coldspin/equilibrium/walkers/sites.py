@@ -37,11 +37,8 @@ def site_kind(setup: Setup) -> "SiteKind | None":
         return None
     if len(graph.rows) and (counts := composition_of(graph)) is None:
         return None
-    free = (
-        Instance(without(graph, Remainder(np.arange(len(graph.rows)))))
-        if len(graph.rows)
-        else instance
-    )
+    rows = np.arange(len(graph.rows))
+    free = Instance(without(graph, Remainder(rows))) if len(rows) else instance
     if (tables := tables_view(free).whole) is None:
         return None
     sites = sites_of(tables, *_pairs_of(instance))

@@ -18,7 +18,7 @@ _ROUNDER = 1.5 * 2**52
 
 @inlined
 def exp_of_minus(x: Vector, terms: int) -> Vector:
-    """Return exp(-x) for x >= 0, by so many terms of its series. Beyond 700 it stays at exp(-700)."""
+    """Return exp(-x) for x >= 0, by so many terms of its series. It stays level beyond 700."""
     x = select(below(x, 700.0), x, 700.0)
     shifted = x * _LOG2_E + _ROUNDER
     halvings = shifted - _ROUNDER

@@ -29,15 +29,11 @@ def start(population: Population, mark: float, seen: Features) -> Stepper:
         assert tables is not None
         sites, n, idle = sites_of(tables), tables.n, 0
         terms = np.diff(sites.starts) + np.diff(sites.use_starts)
-        if (
-            not 0 < terms.mean() <= Settings.most_terms
-            or terms @ tables.domains.sizes**2.0 > Settings.most_pairs
-        ):
+        pairs = terms @ tables.domains.sizes**2.0
+        if not 0 < terms.mean() <= Settings.most_terms or pairs > Settings.most_pairs:
             return
-        values, near = (
-            (state - sites.lower).astype(np.int64) // sites.steps,
-            np.empty(terms.max() + sites.scopes.shape[1] + 1, np.int64),
-        )
+        values = (state - sites.lower).astype(np.int64) // sites.steps
+        near = np.empty(terms.max() + sites.scopes.shape[1] + 1, np.int64)
         growth = Growth(*np.empty((4, n), np.int64), near, np.empty(len(sites.fields)))  # type: ignore[call-arg]
         for _ in range(Settings.most_forests):
             if idle >= Settings.patience or (seen.timed and budget.spent >= mark):
