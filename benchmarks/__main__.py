@@ -79,6 +79,7 @@ TABLES = {
     "networks": "equilibrium.networks",
     "inference": "equilibrium.inference",
     "critical": "equilibrium.critical",
+    "lattices": "lattices.lattices",
     "errors": "equilibrium.errors",
     "large-z": "equilibrium.large",
     "adapter": "interfaces.adapter",
