@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 
 
-def _starts(lengths: Array) -> Array:
+def starts_of(lengths: Array) -> Array:
     starts = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=starts[1:])
     return starts
@@ -19,7 +19,7 @@ def gathered(starts: Array, rows: Array) -> tuple[Array, Array]:
     """Return the starts of these rows if they stood end to end, and the places of their entries."""
     firsts = starts[rows]
     lengths = starts[rows + 1] - firsts
-    new = _starts(lengths)
+    new = starts_of(lengths)
     return new, np.arange(new[-1]) + np.repeat(firsts - new[:-1], lengths)
 
 
@@ -47,7 +47,7 @@ class Forms(NamedTuple):
     @classmethod
     def stacked(cls, parts: Sequence["Forms"]) -> "Forms":
         lengths = np.concatenate([part.lengths for part in parts])
-        return cls(_starts(lengths), *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
+        return cls(starts_of(lengths), *map(np.concatenate, list(zip(*parts, strict=True))[1:]))
 
     @property
     def size(self) -> int:

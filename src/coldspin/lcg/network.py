@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms
+from ..expression.forms import Forms, starts_of
 from .encoder import Encoder, owners_of, whole
 from .kernels.clauses import HEADER, LENGTH
 from .kernels.literals import FALSE, TRUE, fails, holds, negation, packed, side_of
@@ -21,10 +21,6 @@ class Start(NamedTuple):
     globals: Array
     clauses: Array
     watch_counts: Array
-
-
-def _starts(lengths: Array) -> Array:
-    return np.append(0, np.cumsum(lengths, dtype=np.int64))
 
 
 def start_of(encoder: Encoder) -> Start:
@@ -56,7 +52,7 @@ def start_of(encoder: Encoder) -> Start:
 
     def by_side(sides: Array, entries: Array) -> tuple[Array, Array]:
         live = np.flatnonzero(bounds[sides] + bounds[sides ^ 1] < 0)
-        starts = _starts(np.bincount(sides[live], minlength=len(bounds)))
+        starts = starts_of(np.bincount(sides[live], minlength=len(bounds)))
         return starts, entries[live[sides[live].argsort(kind="stable")]]
 
     network = Network(
@@ -66,7 +62,7 @@ def start_of(encoder: Encoder) -> Start:
         rows.starts,
         terms,
         limits,
-        _starts(lengths),
+        starts_of(lengths),
         len(clauses),
     )
     counts = np.bincount(side_of(watched) ^ 1, minlength=len(bounds))
@@ -126,7 +122,7 @@ def _clauses(encoder: Encoder) -> tuple[Array, Array]:
     )
     if not lengths.all():
         literals, lengths = np.array([FALSE]), np.ones(1, np.int64)
-    starts, firsts = _starts(HEADER + lengths), _starts(lengths)[:-1]
+    starts, firsts = starts_of(HEADER + lengths), starts_of(lengths)[:-1]
     clauses = np.zeros(starts[-1], np.int64)
     clauses[starts[:-1] + LENGTH] = lengths
     clauses[np.arange(len(literals)) + np.repeat(starts[:-1] + HEADER - firsts, lengths)] = literals
