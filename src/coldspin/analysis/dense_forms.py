@@ -36,7 +36,8 @@ def with_dense_forms(graph: Graph, wiring: Wiring) -> Wiring:
         own = forms.taken(np.array([form]))
         steps, weights = own.nodes[sizes[own.nodes] > 0] - n, own.values[sizes[own.nodes] > 0]
         sides = np.append(graph.first[steps], graph.second[steps])
-        first, end = forms.taken(sides).nodes.min(), forms.taken(sides).nodes.max() + 1
+        variables = forms.taken(sides).nodes
+        first, end = variables.min(), variables.max() + 1
         count = end - first
         is_dense = totals[form] >= Settings.least_density * count**2
         if not is_dense or count < Settings.least_variables or end + DOT_WIDTH > len(is_idle):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
+from ..expression.forms import starts_of
 from ..problem.polynomial import symmetric_matrix
 from .kernels.sites import Sites
 from .tables import Potts, Tables
@@ -19,7 +20,7 @@ def sites_of(tables: Tables, pairs: Array = _NO_PAIRS, weights: Array = _NO_PAIR
         np.where(is_hard, heavy * entries, entries),
         Potts(ends, prices.clip(max=heavy)),
     )
-    n, slots, lengths = tables.n, np.append(0, np.cumsum(domains.sizes)), np.diff(places)
+    n, slots, lengths = tables.n, starts_of(domains.sizes), np.diff(places)
     # The product of two bits is half of their sum and of their equality, less a half.
     potts = Potts(np.concatenate([potts.ends, pairs]), np.append(potts.prices, weights / 2))
     fields = np.bincount(slots[pairs.ravel()] + 1, np.repeat(weights / 2, 2), slots[-1]).astype(
@@ -47,7 +48,7 @@ def sites_of(tables: Tables, pairs: Array = _NO_PAIRS, weights: Array = _NO_PAIR
         links.indptr.astype(np.int64),
         links.indices.astype(np.int64),
         links.data.astype(np.float64),
-        np.append(0, np.cumsum(np.bincount(variables, minlength=n))),
+        starts_of(np.bincount(variables, minlength=n)),
         users[variables.argsort(kind="stable")],
         np.ascontiguousarray(scopes),
         np.ascontiguousarray(strides),

@@ -15,6 +15,11 @@ def starts_of(lengths: Array) -> Array:
     return starts
 
 
+def owners_of(lengths: Array) -> Array:
+    """Return the number of the run that each entry is in, given the lengths of the runs."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
 def gathered(starts: Array, rows: Array) -> tuple[Array, Array]:
     """Return the starts of these rows if they stood end to end, and the places of their entries."""
     firsts = starts[rows]
@@ -132,3 +137,7 @@ class Forms(NamedTuple):
         product = weights @ self._replace(nodes=numbers).matrix(len(nodes))
         forms = Forms.of(product.tocsr(), weights @ self.constants)
         return forms._replace(nodes=nodes[forms.nodes])
+
+
+def difference(a: Forms, b: Forms) -> Forms:
+    return a.plus(b.scaled(np.full(b.size, -1)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms, gathered
+from ..expression.forms import Forms, difference, gathered, owners_of, starts_of
 from .kernels.literals import (
     FALSE,
     LARGEST,
@@ -33,11 +33,6 @@ def whole(values: Any) -> Array:
     return np.asarray(values).astype(np.int64)
 
 
-def owners_of(lengths: Array) -> Array:
-    """Return the number of the run that each entry is in, given the lengths of the runs."""
-    return np.repeat(np.arange(len(lengths)), lengths)
-
-
 def truth(bits: Any) -> Any:
     """Return the literals that say that views of bits are 1."""
     return at_least(bits, 1)
@@ -47,10 +42,6 @@ def forms_of(views: Array) -> Forms:
     sides = side_of(views)
     signs, constants = 1.0 - 2 * (sides & 1), number_of(views).astype(float)
     return Forms(np.arange(len(views) + 1), sides >> 1, signs, constants)
-
-
-def difference(a: Forms, b: Forms) -> Forms:
-    return a.plus(b.scaled(np.full(b.size, -1)))
 
 
 def shifted(forms: Forms, sign: int, amount: Any) -> Forms:
@@ -222,7 +213,7 @@ class Encoder:
             np.bincount(side_of(keys), minlength=len(sides)),
         )
         self.spend((lengths := counts[numbers]).sum())
-        _, places = gathered(np.append(0, counts.cumsum()), numbers)
+        _, places = gathered(starts_of(counts), numbers)
         signs, offsets = (
             np.repeat(each, lengths) for each in (1 - 2 * (views & 1), number_of(views))
         )

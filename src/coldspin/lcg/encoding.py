@@ -10,12 +10,12 @@ from ..analysis.subgraph import ops_of
 from ..arrays import Array
 from ..expression.constants import EXACT
 from ..expression.domains import Kind
-from ..expression.forms import Forms
+from ..expression.forms import Forms, difference, owners_of
 from ..expression.graph import Graph
 from ..expression.lists import Role
 from ..expression.nodes import Op, apply
 from . import operations
-from .encoder import Encoder, difference, forms_of, owners_of, shifted, whole
+from .encoder import Encoder, forms_of, shifted, whole
 from .globals import all_different, circuit, cumulative, members_of
 from .kernels.literals import ZERO, at_least, at_most, lowest, negative, packed, side_of
 from .network import start_of

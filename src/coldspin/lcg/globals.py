@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms
-from .encoder import Encoder, difference, forms_of, truth, whole
+from ..expression.forms import Forms, difference
+from .encoder import Encoder, forms_of, truth, whole
 from .kernels.literals import fails, negation, negative, packed, side_of
 from .kernels.search import CIRCUIT, TIMETABLE
 

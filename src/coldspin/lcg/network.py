@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms, starts_of
-from .encoder import Encoder, owners_of, whole
+from ..expression.forms import Forms, owners_of, starts_of
+from .encoder import Encoder, whole
 from .kernels.clauses import HEADER, LENGTH
 from .kernels.literals import FALSE, TRUE, fails, holds, negation, packed, side_of
 from .kernels.trail import Network

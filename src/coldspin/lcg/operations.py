@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms
-from .encoder import Encoder, difference, forms_of, owners_of, shifted, truth, whole
+from ..expression.forms import Forms, difference, owners_of
+from .encoder import Encoder, forms_of, shifted, truth, whole
 from .kernels.literals import TRUE, fails, negation, negative, packed, side_of
 from .kernels.search import PRODUCT
 

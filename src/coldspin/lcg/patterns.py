@@ -6,11 +6,10 @@ import numpy as np
 
 from ..analysis.subgraph import ops_of
 from ..arrays import Array
-from ..expression.forms import Forms
+from ..expression.forms import Forms, owners_of
 from ..expression.graph import Graph
 from ..expression.lists import Role
 from ..expression.nodes import Op
-from .encoder import owners_of
 
 
 def sole_nodes(forms: Forms) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..expression.forms import Forms
-from .encoder import Encoder, owners_of, truth, whole
+from ..expression.forms import Forms, owners_of
+from .encoder import Encoder, truth, whole
 from .kernels.literals import FALSE, ZERO, at_least, at_most, negation, number_of, packed, side_of
 
 

@@ -185,16 +185,22 @@ class Settings:
 
 def _model_of(instance: Instance) -> tuple[Model, Graph]:
     """Return the model and its graph, less the pairs of bits, which are quicker to sum apart."""
-    n, graph, ends, weights = instance.n, instance.graph, np.empty((0, 2), int), np.empty(0)
-    if graph is None:
-        graph = graph_of_bits(instance)
-        ends, weights = instance.terms.split()[0].over("binary").of_degree(2)
-    links = symmetric_matrix(n, ends, weights.astype(np.float64))
+    n, graph = instance.n, instance.graph or graph_of_bits(instance)
+    ends, weights = pairs_of(instance)
+    links = symmetric_matrix(n, ends, weights)
     pairs = Pairs(links.indptr.astype(np.int64), links.indices.astype(np.uint32), links.data)
     rows = graph.forms.taken(np.append(graph.objective, graph.rows))
     sizes = rows.totals(np.abs(rows.values)) + (rows.lengths == 0)
     scales = Settings.steps * np.maximum(rows.lengths, 1) / sizes
     return Model(wiring_of(graph), pairs, scales, movers_of(graph), _fellows(graph)), graph
+
+
+def pairs_of(instance: Instance) -> tuple[Array, Array]:
+    """Return the products of two bits, which the graph of a formula leaves out."""
+    if instance.graph is not None:
+        return np.empty((0, 2), np.int64), np.empty(0)
+    ends, weights = instance.terms.split()[0].over("binary").of_degree(2)
+    return ends.astype(np.int64), weights.astype(np.float64)
 
 
 def graph_of_bits(instance: Instance) -> Graph:

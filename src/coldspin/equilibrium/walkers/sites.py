@@ -16,7 +16,7 @@ from ...arrays import LANES, Array, aligned_zeros
 from ...replicas.base import Setup
 from ..kernels.metropolis import Walk
 from ..kernels.sites import temper_sites
-from .balanced import BalancedReplicas, GraphKind, graph_of_bits, is_faithful
+from .balanced import BalancedReplicas, GraphKind, graph_of_bits, is_faithful, pairs_of
 from .bonds import bonds_of_tables
 from .paths import WalkerKind, Walkers
 from .tilts import Tilts
@@ -41,16 +41,8 @@ def site_kind(setup: Setup) -> "SiteKind | None":
     free = Instance(without(graph, Remainder(rows))) if len(rows) else instance
     if (tables := tables_view(free).whole) is None:
         return None
-    sites = sites_of(tables, *_pairs_of(instance))
+    sites = sites_of(tables, *pairs_of(instance))
     return SiteKind(setup, sites, counts, tables, graph.is_whole and instance.graph is not None)
-
-
-def _pairs_of(instance: Instance) -> tuple[Array, Array]:
-    """Return the products of two bits, which the graph of a formula leaves out."""
-    if instance.graph is not None:
-        return np.empty((0, 2), np.int64), np.empty(0)
-    ends, weights = instance.terms.split()[0].over("binary").of_degree(2)
-    return ends.astype(np.int64), weights.astype(np.float64)
 
 
 class SiteKind(WalkerKind):
@@ -71,7 +63,7 @@ class SiteKind(WalkerKind):
             is_whole or is_faithful(setup, size + abs(sites.constant)),
         )
         work = 3 * np.diff(sites.starts) + 12 * np.diff(sites.use_starts)
-        self.block_seconds = costs.site_sweep(tables.domains.sizes, work, counts is not None)
+        self.block_seconds = costs.site_sweep(tables.domains.sizes, work, self.swaps)
         self.block_bytes = 4 * LANES * (tables.n + 8)
         super().__init__(setup, bonds_of_tables(tables) if counts is None else None)
 
@@ -121,7 +113,7 @@ class SiteReplicas(BalancedReplicas):
         walk = Walk(np.ascontiguousarray(points), none, none, zero, self._key, self._sweeps)
         given = (
             kind.sites,
-            kind.counts is not None,
+            kind.swaps,
             self._values,
             (self._energies, log_weights.ravel()),
             walk,

@@ -8,7 +8,7 @@ import scipy
 
 from ....arrays import Array
 from ....expression.domains import ENDLESS
-from ....expression.forms import Forms
+from ....expression.forms import Forms, difference, owners_of
 from ....expression.graph import Graph
 from ....expression.nodes import Op, apply
 from ....expression.tolerance import is_real
@@ -146,7 +146,7 @@ class ExactBuilder(Builder):
             b.taken(chosen),
             Forms.of_nodes(graph.n + k[up]),
         )
-        lead = a.plus(b.scaled(-np.ones(len(chosen))))
+        lead = difference(a, b)
         least, most = graph.bounds(lead)
         is_a = sheet.helpers((0 * least, 1), True, lead, lambda values: values >= 0)
         sheet.add(
@@ -213,7 +213,7 @@ class ExactBuilder(Builder):
             [scipy.sparse.diags_array(kept), columns.meanings], "csr"
         )
         parts.eliminate_zeros()
-        nodes, owners = parts.indices.astype(np.int64), ranges(np.diff(parts.indptr))[0]
+        nodes, owners = parts.indices.astype(np.int64), owners_of(np.diff(parts.indptr))
         ends = np.array(graph.bounds(Forms.of_nodes(np.arange(len(kept)))))
         low, high = np.hstack(
             [ends, np.where(columns.is_choice, [[0], [1]], ends[:, columns.owners])]

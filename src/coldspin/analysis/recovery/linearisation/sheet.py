@@ -9,7 +9,7 @@ import scipy
 
 from ....arrays import Array
 from ....expression.domains import Domains, Kind
-from ....expression.forms import Forms
+from ....expression.forms import Forms, difference, owners_of, starts_of
 from ....expression.graph import Graph
 from ....expression.nodes import Range
 from ...instance import Instance
@@ -36,8 +36,8 @@ class Linearised(Graph):
 
 def ranges(counts: Array) -> tuple[Array, Array]:
     """Return the owner and the rank of each item of some lists that lie end to end."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    owners = owners_of(counts)
+    return owners, np.arange(len(owners)) - starts_of(counts)[owners]
 
 
 class _Helpers(NamedTuple):
@@ -84,7 +84,7 @@ class Sheet:
         order = long[np.lexsort((rows.lengths[long], rows.nodes[rows.starts[long]]))]
         sums = rows.taken(order)._replace(constants=np.zeros(len(order)))
         places = np.arange(len(order))
-        steps = sums.plus(sums.taken(np.roll(places, 1)).scaled(-np.ones(len(order)))).merged()
+        steps = difference(sums, sums.taken(np.roll(places, 1))).merged()
         follows = (steps.lengths == np.diff(sums.lengths, prepend=-1)) & (steps.lengths > 0)
         chains = np.cumsum(~follows)
         if not len(kept := np.flatnonzero(np.bincount(chains, minlength=1)[chains] > 3)):
