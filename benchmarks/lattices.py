@@ -73,18 +73,10 @@ def _drawn(problem: cs.Problem, temperature: float) -> tuple:
 
 def lattices(_: Instances) -> Iterator[tuple]:
     yield "job", "seconds", "converged", "result"
-    x, s = cs.categorical("x", (20, 20), 10), cs.spin("s", (16, 16))
+    x = cs.categorical("x", (20, 20), 10)
     potts = _of(-sum((u == v).sum() for u, v in _torus(x)))
-    alloy = _of(-sum((u * v).sum() for u, v in _torus(s))).subject_to(s.sum() == 0)
-    for problem in potts, alloy:
-        _drawn(problem, 9)  # Loads the kernels.
+    _drawn(potts, 9)  # Loads the kernels.
     yield "ten-state Potts, 20 × 20, at its transition", *_drawn(potts, 1 / math.log(1 + 10**0.5))
-    yield "an even alloy, 16 × 16, at T = 2.3", *_drawn(alloy, 2.3)
-    for side in 4, 6, 8:
-        s, generator = cs.spin("s", (side,) * 3), np.random.default_rng(_SEED)
-        glass = _of(sum((generator.choice([-1, 1], s.shape) * u * v).sum() for u, v in _torus(s)))
-        _drawn(glass, 9)
-        yield f"a ±1 glass, {side} × {side} × {side}, at T = 1.1", *_drawn(glass, 1.1)
     image, truth = _image()
     found = cs.marginals(image, 1, time_limit=2, seed=_SEED)
     wrong = np.mean([chances.argmax() for chances in found.probabilities.values()] != truth.ravel())

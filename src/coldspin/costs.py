@@ -149,6 +149,11 @@ def site_sweep(sizes: Any, work: Any, swaps: bool) -> float:
     return NS * float((40 + 4 * work + 4 * sizes if swaps else 20 + sizes * (25 + work)).sum())
 
 
+def swap_sweep(n: int, entries: int, is_small: bool) -> float:
+    """Estimate a sweep of swaps in 64 replicas of bits. Small fields are decided by table."""
+    return NS * (100 + (10 * n + 0.8 * entries if is_small else 30 * n + 2 * entries))
+
+
 def cluster_move(n: int, links: int) -> float:
     """Estimate a cluster move of a block of 64 replicas, near a critical point."""
     return NS * (200 + 70 * n + 15 * links)

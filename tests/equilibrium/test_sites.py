@@ -28,6 +28,10 @@ MODELS = {
     "an image": of(POTTS + FIELDS),
     "tables": of(PAIRS + TRIPLES + FIELDS),
     "an alloy of two": of(ISING + S[0, 0]).subject_to(S.sum() == 2),
+    "an alloy with real weights": of(
+        ISING + (GENERATOR.normal(size=(4, 4)) * S * S.T).sum()
+    ).subject_to(S.sum() == -4),
+    "an alloy with wide weights": of(ISING / 9 + S[0] @ S[2]).subject_to(S.sum() == 0),
     "an alloy of three": of(POTTS + FIELDS + TRIPLES).subject_to(COUNTS),
 }
 
@@ -65,6 +69,11 @@ def test_the_errors_of_a_chains_density_match_its_misses():
     runs = [cs.density_of_states(chain, seed=seed) for seed in range(8)]
     misses = np.array([(run.log_counts - truth) / run.stderr for run in runs])
     assert 0.5 < np.sqrt(np.mean(misses**2)) < 1.5
+
+
+def test_ground_states_that_were_all_seen_are_counted_exactly():
+    found = cs.density_of_states(of(ISING), exact=False, seed=2)
+    assert found.counts[[0, -1]] == pytest.approx([2, 2], rel=1e-9)
 
 
 def test_real_energies_are_counted_in_bins():

@@ -82,7 +82,7 @@ def test_compile_misses_no_kernel(tmp_path):
     for module in pkgutil.walk_packages(coldspin.__path__, "coldspin."):
         if "kernels" in module.name:
             importlib.import_module(module.name)
-    kernels = {each._function for each in gc.get_objects() if isinstance(each, Kernel)}
+    kernels = {each._function for each in gc.get_objects() if type(each) is Kernel}
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*.nbc"))
     names = {(f.__module__, f.__name__) for f in kernels if f.__module__.startswith("coldspin.")}
     # The symbol of a compiled function has its module's path and its name, each with its length.

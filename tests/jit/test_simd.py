@@ -61,14 +61,17 @@ def count_accepted(rule, temperature, deltas, draws, scratch, counts):
         (2.1, range(-2, 30)),  # Past the table's end.
         (0.6, range(16)),
         (0.085, [1]),  # A chance of 8e-6, below the table's last bit.
+        (9.0, range(-15, 16)),
     ],
 )
-def test_table_acceptance_has_metropolis_probabilities(temperature, deltas):
+@pytest.mark.parametrize("gibbs", [False, True])
+def test_table_acceptance_has_the_rules_probabilities(temperature, deltas, gibbs):
     draws, counts = 2_000_000, np.zeros(64, np.uint64)
     lanes = np.resize(np.array(deltas, np.int8), 64)
-    count_accepted(Rule(False, 0.05), temperature, lanes, draws, np.empty(32, np.uint8), counts)
+    count_accepted(Rule(gibbs, 0.05), temperature, lanes, draws, np.empty(32, np.uint8), counts)
     for delta in deltas:
         chance = np.exp(-0.05) if delta == 0 else min(1, np.exp(-delta / temperature))
+        chance = 1 / (1 + np.exp(delta / temperature)) if gibbs else chance
         trials = draws * np.count_nonzero(lanes == delta)
         deviation = np.sqrt(trials * chance * (1 - chance))
         assert abs(int(counts[lanes == delta].sum()) - trials * chance) <= 5 * deviation + 2

@@ -151,6 +151,8 @@ def sampling() -> None:
     layered = cs.Problem.from_qubo(np.pad(_draw((10, 40), "real"), ((0, 40), (10, 0))))
     tables = [cs.Problem.from_expression(cost) for cost in (unlike, abs(lots.sum() - 50))]
     tables.append(tables[0].subject_to([(colour == k).sum() == 12 for k in range(3)]))
+    bits = cs.binary("bits", 40)
+    tables.append(cs.Problem.from_expression(bits[1:] @ bits[:-1]).subject_to(bits.sum() == 20))
     polynomials = [_lattice((6, 6), w) for w in _WEIGHTS] + [_products(40, w) for w in _WEIGHTS[1:]]
     for problem in *polynomials, ferromagnet, layered, _lattice((14, 14), "signs"), *tables:
         for exact in None, False:

@@ -5,6 +5,7 @@ all temperatures at once (Ferrenberg and Swendsen, 1989), in each independent gr
 """
 
 import math
+from collections import Counter
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
@@ -24,6 +25,10 @@ from .ladders import Ladder
 from .rounds import Rounds
 from .rounds import Settings as RoundSettings
 from .temperatures import falling
+from .walkers.paths import Walkers
+
+# No error is smaller than the rounding of the sums.
+_ROUNDING = 1e-10
 
 
 class Settings:
@@ -34,6 +39,11 @@ class Settings:
     coldest_slope = 0.7
     # Enough blocks for a sweep to take these rough seconds, which hides the cost of counting it.
     sweep_seconds = 1e-3
+    # Each stretch of an anneal gets time as if its variance were this share of the mean more.
+    least_dwell = 0.7
+    # An anneal has seen all of its lowest states if each is in this many groups. Their number
+    # corrects the estimate if that is within so many errors of it, and those are small.
+    least_groups, most_miss, most_error = 8, 5, 0.2
 
 
 class Levels(NamedTuple):
@@ -54,6 +64,31 @@ def _negated(instance: Instance) -> Instance:
     if isinstance(model, Conjunctions):
         return Instance(Conjunctions.collect(model.n, groups), instance.constraints)
     return Instance(Polynomial.collect(model.n, model.vartype, groups), instance.constraints)
+
+
+def _lowest_level(replicas: Walkers) -> tuple[float, int] | None:
+    """Return the lowest score and the number of states that have it, if all were seen often."""
+    scores, size = replicas.scores, replicas.size // RoundSettings.groups
+    reads = np.flatnonzero(replicas.violations == 0)
+    if not len(reads):
+        return None
+    lowest, seen = scores[reads].min(), Counter[bytes]()
+    reads = reads[scores[reads] == lowest]
+    for first in range(0, replicas.size, size):
+        own = reads[(first <= reads) & (reads < first + size)] - first
+        seen.update({state.tobytes() for state in replicas.rows(first, first + size)[own]})
+        if len(seen) > size:
+            return None
+    return (float(lowest), len(seen)) if min(seen.values()) >= Settings.least_groups else None
+
+
+def _dwelling(ladder: Ladder, places: Array, variances: Array) -> Ladder:
+    """Move the rungs to where the energy varies most. There a rung has the most levels to fill, and
+    the replicas are slowest (Li and Sokal, 1989)."""
+    dwell = variances + Settings.least_dwell * (variances.mean() or 1)
+    times = np.append(0, np.cumsum(dwell * np.diff(places, prepend=0)))
+    even = np.linspace(0, times[-1], len(ladder.rungs))
+    return ladder._replace(rungs=ladder.at(np.interp(even, times, np.append(0, places))))
 
 
 class _Tally:
@@ -85,7 +120,12 @@ class _Tally:
         np.add.at(self._sums.ravel(), cells + reads // logs.shape[1], weights)
         np.add.at(self._sums.ravel(), cells + len(logs), weights * excess[reads])
 
-    def levels(self) -> Levels:
+    def levels(self, counted: dict[float, int]) -> Levels:
+        """Return the estimate, given the numbers of states that were `counted` at some energies.
+
+        A group that overrates a counted level overrates those that it passed on the way there. So
+        those levels serve as control variates, which halves the errors between them.
+        """
         sums = self._sums[self._sums[:, :-1].any(axis=1)]
         if not len(sums):
             raise none_found()
@@ -97,10 +137,18 @@ class _Tally:
             top = np.maximum(terms.max(axis=0, initial=-np.inf), expected)
             expected = top + np.log(np.exp(terms - top).sum(axis=0) + np.exp(expected - top))
         means = counts.mean(axis=1)
-        errors = counts.std(axis=1, ddof=1) / means / math.sqrt(counts.shape[1])
-        return Levels(
-            self._origin + excess, np.log(means) - expected, stops.Settings.error_margin * errors
-        )
+        energies, logs = self._origin + excess, np.log(means) - expected
+        deviations, root = counts / means[:, None] - 1, math.sqrt(counts.shape[1])
+        places = np.array([np.abs(energies - energy).argmin() for energy in counted], int)
+        misses = logs[places] - np.log(list(counted.values()))
+        errors = deviations[places].std(axis=1, ddof=1) / root
+        is_control = (np.abs(misses) < Settings.most_miss * errors) & (errors < Settings.most_error)
+        controls = deviations[places[is_control]]
+        slopes = np.linalg.lstsq(controls.T, deviations.T)[0].T
+        # Each slope costs a degree of freedom, and its own error as much again.
+        errors = (deviations - slopes @ controls).std(axis=1, ddof=1 + 2 * len(controls)) / root
+        errors = np.maximum(stops.Settings.error_margin * errors, _ROUNDING)
+        return Levels(energies, logs - slopes @ misses[is_control], errors)
 
 
 class Histograms:
@@ -125,7 +173,7 @@ class Histograms:
         self.width = spread / Settings.bins if is_fine else 0.0
         coldest = np.maximum(coldest, self.width / Settings.coldest_slope)
         self.step, self.is_faithful = self.width or self.step or coldest[0], kind.is_faithful
-        self._ladders = [rounds.ladder(coldest) for rounds in self._sides]
+        self._ladders, self._is_first = [rounds.ladder(coldest) for rounds in self._sides], True
         each = math.ceil(Settings.sweep_seconds / kind.block_seconds / RoundSettings.groups)
         self._blocks = min(each * RoundSettings.groups, self._sides[0].most_blocks)
 
@@ -145,20 +193,26 @@ class Histograms:
         return self._sides[0].seconds(self.cost(sweeps))
 
     def run(self, sweeps: float) -> Levels:
-        tally = _Tally(self._origin, self.step)
-        for sign, rounds, ladder in zip((1, -1), self._sides, self._ladders, strict=True):
-            with rounds.sharing_time(1.5 + sign / 2):
-                self._anneal(rounds, ladder, sweeps, sign, tally)
-        return tally.levels()
+        tally, counted = _Tally(self._origin, self.step), {}
+        for side, (sign, rounds) in enumerate(zip((1, -1), self._sides, strict=True)):
+            with rounds.sharing_time(2 - side):
+                replicas, spreads = self._anneal(rounds, self._ladders[side], sweeps, sign, tally)
+            if self._is_first:
+                self._ladders[side] = _dwelling(self._ladders[side], *spreads.T)
+            if not self.width and (lowest := _lowest_level(replicas)):
+                counted[sign * (rounds.kind.offset + rounds.kind.unit * lowest[0])] = lowest[1]
+        self._is_first = False
+        return tally.levels(counted)
 
     def _anneal(
         self, rounds: Rounds, ladder: Ladder, sweeps: float, sign: int, tally: _Tally
-    ) -> None:
+    ) -> tuple[Walkers, Array]:
+        """Return the replicas at the end, and rows of a place and the variance of the energy."""
         kind, place, end = rounds.kind, 0.0, len(ladder.rungs) - 1
         replicas, weights = rounds.population(
             RoundSettings.groups, self._blocks, ladder.rungs[-1, 0], None
         )
-        began, steps = rounds.seconds_left, 0
+        began, steps, spreads = rounds.seconds_left, 0, []
         while place < end:
             # Its own clock says how many sweeps are left, as counting takes time too.
             left = rounds.seconds_left
@@ -170,7 +224,9 @@ class Histograms:
             rounds.move(replicas, ladder.at(np.array([place])), weights.logs)
             beta = replicas.point[0] / kind.unit
             energies = kind.offset + kind.unit * replicas.scores
+            spreads.append((place, energies.var() if self._is_first else 0))
             log_scale = replicas.log_scale - beta * kind.offset
             tally.add(
                 sign * energies, weights.logs, replicas.violations == 0, sign * beta, log_scale
             )
+        return replicas, np.array(spreads)

@@ -20,6 +20,8 @@ class Settings:
     # rough seconds, and this share of the time left. Otherwise a short anneal stands in for it.
     auto_sweeps, most_seconds, time_share = 2000, 0.5, 0.1
     least_sweeps, short_sweeps = 10, 100
+    # A search that keeps a composition is far slower than the sampler's swaps, so it has few reads.
+    swapping_reads = 8
     # Descents from random states find valleys with small mouths. A block of them takes at most the
     # first number of sweeps, and is counted as the second.
     descent_sweeps, descent_cost, most_blocks = 128, 8000, 16
@@ -31,6 +33,9 @@ def low_states(rounds: Rounds) -> tuple[Array, Array]:
     left = search.seconds / rounds.seconds(rounds.kind.block_seconds)
     sweeps = min(Settings.most_seconds / rounds.kind.block_seconds, left)
     none = np.empty((0, instance.n), np.int8)
+    if rounds.kind.swaps and left > Settings.auto_sweeps:
+        found = search.run(instance, Annealing(Settings.short_sweeps), Settings.swapping_reads)
+        return _varied(found, instance), none
     if sweeps < Settings.auto_sweeps:
         sweeps = min(max(sweeps / 2, Settings.short_sweeps), left)
         if sweeps < Settings.least_sweeps:

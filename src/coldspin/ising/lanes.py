@@ -24,7 +24,7 @@ from .replicas import BitReplicas
 _SPARE = 2**62
 
 
-def field_bytes(network: Network, tiles: Array) -> Array:
+def _field_bytes(network: Network, tiles: Array) -> Array:
     """Return the size of the integers that each tile's fields need."""
     reach, widest = np.maximum.reduceat(network.reach, tiles), network.rows.weights.itemsize
     return np.where(reach < 2**7, 1, np.where(reach < 2**15, 2, widest)).astype(np.uint8)
@@ -33,7 +33,7 @@ def field_bytes(network: Network, tiles: Array) -> Array:
 def block_seconds(network: Network) -> float:
     width = 1.0
     if network.max_reach >= 2**7:
-        width = float(field_bytes(network, np.arange(0, network.n, TILE)).mean())
+        width = float(_field_bytes(network, np.arange(0, network.n, TILE)).mean())
     return costs.lane_sweep(network.n, len(network.rows.weights), network.long_entries, width)
 
 

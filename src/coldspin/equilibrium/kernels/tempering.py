@@ -1,4 +1,4 @@
-"""Gibbs sweeps along a path of distributions, with the importance weight of each lane."""
+"""Sweeps along a path of distributions, with the importance weight of each lane."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,15 @@ import numpy as np
 from ...analysis.kernels.circuit import Circuit
 from ...analysis.kernels.rows import Rows
 from ...arrays import LANES, Array
-from ...ising.kernels.lanes import sweep_tile
+from ...ising.kernels.lanes import sweep_tile, tile_by_table
 from ...jit.kernel import Kernel, inlined
-from ...jit.simd.acceptance import TILE, Rule, fill_thresholds
-from ...jit.simd.random import seeded
-from ...jit.simd.vectors import Vector, convert, load, select, splat, store
+from ...jit.simd.acceptance import TILE, Rule, fill_thresholds, make_table, suits_table
+from ...jit.simd.random import scalar_seed, seeded
+from ...jit.simd.vectors import Vector, convert, load, retyped, select, splat, store
+
+# Metropolis mixes faster than Gibbs if every rise in energy is a real hurdle. Where it is hotter,
+# nearly all units would flip in each sweep, which changes nothing.
+_HOTTEST_METROPOLIS, _DAMPING = 1.0, 0.1
 
 
 class Path(NamedTuple):
@@ -42,7 +46,7 @@ def _tilt_energies(tilts: Array, words: Array) -> Vector:
 def temper_lanes(
     rows: Rows,
     circuit: Circuit | None,
-    tile_bytes: Array,
+    reaches: Array,
     states: Array,
     all_energies: Array,
     log_weights: Array,
@@ -59,21 +63,24 @@ def temper_lanes(
         for step in range(1, len(betas)):
             excess = convert(energies - path.zero, np.float64) - _tilt_energies(tilts, words)
             weights = weights - excess * (betas[step] - betas[step - 1])
-            generator = seeded(path.key, block, path.first_sweep + step)
+            seed = scalar_seed(path.key, block, path.first_sweep + step)
             temperature = min(max(1 / betas[step], 1e-20), 1e30)
             lean = (path.last_beta - betas[step]) * temperature
-            for tile in range(len(tile_bytes)):
-                first, size = tile * TILE, min(TILE, n - tile * TILE)
-                generator = fill_thresholds(
-                    generator, Rule(True, 0.0), temperature, size, thresholds
-                )
-                for k in range(size if len(tilts) else 0):
-                    limits, shift = load(thresholds, k * LANES, LANES), lean * tilts[first + k]
-                    tilted = select(words[first + k], limits + shift, limits - shift)
-                    store(thresholds, k * LANES, tilted)
-                units = first, first + size
-                energies = energies + sweep_tile(
-                    rows, circuit, words, units, thresholds, tile_bytes[tile]
-                )
+            rule = Rule(temperature > _HOTTEST_METROPOLIS, _DAMPING)
+            table = make_table(rule, temperature, retyped(thresholds, np.uint8))
+            for tile in range(len(reaches)):
+                first, size, reach = tile * TILE, min(TILE, n - tile * TILE), reaches[tile]
+                generator, units = seeded(seed, tile, 0), (first, first + size)
+                if not len(tilts) and suits_table(rule, temperature, reach):
+                    setting = rule, temperature, table
+                    change = tile_by_table(rows, circuit, words, units, generator, setting, reach)
+                else:
+                    fill_thresholds(generator, Rule(True, 0.0), temperature, size, thresholds)
+                    for k in range(size if len(tilts) else 0):
+                        limits, shift = load(thresholds, k * LANES, LANES), lean * tilts[first + k]
+                        tilted = select(words[first + k], limits + shift, limits - shift)
+                        store(thresholds, k * LANES, tilted)
+                    change = sweep_tile(rows, circuit, words, units, thresholds, reach)
+                energies = energies + change
         store(all_energies, block * LANES, energies)
         store(log_weights, block * LANES, weights)

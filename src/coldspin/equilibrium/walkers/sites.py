@@ -9,13 +9,16 @@ from ... import costs
 from ...analysis.composition import composition_of
 from ...analysis.instance import Instance
 from ...analysis.kernels.sites import Sites
+from ...analysis.network import Network
 from ...analysis.sites import sites_of
 from ...analysis.tables import Tables, tables_view
 from ...analysis.views import Remainder, without
 from ...arrays import LANES, Array, aligned_zeros
+from ...jit.simd.acceptance import LAST_DELTA
 from ...replicas.base import Setup
 from ..kernels.metropolis import Walk
 from ..kernels.sites import temper_sites
+from ..kernels.swaps import temper_swaps
 from .balanced import BalancedReplicas, GraphKind, graph_of_bits, is_faithful, pairs_of
 from .bonds import bonds_of_tables
 from .paths import WalkerKind, Walkers
@@ -45,6 +48,13 @@ def site_kind(setup: Setup) -> "SiteKind | None":
     return SiteKind(setup, sites, counts, tables, graph.is_whole and instance.graph is not None)
 
 
+def _swapped_network(setup: Setup) -> Network | None:
+    if setup.instance.graph is not None or setup.instance.n < 2:
+        return None
+    network = setup.network
+    return network if network.is_plain and network.step_error <= setup.tolerance() else None
+
+
 class SiteKind(WalkerKind):
     """With `counts`, moves are swaps, and every state has so many variables with each value."""
 
@@ -64,6 +74,11 @@ class SiteKind(WalkerKind):
         )
         work = 3 * np.diff(sites.starts) + 12 * np.diff(sites.use_starts)
         self.block_seconds = costs.site_sweep(tables.domains.sizes, work, self.swaps)
+        self.network = _swapped_network(setup) if self.swaps else None
+        """The network, if the quicker swaps of bits can be used."""
+        if (network := self.network) is not None:
+            is_small = 2 * network.max_reach <= LAST_DELTA
+            self.block_seconds = costs.swap_sweep(network.n, len(network.rows.weights), is_small)
         self.block_bytes = 4 * LANES * (tables.n + 8)
         super().__init__(setup, bonds_of_tables(tables) if counts is None else None)
 
@@ -111,17 +126,16 @@ class SiteReplicas(BalancedReplicas):
     def _walk(self, points: Array, log_weights: Array, zero: float) -> None:
         kind, blocks, none = self._kind, len(self._values), np.empty(0)
         walk = Walk(np.ascontiguousarray(points), none, none, zero, self._key, self._sweeps)
-        given = (
-            kind.sites,
-            kind.swaps,
-            self._values,
-            (self._energies, log_weights.ravel()),
-            walk,
-        )
+        given = self._values, (self._energies, log_weights.ravel()), walk
 
         def work(_: int, first: int, end: int) -> None:
-            costs = aligned_zeros((2 * Settings.most_values * LANES,), np.float64)
-            temper_sites(*given, first, end, (np.empty(LANES, np.int32), costs))
+            if (network := kind.network) is None:
+                prices = aligned_zeros((2 * Settings.most_values * LANES,), np.float64)
+                memory = np.empty(LANES, np.int32), prices
+                return temper_sites(kind.sites, kind.swaps, *given, first, end, memory)
+            scale = network.max_reach, float(network.quantum), network.offset
+            memory = np.empty(network.n, np.uint64), np.empty(LANES, np.uint8)
+            return temper_swaps(network.rows, scale, *given, first, end, *memory)
 
         if not self._sweeps:
             work(0, 0, 0)  # Compiles on this thread.

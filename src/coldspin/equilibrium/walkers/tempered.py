@@ -1,10 +1,11 @@
-"""Free bits in lanes that follow a path of distributions by Gibbs sweeps."""
+"""Free bits in lanes that follow a path of distributions."""
 
 import numpy as np
 
 from ... import costs
 from ...arrays import LANES, Array, pack, unpack
-from ...ising.lanes import LaneReplicas, block_seconds, field_bytes
+from ...ising.lanes import LaneReplicas, block_seconds
+from ...jit.simd.acceptance import LAST_DELTA
 from ...problem.kernels import add_terms
 from ...replicas.base import Setup
 from ...replicas.dispatch import Scratch
@@ -15,13 +16,19 @@ from .paths import WalkerKind, Walkers
 from .tilts import Tilts
 
 
+class Settings:
+    # A flip of all units costs as much as a sweep, so it is offered once in this many.
+    mirror_period = 4
+
+
 class BitKind(WalkerKind):
     def __init__(self, setup: Setup) -> None:
         self.domains, network = setup.instance.domains, setup.network
         self.unit, self.offset = network.quantum, network.offset
         self.reach, self.block_bytes = max(network.max_reach, 1), 8 * (network.n + 8)
         self.is_faithful = network.step_error <= 100 * setup.tolerance()
-        self.block_seconds = block_seconds(network) + network.n * costs.TEMPERED_UNIT
+        by_thresholds = int(np.count_nonzero(network.reach > LAST_DELTA))
+        self.block_seconds = block_seconds(network) + by_thresholds * costs.TEMPERED_UNIT
         self.bond_weights: Array
         bonds, self.bond_weights = bonds_of_bits(network) or (None, np.empty(0))
         super().__init__(setup, bonds)
@@ -43,7 +50,6 @@ class TemperedReplicas(LaneReplicas, Walkers):
             )
             self._tilts = -log_odds / last_beta
         super().__init__(kind.setup, np.broadcast_to(np.int8(0), (blocks * LANES, n)), words)
-        self._tile_bytes = field_bytes(self.network, self._tiling.tiles[:-1])
         self._kind, self._last_beta, self.point, self.log_scale = kind, last_beta, np.zeros(2), 0.0
         self._mirror = self.network.mirror_weights() if tilts is None else None
         self.sweep_seconds = blocks * kind.block_seconds
@@ -60,7 +66,7 @@ class TemperedReplicas(LaneReplicas, Walkers):
     def temper(self, points: Array, log_weights: Array) -> None:
         chains, zero = self._chains, int(self.scores.min())
         betas = np.append(self.point[0], points[:, 0])
-        problem = self.network.rows, self.network.circuit, self._tile_bytes
+        problem = self.network.rows, self.network.circuit, self._plan
         replicas = chains.states, chains.energies, log_weights.ravel()
 
         def work(_: int, first: int, end: int) -> None:
@@ -80,7 +86,7 @@ class TemperedReplicas(LaneReplicas, Walkers):
         log_weights -= (top := log_weights.max())
         self.log_scale += top - rise * zero
         self.point, self._sweeps = np.array([betas[-1], 0]), self._sweeps + len(points)
-        if self._mirror is not None:
+        if self._mirror is not None and self._sweeps % Settings.mirror_period < len(points):
             self._offer_mirror_image(self._mirror)
 
     def _offer_mirror_image(self, weights: Array) -> None:
@@ -98,7 +104,7 @@ class TemperedReplicas(LaneReplicas, Walkers):
         assert bonds is not None
         assert kind.cluster_seconds is not None
         energy, beta = (kind.bond_weights, network.rows.biases.astype(np.int64)), self.point[0]
-        problem, replicas = (network.rows, network.circuit, self._tile_bytes), chains[:2]
+        problem, replicas = (network.rows, network.circuit, self._plan), chains[:2]
         counts = range(self._sweeps + 1, self._sweeps + 1 + moves * (sweeps + 1), sweeps + 1)
         stay = np.full(sweeps + 1, beta), np.empty(0), self._last_beta, 0, self._key
 

@@ -72,7 +72,7 @@ def set_word(rows: Rows, words: Array, unit: Any, word: Any) -> None:
 
 
 @inlined
-def _deltas(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype: Any) -> Vector:
+def deltas_of(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype: Any) -> Vector:
     field = field_of(rows, circuit, words, unit, dtype)
     return select(words[unit], 0 - field, field)
 
@@ -91,7 +91,7 @@ def tile_by_threshold(
     `total_dtype`, and a sum of the high bits says how often, which is cheaper than widening."""
     total = high = splat(0, total_dtype, LANES)
     for unit in range(np.uint64(units[0]), np.uint64(units[1])):
-        deltas = _deltas(rows, circuit, words, unit, dtype)
+        deltas = deltas_of(rows, circuit, words, unit, dtype)
         limits = load(thresholds, (np.int64(unit) - units[0]) * LANES, LANES)
         reals = convert(deltas, np.float32)
         set_word(rows, words, unit, words[unit] ^ below(reals, limits))
@@ -102,32 +102,33 @@ def tile_by_threshold(
 
 @inlined
 def sweep_tile(
-    rows: Rows, circuit: Circuit | None, words: Array, units: Units, thresholds: Array, width: int
+    rows: Rows, circuit: Circuit | None, words: Array, units: Units, thresholds: Array, reach: int
 ) -> Vector:
-    """Sweep a tile whose fields need `width` bytes, and return the change in each lane's energy."""
-    if width == 1:
+    """Sweep a tile whose fields are within `reach`, and return the change in each lane's energy."""
+    if reach < 2**7:
         return tile_by_threshold(rows, circuit, words, units, thresholds, np.int8, np.int16)
-    if width == 2:
+    if reach < 2**15:
         return tile_by_threshold(rows, circuit, words, units, thresholds, np.int16, np.int16)
     wide = rows.weights.dtype
     return tile_by_threshold(rows, circuit, words, units, thresholds, wide, wide)
 
 
 @inlined
-def _tile_by_table(
+def tile_by_table(
     rows: Rows,
     circuit: Circuit | None,
     words: Array,
     units: Units,
     generator: Generator,
     setting: Setting,
-    batch: int,
+    reach: int,
 ) -> Vector:
-    """Sweep a tile by table. `batch` units' changes add up within int8, which saves widening."""
-    (rule, temperature, table), dice, room = setting, new_dice(generator), batch
+    """Sweep a tile by table. A batch of units' changes adds up within int8, to save widening."""
+    (rule, temperature, table), dice = setting, new_dice(generator)
+    room = batch = 127 // reach
     change, recent = splat(0, np.int16, LANES), splat(0, np.int8, LANES)
     for unit in range(np.uint64(units[0]), np.uint64(units[1])):
-        deltas = _deltas(rows, circuit, words, unit, np.int8)
+        deltas = deltas_of(rows, circuit, words, unit, np.int8)
         dice, flips = accept_by_table(dice, rule, temperature, table, deltas)
         words[unit] ^= flips
         recent, room = select(flips, recent + deltas, recent), room - 1
@@ -198,11 +199,10 @@ def sweep_planned(
     """
     (rows, circuit), (number, units), (rule, temperature, _) = problem, tile, setting
     reach = reaches[number]
-    if reach < 2**7 and suits_table(rule, temperature):
-        return _tile_by_table(rows, circuit, words, units, generator, setting, 127 // reach)
+    if not rule.gibbs and suits_table(rule, temperature, reach):
+        return tile_by_table(rows, circuit, words, units, generator, setting, reach)
     fill_thresholds(generator, rule, temperature, units[1] - units[0], thresholds)
-    width = 1 if reach < 2**7 else 2 if reach < 2**15 else 4
-    return sweep_tile(rows, circuit, words, units, thresholds, width)
+    return sweep_tile(rows, circuit, words, units, thresholds, reach)
 
 
 @Kernel

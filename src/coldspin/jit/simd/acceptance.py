@@ -1,7 +1,7 @@
 """The Metropolis and Gibbs rules, 64 decisions at a time.
 
 In general a flip is made when its energy change is below a random threshold. Where deltas are small
-whole numbers, Metropolis has a cheaper form that looks their probabilities up in a table.
+whole numbers, a cheaper form looks their probabilities up in a table.
 """
 
 import math
@@ -13,17 +13,30 @@ from ...arrays import LANES, Array
 from ..kernel import inlined
 from .native import lookup
 from .random import Generator, draw_bytes, draw_words
-from .vectors import Vector, below, convert, equal, interleave, load, rarely, select, store, view
+from .vectors import (
+    Vector,
+    below,
+    convert,
+    equal,
+    interleave,
+    larger,
+    load,
+    rarely,
+    select,
+    store,
+    view,
+)
 
 TILE = 64
 """The number of units whose thresholds are drawn together, to stay in the first-level cache."""
+LAST_DELTA = 15
+"""The largest energy change that has its own entry in a table."""
 
 Dice = tuple[Generator, Vector, np.uint64]
 """A generator, a spare random byte for each lane, and the mask of those that have been used."""
 
 _LN2 = math.log(2)
 _ROOT_HALF_BITS = 0x3F3504F3
-_LAST_DELTA = 15
 # Above this temperature, more than one draw in twenty would run off the table's end.
 _HOTTEST_TABLE = 2.2
 
@@ -83,9 +96,11 @@ def fill_thresholds(
 
 
 @inlined
-def suits_table(rule: Rule, temperature: float) -> bool:
+def suits_table(rule: Rule, temperature: float, reach: int) -> bool:
+    """Tell whether deltas up to `reach` in size can be decided by table."""
+    is_covered = reach <= LAST_DELTA or (reach < 2**7 and temperature < _HOTTEST_TABLE)
     # A table damps ties only, so no other delta may lie within the damping.
-    return not rule.gibbs and 0 < temperature < _HOTTEST_TABLE and rule.damping * temperature < 1
+    return is_covered and temperature > 0 and rule.damping * temperature < 1
 
 
 @inlined
@@ -95,6 +110,7 @@ def make_table(rule: Rule, temperature: float, scratch: Array) -> tuple[Vector, 
     power = 65536.0
     scaled = power * math.exp(-rule.damping)
     for delta in range(16):
+        scaled = power / (1 + power / 65536) if rule.gibbs else scaled
         refusal = 65535 - np.int64(scaled if scaled < 65535.0 else 65535.0)
         scratch[delta], scratch[16 + delta] = refusal >> 8, refusal & 255
         power *= factor
@@ -126,17 +142,19 @@ def accept_by_table(
 
     A low byte is kept until it has had a say.
     """
-    generator, low, spent = dice
+    (generator, low, spent), downhill = dice, np.uint64(0)
+    if rule.gibbs:  # It refuses a fall as often as it accepts the same rise.
+        downhill, deltas = below(deltas, 0), larger(deltas, 0 - deltas)
     generator, high = draw_bytes(generator)
-    entries = select(below(deltas, _LAST_DELTA), deltas, _LAST_DELTA)
+    entries = select(below(deltas, LAST_DELTA), deltas, LAST_DELTA)
     table_high, table_low = lookup(table[0], entries), lookup(table[1], entries)
     level = equal(high, table_high)
     if rarely(level & spent):
         generator, low, spent = new_dice(generator)
     accepted = below(table_high, high) | (level & ~below(low, table_low))
     spent |= level
-    if rarely((level & equal(low, table_low)) | (accepted & below(_LAST_DELTA, deltas))):
+    if rarely((level & equal(low, table_low)) | (accepted & below(LAST_DELTA, deltas))):
         generator, limits = _extended(generator, rule, temperature, high, low)
         accepted = below(convert(deltas, np.float32), limits) | below(deltas, 0)
         generator, low, spent = new_dice(generator)
-    return (generator, low, spent), accepted
+    return (generator, low, spent), accepted ^ downhill
