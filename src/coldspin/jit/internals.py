@@ -70,6 +70,10 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """A code library that skips the per-function passes, which only prune reference counts."""
 
     def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if function.blocks:  # Otherwise vectors that are spilled straddle two cache lines.
+                function.attributes.add("nounwind")  # llvmlite omits an alignment that is alone.
+                function.attributes.alignstack = 64
         self._final_module.link_in(binding.parse_assembly(str(module)))
 
 
@@ -161,6 +165,14 @@ def register(function: Callable[..., Any]) -> None:
     infer.pysig = parameters  # type: ignore[attr-defined]
     type_callable(function)(lambda _: infer)
     lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+@cache
+def target_features() -> list[str]:
+    """Return the instruction sets that Numba compiles for, such as "+avx2"."""
+    triple, _, features = registry.cpu_target.target_context.codegen().magic_tuple()
+    # Every 64-bit ARM has NEON, so LLVM need not list it.
+    return str(features).split(",") + ["+neon"] * triple.startswith(("arm64", "aarch64"))
 
 
 def user_cache_folder() -> str:

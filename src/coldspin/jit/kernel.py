@@ -73,9 +73,9 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
-def variant_of(helper: Callable[..., Any], kind: type) -> Callable[[Callable[..., Any]], None]:
+def variant_of(helper: Callable[..., Any], kind: type) -> Callable[[Callable[..., Any]], Any]:
     """Mark what an inlined `helper` does when its first argument is a `kind` of named tuple."""
-    return partial(VARIANTS.__setitem__, (helper, kind))
+    return partial(VARIANTS.setdefault, (helper, kind))
 
 
 @contextmanager

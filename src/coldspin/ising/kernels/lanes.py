@@ -21,7 +21,7 @@ from ...jit.simd.acceptance import (
     new_dice,
     suits_table,
 )
-from ...jit.simd.native import add_where
+from ...jit.simd.native import add_where, has_wide_registers, in_lane_order
 from ...jit.simd.random import Generator, scalar_seed, seeded
 from ...jit.simd.vectors import (
     Vector,
@@ -56,13 +56,16 @@ _ONE = np.uint64(1)
 def field_of(rows: Rows, circuit: Circuit | None, words: Array, unit: Any, dtype: Any) -> Vector:
     """Return a unit's field in each lane. Only the total, not partial sums, must fit `dtype`."""
     starts, neighbours, weights, biases = rows
-    even, odd = splat(biases[unit], dtype, LANES), splat(0, dtype, LANES)
+    field = spare = splat(0, dtype, LANES)
     k, end = np.uint64(starts[unit]), starts[unit + _ONE]
     while k < end:
-        even = add_where(words[neighbours[k]], even, weights[k])
-        odd = add_where(words[neighbours[k + _ONE]], odd, weights[k + _ONE])
+        field = add_where(words[neighbours[k]], field, weights[k])
+        if has_wide_registers():  # Two sums then fit, and need not wait for each other.
+            spare = add_where(words[neighbours[k + _ONE]], spare, weights[k + _ONE])
+        else:
+            field = add_where(words[neighbours[k + _ONE]], field, weights[k + _ONE])
         k += _ONE + _ONE
-    return add_products(circuit, words, unit, even + odd)
+    return add_products(circuit, words, unit, in_lane_order(field + spare) + biases[unit])
 
 
 @inlined

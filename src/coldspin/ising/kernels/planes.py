@@ -97,8 +97,8 @@ def _(planes: Planes, words: Array, unit: Any, word: Any) -> None:
 
 
 @variant_of(sweep_planned, Planes)
-def _(
-    planes: Planes,
+def sweep_by_thresholds(
+    planes: Any,
     problem: Any,
     tile: tuple[int, Units],
     words: Array,

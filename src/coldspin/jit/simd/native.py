@@ -1,4 +1,4 @@
-"""Vector operations for which x86 has an instruction that LLVM does not find by itself.
+"""Vector operations for which some CPUs have an instruction that LLVM does not find by itself.
 
 Each has a portable form too, with the same results.
 """
@@ -9,12 +9,11 @@ from llvmlite import ir
 from numba import types
 
 from ...arrays import LANES
-from ..internals import cgutils
+from ..internals import cgutils, target_features
 from .vectors import (
     VectorType,
     as_flags,
     as_vector,
-    features_of,
     joined,
     operands,
     operation,
@@ -22,34 +21,67 @@ from .vectors import (
 )
 
 
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    """Call an LLVM intrinsic whose result has the type of its first argument."""
+    kind = ir.FunctionType(values[0].type, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _by_parts(builder: Any, name: str, width: int, *vectors: Any) -> Any:
+    """Call an intrinsic on `width` lanes at a time."""
+    spans = (range(first, first + width) for first in range(0, vectors[0].type.count, width))
+    parts = ([shuffle(builder, v, v, list(span)) for v in vectors] for span in spans)
+    return joined(builder, [_call(builder, name, *part) for part in parts])
+
+
+@operation
+def has_wide_registers(_: Any) -> Any:
+    """Return whether a register holds 64 bytes."""
+    return types.boolean(), lambda *_: cgutils.bool_t("+avx512bw" in target_features())
+
+
 @operation
 def add_where(_: Any, mask: Any, total: Any, value: Any) -> Any:
-    """Return `total`, plus a scalar `value` in the lanes of the mask."""
+    """Add a scalar `value` to the lanes of the mask, in a sum that starts at zero.
+
+    Only `in_lane_order` can read the sum. Without mask registers its lanes lie so that one
+    broadcast of the mask serves them all: each tests a bit of the part that it receives.
+    """
     size = total.dtype.bitwidth
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        features = features_of(context)
-        if "+avx2" not in features or "+avx512bw" in features or size not in (16, 32):
-            added = builder.add(*operands(context, builder, args[1:], signature.args[1:]))
-            return builder.select(as_flags(context, builder, args[0], total), added, args[1])
-        # AVX2 multiplies by the sign of each lane's bit, in half of the instructions of a select.
-        # The top bit is negative, so its lane gets the value negated.
-        part, parts = VectorType(total.dtype, 256 // size), []
-        kind, name = context.get_value_type(part), f"llvm.x86.avx2.psign.{'wd'[size // 32]}"
-        sign = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(kind, [kind] * 2), name
-        )
-        values = as_vector(context, builder, args[2], value, part)
-        for first in range(0, total.width, part.width):
-            bits = ir.Constant(kind, [1 << (first + k) % size for k in range(part.width)])
-            word = builder.lshr(args[0], args[0].type(first // size * size))
-            chosen = builder.and_(as_vector(context, builder, word, types.uint64, part), bits)
-            has_top = (first + part.width) % size == 0
-            signed = builder.call(sign, [values, bits]) if has_top else values
-            parts.append(builder.call(sign, [signed, chosen]))
-        return builder.add(args[1], joined(builder, parts))
+        sums, values = operands(context, builder, args[1:], signature.args[1:])
+        if "+avx512bw" in target_features():
+            flags = as_flags(context, builder, args[0], total)
+            return builder.select(flags, builder.add(sums, values), sums)
+        # The high half of each part is shifted down, so that fewer constants take up registers.
+        word, half = VectorType(types.uint64, size // 2), ir.VectorType(values.type.element, 32)
+        low = builder.bitcast(as_vector(context, builder, args[0], types.uint64, word), half)
+        bits = ir.Constant(half, [1 << place * size // LANES for place in range(half.count)])
+        both = low, builder.lshr(low, half([size // 2] * half.count))
+        chosen, zeros = joined(builder, [builder.and_(own, bits) for own in both]), sums.type(None)
+        if "+avx2" in target_features() and size < 64:
+            name = f"llvm.x86.avx2.psign.{'bwd'[size // 16]}"
+            return builder.add(sums, _by_parts(builder, name, 256 // size, values, chosen))
+        flags = builder.icmp_unsigned("!=", chosen, zeros)
+        return builder.add(sums, builder.select(flags, values, zeros))
 
     return total(types.uint64, total, value), lower
+
+
+@operation
+def in_lane_order(_: Any, total: Any) -> Any:
+    """Return what `add_where` has added up."""
+    size = total.dtype.bitwidth
+    parts = LANES // size
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        if "+avx512bw" in target_features():
+            return args[0]
+        places = [lane % size * parts + lane // size for lane in range(LANES)]
+        return shuffle(builder, args[0], args[0], places)
+
+    return total(total), lower
 
 
 @operation
@@ -58,13 +90,9 @@ def majority(_: Any, first: Any, second: Any, third: Any) -> Any:
 
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         a, b, c = args
-        if "+avx512bw" not in features_of(context):
+        if "+avx512bw" not in target_features():
             return builder.or_(builder.and_(a, b), builder.and_(c, builder.xor(a, b)))
-        kind = ir.FunctionType(a.type, [a.type] * 3 + [cgutils.int32_t])
-        logic = cgutils.get_or_insert_function(
-            builder.module, kind, "llvm.x86.avx512.pternlog.q.512"
-        )
-        return builder.call(logic, [*args, cgutils.int32_t(0xE8)])
+        return _call(builder, "llvm.x86.avx512.pternlog.q.512", *args, cgutils.int32_t(0xE8))
 
     return first(first, second, third), lower
 
@@ -72,6 +100,8 @@ def majority(_: Any, first: Any, second: Any, third: Any) -> Any:
 _BYTE_SHUFFLES = (
     ("+avx512bw", 64, "llvm.x86.avx512.pshuf.b.512"),
     ("+avx2", 32, "llvm.x86.avx2.pshuf.b"),
+    ("+ssse3", 16, "llvm.x86.ssse3.pshuf.b.128"),
+    ("+neon", 16, "llvm.aarch64.neon.tbl1.v16i8"),
 )
 
 
@@ -82,13 +112,9 @@ def lookup(_: Any, table: Any, indices: Any) -> Any:
     def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entries, picks = args
         for feature, width, name in _BYTE_SHUFFLES:
-            if feature in features_of(context):
-                tiled = shuffle(builder, entries, entries, list(range(16)) * (width // 16))
-                kind = ir.FunctionType(tiled.type, [tiled.type, tiled.type])
-                function = cgutils.get_or_insert_function(builder.module, kind, name)
-                spans = [list(range(first, first + width)) for first in range(0, LANES, width)]
-                parts = [shuffle(builder, picks, picks, span) for span in spans]
-                return joined(builder, [builder.call(function, [tiled, part]) for part in parts])
+            if feature in target_features():
+                tiled = shuffle(builder, entries, entries, list(range(16)) * (LANES // 16))
+                return _by_parts(builder, name, width, tiled, picks)
         result = picks
         for lane in map(cgutils.int32_t, range(LANES)):
             pick = builder.and_(builder.extract_element(picks, lane), ir.IntType(8)(15))

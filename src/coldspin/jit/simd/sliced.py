@@ -16,7 +16,19 @@ from ..kernel import inlined
 from .acceptance import Rule, minus_log
 from .native import majority
 from .random import Generator, draw_bytes
-from .vectors import Vector, below, convert, join, load, repeated, retyped, splat, store, view
+from .vectors import (
+    Vector,
+    below,
+    convert,
+    join,
+    load,
+    repeated,
+    retyped,
+    reversed_fours,
+    splat,
+    store,
+    view,
+)
 
 WORDS = 8
 """The number of words in a plane."""
@@ -95,21 +107,35 @@ def _digits(
 
 
 @inlined
-def _compare(
+def _draw_two(
     dice: tuple[Generator, Generator],
+) -> tuple[tuple[Generator, Generator], Vector, Vector]:
+    """Draw from two generators, which need not wait for each other."""
+    (first, a), (second, b) = draw_bytes(dice[0]), draw_bytes(dice[1])
+    return (first, second), view(a, np.uint32), view(b, np.uint32)
+
+
+@inlined
+def _compare(
+    draws: tuple[Vector, ...],
     odds: Odds,
     odd: int,
     planes: tuple[Vector, ...],
     functions: Array,
     fours: int,
-) -> tuple[tuple[Generator, Generator], Vector]:
-    """Compare random digits with the chances', last first. Two generators alternate, for speed."""
-    accepted = splat(0, np.uint64, WORDS)
-    for digit in range(_DIGITS):
-        generator, bits = draw_bytes(dice[0])
-        digits = _digits(odds, np.uint64(odd * _ODD + 4 * digit), planes, functions, fours)
-        dice, accepted = (dice[1], generator), majority(digits, view(bits, np.uint64), accepted)
-    return dice, accepted
+) -> Vector:
+    """Compare the random digits with the chances', last first.
+
+    Six draws give the high digits, and the low digits of other units in other replicas. So no
+    replica meets a bit twice, and one decision in 64 depends on a bit that another has seen.
+    """
+    accepted, at = splat(0, np.uint64, WORDS), np.uint64(odd * _ODD)
+    for is_high in range(2):
+        for bits in draws:
+            own = view(bits if is_high else reversed_fours(bits), np.uint64)
+            accepted = majority(_digits(odds, at, planes, functions, fours), own, accepted)
+            at += np.uint64(4)
+    return accepted
 
 
 @inlined
@@ -121,14 +147,18 @@ def accept_by_digits(
     functions: Array,
 ) -> tuple[tuple[Generator, Generator], Vector]:
     """Return which lanes accept their flips, given levels from 0 to 15 in four planes."""
+    dice, a, b = _draw_two(dice)
+    dice, c, d = _draw_two(dice)
+    dice, e, f = _draw_two(dice)
+    draws = a, b, c, d, e, f
     _tabulate(planes[0], planes[1], functions)
     if odds.levels <= 4:
-        dice, accepted = _compare(dice, odds, odd, planes, functions, 1)
-        return dice, accepted & ((planes[2] | planes[3]) ^ -1)
+        return dice, _compare(draws, odds, odd, planes, functions, 1) & (
+            (planes[2] | planes[3]) ^ -1
+        )
     if odds.levels <= 8:
-        dice, accepted = _compare(dice, odds, odd, planes, functions, 2)
-        return dice, accepted & (planes[3] ^ -1)
-    return _compare(dice, odds, odd, planes, functions, 4)
+        return dice, _compare(draws, odds, odd, planes, functions, 2) & (planes[3] ^ -1)
+    return dice, _compare(draws, odds, odd, planes, functions, 4)
 
 
 @inlined

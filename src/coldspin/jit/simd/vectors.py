@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ..internals import cgutils
+from ..internals import cgutils, target_features
 
 Vector: TypeAlias = Any
 """The annotation for a vector, which exists in compiled code only."""
@@ -34,11 +34,6 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 def operation(typer: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(prefer_literal=True)(typer)
-
-
-def features_of(context: Any) -> list[str]:
-    """Return the instruction sets that Numba compiles for, such as "+avx2"."""
-    return str(context.codegen().magic_tuple()[2]).split(",")
 
 
 def shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
@@ -223,6 +218,16 @@ def join(_: Any, first: Any, second: Any) -> Any:
 
 
 @operation
+def reversed_fours(_: Any, vector: Any) -> Any:
+    """Return the lanes with each four in reverse order."""
+
+    def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return shuffle(builder, args[0], args[0], [lane ^ 3 for lane in range(vector.width)])
+
+    return vector(vector), lower
+
+
+@operation
 def repeated(_: Any, vector: Any, times: Any) -> Any:
     """Return `times` copies of a vector end to end, where `times` is a power of two."""
 
@@ -244,11 +249,13 @@ def _comparison(left: Any, right: Any, compare: Callable[..., Any]) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         flags = compare(builder, vector.dtype, *operands(context, builder, args, signature.args))
         mask = builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
-        if "+avx512bw" in features_of(context):
+        if "+avx512bw" in target_features():
             return mask
         # Without mask registers, LLVM carries flags across a branch one lane at a time. An empty
         # assembly statement makes it keep the integer.
-        return builder.asm(ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False)
+        mask = builder.asm(ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False)
+        mask.lane_flags = flags
+        return mask
 
     return types.uint64(left, right), lower
 
@@ -333,7 +340,10 @@ def lowest_bit(_: Any, mask: Any) -> Any:
 def as_flags(context: Any, builder: Any, mask: Any, vector: VectorType) -> Any:
     """Return a mask's bits as the flags that choose among the lanes of such vectors."""
     width, size = vector.width, vector.dtype.bitwidth
-    if "+avx512bw" in features_of(context):
+    # A mask that comes straight from a comparison need not be packed and unpacked.
+    if (flags := getattr(mask, "lane_flags", None)) is not None and flags.type.count == width:
+        return flags
+    if "+avx512bw" in target_features():
         narrow = builder.trunc(mask, ir.IntType(width))
         return builder.bitcast(narrow, ir.VectorType(ir.IntType(1), width))
     # Without mask registers, LLVM would take the bits out one by one. Here each lane tests its own.
