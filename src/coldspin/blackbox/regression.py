@@ -9,7 +9,7 @@ where the last one left them.
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from ..arrays import Array
 from ..runtime.state import Names, Stateful
@@ -110,7 +110,7 @@ class Regression(Stateful):
         precision, centre = learnt / (1 - learnt) / variances, pulls / learnt * self._roots
         kept = slab * precision / (1 + slab * precision)
         evidence = (centre**2 * precision * kept - np.log1p(slab * precision)) / 2
-        present = expit(logit(self._shares)[kinds] + evidence)
+        present = scipy.special.expit(scipy.special.logit(self._shares)[kinds] + evidence)
         squares = present * ((kept * centre) ** 2 + kept / precision)
         self._variances = variances + Settings.damping * ((present + 1e-4) * slab - variances)
 

@@ -2,7 +2,7 @@
 state with the highest expected improvement. BOCS and FMQA work in this way."""
 
 import numpy as np
-from scipy.special import log_ndtr
+import scipy
 
 from ..arrays import Array
 from ..errors import InputError
@@ -161,8 +161,9 @@ def _most_improving(gains: Array, covariances: Array, count: int) -> list[int]:
         z = np.maximum(gains / np.sqrt(variances), -1e3)
         density = -(z**2) / 2 - np.log(2 * np.pi) / 2
         # Far below the best, the two terms cancel and underflow unless they are taken as a ratio.
-        ratio = np.maximum(z + np.exp(density - log_ndtr(z)), 1e-9)
-        logs = log_ndtr(z) + np.log(ratio) + np.log(variances) / 2
+        tail = scipy.special.log_ndtr(z)
+        ratio = np.maximum(z + np.exp(density - tail), 1e-9)
+        logs = tail + np.log(ratio) + np.log(variances) / 2
         logs[chosen] = -np.inf
         chosen.append(best := int(logs.argmax()))
         covariances = covariances - np.outer(covariances[best], covariances[best]) / variances[best]

@@ -6,9 +6,11 @@ is only typed until a kernel needs it, and is then left as LLVM code for that ke
 """
 
 import pickle
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from llvmlite import binding
@@ -19,6 +21,7 @@ from numba.core import (
     compiler,
     compiler_machinery,
     funcdesc,
+    ir,
     lowering,
     registry,
     serialize,
@@ -29,10 +32,13 @@ from numba.core import (
 )
 from numba.core import cgutils as cgutils
 from numba.core import event as event
-from numba.extending import lower_builtin, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.misc.appdirs import AppDirs
 
 from .timing import off_the_clock
+
+# Unrolling the loops of a kernel with more instructions doubles LLVM's time, and gains nothing.
+_MOST_UNROLLED = 16_000
 
 
 class _Remembering:
@@ -62,19 +68,67 @@ _PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.IRLegalization,
 )
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    """A lowering that keeps what is set once, at a function's start, out of memory. That includes
+    the large named tuples, which LLVM would have to take apart at each use."""
+
+    def _find_singly_assigned_variable(self) -> None:
+        super()._find_singly_assigned_variable()
+        names = [[a.target.name for a in b.find_insts(ir.Assign)] for b in self.blocks.values()]
+        counts, first = Counter(chain(*names)), names[list(self.blocks).index(self.firstblk)]
+        self._singly_assigned_vars.update(name for name in first if counts[name] == 1)
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name, lowering_class = "kernel_lowering", _Lower
+
+
+class _WholeTuple(models.TupleModel):  # type: ignore[misc]
+    """A named tuple that is one argument of a call. Numba would pass hundreds of fields."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
+@register_model(types.NamedTuple)
+def _(manager: Any, kind: Any) -> Any:
+    is_ours = kind.instance_class.__module__.startswith("coldspin.")
+    return (_WholeTuple if is_ours else models.TupleModel)(manager, kind)
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """A code library that skips the per-function passes, which only prune reference counts."""
 
+    size = 0
+    """The number of its own LLVM instructions."""
+
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
+            self.size += sum(len(block.instructions) for block in function.blocks)
             if function.blocks:  # Otherwise vectors that are spilled straddle two cache lines.
                 function.attributes.add("nounwind")  # llvmlite omits an alignment that is alone.
                 function.attributes.alignstack = 64
         self._final_module.link_in(binding.parse_assembly(str(module)))
+
+    def _optimize_final_module(self) -> None:
+        """Leave out Numba's first pipeline, which is there for reference counts too."""
+        options, module = binding.create_pipeline_tuning_options(speed_level=3), self._final_module
+        size = sum(
+            each.size for each in {self, *self._linking_libraries} if isinstance(each, _Library)
+        )
+        options.loop_unrolling = options.loop_interleaving = size < _MOST_UNROLLED
+        options.loop_vectorization, options.slp_vectorization = True, False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(module, builder)
 
 
 class _Unoptimised(_Library):
@@ -98,7 +152,7 @@ class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
         state.typingctx = _remembering(state.typingctx)
         state.library = _Library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        return [_manager(typed_passes.NativeLowering, typed_passes.NoPythonBackend)]
+        return [_manager(_Lowering, typed_passes.NoPythonBackend)]
 
 
 @cache
@@ -132,7 +186,7 @@ def _lowered(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[
         abi_tags=(),
     )
     with context.push_code_library(library), targetconfig.ConfigStack().enter(state.flags):
-        lowering.Lower(context, library, description, state.func_ir, state.metadata).lower()
+        _Lower(context, library, description, state.func_ir, state.metadata).lower()
     return description, [library, *dict.fromkeys(library._linking_libraries)]
 
 
@@ -186,7 +240,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         self._files = files
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba would load all its registries here, in 0.1 s. Kernels need them only to compile.
         for payload in self._files.read(signature, context.codegen().magic_tuple()):
             # Even a sound file may not load: it can name a class that has since moved.
             with suppress(ImportError, AttributeError):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from ...arrays import Array
 from ...expression.forms import Forms
@@ -58,7 +58,9 @@ class Table:
         used, weights = np.unique(weights, return_inverse=True)
         self._weights, first = np.array(parts.weights)[used], n * (number >= 3)
         shape = len(used) * self._size, len(support.bits)
-        terms = sparse.csr_array((values, (weights * self._size + subjects - first, nodes)), shape)
+        terms = scipy.sparse.csr_array(
+            (values, (weights * self._size + subjects - first, nodes)), shape
+        )
         about = support.of(graph.forms.taken(graph.rows[parts.rows]))
         is_own = parts.table_of(about.bits) == number
         self.rows, subjects = parts.rows[is_own], about.subjects[is_own] - first
@@ -67,7 +69,7 @@ class Table:
             for end, sign in ((graph.lower, -1), (graph.upper, 1))
         ]
         places = np.arange(len(subjects)), subjects
-        self._subjects = sparse.csr_array(
+        self._subjects = scipy.sparse.csr_array(
             (np.ones(len(subjects)), places), (len(subjects), self._size)
         )
         forms = [Forms.of(terms, np.zeros(shape[0])), graph.forms.taken(graph.rows[self.rows])]
