@@ -99,7 +99,7 @@ class _WholeTuple(models.TupleModel):  # type: ignore[misc]
     from_argument = as_argument
 
 
-@register_model(types.NamedTuple)
+@register_model(types.NamedTuple)  # type: ignore[untyped-decorator]
 def _(manager: Any, kind: Any) -> Any:
     is_ours = kind.instance_class.__module__.startswith("coldspin.")
     return (_WholeTuple if is_ours else models.TupleModel)(manager, kind)
