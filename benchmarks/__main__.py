@@ -80,6 +80,7 @@ TABLES = {
     "inference": "equilibrium.inference",
     "critical": "equilibrium.critical",
     "lattices": "lattices.lattices",
+    "front-ends": "front_ends.front_ends",
     "plain-samplers": "samplers.plain_samplers",
     "errors": "equilibrium.errors",
     "large-z": "equilibrium.large",
