@@ -76,6 +76,22 @@ def test_a_cpu_without_wide_vectors_gives_the_same_results():
     assert plain.stdout == python(digests).stdout != ""
 
 
+def test_a_first_run_compiles_its_last_search_in_another_process(tmp_path):
+    """HiGHS may prove the optimum before annealing has had a turn, which the next run then has."""
+    code = """
+import numpy as np, coldspin as cs
+from coldspin.local.rows.kernels.sweeps import sweep_constrained as kernel
+x = cs.binary("x", (8, 21))
+cost = (np.random.default_rng(0).integers(10, size=x.shape) * x).sum() + (x.sum(axis=1) ** 2).sum()
+rows = x.sum(axis=0) == 2, x[:, 1:] + x[:, :-1] <= 1
+problem = cs.Problem.from_expression(cost).subject_to(*rows)
+assert cs.solve(problem, time_limit=1, workers=2).feasible
+print(len(kernel.dispatcher.stats.cache_misses))
+"""
+    assert python("-c", code, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "0\n"
+    assert len(list(tmp_path.rglob("sweep_constrained*"))) == 1
+
+
 def test_compile_misses_no_kernel(tmp_path):
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert str(tmp_path) in python("-m", "coldspin", "compile", **cache).stdout

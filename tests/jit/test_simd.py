@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from coldspin.arrays import pack, unpack
 from coldspin.jit.simd.acceptance import Rule, accept_by_table, make_table, minus_log, new_dice
+from coldspin.jit.simd.native import add_where, in_lane_order
 from coldspin.jit.simd.random import draw_bytes, seeded
-from coldspin.jit.simd.vectors import load, store
+from coldspin.jit.simd.vectors import load, splat, store
 
 
 @numba.njit
@@ -75,6 +76,23 @@ def test_table_acceptance_has_the_rules_probabilities(temperature, deltas, gibbs
         trials = draws * np.count_nonzero(lanes == delta)
         deviation = np.sqrt(trials * chance * (1 - chance))
         assert abs(int(counts[lanes == delta].sum()) - trials * chance) <= 5 * deviation + 2
+
+
+@numba.njit
+def add_masked(masks, values, out):
+    total = splat(0, out.dtype, 64)
+    for k in range(len(masks)):
+        total = add_where(masks[k], total, values[k])
+    store(out, 0, in_lane_order(total))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32, np.int64])
+def test_masked_sums_wrap_around_in_each_lane(dtype):
+    generator, out = np.random.default_rng(0), np.empty(64, dtype)
+    masks = generator.bit_generator.random_raw(50)
+    values = generator.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, 50, dtype)
+    add_masked(masks, values, out)
+    assert np.array_equal(out, (unpack(masks[None], 64) * values).sum(axis=1, dtype=dtype))
 
 
 @given(st.integers(0, 200), st.integers(0, 20))

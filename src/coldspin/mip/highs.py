@@ -4,11 +4,9 @@ There it can be stopped at any moment, which keeps time limits and Ctrl-C, and i
 clash with the one that OR-Tools ships.
 """
 
-import os
 import pickle
 import queue
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +17,7 @@ import numpy as np
 
 from ..analysis.quadratic import is_whole
 from ..arrays import Array
+from ..runtime.children import start_python
 from .program import Program
 
 # A thread that is still making a task ends by itself, and need not hold up the result.
@@ -70,17 +69,9 @@ class Highs:
         self._answers, self._thread = answers, threading.Thread()
         self._sending = threading.Lock()
         script = Path(__file__).with_name("highs_process.py")
-        if getattr(sys, "frozen", False) or not (sys.executable and script.is_file()):
-            raise OSError("A frozen application has no interpreter to start.")
-        folders = [entry for entry in sys.path if isinstance(entry, str)]  # Imports skip the rest.
-        settings = {"PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"}
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", script],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | settings,
-        )
+        if not script.is_file():
+            raise OSError("The package is not a folder, so HiGHS's script cannot be run.")
+        self._process = start_python(script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def submit(self, tag: Any, make: Callable[[], Task]) -> None:
         """Make a task and send it, on another thread, since making it takes time too."""

@@ -23,6 +23,7 @@ from ...runtime.engine import Companion, Features, Subsolver
 from ...runtime.pool import Pool, energy_of
 from ...runtime.run import Job, PooledRun
 from ...runtime.steps import Progress, Work
+from .compiling import Precompiler
 from .forms import Forms
 from .sites import Entrant, Site
 
@@ -84,6 +85,7 @@ class Scheduler(PooledRun):
             else:
                 sites.setdefault(key, Site(job, form, row.engine)).entrants.append(Entrant(row))
         self.sites = list(sites.values())
+        self.precompiler = Precompiler(job, self.sites)
         is_companion = (
             isinstance(engine, type) and issubclass(engine, Companion) for *_, engine in sites
         )
@@ -197,6 +199,7 @@ class Scheduler(PooledRun):
             if self.pool.energy == math.inf:
                 yield from map(self.shown, self.linear.work(self.budget.seconds_left))
             self.name()
+        self.precompiler.wait()  # The next run may need those kernels.
         if self.is_proven:
             self.budget.end_early()
 
@@ -231,6 +234,7 @@ class Scheduler(PooledRun):
             site.engine.welcome(rows[0], None if members is None else rows[1:])
 
     def close(self) -> None:
+        self.precompiler.close()
         self.tend_companion(0)
         if self.linear is not None:
             self.linear.close()

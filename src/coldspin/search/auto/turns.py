@@ -67,9 +67,9 @@ class Turn(Stepper):
             run.tend(self._lent)
             seconds = max(min(self._seconds, budget.seconds_left), 1e-3) if run.is_timed else None
             starts = run.pool.states if self._when == "last" else None
-            site.enter(
-                seconds, self._lent + self._aside, int(run.generator.integers(2**62)), starts
-            )
+            seed = int(run.generator.integers(2**62))
+            with run.precompiler.entering(site):
+                site.enter(seconds, self._lent + self._aside, seed, starts)
             run.at, self._end = self._number, site.budget.total
             if site is run.companion or self._aside:
                 run.brief_companion()
