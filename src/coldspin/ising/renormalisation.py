@@ -32,7 +32,7 @@ class Settings:
     agreeing, with_guest = 0.5, 15
     # The blocks' anneal, and then a mild one of the units, which is the mutation: their sweeps, and
     # the fractions of the schedule at which they begin.
-    of_blocks, of_units = (150, 0.2), (25, 0.55)
+    of_blocks, of_units = (150, 0.2), (10, 0.65)
     # The variety of the members is used up by this share of the time.
     converged_at = 0.9
 
