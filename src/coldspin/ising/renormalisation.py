@@ -22,6 +22,8 @@ from ..runtime.steps import Stepper, Work
 class Settings:
     # It needs time for this many generations, of which the founders get this share.
     least_generations, founders_share = 50, 0.1
+    # On clustered states, it needs this many to beat genetic search.
+    clustered_generations = 100
     # A generation, which is a child for each thread, takes these seconds and these sweeps.
     generation = 2e-3, 60
     # Only as many members breed as can each be replaced this often, and at least so many.
@@ -95,7 +97,9 @@ def _replace(members: Members, family: Array, child: tuple[Array, float], distan
 
 
 def suits_renormalisation(seen: Features) -> bool:
-    return seen.mesh and _generations(seen) >= Settings.least_generations
+    """Clustered states have genetic search too, which is the better with weights of one size."""
+    least = Settings.clustered_generations if seen.clustered else Settings.least_generations
+    return seen.mesh and (seen.graded or not seen.clustered) and _generations(seen) >= least
 
 
 class Renormalisation(Stepper):

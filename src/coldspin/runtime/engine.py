@@ -38,6 +38,8 @@ class Features(NamedTuple):
     """Whether good states differ in many small clusters, as on a plane."""
     mesh: bool = False
     """Whether the weights are local, as on a lattice in any dimension."""
+    graded: bool = False
+    """Whether the weights have several sizes."""
     lone: bool = False
     """Whether the problem is sparse, and so large for its time that each thread has one replica."""
     hubs: bool = False

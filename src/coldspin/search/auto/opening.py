@@ -62,6 +62,7 @@ def _open(population: Population, seen: Features) -> Work:
         constrained=seen.constrained or replicas.is_loose,
         clustered=clustered,
         mesh=looks and population.network.is_mesh,
+        graded=looks and population.network.step < population.network.max_weight,
         lone=lone,
         hubs=looks and has_hubs(population.network),
     )

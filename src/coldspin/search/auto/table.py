@@ -107,7 +107,13 @@ def _genetic_share(seen: Features) -> float:
     if seen.kind in _SLOW_KINDS:
         return 0  # Its sweeps are slow, and crossover breaks what its chains have kept.
     is_ample = seen.sweeps > Settings.ample_sweeps_per_unit * seen.n
-    return ALL if seen.clustered else seen.constrained or is_ample
+    if seen.clustered:
+        return ALL * (not suits_renormalisation(seen))
+    return seen.constrained or is_ample
+
+
+def _renormalisation_share(seen: Features) -> float:
+    return (ALL if seen.clustered else 3) * suits_renormalisation(seen)
 
 
 def _shop_share(seen: Features) -> float:
@@ -145,7 +151,7 @@ SUBSOLVERS = (
     on_population("tabu search", Head, _if("colouring", 6)),
     on_population("annealing", annealing.start, lambda seen: SPARE),
     on_population("thermal cycling", cycling.start, lambda seen: ALL * seen.lone),
-    on_population("renormalisation", Renormalisation, lambda seen: 3 * suits_renormalisation(seen)),
+    on_population("renormalisation", Renormalisation, _renormalisation_share),
     on_population("population annealing", population_annealing.start, _can_resample),
     on_population("hub search", hubs.start, lambda seen: ALL * _has_hubs(seen)),
     on_population("genetic search", memetic.start, _genetic_share),
