@@ -79,6 +79,7 @@ TABLES = {
     "networks": "equilibrium.networks",
     "inference": "equilibrium.inference",
     "critical": "equilibrium.critical",
+    "avx2": "avx2.avx2",
     "lattices": "lattices.lattices",
     "front-ends": "front_ends.front_ends",
     "plain-samplers": "samplers.plain_samplers",

@@ -1,5 +1,6 @@
 """Tables on exhaustive search, large problems and start-up."""
 
+import compileall
 import multiprocessing
 import os
 import subprocess
@@ -8,6 +9,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import dimod
@@ -18,7 +20,16 @@ import coldspin as cs
 from .instances import Instances, spin_glass
 from .peers import best_time
 
-_EXAMPLE = Path(__file__).parents[1] / "examples" / "torus.mc"
+_ROOT = Path(__file__).parents[1]
+_WORKED = (
+    "colour_map",
+    "portfolio",
+    "split_network",
+    "tour",
+    "shift_roster",
+    "workshop",
+    "delivery_round",
+)
 
 
 def exhaustive(_: Instances) -> Iterator[tuple]:
@@ -67,21 +78,22 @@ def matrix(_: Instances) -> Iterator[tuple]:
     yield "10,000 x 10,000", f"{seconds:.1f}", f"{peak / array.nbytes:.2f}"
 
 
+def _first_and_second(*arguments: object) -> list[str]:
+    """Time a command twice, with no kernels at first."""
+    with tempfile.TemporaryDirectory() as folder:
+        given = {"env": os.environ | {"NUMBA_CACHE_DIR": folder}, "cwd": folder, "check": True}
+        call = partial(subprocess.run, [sys.executable, *arguments], capture_output=True, **given)
+        return [f"{best_time(call, 0).seconds:.2f}" for _ in range(2)]
+
+
 def start_up(_: Instances) -> Iterator[tuple]:
-    yield "command", "seconds"
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-
-        def seconds(*arguments: str, repeat: float) -> str:
-            def call():
-                subprocess.run(
-                    [sys.executable, *arguments], env=environment, check=True, capture_output=True
-                )
-
-            return f"{best_time(call, repeat).seconds:.2f}"
-
-        solve = "-m", "coldspin", "solve", str(_EXAMPLE)
-        yield "`coldspin solve examples/torus.mc`, first run", seconds(*solve, repeat=0)
-        yield "the same, once compiled", seconds(*solve, repeat=5)
-        imports = "import numba, scipy.sparse"
-        yield f'`python -c "{imports}"`', seconds("-c", imports, repeat=5)
+    yield "program", "first run, s", "second run, s"
+    compileall.compile_dir(Path(cs.__file__).parent, quiet=1)  # As pip does.
+    imports = "import numba, scipy.sparse"
+    yield f"`{imports}`", *_first_and_second("-c", imports)
+    solve = "-m", "coldspin", "solve", _ROOT / "examples" / "torus.mc"
+    yield "`coldspin solve examples/torus.mc`", *_first_and_second(*solve)
+    roster = (_ROOT / "README.md").read_text().split("```python")[1].split("```")[0]
+    yield "the README's roster", *_first_and_second("-c", roster)
+    for name in _WORKED:
+        yield f"`{name}.py`", *_first_and_second(_ROOT / "examples" / f"{name}.py")
