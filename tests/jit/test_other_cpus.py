@@ -104,7 +104,8 @@ def test_compile_misses_no_kernel(tmp_path):
     # The symbol of a compiled function has its module's path and its name, each with its length.
     symbols = {n: "".join(f"{len(p)}{p}" for p in (*n[0].split("."), n[1])) for n in names}
     assert len(names) > 50
-    assert [name for name, symbol in symbols.items() if symbol.encode() not in stored] == []
+    missed = [name for (_, name), symbol in symbols.items() if symbol.encode() not in stored]
+    assert missed in (["fill_planes"], ["fill_nibbles"])  # Each CPU uses one of the two.
     for options in [], ["--time-limit", "0.2"], ["--method", "mean-field"]:
         done = python("-m", "coldspin", "solve", str(EXAMPLE), *options, **cache)
         assert "Compiling" not in done.stderr
