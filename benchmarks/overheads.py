@@ -79,11 +79,16 @@ def matrix(_: Instances) -> Iterator[tuple]:
 
 
 def _first_and_second(*arguments: object) -> list[str]:
-    """Time a command twice, with no kernels at first."""
-    with tempfile.TemporaryDirectory() as folder:
-        given = {"env": os.environ | {"NUMBA_CACHE_DIR": folder}, "cwd": folder, "check": True}
-        call = partial(subprocess.run, [sys.executable, *arguments], capture_output=True, **given)
-        return [f"{best_time(call, 0).seconds:.2f}" for _ in range(2)]
+    """Time a command twice, with no kernels at first. Each figure is the best of three tries."""
+    tries = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            given = {"env": os.environ | {"NUMBA_CACHE_DIR": folder}, "cwd": folder, "check": True}
+            call = partial(
+                subprocess.run, [sys.executable, *arguments], capture_output=True, **given
+            )
+            tries.append([best_time(call, 0).seconds for _ in range(2)])
+    return [f"{seconds:.2f}" for seconds in np.min(tries, axis=0)]
 
 
 def start_up(_: Instances) -> Iterator[tuple]:
