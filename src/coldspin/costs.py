@@ -48,6 +48,8 @@ MEAN_VALUE = 12 * NS
 """The cost of making one continuous value in fresh memory and returning it."""
 TEMPERED_UNIT = 12 * NS
 """The cost per unit that Gibbs thresholds and weights add to the sweep of a block."""
+TALLIED_READ = 50 * NS
+"""The cost of weighing one read and adding it to a histogram."""
 ROUTE_MOVE = 6000 * NS
 """The cost of taking some ten items out of their lists and putting them back."""
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import costs
 from ..analysis.instance import Instance
 from ..arrays import LANES, Array
 from ..expression.forms import Forms
@@ -37,7 +38,7 @@ class Settings:
     most_steps, bins = 1000, 100
     # An anneal of bins ends where the weight changes by this much in logarithm across one.
     coldest_slope = 0.7
-    # Enough blocks for a sweep to take these rough seconds, which hides the cost of counting it.
+    # Enough blocks for a sweep and its tally to take these rough seconds, which hides the calls.
     sweep_seconds = 1e-3
     # Each stretch of an anneal gets time as if its variance were this share of the mean more.
     least_dwell = 0.7
@@ -174,7 +175,8 @@ class Histograms:
         coldest = np.maximum(coldest, self.width / Settings.coldest_slope)
         self.step, self.is_faithful = self.width or self.step or coldest[0], kind.is_faithful
         self._ladders, self._is_first = [rounds.ladder(coldest) for rounds in self._sides], True
-        each = math.ceil(Settings.sweep_seconds / kind.block_seconds / RoundSettings.groups)
+        block_seconds = kind.block_seconds + LANES * costs.TALLIED_READ
+        each = math.ceil(Settings.sweep_seconds / block_seconds / RoundSettings.groups)
         self._blocks = min(each * RoundSettings.groups, self._sides[0].most_blocks)
 
     def tidied(self, energies: Array) -> Array:
