@@ -13,9 +13,9 @@ from ...analysis.kernels.rows import Rows
 from ...arrays import LANES, Array
 from ...jit.kernel import Kernel, inlined, variant_of
 from ...jit.simd.native import lookup
-from ...jit.simd.vectors import Vector, after, convert, load, retyped, select, splat, store
+from ...jit.simd.vectors import Vector, after, convert, load, retyped, splat, store
 from .lanes import field_of, set_word, sweep_planned
-from .planes import sweep_by_thresholds
+from .planes import set_with_cell, sweep_by_thresholds
 
 CELL = 4
 _ONE, _CELL, _LANES = np.uint64(1), np.uint64(CELL), np.uint64(LANES)
@@ -105,11 +105,7 @@ def _(nibbles: Nibbles, circuit: None, words: Array, unit: Any, dtype: Any) -> V
 
 @variant_of(set_word, Nibbles)
 def _(nibbles: Nibbles, words: Array, unit: Any, word: Any) -> None:
-    cells, bit = retyped(words, np.int8), _ONE << np.uint64(unit) % _CELL
-    at = np.uint64(nibbles.first_cell) + np.uint64(unit) // _CELL * _LANES
-    cleared = load(cells, at, LANES) & ~bit
-    store(cells, at, select(word, cleared | bit, cleared))
-    words[unit] = word
+    set_with_cell(words, unit, word, nibbles.first_cell, _CELL, np.int8)
 
 
 variant_of(sweep_planned, Nibbles)(sweep_by_thresholds)

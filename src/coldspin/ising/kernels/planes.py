@@ -87,13 +87,21 @@ def _(planes: Planes, circuit: None, words: Array, unit: Any, dtype: Any) -> Vec
     return convert(((total & 0xFFFF) + (total >> 16)) * planes.step + planes.biases[unit], dtype)
 
 
-@variant_of(set_word, Planes)
-def _(planes: Planes, words: Array, unit: Any, word: Any) -> None:
-    cells, bit = retyped(words, np.uint32), _ONE << np.uint64(unit) % _CELL
-    at = np.uint64(planes.first_cell) + np.uint64(unit) // _CELL * _LANES
+@inlined
+def set_with_cell(
+    words: Array, unit: Any, word: Any, first_cell: int, size: Any, dtype: Any
+) -> None:
+    """Set a unit's word, and its bit in each lane of its cell, which holds `size` units."""
+    cells, bit = retyped(words, dtype), _ONE << np.uint64(unit) % size
+    at = np.uint64(first_cell) + np.uint64(unit) // size * _LANES
     cleared = load(cells, at, LANES) & ~bit
     store(cells, at, select(word, cleared | bit, cleared))
     words[unit] = word
+
+
+@variant_of(set_word, Planes)
+def _(planes: Planes, words: Array, unit: Any, word: Any) -> None:
+    set_with_cell(words, unit, word, planes.first_cell, _CELL, np.uint32)
 
 
 @variant_of(sweep_planned, Planes)

@@ -14,6 +14,7 @@ from .vectors import (
     VectorType,
     as_flags,
     as_vector,
+    call_llvm,
     joined,
     operands,
     operation,
@@ -21,17 +22,11 @@ from .vectors import (
 )
 
 
-def _call(builder: Any, name: str, *values: Any) -> Any:
-    """Call an LLVM intrinsic whose result has the type of its first argument."""
-    kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-
 def _by_parts(builder: Any, name: str, width: int, *vectors: Any) -> Any:
     """Call an intrinsic on `width` lanes at a time."""
     spans = (range(first, first + width) for first in range(0, vectors[0].type.count, width))
     parts = ([shuffle(builder, v, v, list(span)) for v in vectors] for span in spans)
-    return joined(builder, [_call(builder, name, *part) for part in parts])
+    return joined(builder, [call_llvm(builder, name, *part) for part in parts])
 
 
 @operation
@@ -92,7 +87,7 @@ def majority(_: Any, first: Any, second: Any, third: Any) -> Any:
         a, b, c = args
         if "+avx512bw" not in target_features():
             return builder.or_(builder.and_(a, b), builder.and_(c, builder.xor(a, b)))
-        return _call(builder, "llvm.x86.avx512.pternlog.q.512", *args, cgutils.int32_t(0xE8))
+        return call_llvm(builder, "llvm.x86.avx512.pternlog.q.512", *args, cgutils.int32_t(0xE8))
 
     return first(first, second, third), lower
 

@@ -36,6 +36,12 @@ def operation(typer: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(prefer_literal=True)(typer)
 
 
+def call_llvm(builder: Any, name: str, *values: Any) -> Any:
+    """Call an LLVM intrinsic whose result has the type of its first argument."""
+    kind = ir.FunctionType(values[0].type, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
 def shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     order = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
     return builder.shuffle_vector(first, second, order)
@@ -291,9 +297,7 @@ def rarely(_: Any, mask: Any) -> Any:
 
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
         flag = builder.icmp_unsigned("!=", args[0], args[0].type(0))
-        kind = ir.FunctionType(flag.type, [flag.type] * 2)
-        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
-        return builder.call(expect, [flag, cgutils.false_bit])
+        return call_llvm(builder, "llvm.expect.i1", flag, cgutils.false_bit)
 
     return types.boolean(types.uint64), lower
 
@@ -414,9 +418,7 @@ def interleave(_: Any, first: Any, second: Any) -> Any:
 @operation
 def bit_counts(_: Any, vector: Any) -> Any:
     def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        kind, name = args[0].type, f"llvm.ctpop.v{vector.width}i{vector.dtype.bitwidth}"
-        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
-        return builder.call(count, args)
+        return call_llvm(builder, f"llvm.ctpop.v{vector.width}i{vector.dtype.bitwidth}", *args)
 
     return vector(vector), lower
 
